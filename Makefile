@@ -1,0 +1,122 @@
+# make          build/memtrace
+# make demo     profile a real program          (installs missing packages)
+# make test     unit, end-to-end and VM tests   (installs missing packages)
+# make lint     formatter and linters           (installs missing packages)
+# make bench    start-up, report time and memory
+# make install  into $(DESTDIR)$(PREFIX)
+#
+# SANITIZE=1 builds with ASan and UBSan, into build/sanitize. WERROR=1 makes warnings errors.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build$(if $(SANITIZE),/sanitize)
+CLANG ?= clang
+STRIP_BPF ?= llvm-strip
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,MEMTRACE_CORPUS)
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	$(if $(WERROR),-Werror)
+HARDENING := -fstack-protector-strong -fstack-clash-protection \
+	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DMEMTRACE_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+	-isystem $(BUILD)/bpf
+ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SANITIZERS) -pthread $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(ALL_CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
+LIBRARIES := -lbpf -ldw -lelf -lZydis -ljansson -liberty -lm
+BPF_FLAGS = -std=gnu17 -target bpf -mcpu=v3 -D__x86_64__ -Iinclude -Ivmlinux \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+
+SOURCES := $(sort $(shell find user -name '*.c'))
+CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter user/cli/%,$(SOURCES)))
+LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(SOURCES)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SKELETON := $(BUILD)/bpf/memtrace.skel.h
+C_FILES = $(shell find bpf include vmlinux user tests -name '*.[ch]' -o -name '*.cc')
+SHELL_FILES = .ci/run tests/vm/init $(shell find scripts tests -name '*.sh')
+
+.PHONY: all check-packages demo test test-programs lint format bench install uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/memtrace
+
+check-packages:
+	@scripts/packages.sh check build
+
+$(BUILD)/bpf/memtrace.bpf.o: bpf/memtrace.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h) \
+		| check-packages
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(if $(WERROR),-Werror) -O2 -g \
+		-fdebug-prefix-map="$(CURDIR)"=. -c $< -o $@
+	$(STRIP_BPF) -g $@
+
+$(SKELETON): $(BUILD)/bpf/memtrace.bpf.o
+	$(BPFTOOL) gen skeleton $< name memtrace_bpf > $@
+
+$(BUILD)/user/collect/programs.o: $(SKELETON)
+
+$(BUILD)/%.o: %.c Makefile | check-packages
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/libmemtrace.a: $(LIBRARY_OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/memtrace: $(CLI_OBJECTS) $(BUILD)/libmemtrace.a
+	@echo "LINK $@"
+	@$(LINK) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libmemtrace.a
+	@$(LINK) $^ $(LIBRARIES) -lcmocka -o $@
+
+test-programs: $(BUILD)/memtrace $(UNIT_TESTS)
+
+demo:
+	@scripts/packages.sh install build demo
+	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@$(AS_ROOT) scripts/demo.sh $(BUILD)/memtrace
+
+# TESTS='-k chase' picks tests. With SANITIZE=1, only those that need no VM are run.
+test:
+	@scripts/packages.sh install build test
+	@$(MAKE) --no-print-directory $(JOBS) test-programs
+	@$(AS_ROOT) $(PYTHON) -B -m pytest --build $(BUILD) $(if $(SANITIZE),--sanitized) $(TESTS)
+
+bench: all
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/startup.py $(BUILD)/memtrace
+
+lint:
+	@scripts/packages.sh install build test lint
+	@$(MAKE) --no-print-directory -s $(SKELETON)
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SHELL_FILES)
+	flake8 tests
+	scripts/check-layers.sh
+	clang-tidy --quiet bpf/memtrace.bpf.c -- $(BPF_FLAGS)
+	clang-tidy --quiet $(filter %.cc,$(C_FILES)) -- -std=gnu++17
+	@echo "clang-tidy user tests"
+	@printf '%s\n' $(filter-out bpf/%,$(filter %.c,$(C_FILES))) | \
+		xargs -P "$$(nproc)" -n 8 sh -c 'clang-tidy --quiet "$$@" -- $$0' "$(subst ",\",$(subst ',,$(LANGUAGE)))"
+
+format:
+	clang-format -i $(C_FILES)
+
+install: all
+	install -D -m 755 $(BUILD)/memtrace "$(DESTDIR)$(PREFIX)/bin/memtrace"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace" README.md LICENSE
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace/docs" docs/*.md
+
+uninstall:
+	rm -rf "$(DESTDIR)$(PREFIX)/bin/memtrace" "$(DESTDIR)$(PREFIX)/share/doc/memtrace"
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(CLI_OBJECTS:.o=.d) $(LIBRARY_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

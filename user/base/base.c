@@ -1,0 +1,34 @@
+#include "base/base.h"
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fputs("memtrace: out of memory\n", stderr);
+		_exit(1);
+	}
+	return memory;
+}
+
+void *alloc__zeroed(size_t count, size_t size)
+{
+	return checked(calloc(MAX(count, 1), size));
+}
+
+void *alloc__resize(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, MAX(count, 1), size));
+}
+
+char *alloc__string(const char *text)
+{
+	return checked(strdup(text));
+}
+
+u64 power_of_two_within(u64 value, u64 low, u64 high)
+{
+	u64 result = low;
+
+	while (result < value && result < high)
+		result *= 2;
+	return result;
+}

@@ -1,0 +1,66 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+
+__attribute__((format(printf, 1, 0))) static FILE *open_formatted(const char *format,
+								  va_list arguments)
+{
+	char path[PATH_MAX];
+
+	vsnprintf(path, sizeof(path), format, arguments);
+	return fopen(path, "re");
+}
+
+FILE *file__open(const char *path_format, ...)
+{
+	va_list arguments;
+	FILE *file;
+
+	va_start(arguments, path_format);
+	file = open_formatted(path_format, arguments);
+	va_end(arguments);
+	return file;
+}
+
+bool file__line(char *line, size_t size, const char *path_format, ...)
+{
+	AUTO_FCLOSE FILE *file = NULL;
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	file = open_formatted(path_format, arguments);
+	va_end(arguments);
+	if (!file || !fgets(line, (int)size, file))
+		return false;
+	line[strcspn(line, "\n")] = '\0';
+	return true;
+}
+
+long file__number(const char *path, long fallback)
+{
+	char line[32], *end;
+	long value;
+
+	if (!file__line(line, sizeof(line), "%s", path))
+		return fallback;
+	value = strtol(line, &end, 10);
+	return end == line ? fallback : value;
+}
+
+size_t file__read_at(int fd, u64 offset, void *buffer, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size && offset <= INT64_MAX - size) {
+		ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got <= 0)
+			break;
+		done += got;
+	}
+	return done;
+}

@@ -1,0 +1,13 @@
+/* Small reads from files, mostly in /proc and /sys. Failures leave errno set. */
+#pragma once
+
+#include "base/base.h"
+
+/* Opens a path for reading. */
+PRINTF_LIKE(1) FILE *file__open(const char *path_format, ...);
+/* The file's first line, without its newline. */
+PRINTF_LIKE(3) bool file__line(char *line, size_t size, const char *path_format, ...);
+/* The number that a file holds, or `fallback`. */
+long file__number(const char *path, long fallback);
+/* Reads at an offset until `size` bytes or the end. Returns how many it got. */
+size_t file__read_at(int fd, u64 offset, void *buffer, size_t size);

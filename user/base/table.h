@@ -1,0 +1,41 @@
+/*
+ * A hash table of records that start with their key. Records are numbered in the order they
+ * came; a number stays valid, but a pointer only until the next insertion.
+ */
+#pragma once
+
+#include "base/base.h"
+
+struct table {
+	char *records;
+	u32 *slots;
+	u32 len, capacity, slot_count;
+	u32 record_size, key_size;
+};
+
+/* Keys are compared as bytes, so they must have no padding. */
+#define TABLE_OF(type) \
+	((struct table){ .record_size = sizeof(type), .key_size = sizeof(((type *)0)->key) })
+
+#define table_for_each(type, item, table)                   \
+	for (typeof(type) *item = (void *)(table)->records; \
+	     item && item < (typeof(type) *)(void *)(table)->records + (table)->len; item++)
+
+static inline void *table__at(const struct table *table, u32 id)
+{
+	return table->records + (size_t)id * table->record_size;
+}
+
+static inline u32 table__id(const struct table *table, const void *record)
+{
+	return (size_t)((const char *)record - table->records) / table->record_size;
+}
+
+/* The record with this key, or NULL. */
+void *table__find(const struct table *table, const void *key);
+/* The record with this key. A new one is zero apart from its key. */
+void *table__intern(struct table *table, const void *key) __attribute__((returns_nonnull));
+/* Leaves an empty table of the same type. */
+void table__free(struct table *table);
+
+u64 hash__bytes(const void *bytes, size_t size);

@@ -1,0 +1,193 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <wchar.h>
+
+#define MAX_SUGGESTED_LENGTH 40
+
+struct writer writer__over(char *buffer, size_t size)
+{
+	if (size)
+		buffer[0] = '\0';
+	return (struct writer){ .buffer = buffer, .size = size };
+}
+
+void writer__add(struct writer *writer, const char *format, ...)
+{
+	va_list arguments;
+	int wanted;
+
+	if (!writer->size)
+		return;
+	va_start(arguments, format);
+	wanted = vsnprintf(writer->buffer + writer->length, writer->size - writer->length, format,
+			   arguments);
+	va_end(arguments);
+	if (wanted > 0)
+		writer->length = MIN(writer->length + (size_t)wanted, writer->size - 1);
+}
+
+/* Made once. Output is UTF-8 whatever the environment says, so that scripts get one answer. */
+static locale_t utf8_locale;
+
+static void open_utf8_locale(void)
+{
+	utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+static bool changes_direction(wchar_t code)
+{
+	return code == 0x61c || code == 0x200e || code == 0x200f ||
+	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+/* The length of the character at `text`, and its width: -1 for a byte that is not to be shown. */
+static size_t next_character(const char *text, int *width)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	mbstate_t state = {};
+	locale_t previous;
+	size_t length;
+	wchar_t code;
+
+	if ((u8)*text < 0x80) {
+		*width = isprint((u8)*text) ? 1 : -1;
+		return 1;
+	}
+	pthread_once(&once, open_utf8_locale);
+	previous = uselocale(utf8_locale);
+	length = mbrtowc(&code, text, strnlen(text, 4), &state);
+	*width = length <= 4 && !changes_direction(code) ? wcwidth(code) : -1;
+	uselocale(previous);
+	return *width < 0 ? 1 : length;
+}
+
+char *text__printable(const char *text)
+{
+	char *result = alloc__zeroed(strlen(text) * 4 + 1, 1), *out = result;
+
+	while (*text) {
+		int width;
+		size_t length = next_character(text, &width);
+
+		if (width < 0)
+			out += snprintf(out, 5, "\\x%02x", (u8)*text);
+		else
+			out = mempcpy(out, text, length);
+		text += length;
+	}
+	return alloc__resize(result, out - result + 1, 1);
+}
+
+size_t text__width(const char *text)
+{
+	size_t total = 0;
+
+	while (*text) {
+		int width;
+
+		text += next_character(text, &width);
+		total += MAX(width, 0);
+	}
+	return total;
+}
+
+char *text__shorten(const char *text, size_t width)
+{
+	size_t total = text__width(text), passed = 0, tail, head;
+	char *result, *out;
+	bool cut = false;
+
+	if (total <= width || width < 2)
+		return alloc__string(total <= width ? text : "");
+	/* The end of a name is often its offset. */
+	tail = (width - 2) / 2;
+	head = width - 2 - tail;
+	result = out = alloc__zeroed(strlen(text) + 3, 1);
+	while (*text) {
+		int columns;
+		size_t length = next_character(text, &columns);
+
+		columns = MAX(columns, 0);
+		if ((!cut && passed + columns <= head) || total - passed <= tail) {
+			out = mempcpy(out, text, length);
+		} else if (!cut) {
+			out = mempcpy(out, "..", 2);
+			cut = true;
+		}
+		passed += columns;
+		text += length;
+	}
+	return result;
+}
+
+/* Where the item at `list` ends. Brackets that never close, as in operator<, hide nothing. */
+static const char *item_end(const char *list)
+{
+	const char *at = list;
+	int depth = 0;
+
+	for (; *at && (*at != ',' || depth); at++) {
+		if (*at == '<' || *at == '(')
+			depth++;
+		else if ((*at == '>' || *at == ')') && depth)
+			depth--;
+	}
+	return depth ? strchrnul(list, ',') : at;
+}
+
+void text__split_list(const char *list, vec_string *items)
+{
+	while (*list) {
+		const char *end = item_end(list), *next = *end ? end + 1 : end;
+
+		while (list < end && isspace((u8)*list))
+			list++;
+		while (end > list && isspace((u8)end[-1]))
+			end--;
+		if (end > list)
+			vec_push(items, memcpy(alloc__zeroed(end - list + 1, 1), list, end - list));
+		list = next;
+	}
+}
+
+/* Insertions, deletions, changes and swaps of neighbours, ignoring case. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+	u8 cost[MAX_SUGGESTED_LENGTH + 1][MAX_SUGGESTED_LENGTH + 1] = {};
+
+	for (size_t i = 0; i <= a_length; i++) {
+		for (size_t j = 0; j <= b_length; j++) {
+			int best = (int)(i + j);
+
+			if (i && j) {
+				best = cost[i - 1][j - 1] +
+				       (strncasecmp(a + i - 1, b + j - 1, 1) != 0);
+				best = MIN(best, 1 + MIN(cost[i - 1][j], cost[i][j - 1]));
+			}
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				best = MIN(best, 1 + cost[i - 2][j - 2]);
+			cost[i][j] = best;
+		}
+	}
+	return cost[a_length][b_length];
+}
+
+void suggestion__offer(struct suggestion *suggestion, const char *name)
+{
+	size_t typed = strlen(suggestion->typed), length = strlen(name), distance;
+
+	if (typed > MAX_SUGGESTED_LENGTH || length > MAX_SUGGESTED_LENGTH)
+		return;
+	distance = edit_distance(suggestion->typed, typed, name, length);
+	/* "iaddr" for "symbol_iaddr" is no typo, but just as clear. */
+	if (typed >= 3 && strcasestr(name, suggestion->typed))
+		distance = MIN(distance, 2);
+	if (distance > 1 + typed / 3 || (suggestion->best && distance >= suggestion->distance))
+		return;
+	suggestion->best = name;
+	suggestion->distance = distance;
+}

@@ -1,0 +1,36 @@
+/* Text that other programs chose, made safe to show; and text that users typed. */
+#pragma once
+
+#include "base/vec.h"
+
+/* Appends to a caller's buffer. It never overruns, and always leaves a terminated string. */
+struct writer {
+	char *buffer;
+	size_t size;
+	size_t length;
+};
+
+struct writer writer__over(char *buffer, size_t size);
+PRINTF_LIKE(2) void writer__add(struct writer *writer, const char *format, ...);
+
+/*
+ * A new string of valid UTF-8 that cannot steer a terminal: control characters, direction
+ * overrides and stray bytes become \xNN.
+ */
+char *text__printable(const char *text);
+/* The terminal columns that a printable string takes. */
+size_t text__width(const char *text);
+/* A new string of at most `width` columns, whose middle is ".." if it had to be cut. */
+char *text__shorten(const char *text, size_t width);
+
+/* Adds the trimmed, non-empty items of "a, b". Commas inside <> and () belong to C++ names. */
+void text__split_list(const char *list, vec_string *items);
+
+/* Finds the name nearest to a mistyped one: offer each, then read `best`, which may be NULL. */
+struct suggestion {
+	const char *typed;
+	const char *best;
+	size_t distance;
+};
+
+void suggestion__offer(struct suggestion *suggestion, const char *name);

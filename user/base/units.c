@@ -1,0 +1,133 @@
+#include "base/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <time.h>
+
+#define MAX_DURATION_SECONDS (10 * 366 * 86400.0)
+
+struct suffix {
+	const char *name;
+	double factor;
+};
+
+static const char *skip_blanks(const char *text)
+{
+	while (isspace((u8)*text))
+		text++;
+	return text;
+}
+
+static const struct suffix *match_suffix(const char *rest, const struct suffix *suffixes)
+{
+	rest = skip_blanks(rest);
+	for (; suffixes->name; suffixes++) {
+		size_t length = strlen(suffixes->name);
+
+		if (strncasecmp(rest, suffixes->name, length) == 0 && !*skip_blanks(rest + length))
+			return suffixes;
+	}
+	return NULL;
+}
+
+static bool parse_whole(const char *text, const struct suffix *suffixes, u64 *value)
+{
+	const struct suffix *suffix;
+	char *rest;
+	u64 number;
+
+	text = skip_blanks(text);
+	if (!isdigit((u8)*text))
+		return false;
+	errno = 0;
+	number = strtoull(text, &rest, 10);
+	suffix = match_suffix(rest, suffixes);
+	return !errno && suffix && !__builtin_mul_overflow(number, (u64)suffix->factor, value);
+}
+
+/* Digits and one point only: strtod alone would also take signs, hex, "inf" and "nan". */
+static bool parse_decimal(const char *text, const struct suffix *suffixes, double *value)
+{
+	const struct suffix *suffix;
+	char *rest;
+
+	text = skip_blanks(text);
+	*value = strtod(text, &rest);
+	suffix = match_suffix(rest, suffixes);
+	if (rest == text || rest != text + strspn(text, "0123456789.") || !suffix)
+		return false;
+	*value *= suffix->factor;
+	return true;
+}
+
+bool units__parse_number(const char *text, u64 *value)
+{
+	static const struct suffix suffixes[] = { { "", 1 }, {} };
+
+	return parse_whole(text, suffixes, value);
+}
+
+bool units__parse_count(const char *text, u64 *value)
+{
+	static const struct suffix suffixes[] = { { "", 1 }, { "k", 1e3 }, { "m", 1e6 }, {} };
+
+	return parse_whole(text, suffixes, value);
+}
+
+bool units__parse_duration(const char *text, u64 *nanoseconds)
+{
+	static const struct suffix suffixes[] = {
+		{ "", 1 },     { "ms", 1e-3 }, { "s", 1 },     { "sec", 1 }, { "m", 60 },
+		{ "min", 60 }, { "h", 3600 },  { "d", 86400 }, {},
+	};
+	double seconds;
+
+	if (!parse_decimal(text, suffixes, &seconds) || seconds > MAX_DURATION_SECONDS)
+		return false;
+	*nanoseconds = (u64)__builtin_round(seconds * 1e9);
+	return *nanoseconds > 0;
+}
+
+bool units__parse_percent(const char *text, double *percent)
+{
+	static const struct suffix suffixes[] = { { "", 1 }, { "%", 1 }, {} };
+
+	return parse_decimal(text, suffixes, percent) && *percent <= 100;
+}
+
+static struct unit_text scaled(u64 value, u64 step)
+{
+	const char *prefix = " KMGTPE";
+	struct unit_text result;
+
+	for (; value >= step; value /= step)
+		prefix++;
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 "%.*s", value, *prefix != ' ',
+		 prefix);
+	return result;
+}
+
+struct unit_text units__count(u64 count)
+{
+	return scaled(count, 1000);
+}
+
+struct unit_text units__bytes(u64 bytes)
+{
+	struct unit_text result;
+
+	/* 1280K of cache is not "1M". */
+	if (bytes < 16 << 20 && bytes > 1 << 20 && bytes % (1 << 20)) {
+		snprintf(result.text, sizeof(result.text), "%" PRIu64 "K", bytes >> 10);
+		return result;
+	}
+	return scaled(bytes, 1024);
+}
+
+u64 clock__now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}

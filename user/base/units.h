@@ -1,0 +1,28 @@
+/* Numbers and times, as people type and read them. */
+#pragma once
+
+#include "base/base.h"
+
+#define NS_PER_MS 1000000ULL
+#define NS_PER_SECOND 1000000000ULL
+
+/* A whole decimal number, with nothing else but blanks around it. */
+bool units__parse_number(const char *text, u64 *value);
+/* The same, with an optional k or m for thousands or millions. */
+bool units__parse_count(const char *text, u64 *value);
+/* Seconds, or a number with ms, s, m, h or d. Positive, and at most ten years. */
+bool units__parse_duration(const char *text, u64 *nanoseconds);
+/* 0 to 100, with an optional % sign. */
+bool units__parse_percent(const char *text, double *percent);
+
+struct unit_text {
+	char text[32];
+};
+
+/* 5321 is "5K", rounded down as in perf's header. */
+struct unit_text units__count(u64 count);
+/* 524288 is "512K". */
+struct unit_text units__bytes(u64 bytes);
+
+/* CLOCK_MONOTONIC in nanoseconds. */
+u64 clock__now(void);
