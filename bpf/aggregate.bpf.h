@@ -1,0 +1,274 @@
+/*
+ * The one path from a finished sample into the tables.
+ *
+ * An entry is written whole and then published in a hash index by compare-and-swap, which needs
+ * no lock and so works in an NMI. Losing a race, or finding no free slot, leaves an unpublished
+ * entry that still counts its sample: user space merges equal keys anyway.
+ */
+#pragma once
+
+#include "context.bpf.h"
+
+#define MAX_PROBES 8
+#define NO_ENTRY 0xffffffffU
+/* The cell for an address that has no known extent while the ring is full. */
+#define BLIND_CELL_MASK (~((1ULL << 21) - 1))
+
+static __always_inline __u32 hash_words(const void *key, int size)
+{
+	const __u64 *words = key;
+	__u64 hash = 0;
+
+	for (int i = 0; i < size / 8; i++)
+		hash = hash__mix(hash, words[i]);
+	return hash;
+}
+
+static __always_inline bool same_words(const void *left, const void *right, int size)
+{
+	const __u64 *a = left, *b = right;
+	__u64 difference = 0;
+
+	for (int i = 0; i < size / 8; i++)
+		difference |= a[i] ^ b[i];
+	return difference == 0;
+}
+
+static __always_inline __u32 claim(__u32 *fill, __u32 capacity)
+{
+	__u32 id;
+
+	if (READ_ONCE(*fill) >= capacity)
+		return NO_ENTRY;
+	id = __sync_fetch_and_add(fill, 1);
+	return id < capacity ? id : NO_ENTRY;
+}
+
+/* Finds the entry that starts with `key`. If there is none, `vacant` may name a slot for it. */
+static __always_inline __u32 find(void *index, void *entries, __u32 set, __u32 capacity,
+				  const void *key, int key_size, __u32 hash, __u32 *vacant)
+{
+	__u32 slots = capacity * INDEX_SLOTS_PER_ENTRY;
+
+	*vacant = NO_ENTRY;
+	for (__u32 i = 0; i < MAX_PROBES; i++) {
+		__u32 position = set * slots + ((hash + i) & (slots - 1));
+		__u64 *slot = element(index, position);
+		__u64 content = slot ? READ_ONCE(*slot) : 0;
+		void *entry;
+
+		if (!content) {
+			*vacant = position;
+			break;
+		}
+		if (content >> 32 != hash)
+			continue;
+		entry = element(entries, set * capacity + (__u32)content - 1);
+		return entry && same_words(entry, key, key_size) ? (__u32)content - 1 : NO_ENTRY;
+	}
+	return NO_ENTRY;
+}
+
+static __always_inline void publish(void *index, __u32 vacant, __u32 hash, __u32 id)
+{
+	__u64 *slot = element(index, vacant);
+
+	if (slot)
+		__sync_val_compare_and_swap(slot, 0, (__u64)hash << 32 | (id + 1));
+}
+
+static __always_inline struct set_fill *fill_of(__u32 set)
+{
+	return &control.fills[set & (2 * MAX_EVENTS - 1)];
+}
+
+static __always_inline void add_sample(struct totals *totals, struct time_range *times,
+				       const struct sample *sample)
+{
+	__sync_fetch_and_add(&totals->samples, 1);
+	__sync_fetch_and_add(&totals->period, sample->period);
+	if (sample->weight)
+		__sync_fetch_and_add(&totals->weight, sample->weight);
+	times->last = sample->time;
+}
+
+/*
+ * The functions marked __noinline are global: the verifier checks each once, on its own. That
+ * keeps loading quick, and is why each tests its pointer.
+ */
+
+/* The code entry for a sample, made if need be. */
+__noinline __u32 code_entry_for(struct sample *sample, __u32 set)
+{
+	__u32 capacity = settings.code_capacity, hash, vacant, id;
+	struct code_entry *entry;
+	bool roomy;
+
+	if (!sample)
+		return NO_ENTRY;
+	/* While there is room, each CPU gets its own entry, so that none writes another's. */
+	roomy = READ_ONCE(fill_of(set)->code) < capacity / 2;
+	sample->key.cpu = roomy || settings.key_by_cpu ? sample->cpu : NO_CPU;
+	sample->key.generation = roomy ? address_space_generation() : 0;
+
+	hash = hash_words(&sample->key, sizeof(sample->key));
+	id = find(&mt_code_index, &mt_code, set, capacity, &sample->key, sizeof(sample->key), hash,
+		  &vacant);
+	if (id != NO_ENTRY)
+		return id;
+	id = claim(&fill_of(set)->code, capacity);
+	entry = id == NO_ENTRY ? NULL : element(&mt_code, set * capacity + id);
+	if (!entry)
+		return NO_ENTRY;
+	*entry = (struct code_entry){ .key = sample->key, .times = { sample->time, sample->time } };
+	publish(&mt_code_index, vacant, hash, id);
+	return id;
+}
+
+/* Where the variable or mapping around an address starts. False if nobody has told us. */
+__noinline int find_extent(__u32 pid, __u64 address, __u64 *start)
+{
+	struct extent_list *list = element(&mt_extents, pid % EXTENT_LISTS);
+	struct extent extent = heap_extent();
+	__u32 at = 0;
+
+	if (!start || !list)
+		return false;
+	if (address < extent.start || address >= extent.end) {
+		if (list->pid != pid || !list->count)
+			return false;
+		for (__u32 step = EXTENTS_PER_LIST / 2; step; step /= 2) {
+			__u32 next = (at + step) & (EXTENTS_PER_LIST - 1);
+
+			if (next < list->count && list->extents[next].start <= address)
+				at = next;
+		}
+		extent = list->extents[at & (EXTENTS_PER_LIST - 1)];
+	}
+	*start = extent.start;
+	return extent.start <= address && address < extent.end;
+}
+
+/* Only instructions that touch many addresses get coarser, until the table runs short. */
+static __always_inline __u16 choose_grain(const struct code_entry *code, __u32 set)
+{
+	__u32 quota = control.byte_quota[set / 2 & (MAX_EVENTS - 1)];
+	__u32 used = code->data_entries;
+
+	if (READ_ONCE(fill_of(set)->data) >= settings.data_capacity / 4 * 3)
+		return GRAIN_REGION;
+	if (used < quota)
+		return GRAIN_BYTE;
+	if (used < quota + quota / 4)
+		return GRAIN_LINE;
+	return used < quota + quota / 2 ? GRAIN_PAGE : GRAIN_REGION;
+}
+
+/* Returns true if it made a new entry. With the table full, only the address is lost. */
+__noinline int add_data(const struct sample *sample, const struct data_key *key, __u32 set)
+{
+	__u32 capacity = settings.data_capacity, hash, vacant, id;
+	struct data_entry *entry;
+	bool is_new;
+
+	if (!sample || !key)
+		return false;
+	hash = hash_words(key, sizeof(*key));
+	id = find(&mt_data_index, &mt_data, set, capacity, key, sizeof(*key), hash, &vacant);
+	is_new = id == NO_ENTRY;
+	if (is_new)
+		id = claim(&fill_of(set)->data, capacity);
+	entry = id == NO_ENTRY ? NULL : element(&mt_data, set * capacity + id);
+	if (!entry)
+		return false;
+	if (is_new) {
+		*entry = (struct data_entry){ .key = *key,
+					      .times.first = sample->time,
+					      .low = sample->address,
+					      .high = sample->address };
+		publish(&mt_data_index, vacant, hash, id);
+	}
+	if (sample->address < entry->low)
+		entry->low = sample->address;
+	if (sample->address > entry->high)
+		entry->high = sample->address;
+	add_sample(&entry->totals, &entry->times, sample);
+	return is_new;
+}
+
+__noinline int offer_to_reservoir(const struct sample *sample, __u32 code, __u32 set)
+{
+	__u32 capacity = settings.access_capacity, priority = bpf_get_prandom_u32(), id;
+	__u32 limit = control.priority_limit[set / 2 & (MAX_EVENTS - 1)];
+	struct access_entry *entry;
+
+	if (!sample || priority >= access__limit(limit, fill_of(set)->accesses, capacity))
+		return false;
+	id = claim(&fill_of(set)->accesses, capacity);
+	entry = id == NO_ENTRY ? NULL : element(&mt_accesses, set * capacity + id);
+	if (!entry)
+		return false;
+	*entry = (struct access_entry){ .time = sample->time,
+					.address = sample->address,
+					.code = code,
+					.tid = sample->tid,
+					.weight = sample->weight,
+					.priority = priority,
+					.cpu = sample->cpu,
+					.size = sample->size,
+					.flags = sample->data_flags };
+	return true;
+}
+
+static __always_inline void add_latency(const struct sample *sample, __u32 position)
+{
+	struct latency_entry *entry = element(&mt_latency, position);
+
+	if (entry)
+		__sync_fetch_and_add(
+			&entry->buckets[latency__bucket(sample->weight) & (LATENCY_BUCKETS - 1)],
+			1);
+}
+
+/* Counts a sample in the tables, or hands it to user space. False if the code table is full. */
+__noinline int aggregate(struct sample *sample)
+{
+	struct code_entry *code;
+	__u32 set, id;
+
+	if (!sample)
+		return false;
+	set = 2 * sample->event + (READ_ONCE(control.side) & 1);
+	id = code_entry_for(sample, set);
+	code = id == NO_ENTRY ? NULL : element(&mt_code, set * settings.code_capacity + id);
+	if (!code)
+		return false;
+
+	if (sample->has_address) {
+		struct data_key key = { .code = id, .grain = choose_grain(code, set) };
+		struct extent heap = heap_extent();
+		__u64 start = 0;
+
+		/* perf's first record of a heap calls it anonymous memory. */
+		if (heap.start <= sample->address && sample->address < heap.end)
+			sample->data_flags |= DATA_HEAP;
+		if (key.grain != GRAIN_BYTE &&
+		    !find_extent(sample->key.pid, sample->address, &start)) {
+			if (hand_up(sample, sizeof(*sample)))
+				return true;
+			start = sample->address & BLIND_CELL_MASK;
+		}
+		key.flags = sample->data_flags;
+		key.address = sample->address & grain__mask(key.grain);
+		if (key.address < start)
+			key.address = start;
+		if (add_data(sample, &key, set))
+			__sync_fetch_and_add(&code->data_entries, 1);
+		if (!(sample->data_flags & DATA_ANCHOR))
+			offer_to_reservoir(sample, id, set);
+	}
+	add_sample(&code->totals, &code->times, sample);
+	if (sample->weight)
+		add_latency(sample, set * settings.code_capacity + id);
+	return true;
+}

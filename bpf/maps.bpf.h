@@ -1,0 +1,74 @@
+/* The maps and globals that all programs share. User space sizes the maps before loading. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "kernel_types.h"
+#include "recipe.h"
+#include "tables.h"
+
+#define READ_ONCE(x) (*(const volatile typeof(x) *)&(x))
+
+#define SHARED_ARRAY(name, value_type, entries)         \
+	struct {                                        \
+		__uint(type, BPF_MAP_TYPE_ARRAY);       \
+		__uint(map_flags, BPF_F_MMAPABLE);      \
+		__uint(max_entries, entries);           \
+		__uint(key_size, sizeof(__u32));        \
+		__uint(value_size, sizeof(value_type)); \
+	} name SEC(".maps")
+
+SHARED_ARRAY(mt_code, struct code_entry, 1);
+SHARED_ARRAY(mt_code_index, __u64, 1);
+SHARED_ARRAY(mt_latency, struct latency_entry, 1);
+SHARED_ARRAY(mt_data, struct data_entry, 1);
+SHARED_ARRAY(mt_data_index, __u64, 1);
+SHARED_ARRAY(mt_accesses, struct access_entry, 1);
+SHARED_ARRAY(mt_counters, struct cpu_counters, 1);
+SHARED_ARRAY(mt_recipes, struct recipe, 1);
+SHARED_ARRAY(mt_extents, struct extent_list, EXTENT_LISTS);
+
+/* Samples that need user space: a struct raw_sample or, shorter, a struct sample. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} mt_ring SEC(".maps");
+
+/* Too large for the BPF stack. The kernel never nests two perf_event programs on one CPU. */
+struct scratch {
+	struct raw_sample raw;
+	struct recipe recipe;
+	__u64 proof[RECIPE_PROOF_BYTES / 8];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct scratch));
+} mt_scratch SEC(".maps");
+
+const volatile struct settings settings = {};
+struct control control __attribute__((aligned(64))) = {};
+struct kernel_query query = {};
+
+static __always_inline void *element(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+/* Hands a sample to user space, which polls: a wake-up costs the target an interrupt. */
+static __always_inline bool hand_up(void *record, __u64 size)
+{
+	__u64 waiting = bpf_ringbuf_query(&mt_ring, BPF_RB_AVAIL_DATA);
+	bool crossing = waiting < settings.ring_wakeup_bytes &&
+			waiting + size + BPF_RINGBUF_HDR_SZ >= settings.ring_wakeup_bytes;
+
+	return bpf_ringbuf_output(&mt_ring, record, size,
+				  crossing ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}

@@ -1,0 +1,101 @@
+/* One program for each perf event, because inherited events do not carry a cookie. */
+#include "aggregate.bpf.h"
+#include "stall.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+enum program {
+	PROGRAM_TIMER,
+	PROGRAM_MINOR_FAULT,
+	PROGRAM_MAJOR_FAULT,
+};
+
+/* Returns the counter that must account for the sample, or COUNTER_SEEN if it found a place. */
+static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
+						enum program program, __u8 event,
+						struct scratch *scratch)
+{
+	struct sample *sample = &scratch->raw.sample;
+
+	if (!describe_context(ctx, event, sample))
+		return COUNTER_NOT_TARGET;
+	if (program == PROGRAM_TIMER) {
+		copy_registers(ctx, &scratch->raw.registers);
+		if (!fetch_recipe(scratch))
+			return ask_for_recipe(ctx, &scratch->raw) ? COUNTER_SEEN
+								  : COUNTER_RING_FULL;
+		apply_recipe(scratch);
+	} else {
+		sample->key.flags |=
+			program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT;
+		/* Software events always fill in the address. */
+		sample->address = ctx->addr;
+		sample->has_address = 1;
+	}
+	return aggregate(sample) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
+}
+
+static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program program, __u8 event)
+{
+	struct cpu_counters *cpu = element(&mt_counters, bpf_get_smp_processor_id());
+	struct scratch *scratch = element(&mt_scratch, 0);
+	enum counter outcome;
+	__u64 running;
+
+	if (!cpu || !scratch)
+		return 0;
+	event &= MAX_EVENTS - 1;
+	/* An exchange is a full barrier: the drain sees this before we look at control.side. */
+	running = cpu->running;
+	__sync_lock_test_and_set(&cpu->running, running + 1);
+	outcome = take_sample(ctx, program, event, scratch);
+	cpu->counts[event][COUNTER_SEEN]++;
+	if (outcome != COUNTER_SEEN)
+		cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
+	barrier();
+	cpu->running = running + 2;
+	/* 0 keeps the sample out of perf's own ring. */
+	return 0;
+}
+
+SEC("perf_event")
+int mt_timer(struct bpf_perf_event_data *ctx)
+{
+	return handle(ctx, PROGRAM_TIMER, settings.stall_event);
+}
+
+SEC("perf_event")
+int mt_minor_fault(struct bpf_perf_event_data *ctx)
+{
+	return handle(ctx, PROGRAM_MINOR_FAULT, settings.fault_event);
+}
+
+SEC("perf_event")
+int mt_major_fault(struct bpf_perf_event_data *ctx)
+{
+	return handle(ctx, PROGRAM_MAJOR_FAULT, settings.fault_event);
+}
+
+/* The programs below are attached to nothing: memtrace runs them in its own context. */
+
+/* Learns memtrace's pid namespace, and the kernel's clock, which a time namespace shifts. */
+SEC("raw_tp")
+int mt_identify(void *ctx __attribute__((unused)))
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 level = BPF_CORE_READ(pid, level);
+	struct upid *upid = upid_at(pid, level);
+
+	control.pid_level = level;
+	control.pid_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	query.time = bpf_ktime_get_ns();
+	return 0;
+}
+
+/* Reads kernel code on machines that have no /proc/kcore. */
+SEC("raw_tp")
+int mt_read_kernel(struct bpf_raw_tracepoint_args *ctx)
+{
+	return bpf_probe_read_kernel(query.bytes, sizeof(query.bytes), (void *)ctx->args[0]) == 0;
+}

@@ -1,0 +1,101 @@
+/* The stall source: finds the recipe for a timer sample, and checks that it is still true. */
+#pragma once
+
+#include "context.bpf.h"
+
+#define USER32_CODE_SEGMENT 0x23
+
+static __always_inline void copy_registers(struct bpf_perf_event_data *ctx, struct registers *to)
+{
+	/* The verifier allows only constant offsets into the context. */
+#define COPY(index, name) to->general[index] = READ_ONCE(ctx->regs.name)
+	COPY(0, rax), COPY(1, rcx), COPY(2, rdx), COPY(3, rbx);
+	COPY(4, rsp), COPY(5, rbp), COPY(6, rsi), COPY(7, rdi);
+	COPY(8, r8), COPY(9, r9), COPY(10, r10), COPY(11, r11);
+	COPY(12, r12), COPY(13, r13), COPY(14, r14), COPY(15, r15);
+#undef COPY
+	to->ip = ctx->regs.rip;
+	to->flags = ctx->regs.eflags;
+	to->fs_base = current_task()->thread.fsbase;
+}
+
+/*
+ * User memory is read only when the timer interrupted user mode. On kernels from 5.19 until a
+ * fix in 2023, that read can take vmap_area_lock, and hung the machine when the interrupted
+ * kernel code held it (parca-dev/parca-agent#1675). User code holds no kernel lock.
+ */
+static __always_inline bool read_code(const struct sample *sample, void *to, __u32 size,
+				      __u64 address)
+{
+	if (sample->key.flags & CODE_KERNEL)
+		return bpf_probe_read_kernel(to, size, (void *)address) == 0;
+	return bpf_probe_read_user(to, size, (void *)address) == 0;
+}
+
+static __always_inline bool proof_holds(struct scratch *scratch)
+{
+	const struct recipe *recipe = &scratch->recipe;
+	__u64 length = recipe->proof_length, difference = 0;
+
+	__builtin_memset(scratch->proof, 0, sizeof(scratch->proof));
+	if (length > RECIPE_PROOF_BYTES || !read_code(&scratch->raw.sample, scratch->proof, length,
+						      recipe->ip - recipe->proof_back))
+		return false;
+	for (int i = 0; i < RECIPE_PROOF_BYTES / 8; i++)
+		difference |= scratch->proof[i] ^ recipe->proof[i];
+	return difference == 0;
+}
+
+/* Copies the sample's recipe into the scratch area, if it has a current one. */
+__noinline int fetch_recipe(struct scratch *scratch)
+{
+	__u32 pid, first;
+	__u64 ip;
+
+	if (!scratch)
+		return false;
+	pid = scratch->raw.sample.key.flags & CODE_KERNEL ? 0 : scratch->raw.sample.key.pid;
+	ip = scratch->raw.registers.ip;
+	first = recipe__first_slot(pid, ip, settings.recipe_slots);
+	for (__u32 way = 0; way < RECIPE_WAYS; way++) {
+		struct recipe *slot = element(&mt_recipes, first + way);
+		__u32 sequence;
+
+		if (!slot)
+			break;
+		/* x86 keeps loads in order, so compiler barriers make this a sequence lock. */
+		sequence = READ_ONCE(slot->sequence);
+		barrier();
+		if (slot->ip != ip || slot->pid != pid)
+			continue;
+		scratch->recipe = *slot;
+		barrier();
+		return !(sequence & 1) && READ_ONCE(slot->sequence) == sequence &&
+		       proof_holds(scratch);
+	}
+	return false;
+}
+
+__noinline int apply_recipe(struct scratch *scratch)
+{
+	if (scratch)
+		recipe__apply(&scratch->recipe, &scratch->raw.registers, &scratch->raw.sample);
+	return 0;
+}
+
+/* The code goes with the sample: it may be rewritten or gone before user space looks. */
+static __always_inline bool ask_for_recipe(struct bpf_perf_event_data *ctx, struct raw_sample *raw)
+{
+	const __u64 page_size = 4096;
+	__u64 ip = raw->registers.ip, page = ip & ~(page_size - 1), from = ip - SAMPLED_CODE_BACK;
+
+	raw->bits = (ctx->regs.cs & 0xffff) == USER32_CODE_SEGMENT ? 32 : 64;
+	raw->has_code = read_code(&raw->sample, raw->code, SAMPLED_CODE_BYTES, from);
+	if (!raw->has_code) {
+		/* The page before or after is not present. */
+		from = from < page ? page : page + page_size - SAMPLED_CODE_BYTES;
+		raw->has_code = read_code(&raw->sample, raw->code, SAMPLED_CODE_BYTES, from);
+	}
+	raw->code_back = ip - from;
+	return hand_up(raw, sizeof(*raw));
+}

@@ -1,0 +1,155 @@
+/*
+ * The kernel's tables. Each event has two sets: programs fill one while user space drains the
+ * other. All are BPF arrays that user space maps into its memory, because the kernel silently
+ * skips every sample on a CPU that is inside a map system call, even a preempted one.
+ */
+#pragma once
+
+#include "sample.h"
+
+#define MAX_EVENTS 4
+#define MAX_TARGET_PIDS 256
+
+/* Fixed before the programs load. Capacities are for one set, and are powers of two. */
+struct settings {
+	__u32 code_capacity;
+	__u32 data_capacity;
+	__u32 access_capacity;
+	__u32 recipe_slots;
+	__u32 ring_wakeup_bytes;
+	__u8 stall_event;
+	__u8 fault_event;
+	__u8 key_by_tid;
+	__u8 key_by_cpu;
+};
+_Static_assert(sizeof(struct settings) == 24, "no implicit padding");
+
+/* A hash index has this many slots for each entry. A slot is 0, or hash << 32 | entry + 1. */
+#define INDEX_SLOTS_PER_ENTRY 2
+
+struct time_range {
+	__u64 first;
+	__u64 last;
+};
+
+struct code_entry {
+	struct code_key key;
+	struct totals totals;
+	struct time_range times;
+	__u32 data_entries;
+	__u32 unused[3];
+};
+_Static_assert(sizeof(struct code_entry) == 128, "no implicit padding");
+
+struct latency_entry {
+	__u32 buckets[LATENCY_BUCKETS];
+};
+
+struct data_key {
+	__u64 address;
+	__u32 code; /* an entry of the same set's code table */
+	__u16 grain;
+	__u16 flags;
+};
+
+struct data_entry {
+	struct data_key key;
+	struct totals totals;
+	struct time_range times;
+	/* The lowest and highest address seen: user space checks that one name covers both. */
+	__u64 low;
+	__u64 high;
+};
+_Static_assert(sizeof(struct data_entry) == 72, "no implicit padding");
+
+/* A whole access, for the reservoir. Those with the lowest random priorities are kept. */
+struct access_entry {
+	__u64 time;
+	__u64 address;
+	__u32 code;
+	__u32 tid;
+	__u32 weight;
+	__u32 priority;
+	__u16 cpu;
+	__u16 size;
+	__u32 flags;
+};
+_Static_assert(sizeof(struct access_entry) == 40, "no implicit padding");
+
+/*
+ * Past half of the access table, each further 32nd admits half as many priorities. The table
+ * therefore holds every access under the limit of its final fill, whatever the sample rate.
+ */
+static inline __u32 access__limit(__u32 limit, __u32 fill, __u32 capacity)
+{
+	if (fill < capacity / 2)
+		return limit;
+	if (fill >= capacity)
+		return 0;
+	return limit >> (1 + (fill - capacity / 2) * 32 / capacity);
+}
+
+/* How many entries of a set are taken; racing CPUs can push a count past the capacity. */
+struct set_fill {
+	__u32 code;
+	__u32 data;
+	__u32 accesses;
+	__u32 unused[13];
+};
+_Static_assert(sizeof(struct set_fill) == 64, "a cache line");
+
+/* What user space changes while the programs run. */
+struct control {
+	__u32 side;			  /* programs fill set 2 * event + side */
+	__u32 byte_quota[MAX_EVENTS];	  /* data entries an instruction gets at byte grain */
+	__u32 priority_limit[MAX_EVENTS]; /* the reservoir wants priorities under this */
+	__u32 pid_level;		  /* depth of memtrace's pid namespace */
+	__u64 pid_namespace;
+	__u32 target_count; /* where events are per CPU: the processes to keep, or 0 for all */
+	__u32 targets[MAX_TARGET_PIDS];
+	__u32 unused[19];
+	struct set_fill fills[2 * MAX_EVENTS];
+};
+_Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");
+
+enum counter {
+	COUNTER_SEEN,
+	COUNTER_NOT_TARGET, /* idle, another process, or outside the pid namespace */
+	COUNTER_TABLE_FULL,
+	COUNTER_RING_FULL,
+	COUNTER_COUNT,
+};
+
+struct cpu_counters {
+	/* Odd while a program runs: a drain waits until each CPU has left the old side. */
+	__u64 running;
+	__u64 unused[7];
+	__u64 counts[MAX_EVENTS][COUNTER_COUNT];
+};
+_Static_assert(sizeof(struct cpu_counters) % 64 == 0, "CPUs share no cache line");
+
+/*
+ * Extents are the variables and mappings of a process that user space has met, in address
+ * order. A coarse data entry stays inside one, so coarsening never blurs two names.
+ */
+#define EXTENT_LISTS 64
+#define EXTENTS_PER_LIST 128
+
+struct extent {
+	__u64 start;
+	__u64 end;
+};
+
+struct extent_list {
+	__u32 pid;
+	__u32 count;
+	struct extent extents[EXTENTS_PER_LIST];
+};
+
+/* Arguments and results of the programs that user space runs by hand. */
+#define KERNEL_READ_BYTES 256
+
+struct kernel_query {
+	__u64 time;
+	__u8 bytes[KERNEL_READ_BYTES];
+};

@@ -1,0 +1,47 @@
+/* The kernel members that the BPF programs read. CO-RE finds their offsets at load time. */
+#pragma once
+
+#include <linux/types.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+	__s64 counter;
+} atomic64_t;
+
+typedef struct {
+	atomic64_t tlb_gen;
+} mm_context_t;
+
+struct mm_struct {
+	unsigned long start_brk;
+	unsigned long brk;
+	mm_context_t context;
+};
+
+struct pid_namespace;
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+struct task_struct {
+	struct mm_struct *mm;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	__u64 start_time;
+	__u64 self_exec_id;
+	struct thread_struct thread;
+};
+
+#pragma clang attribute pop
