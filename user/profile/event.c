@@ -1,0 +1,196 @@
+#include "profile/event.h"
+
+#define RESERVOIR_CAPACITY 32768
+
+struct event *event__new(struct profile *profile, const char *name, enum event_kind kind)
+{
+	struct event *event = NEW(struct event);
+
+	event->name = profile__string(profile, name);
+	event->kind = kind;
+	event->code_rows = TABLE_OF(struct code_row);
+	event->data_rows = TABLE_OF(struct data_row);
+	event->other_rows = TABLE_OF(struct other_row);
+	event->data_row_limit = DEFAULT_DATA_ROW_LIMIT;
+	reservoir__init(&event->reservoir, RESERVOIR_CAPACITY);
+	vec_push(&profile->events, event);
+	return event;
+}
+
+void event__free(struct event *event)
+{
+	table__free(&event->code_rows);
+	table__free(&event->data_rows);
+	table__free(&event->other_rows);
+	vec_free(&event->latencies);
+	reservoir__free(&event->reservoir);
+	free(event);
+}
+
+u32 event__add_code(struct event *event, const struct code_row_key *key,
+		    const struct totals *totals)
+{
+	struct code_row *row = table__intern(&event->code_rows, key);
+
+	totals__add(&row->totals, totals);
+	return table__id(&event->code_rows, row);
+}
+
+static void insert_data(struct event *event, struct data_row_key key, const struct totals *totals)
+{
+	struct data_row *row;
+
+	key.grain = MAX(key.grain, event__code_row(event, key.code_row)->grain);
+	key.address &= grain__mask(key.grain);
+	key.offset &= grain__mask(key.grain);
+	row = table__intern(&event->data_rows, &key);
+	totals__add(&row->totals, totals);
+}
+
+/* Moves the instructions with the most data rows to the next grain. False if none can move. */
+static bool coarsen_once(struct event *event)
+{
+	AUTO_FREE u32 *counts = alloc__zeroed(event->code_rows.len, sizeof(*counts));
+	struct table old = event->data_rows;
+	u32 most = 0;
+
+	table_for_each(struct data_row, row, &old) {
+		if (row->key.grain < GRAIN_REGION && ++counts[row->key.code_row] > most)
+			most++;
+	}
+	if (most < 2)
+		return false;
+	table_for_each(struct code_row, code, &event->code_rows) {
+		u32 count = counts[table__id(&event->code_rows, code)];
+
+		if (count >= 2 && count >= most / 4)
+			code->grain++;
+	}
+	event->data_rows = TABLE_OF(struct data_row);
+	table_for_each(struct data_row, row, &old)
+		insert_data(event, row->key, &row->totals);
+	table__free(&old);
+	return true;
+}
+
+void event__add_data(struct event *event, struct data_row_key key, const struct totals *totals)
+{
+	insert_data(event, key, totals);
+	if (event->data_rows.len < event->data_row_limit)
+		return;
+	while (event->data_rows.len > event->data_row_limit / 2 && coarsen_once(event))
+		event->coarsened = true;
+	/* What is left are distinct instructions and places, which memory has to follow. */
+	event->data_row_limit = MAX(event->data_row_limit, event->data_rows.len * 2);
+}
+
+void event__add_unknown_data(struct event *event, u32 code_row, const struct totals *totals)
+{
+	struct data_row_key key = { .code_row = code_row,
+				    .place = UNKNOWN_PLACE,
+				    .grain = GRAIN_REGION };
+
+	event__add_data(event, key, totals);
+}
+
+void event__add_other(struct event *event, u32 context, const struct totals *totals)
+{
+	struct other_row *row = table__intern(&event->other_rows, &context);
+
+	totals__add(&row->totals, totals);
+}
+
+struct latency *event__latency(struct event *event, u32 code_row)
+{
+	struct code_row *row = event__code_row(event, code_row);
+
+	if (!row->latency) {
+		vec_push(&event->latencies, (struct latency){});
+		row->latency = event->latencies.len;
+	}
+	return &event->latencies.items[row->latency - 1];
+}
+
+struct totals event__row_totals(const struct event *event)
+{
+	struct totals sum = {};
+
+	table_for_each(struct code_row, row, &event->code_rows)
+		totals__add(&sum, &row->totals);
+	return sum;
+}
+
+struct totals event__other_totals(const struct event *event)
+{
+	struct totals sum = {};
+
+	table_for_each(struct other_row, row, &event->other_rows)
+		totals__add(&sum, &row->totals);
+	return sum;
+}
+
+u64 event__lost(const struct event *event)
+{
+	u64 sum = 0;
+
+	array_for_each(count, event->lost)
+		sum += *count;
+	return sum;
+}
+
+const char *loss__name(enum loss loss)
+{
+	static const char *const names[LOSS_COUNT] = {
+		[LOSS_TABLE_FULL] = "table_full",
+		[LOSS_RING_FULL] = "ring_full",
+		[LOSS_SKIPPED] = "skipped",
+	};
+
+	return names[loss];
+}
+
+const char *verdict__name(enum verdict verdict)
+{
+	static const char *const names[VERDICT_COUNT] = {
+		[VERDICT_EXACT] = "exact",
+		[VERDICT_INFERRED] = "inferred",
+		[VERDICT_ANCHORED] = "variable_only",
+		[VERDICT_OVERWRITTEN] = "base_overwritten",
+		[VERDICT_UNCERTAIN_PATH] = "uncertain_path",
+		[VERDICT_UNSUPPORTED_FORM] = "unsupported_form",
+		[VERDICT_NO_ACCESS] = "no_access",
+		[VERDICT_BRANCH_TARGET] = "branch_target",
+		[VERDICT_RETURN] = "return",
+		[VERDICT_SLOW_ARITHMETIC] = "slow_arithmetic",
+		[VERDICT_RESTART] = "restart",
+		[VERDICT_UNDECODED] = "undecoded",
+	};
+
+	return names[verdict];
+}
+
+const char *grain__name(enum grain grain)
+{
+	static const char *const names[] = { "byte", "line", "page", "region" };
+
+	return names[grain];
+}
+
+bool latency__percentile(const struct latency *latency, unsigned percent, u64 *value)
+{
+	unsigned __int128 total = 0, passed = 0;
+
+	array_for_each(count, latency->buckets)
+		total += *count;
+	for (u32 bucket = 0; total && bucket < LATENCY_BUCKETS; bucket++) {
+		u32 shift = bucket < 4 ? 0 : bucket / 4 - 1;
+
+		passed += latency->buckets[bucket];
+		if (passed * 100 >= total * percent) {
+			/* The middle of the bucket; the inverse of latency__bucket(). */
+			*value = ((u64)(bucket - shift * 4) << shift) + ((1ULL << shift) >> 1);
+			return true;
+		}
+	}
+	return false;
+}

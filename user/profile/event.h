@@ -1,0 +1,44 @@
+/* The rows of one event. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define DEFAULT_DATA_ROW_LIMIT 32768
+
+/* Adds an empty event, which the profile owns. */
+struct event *event__new(struct profile *profile, const char *name, enum event_kind kind);
+void event__free(struct event *event);
+
+/* Adds samples to a code row and returns its number. Add as many with event__add_data(). */
+u32 event__add_code(struct event *event, const struct code_row_key *key,
+		    const struct totals *totals);
+/*
+ * Adds samples to a data row. Past data_row_limit rows, the instructions that have the most get
+ * coarser ones; sums and places stay as they were.
+ */
+void event__add_data(struct event *event, struct data_row_key key, const struct totals *totals);
+/* The same for samples that have no address. */
+void event__add_unknown_data(struct event *event, u32 code_row, const struct totals *totals);
+void event__add_other(struct event *event, u32 context, const struct totals *totals);
+/* The latency histogram of a code row, made on first use. */
+struct latency *event__latency(struct event *event, u32 code_row);
+
+static inline struct code_row *event__code_row(const struct event *event, u32 id)
+{
+	return table__at(&event->code_rows, id);
+}
+
+struct totals event__row_totals(const struct event *event);
+struct totals event__other_totals(const struct event *event);
+u64 event__lost(const struct event *event);
+
+/* Names for reports and JSON. */
+const char *loss__name(enum loss loss);
+const char *verdict__name(enum verdict verdict);
+const char *grain__name(enum grain grain);
+
+/*
+ * The latency at or under which `percent` of the samples fall: exact up to 7, and within 12.5%
+ * up to 114,687. False for an empty histogram.
+ */
+bool latency__percentile(const struct latency *latency, unsigned percent, u64 *value);

@@ -1,0 +1,99 @@
+#include "profile/profile.h"
+
+#include <stdarg.h>
+
+#include "profile/event.h"
+
+struct profile *profile__new(void)
+{
+	struct profile *profile = NEW(struct profile);
+
+	strings__init(&profile->strings);
+	profile->objects = TABLE_OF(struct object);
+	profile->locations = TABLE_OF(struct location);
+	profile->contexts = TABLE_OF(struct context);
+	profile->places = TABLE_OF(struct place);
+	profile__add_place(profile, &(struct place_key){ .kind = PLACE_UNKNOWN, .object = NO_ID });
+	return profile;
+}
+
+void profile__free(struct profile **pointer)
+{
+	struct profile *profile = *pointer;
+
+	if (!profile)
+		return;
+	vec_for_each(event, &profile->events)
+		event__free(*event);
+	vec_free(&profile->events);
+	vec_free(&profile->images);
+	vec_free(&profile->info.notes);
+	table__free(&profile->objects);
+	table__free(&profile->locations);
+	table__free(&profile->contexts);
+	table__free(&profile->places);
+	strings__free(&profile->strings);
+	free(profile);
+	*pointer = NULL;
+}
+
+const char *profile__string(struct profile *profile, const char *text)
+{
+	return strings__intern(&profile->strings, text);
+}
+
+void profile__note(struct profile *profile, const char *format, ...)
+{
+	const char *note;
+	va_list arguments;
+	char text[512];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	note = profile__string(profile, text);
+	vec_for_each(earlier, &profile->info.notes) {
+		if (*earlier == note)
+			return;
+	}
+	vec_push(&profile->info.notes, note);
+}
+
+u32 profile__add_object(struct profile *profile, const struct object *object)
+{
+	struct object pooled = *object, *entry;
+
+	pooled.key.name = profile__string(profile, object->key.name);
+	pooled.key.build_id = profile__string(profile, object->key.build_id);
+	pooled.path = profile__string(profile, object->path);
+	entry = table__find(&profile->objects, &pooled.key);
+	if (!entry) {
+		entry = table__intern(&profile->objects, &pooled.key);
+		*entry = pooled;
+	}
+	return table__id(&profile->objects, entry);
+}
+
+static u32 intern_id(struct table *table, const void *key)
+{
+	return table__id(table, table__intern(table, key));
+}
+
+u32 profile__add_location(struct profile *profile, const struct location_key *key)
+{
+	u32 known = profile->locations.len, id = intern_id(&profile->locations, key);
+
+	if (id == known)
+		profile__location(profile, id)->address = key->offset;
+	return id;
+}
+
+u32 profile__add_context(struct profile *profile, const struct context_key *key)
+{
+	return intern_id(&profile->contexts, key);
+}
+
+u32 profile__add_place(struct profile *profile, const struct place_key *key)
+{
+	return intern_id(&profile->places, key);
+}
