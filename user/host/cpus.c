@@ -1,0 +1,78 @@
+#include "host/cpus.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define CPU_DIRECTORY "/sys/devices/system/cpu"
+
+static bool mark_range(char *range, bool *marked)
+{
+	char *dash = strchr(range, '-');
+	u64 first, last;
+
+	if (dash)
+		*dash = '\0';
+	if (!units__parse_number(range, &first) ||
+	    !units__parse_number(dash ? dash + 1 : range, &last) || first > last ||
+	    last >= MAX_CPUS)
+		return false;
+	while (first <= last)
+		marked[first++] = true;
+	return true;
+}
+
+bool cpus__parse(const char *list, vec_u32 *cpus)
+{
+	CLEANUP(vec_string__free) vec_string ranges = {};
+	bool marked[MAX_CPUS] = {};
+
+	text__split_list(list, &ranges);
+	vec_for_each(range, &ranges) {
+		if (!mark_range(*range, marked))
+			return false;
+	}
+	cpus->len = 0;
+	for (u32 cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (marked[cpu])
+			vec_push(cpus, cpu);
+	}
+	return cpus->len > 0;
+}
+
+bool cpus__online(vec_u32 *cpus, struct error *error)
+{
+	char list[5 * MAX_CPUS];
+
+	if (!file__line(list, sizeof(list), CPU_DIRECTORY "/online"))
+		return fail(error, "cannot read " CPU_DIRECTORY "/online: %s (mount sysfs on /sys)",
+			    strerror(errno));
+	return cpus__parse(list, cpus) || fail(error, CPU_DIRECTORY "/online lists no CPU");
+}
+
+u32 cpus__allowed(u32 tid, u32 fallback)
+{
+	cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
+
+	if (sched_getaffinity((pid_t)tid, sizeof(sets), sets) < 0)
+		return fallback;
+	return CPU_COUNT_S(sizeof(sets), sets);
+}
+
+u64 cpus__cache_bytes(unsigned level)
+{
+	char text[32];
+
+	for (int i = 0;
+	     file__line(text, sizeof(text), CPU_DIRECTORY "/cpu0/cache/index%d/level", i); i++) {
+		if (strtoul(text, NULL, 10) == level &&
+		    file__line(text, sizeof(text), CPU_DIRECTORY "/cpu0/cache/index%d/type", i) &&
+		    strcmp(text, "Instruction") != 0 &&
+		    file__line(text, sizeof(text), CPU_DIRECTORY "/cpu0/cache/index%d/size", i))
+			return strtoull(text, NULL, 10) * 1024;
+	}
+	return 0;
+}

@@ -1,0 +1,127 @@
+#include "host/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+
+#include "base/file.h"
+#include "base/units.h"
+
+bool process__status(u32 tid, struct task_status *status)
+{
+	AUTO_FCLOSE FILE *file = file__open("/proc/%u/status", tid);
+	char line[256];
+
+	*status = (struct task_status){};
+	while (file && !status->pid && fgets(line, sizeof(line), file)) {
+		if (strncmp(line, "State:\t", 7) == 0)
+			status->exited = line[7] == 'Z' || line[7] == 'X';
+		else if (strncmp(line, "Tgid:\t", 6) == 0)
+			status->pid = strtoul(line + 6, NULL, 10);
+	}
+	file__line(status->comm, sizeof(status->comm), "/proc/%u/comm", tid);
+	return status->pid != 0;
+}
+
+void process__threads(u32 pid, vec_u32 *tids)
+{
+	const struct dirent *entry;
+	DIR *directory;
+	char path[32];
+	u64 tid;
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	directory = opendir(path);
+	if (!directory)
+		return;
+	while ((entry = readdir(directory))) {
+		if (units__parse_number(entry->d_name, &tid))
+			vec_push(tids, tid);
+	}
+	closedir(directory);
+}
+
+bool process__check_procfs(struct error *error)
+{
+	char self[16] = "";
+	u64 pid;
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 && units__parse_number(self, &pid) &&
+	    pid == (u64)getpid())
+		return true;
+	return fail(error, "/proc does not show this pid namespace (mount -t proc proc /proc)");
+}
+
+/* Reads a number that `terminator` must follow, and steps over both. */
+static bool take_number(char **text, int base, char terminator, u64 *value)
+{
+	char *start = *text;
+
+	*value = strtoull(start, text, base);
+	if (*text == start || **text != terminator)
+		return false;
+	++*text;
+	return true;
+}
+
+bool mapping__parse(char *line, struct mapping *mapping)
+{
+	u64 major, minor;
+
+	if (!take_number(&line, 16, '-', &mapping->start) ||
+	    !take_number(&line, 16, ' ', &mapping->end) || strnlen(line, 5) < 5)
+		return false;
+	mapping->executable = line[2] == 'x';
+	mapping->shared = line[3] == 's';
+	line += 5;
+	if (!take_number(&line, 16, ' ', &mapping->offset) ||
+	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
+	    !take_number(&line, 10, ' ', &mapping->inode))
+		return false;
+	mapping->device = makedev(major, minor);
+	line += strspn(line, " ");
+	line[strcspn(line, "\n")] = '\0';
+	mapping->path = line;
+	return mapping->start < mapping->end;
+}
+
+/* Returns how many mappings the thread has, or -1. */
+static long visit_thread_mappings(u32 pid, u32 tid, mapping_visitor *visit, void *context)
+{
+	AUTO_FCLOSE FILE *file = file__open("/proc/%u/task/%u/maps", pid, tid);
+	AUTO_FREE char *line = NULL;
+	struct mapping mapping;
+	size_t capacity = 0;
+	long count = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (mapping__parse(line, &mapping)) {
+			visit(context, &mapping);
+			count++;
+		}
+	}
+	return file ? count : -1;
+}
+
+bool process__visit_mappings(u32 pid, mapping_visitor *visit, void *context)
+{
+	long count = visit_thread_mappings(pid, pid, visit, context);
+	AUTO_VEC vec_u32 tids = {};
+
+	/* A main thread that has exited shows nothing, though the others run on. */
+	if (count == 0)
+		process__threads(pid, &tids);
+	vec_for_each(tid, &tids) {
+		if (*tid != pid && visit_thread_mappings(pid, *tid, visit, context) > 0)
+			break;
+	}
+	return count >= 0;
+}
+
+int process__open_memory(u32 pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%u/mem", pid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}

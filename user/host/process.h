@@ -1,0 +1,40 @@
+/* What /proc says of a process. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct task_status {
+	u32 pid; /* of its process */
+	bool exited;
+	char comm[64];
+};
+
+/* False if there is no such task. */
+bool process__status(u32 tid, struct task_status *status);
+/* Adds the ids of a process's threads. */
+void process__threads(u32 pid, vec_u32 *tids);
+/* Fails if /proc is missing, or shows the pids of another namespace. */
+bool process__check_procfs(struct error *error);
+
+/* One mapping, from /proc or from a perf record. */
+struct mapping {
+	u64 start;
+	u64 end;
+	u64 offset;
+	u64 device;
+	u64 inode;
+	bool executable;
+	bool shared;
+	const char *path; /* or a name such as "[stack]", or "" */
+};
+
+typedef void mapping_visitor(void *context, const struct mapping *mapping);
+
+/* Visits the mappings of a process in address order. False, with errno, if they are hidden. */
+bool process__visit_mappings(u32 pid, mapping_visitor *visit, void *context);
+/* Parses a line of a maps file, which `mapping` then points into. */
+bool mapping__parse(char *line, struct mapping *mapping);
+
+/* Opens the memory of a process for reading, which neither stops nor traces it. */
+int process__open_memory(u32 pid);

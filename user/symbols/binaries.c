@@ -1,0 +1,232 @@
+#include "symbols/binaries.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+struct inode_entry {
+	struct inode_key {
+		u64 device;
+		u64 inode;
+		u64 path_hash; /* inode numbers are reused once a file is deleted */
+	} key;
+	struct binary *binary; /* the latest */
+};
+
+void binaries__init(struct binaries *binaries, u32 open_limit)
+{
+	*binaries = (struct binaries){ .by_inode = TABLE_OF(struct inode_entry),
+				       .open_limit = MAX(open_limit, 1) };
+}
+
+void binaries__free(struct binaries *binaries)
+{
+	vec_for_each(binary, &binaries->all)
+		binary__free(*binary);
+	vec_free(&binaries->all);
+	table__free(&binaries->by_inode);
+}
+
+static struct binary *add_binary(struct binaries *binaries, const char *path)
+{
+	struct binary *binary = NEW(struct binary);
+	const char *slash = strrchr(path, '/');
+
+	binary->owner = binaries;
+	binary->id = binaries->all.len;
+	binary->fd = -1;
+	binary->path = alloc__string(path);
+	binary->name = alloc__string(slash && slash[1] ? slash + 1 : path);
+	vec_push(&binaries->all, binary);
+	return binary;
+}
+
+/* Opens what an O_PATH descriptor stands for, but only a regular file with the mapped inode. */
+static int open_checked(const struct binary *binary, int handle, bool check_device)
+{
+	struct stat status;
+	char link[32];
+	int fd = -1;
+
+	if (handle < 0)
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	/* O_NONBLOCK keeps a lease on the file from stalling us. */
+	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
+	    status.st_ino == binary->inode && (!check_device || status.st_dev == binary->device))
+		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	close(handle);
+	return fd;
+}
+
+/* No link and no ".." leads out of `root`. */
+static int handle_under(const char *root, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	AUTO_CLOSE int directory = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return directory < 0 ? -1 : (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
+}
+
+/* Whether our own root is on a file system whose stat reports another device than maps does. */
+static bool is_on_stacked_file_system(const struct binary *binary)
+{
+	AUTO_CLOSE int handle = handle_under("/", binary->path);
+	AUTO_FCLOSE FILE *mounts = file__open("/proc/self/mountinfo");
+	AUTO_FREE char *line = NULL;
+	struct statx status;
+	size_t capacity = 0;
+	char wanted[32];
+
+	if (handle < 0 || statx(handle, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) != 0)
+		return false;
+	snprintf(wanted, sizeof(wanted), "%" PRIu64 " ", (u64)status.stx_mnt_id);
+	while (mounts && getline(&line, &capacity, mounts) > 0) {
+		if (strncmp(line, wanted, strlen(wanted)) == 0)
+			return strstr(line, " - overlay ") || strstr(line, " - btrfs ");
+	}
+	return false;
+}
+
+static int open_by_path(const struct binary *binary, u32 pid)
+{
+	char root[32];
+	int fd;
+
+	snprintf(root, sizeof(root), "/proc/%u/root", pid);
+	fd = open_checked(binary, handle_under(root, binary->path), false);
+	/* The process may be gone. The same path here is the same file only on the same device. */
+	if (fd < 0)
+		fd = open_checked(binary, handle_under("/", binary->path), true);
+	if (fd < 0 && is_on_stacked_file_system(binary))
+		fd = open_checked(binary, handle_under("/", binary->path), false);
+	return fd;
+}
+
+/* Makes room for one more descriptor. */
+static void close_least_used(struct binaries *binaries)
+{
+	struct binary *oldest = NULL;
+
+	if (binaries->open_count < binaries->open_limit)
+		return;
+	vec_for_each(binary, &binaries->all) {
+		if ((*binary)->fd >= 0 && *binary != binaries->vdso &&
+		    (!oldest || (*binary)->last_use < oldest->last_use))
+			oldest = *binary;
+	}
+	if (oldest) {
+		close(take_fd(&oldest->fd));
+		binaries->open_count--;
+	}
+}
+
+static bool is_unchanged(const struct binary *binary)
+{
+	struct stat now;
+
+	return fstat(binary->fd, &now) == 0 && now.st_dev == binary->status.st_dev &&
+	       now.st_size == binary->status.st_size &&
+	       now.st_mtim.tv_sec == binary->status.st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == binary->status.st_mtim.tv_nsec;
+}
+
+int binaries__descriptor(struct binary *binary)
+{
+	if (!binary->opened)
+		return -1;
+	binary->last_use = ++binary->owner->uses;
+	if (binary->fd < 0) {
+		close_least_used(binary->owner);
+		binary->fd = open_by_path(binary, binary->opener);
+		binary->owner->open_count += binary->fd >= 0;
+	}
+	return binary->fd >= 0 && is_unchanged(binary) ? binary->fd : -1;
+}
+
+static void adopt(struct binary *binary, int fd)
+{
+	binary->fd = fd;
+	binary->opened = fd >= 0 && fstat(fd, &binary->status) == 0;
+	binary->owner->open_count += fd >= 0;
+	binary__load_headers(binary);
+}
+
+static void open_mapped(struct binary *binary, u32 pid, const struct mapping *mapping)
+{
+	char link[96];
+	int fd;
+
+	close_least_used(binary->owner);
+	/* This reaches deleted files too, but takes more privilege than the path does. */
+	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+		 mapping->end);
+	fd = open_checked(binary, open(link, O_PATH | O_CLOEXEC), false);
+	binary->tried = true;
+	binary->opener = pid;
+	adopt(binary, fd >= 0 ? fd : open_by_path(binary, pid));
+}
+
+static char *path_without_suffix(const char *path)
+{
+	size_t length = strlen(path), suffix = strlen(DELETED_SUFFIX);
+	char *copy = alloc__string(path);
+
+	if (length > suffix && strcmp(path + length - suffix, DELETED_SUFFIX) == 0)
+		copy[length - suffix] = '\0';
+	return copy;
+}
+
+struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
+				     const struct mapping *mapping)
+{
+	AUTO_FREE char *path = path_without_suffix(mapping->path);
+	struct inode_key key = { mapping->device, mapping->inode, hash__bytes(path, strlen(path)) };
+	struct inode_entry *entry = table__intern(&binaries->by_inode, &key);
+	struct binary *binary = entry->binary;
+
+	if (binary && binary->opened && mapping->executable) {
+		binary->opener = pid;
+		/* The file was rebuilt in place. */
+		if (binaries__descriptor(binary) < 0)
+			binary = NULL;
+	}
+	if (!binary) {
+		binary = entry->binary = add_binary(binaries, path);
+		binary->device = mapping->device;
+		binary->inode = mapping->inode;
+	}
+	if (mapping->executable && !binary->opened && (!binary->tried || binary->opener != pid))
+		open_mapped(binary, pid, mapping);
+	return binary;
+}
+
+static void copy_vdso(void *context, const struct mapping *mapping)
+{
+	int *fd = context;
+	ssize_t size = (ssize_t)(mapping->end - mapping->start);
+
+	if (strcmp(mapping->path, "[vdso]") != 0)
+		return;
+	*fd = memfd_create("vdso", MFD_CLOEXEC);
+	if (*fd >= 0 && write(*fd, (const void *)(uintptr_t)mapping->start, size) != size)
+		close(take_fd(fd));
+}
+
+struct binary *binaries__vdso(struct binaries *binaries)
+{
+	int fd = -1;
+
+	if (!binaries->vdso) {
+		binaries->vdso = add_binary(binaries, "[vdso]");
+		process__visit_mappings(getpid(), copy_vdso, &fd);
+		adopt(binaries->vdso, fd);
+	}
+	return binaries->vdso;
+}

@@ -1,0 +1,31 @@
+/* The files that a run has met, each opened safely and at most once. */
+#pragma once
+
+#include "base/table.h"
+#include "host/process.h"
+#include "symbols/binary.h"
+
+struct binaries {
+	VEC(struct binary *) all; /* by id */
+	struct table by_inode;
+	struct binary *vdso;
+	u32 open_count;
+	u32 open_limit;
+	u64 uses;
+};
+
+/* At most `open_limit` descriptors are held; past that, files are reopened by path. */
+void binaries__init(struct binaries *binaries, u32 open_limit);
+void binaries__free(struct binaries *binaries);
+
+/*
+ * The file behind a mapping of `pid`. One that is mapped as code is opened now, while the
+ * process is there to open it through; for any other the name is enough.
+ */
+struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
+				     const struct mapping *mapping);
+/* The 64-bit vDSO, which is the same in every process. */
+struct binary *binaries__vdso(struct binaries *binaries);
+
+/* A descriptor that is good until the next call, or -1 if the file is gone or has changed. */
+int binaries__descriptor(struct binary *binary);

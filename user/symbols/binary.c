@@ -1,0 +1,171 @@
+#include "symbols/binary.h"
+
+#include "arch/arch.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/binaries.h"
+
+/* Limits on what a hostile header can make us allocate. */
+#define MAX_SECTION_BYTES (512 << 20)
+#define MAX_PROGRAM_HEADERS 1024
+#define MAX_NOTE_BYTES (64 << 10)
+#define MAX_BUILD_ID_BYTES 64
+
+/* A section count of 0 sends libelf to a 32-bit count, for which it allocates at once. */
+static bool has_sane_section_count(int fd)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header = {};
+
+	file__read_at(fd, 0, &header, sizeof(header));
+	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
+		return header.narrow.e_shnum || !header.narrow.e_shoff;
+	return header.wide.e_shnum || !header.wide.e_shoff;
+}
+
+Elf *binary__elf(struct binary *binary)
+{
+	int fd = binaries__descriptor(binary);
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = fd >= 0 && has_sane_section_count(fd) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	if (elf && elf_kind(elf) == ELF_K_ELF)
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+Elf_Scn *elf__next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	section = elf_nextscn(elf, section);
+	return section && gelf_getshdr(section, header) ? section : NULL;
+}
+
+Elf_Scn *elf__section_named(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) != 0 || !elf__section_data(elf_getscn(elf, names)))
+		return NULL;
+	while ((section = elf__next_section(elf, section, header))) {
+		const char *its_name = elf_strptr(elf, names, header->sh_name);
+
+		if (its_name && strcmp(its_name, name) == 0)
+			break;
+	}
+	return section;
+}
+
+Elf_Data *elf__section_data(Elf_Scn *section)
+{
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > MAX_SECTION_BYTES ||
+	    (header.sh_flags & SHF_COMPRESSED))
+		return NULL;
+	data = elf_getdata(section, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
+static void read_build_id(struct binary *binary, Elf *elf, const GElf_Phdr *header)
+{
+	Elf_Data *notes = NULL;
+	size_t name, value;
+	GElf_Nhdr note;
+
+	if (header->p_filesz <= MAX_NOTE_BYTES)
+		notes = elf_getdata_rawchunk(elf, (s64)header->p_offset, header->p_filesz,
+					     header->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+	for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &value));) {
+		const u8 *bytes = notes->d_buf;
+		char hex[2 * MAX_BUILD_ID_BYTES + 1];
+		struct writer out = writer__over(hex, sizeof(hex));
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
+		    memcmp(bytes + name, "GNU", 4) != 0 || note.n_descsz - 1 >= MAX_BUILD_ID_BYTES)
+			continue;
+		for (size_t i = 0; i < note.n_descsz; i++)
+			writer__add(&out, "%02x", bytes[value + i]);
+		binary->build_id = alloc__string(hex);
+		return;
+	}
+}
+
+void binary__load_headers(struct binary *binary)
+{
+	AUTO_ELF Elf *elf = binary__elf(binary);
+	GElf_Phdr program;
+	GElf_Ehdr header;
+	size_t count;
+
+	if (!elf || !gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0 ||
+	    count > MAX_PROGRAM_HEADERS)
+		return;
+	binary->bits = arch__bits_of_machine(header.e_machine);
+	binary->is_program = header.e_type == ET_EXEC;
+	for (int i = 0; i < (int)count && gelf_getphdr(elf, i, &program); i++) {
+		if (program.p_type == PT_INTERP)
+			binary->is_program = true;
+		else if (program.p_type == PT_NOTE && !binary->build_id)
+			read_build_id(binary, elf, &program);
+		else if (program.p_type == PT_LOAD && program.p_filesz <= program.p_memsz &&
+			 program.p_vaddr + program.p_memsz > program.p_vaddr)
+			vec_push(&binary->segments,
+				 (struct segment){ program.p_vaddr, program.p_offset,
+						   program.p_filesz, program.p_memsz,
+						   program.p_flags & PF_X });
+	}
+}
+
+void binary__free(struct binary *binary)
+{
+	cleanup_fd(&binary->fd);
+	vec_for_each(entry, &binary->plt)
+		free(entry->name);
+	vec_free(&binary->plt);
+	vec_free(&binary->segments);
+	vec_free(&binary->functions);
+	vec_free(&binary->variables);
+	vec_free(&binary->frames);
+	vec_free(&binary->code_pointers);
+	free(binary->build_id);
+	free(binary->path);
+	free(binary->name);
+	free(binary);
+}
+
+const struct segment *binary__segment_at(const struct binary *binary, u64 address)
+{
+	vec_for_each(segment, &binary->segments) {
+		if (address - segment->address < segment->memory_size)
+			return segment;
+	}
+	return NULL;
+}
+
+bool binary__code_address(const struct binary *binary, u64 offset, u64 *address)
+{
+	vec_for_each(segment, &binary->segments) {
+		if (segment->executable && offset - segment->offset < segment->file_size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t binary__read(struct binary *binary, u64 address, void *buffer, size_t size)
+{
+	const struct segment *segment = binary__segment_at(binary, address);
+	u64 within = segment ? address - segment->address : 0;
+
+	if (!segment || within >= segment->file_size)
+		return 0;
+	return file__read_at(binaries__descriptor(binary), segment->offset + within, buffer,
+			     MIN(size, segment->file_size - within));
+}

@@ -1,0 +1,96 @@
+/*
+ * A file that a process has mapped. Its owner may be hostile, and may truncate or rewrite it at
+ * any time, so it is read with pread and never mapped.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "base/vec.h"
+
+struct segment {
+	u64 address;
+	u64 offset;
+	u64 file_size;
+	u64 memory_size;
+	bool executable;
+};
+
+struct range {
+	u64 start;
+	u64 end;
+};
+
+struct symbol {
+	u64 start;
+	u64 size;
+	u32 name; /* an offset into the string table */
+	u8 binding;
+};
+
+typedef VEC(struct symbol) vec_symbol;
+
+struct plt_entry {
+	struct range range;
+	char *name;
+};
+
+struct binaries;
+
+struct binary {
+	struct binaries *owner;
+	u32 id;
+	char *path;
+	char *name;
+	u64 device; /* as the mapping gave them, which is not always what stat says */
+	u64 inode;
+
+	bool tried;  /* to open it */
+	bool opened; /* `status` is valid, and the rest if it is ELF */
+	struct stat status;
+	int fd;	    /* -1 while closed to save descriptors */
+	u32 opener; /* the pid through which it was opened */
+	u64 last_use;
+
+	char *build_id;
+	int bits;	 /* of its instruction set; 0 if that cannot be decoded */
+	bool is_program; /* so it is never unloaded */
+	VEC(struct segment) segments;
+
+	/* Each of these is loaded when first asked for. */
+	bool has_functions, has_variables, has_frames, has_plt, has_code_pointers;
+	vec_symbol functions;
+	vec_symbol variables;
+	struct range strings; /* file offsets */
+	VEC(struct range) frames;
+	VEC(struct plt_entry) plt;
+	vec_u64 code_pointers;
+};
+
+/* Reads the headers of a file that has just been opened. It need not be ELF. */
+void binary__load_headers(struct binary *binary);
+void binary__free(struct binary *binary);
+
+/* A handle for loading tables, or NULL. Use it with AUTO_ELF: ending it frees the sections. */
+Elf *binary__elf(struct binary *binary);
+#define AUTO_ELF CLEANUP(cleanup_elf)
+
+static inline void cleanup_elf(Elf **elf)
+{
+	elf_end(*elf);
+}
+
+/* The section after `section` (NULL: the first) with its header, or NULL at the end. */
+Elf_Scn *elf__next_section(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
+/* The first section of this name, or NULL. */
+Elf_Scn *elf__section_named(Elf *elf, const char *name, GElf_Shdr *header);
+/* A section's contents, or NULL if it has none or they are past the size limit. */
+Elf_Data *elf__section_data(Elf_Scn *section);
+
+/* The segment that covers a link-time address in memory, or NULL. */
+const struct segment *binary__segment_at(const struct binary *binary, u64 address);
+/* The link-time address of a file offset in code. */
+bool binary__code_address(const struct binary *binary, u64 offset, u64 *address);
+/* Copies what the file has at a link-time address, and returns how much that was. */
+size_t binary__read(struct binary *binary, u64 address, void *buffer, size_t size);

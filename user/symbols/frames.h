@@ -1,0 +1,7 @@
+/* Function bounds from .eh_frame, which stripped binaries still have. */
+#pragma once
+
+#include "symbols/binary.h"
+
+/* The bounds of the code that one unwind entry covers, or NULL. */
+const struct range *frames__find(struct binary *binary, u64 address);

@@ -1,0 +1,164 @@
+#include "symbols/relocations.h"
+
+#include "arch/arch.h"
+#include "base/table.h"
+#include "symbols/symtab.h"
+
+#define MAX_PLT_BYTES (4 << 20)
+#define MAX_PLT_NAME_BYTES 4096
+
+struct relocation {
+	GElf_Rela rela;
+	Elf_Scn *symbols;
+};
+
+typedef void relocation_visitor(void *context, const struct relocation *relocation);
+
+static void visit_relocations(Elf *elf, relocation_visitor *visit, void *context)
+{
+	/* Many section headers can point at the same bytes. */
+	int sections_left = 8;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf__next_section(elf, section, &header));) {
+		struct relocation relocation = { .symbols = elf_getscn(elf, header.sh_link) };
+		Elf_Data *data;
+		GElf_Rel rel;
+
+		if ((header.sh_type != SHT_RELA && header.sh_type != SHT_REL) ||
+		    !(header.sh_flags & SHF_ALLOC) || sections_left-- <= 0)
+			continue;
+		data = elf__section_data(section);
+		for (int i = 0; data; i++) {
+			if (header.sh_type == SHT_REL && gelf_getrel(data, i, &rel))
+				relocation.rela = (GElf_Rela){ rel.r_offset, rel.r_info, 0 };
+			else if (!gelf_getrela(data, i, &relocation.rela))
+				break;
+			visit(context, &relocation);
+		}
+	}
+}
+
+static void add_code_pointer(void *context, const struct relocation *relocation)
+{
+	struct binary *binary = context;
+	const struct segment *segment = binary__segment_at(binary, relocation->rela.r_addend);
+
+	if (!GELF_R_SYM(relocation->rela.r_info) && segment && segment->executable)
+		vec_push(&binary->code_pointers, relocation->rela.r_addend);
+}
+
+void relocations__pointers_into(struct binary *binary, u64 start, u64 end, vec_u64 *addresses)
+{
+	const vec_u64 *pointers = &binary->code_pointers;
+
+	if (!binary->has_code_pointers) {
+		AUTO_ELF Elf *elf = binary__elf(binary);
+
+		if (elf)
+			visit_relocations(elf, add_code_pointer, binary);
+		vec_sort(&binary->code_pointers, compare_u64);
+		binary->has_code_pointers = true;
+	}
+	for (size_t i = vec_partition(pointers, *it < start);
+	     i < pointers->len && pointers->items[i] < end; i++)
+		vec_push(addresses, pointers->items[i]);
+}
+
+struct got_slot {
+	u64 key;
+	struct range entry; /* the PLT entry that jumps through it */
+	bool named;
+};
+
+struct plt_loader {
+	struct binary *binary;
+	Elf *elf;
+	struct table slots;
+};
+
+/* Linkers lay entries out differently, but each holds one jump through its slot. */
+static void find_slots(struct plt_loader *loader, const char *section_name, u64 got)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf__section_named(loader->elf, section_name, &header);
+	Elf_Data *data =
+		section && header.sh_size <= MAX_PLT_BYTES ? elf__section_data(section) : NULL;
+	size_t size = data && header.sh_entsize == 8 ? 8 : 16;
+
+	for (size_t at = 0; data && at + size <= data->d_size; at += size) {
+		u64 address = header.sh_addr + at, slot_address;
+		struct got_slot *slot;
+
+		if (!arch__plt_slot((const u8 *)data->d_buf + at, size, loader->binary->bits,
+				    address, got, &slot_address))
+			continue;
+		slot = table__intern(&loader->slots, &slot_address);
+		slot->entry = (struct range){ address, address + size };
+	}
+}
+
+static char *target_name(struct plt_loader *loader, const struct relocation *relocation)
+{
+	int index = (int)GELF_R_SYM(relocation->rela.r_info);
+	Elf_Data *symbols = elf__section_data(relocation->symbols);
+	const struct symbol *resolver;
+	const char *name = NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	/* An indirect function in the same object is known by its resolver's address. */
+	if (!index) {
+		resolver = symtab__function(loader->binary, relocation->rela.r_addend);
+		return resolver ? symtab__name(loader->binary, resolver) : NULL;
+	}
+	if (symbols && gelf_getsym(symbols, index, &symbol) &&
+	    gelf_getshdr(relocation->symbols, &header) &&
+	    elf__section_data(elf_getscn(loader->elf, header.sh_link)))
+		name = elf_strptr(loader->elf, header.sh_link, symbol.st_name);
+	return name && *name ? strndup(name, MAX_PLT_NAME_BYTES) : NULL;
+}
+
+static void name_entry(void *context, const struct relocation *relocation)
+{
+	struct plt_loader *loader = context;
+	struct got_slot *slot = table__find(&loader->slots, &relocation->rela.r_offset);
+	char *name = slot && !slot->named ? target_name(loader, relocation) : NULL;
+
+	if (name) {
+		slot->named = true;
+		vec_push(&loader->binary->plt, (struct plt_entry){ slot->entry, name });
+	}
+}
+
+static void load_plt(struct binary *binary)
+{
+	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	AUTO_ELF Elf *elf = binary__elf(binary);
+	struct plt_loader loader = { binary, elf, TABLE_OF(struct got_slot) };
+	GElf_Shdr got;
+
+	if (!elf || !binary->bits)
+		return;
+	if (!elf__section_named(elf, ".got.plt", &got) && !elf__section_named(elf, ".got", &got))
+		return;
+	array_for_each(name, sections)
+		find_slots(&loader, *name, got.sh_addr);
+	visit_relocations(elf, name_entry, &loader);
+	table__free(&loader.slots);
+	/* An entry starts with its address. */
+	vec_sort(&binary->plt, compare_u64);
+}
+
+const struct plt_entry *relocations__plt_entry(struct binary *binary, u64 address)
+{
+	size_t next;
+
+	if (!binary->has_plt)
+		load_plt(binary);
+	binary->has_plt = true;
+	next = vec_partition(&binary->plt, it->range.start <= address);
+	if (!next || address >= binary->plt.items[next - 1].range.end)
+		return NULL;
+	return &binary->plt.items[next - 1];
+}

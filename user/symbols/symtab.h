@@ -1,0 +1,16 @@
+/* Functions and variables from .symtab, or else from .dynsym. Names stay in the file. */
+#pragma once
+
+#include "symbols/binary.h"
+
+/* The function that covers a link-time address, or NULL. */
+const struct symbol *symtab__function(struct binary *binary, u64 address);
+/*
+ * The variable that covers one, or NULL. `around` is narrowed to the addresses that get the same
+ * answer.
+ */
+const struct symbol *symtab__variable(struct binary *binary, u64 address, struct range *around);
+/* The variable with exactly these bounds, or NULL. */
+const struct symbol *symtab__variable_of(struct binary *binary, u64 start, u64 size);
+/* A new string with the symbol's name, or its best alias's, as in the file. NULL if unreadable. */
+char *symtab__name(struct binary *binary, const struct symbol *symbol);
