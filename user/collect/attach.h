@@ -1,0 +1,17 @@
+/* Chooses between events on the target's threads and events on CPUs, and opens them. */
+#pragma once
+
+#include "collect/samplers.h"
+#include "collect/sideband.h"
+
+struct attachment {
+	struct samplers samplers;
+	struct sideband sideband;
+	bool per_cpu;
+};
+
+/* Uses at most `descriptors`, if it can. The samplers are left stopped. */
+bool attachment__open(struct attachment *attachment, const struct source_plan *plan,
+		      struct programs *programs, const struct target *target, u64 descriptors,
+		      struct error *error);
+void attachment__close(struct attachment *attachment);

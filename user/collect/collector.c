@@ -1,0 +1,312 @@
+#include "collect/collector.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include "base/units.h"
+#include "collect/attach.h"
+#include "collect/drain.h"
+#include "host/cpus.h"
+#include "host/privileges.h"
+#include "profile/event.h"
+
+/* Short enough to open the files of a process that lives 50 ms. */
+#define TICK (10 * NS_PER_MS)
+#define MAX_DRAIN_INTERVAL (250 * NS_PER_MS)
+/* For the programs, their maps, the standard streams and files open for a moment. */
+#define RESERVED_DESCRIPTORS 40
+#define MAX_OPEN_BINARIES 4096
+#define DETAILED_DATA_ROW_LIMIT (1 << 19)
+
+struct collector {
+	struct collection *collection;
+	struct target target;
+	struct source_plan plan;
+	struct programs programs;
+	struct attachment attachment;
+	struct resolver resolver;
+	struct drain drain;
+	VEC(struct pollfd) waits; /* the caller's descriptor, the BPF ring, the side-band rings */
+
+	u64 started;
+	u64 deadline;
+	u64 next_drain;
+	u64 drain_interval;
+	u64 previous_flip;
+};
+
+void collection__init(struct collection *collection)
+{
+	collection->profile = profile__new();
+	binaries__init(&collection->binaries, 1);
+	kallsyms__init(&collection->kallsyms, "/proc/kallsyms");
+}
+
+void collection__free(struct collection *collection)
+{
+	kallsyms__free(&collection->kallsyms);
+	binaries__free(&collection->binaries);
+	profile__free(&collection->profile);
+}
+
+/* Sizes follow the sample rate, which is capped, and never the number of CPUs as such. */
+static struct program_config configure(const struct collector *collector,
+				       const struct capture_options *options)
+{
+	u64 rate = collector->plan.samples_per_second;
+	bool many_processes = options->target == TARGET_CPUS || options->target == TARGET_COMMAND;
+	struct program_config config = {
+		.event_count = collector->plan.len,
+		.ring_bytes = power_of_two_within(rate * 64, 1 << 20, 4 << 20),
+		.settings = {
+			.code_capacity = power_of_two_within(rate / 4, 4096, 16384),
+			.data_capacity = options->wants_addresses ? 32768 : 8192,
+			.access_capacity = 8192,
+			.recipe_slots = rate ? (many_processes ? 16384 : 8192) : RECIPE_WAYS,
+			.key_by_tid = options->by_tid,
+			.key_by_cpu = options->by_cpu,
+		},
+	};
+
+	config.settings.ring_wakeup_bytes = config.ring_bytes / 16;
+	if (options->table_size)
+		config.settings.code_capacity = config.settings.data_capacity =
+			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
+	for (u32 event = 0; event < collector->plan.len; event++) {
+		const struct source *source = collector->plan.items[event].source;
+
+		if (source->kind == EVENT_STALL)
+			config.settings.stall_event = event;
+		if (source->kind == EVENT_FAULTS)
+			config.settings.fault_event = event;
+		config.has_weights |= source->kind == EVENT_MEMORY;
+		for (size_t i = 0; i < source->trigger_count; i++)
+			config.used[source->triggers[i].program] = true;
+	}
+	return config;
+}
+
+static void describe_run(const struct collector *collector, const struct capture_options *options)
+{
+	struct profile *profile = collector->collection->profile;
+
+	profile->info.target = profile__string(profile, collector->target.title);
+	profile->info.per_cpu = collector->attachment.per_cpu;
+	profile->info.has_tid = options->by_tid;
+	profile->info.has_cpu = options->by_cpu;
+	for (unsigned level = 1; level < ARRAY_SIZE(profile->info.cache_bytes); level++)
+		profile->info.cache_bytes[level] = cpus__cache_bytes(level);
+	for (size_t i = 0; i < collector->plan.len; i++) {
+		const struct chosen_source *chosen = &collector->plan.items[i];
+		struct event *event =
+			event__new(profile, chosen->source->name, chosen->source->kind);
+
+		event->period = chosen->period;
+		if (options->wants_addresses)
+			event->data_row_limit = DETAILED_DATA_ROW_LIMIT;
+	}
+	if (options->target == TARGET_CPUS && collector->programs.control->pid_level)
+		profile__note(profile, "Processes outside this pid namespace are left out.");
+}
+
+/* Opening one binary takes several descriptors. Without them, all names would be missing. */
+static bool descriptors_remain(void)
+{
+	int fds[6];
+	bool enough = true;
+
+	array_for_each(fd, fds) {
+		*fd = open("/", O_PATH | O_CLOEXEC);
+		enough &= *fd >= 0;
+	}
+	array_for_each(fd, fds)
+		cleanup_fd(fd);
+	return enough;
+}
+
+static bool load_and_attach(struct collector *collector, const struct capture_options *options,
+			    u64 descriptor_limit, struct error *error)
+{
+	struct program_config config = configure(collector, options);
+	const struct attachment *attachment = &collector->attachment;
+	u64 spare = descriptor_limit -
+		    MIN(descriptor_limit, RESERVED_DESCRIPTORS + collector->target.pids.len);
+
+	if (!privileges__check(error) || !privileges__check_btf(error) ||
+	    !programs__load(&collector->programs, &config, error) ||
+	    !attachment__open(&collector->attachment, &collector->plan, &collector->programs,
+			      &collector->target, spare / 2, error))
+		return false;
+	spare -= MIN(spare, attachment->samplers.all.len + attachment->sideband.fds.len);
+	collector->collection->binaries.open_limit = MAX(1, MIN(spare, MAX_OPEN_BINARIES));
+	return descriptors_remain() ||
+	       fail(error, "too many open files to read its binaries (raise ulimit -n)");
+}
+
+static void begin(struct collector *collector, const struct capture_options *options)
+{
+	struct collection *collection = collector->collection;
+
+	describe_run(collector, options);
+	resolver__init(&collector->resolver, collection->profile, &collection->binaries,
+		       collector->programs.clock_offset);
+	drain__init(&collector->drain, &collector->programs, &collector->resolver,
+		    &collection->kallsyms);
+	vec_push(&collector->waits, (struct pollfd){ .events = POLLIN });
+	vec_push(&collector->waits, (struct pollfd){ .fd = programs__ring_fd(&collector->programs),
+						     .events = POLLIN });
+	vec_for_each(ring, &collector->attachment.sideband.rings)
+		vec_push(&collector->waits, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
+
+	if (options->target != TARGET_COMMAND) {
+		/* Read the maps now: the process may exec or exit before its first sample is seen.
+		 */
+		vec_for_each(pid, &collector->target.pids)
+			processes__at(&collector->resolver.processes, *pid, 0);
+		samplers__start(&collector->attachment.samplers);
+	}
+	collector->started = clock__now();
+	collector->deadline =
+		options->duration ? collector->started + options->duration : UINT64_MAX;
+	collector->drain_interval = TICK;
+}
+
+struct collector *collector__start(const struct capture_options *options, u32 command_pid,
+				   struct collection *collection, struct error *error)
+{
+	struct collector *collector = NEW(struct collector);
+	u64 descriptor_limit = privileges__raise_descriptor_limit();
+
+	collector->collection = collection;
+	if (!target__find(&collector->target, options, command_pid, error) ||
+	    !sources__plan(options, collector->target.width, &collector->plan, error)) {
+		collector__free(&collector);
+	} else if (!load_and_attach(collector, options, descriptor_limit, error)) {
+		error__set(error, false, "cannot sample %s: %s", collector->target.object,
+			   error->message);
+		collector__free(&collector);
+	} else {
+		begin(collector, options);
+	}
+	return collector;
+}
+
+static void apply_sideband(struct collector *collector)
+{
+	sideband__apply(&collector->attachment.sideband, &collector->target,
+			&collector->resolver.processes);
+	extents__drop_stale(&collector->drain.extents, &collector->resolver.processes);
+}
+
+static void on_ring_record(void *context, const void *record, size_t size)
+{
+	struct collector *collector = context;
+
+	if (((const struct sample *)record)->time > collector->attachment.sideband.applied_until)
+		apply_sideband(collector);
+	drain__ring_record(&collector->drain, record, size);
+}
+
+static void drain_tables(struct collector *collector)
+{
+	struct processes *processes = &collector->resolver.processes;
+	u64 flip_time = processes__now(processes);
+	u32 side = programs__flip(&collector->programs);
+
+	apply_sideband(collector);
+	drain__side(&collector->drain, side);
+	programs__consume_ring(&collector->programs, on_ring_record, collector);
+	/* A program takes its timestamp before it looks at the side, so stay one drain behind. */
+	processes__forget(processes, collector->previous_flip);
+	collector->previous_flip = flip_time;
+}
+
+bool collector__step(struct collector *collector, int wake_fd)
+{
+	u64 now = clock__now();
+	struct timespec timeout = {
+		.tv_nsec = (long)MIN(TICK, collector->deadline - MIN(now, collector->deadline))
+	};
+
+	collector->waits.items[0].fd = wake_fd;
+	ppoll(collector->waits.items, collector->waits.len, &timeout, NULL);
+	/* The ring of a thread that has exited is always ready, but others still write to it. */
+	vec_for_each(wait, &collector->waits) {
+		if (wait->revents & POLLHUP)
+			wait->fd = -1;
+	}
+	now = clock__now();
+	if (now >= collector->deadline || target__has_ended(&collector->target))
+		return false;
+	if (now < collector->next_drain && !drain__is_due(&collector->drain)) {
+		apply_sideband(collector);
+		programs__consume_ring(&collector->programs, on_ring_record, collector);
+		return true;
+	}
+	/* Drain often at first, while a short-lived target can still be looked up in /proc. */
+	collector->drain_interval = MIN(2 * collector->drain_interval, MAX_DRAIN_INTERVAL);
+	collector->next_drain = now + collector->drain_interval;
+	drain_tables(collector);
+	return true;
+}
+
+static void close_ledger(const struct collector *collector, u32 index, struct event *event)
+{
+	const struct programs *programs = &collector->programs;
+	u64 seen = programs__count(programs, index, COUNTER_SEEN), expected;
+
+	event->lost[LOSS_TABLE_FULL] = programs__count(programs, index, COUNTER_TABLE_FULL);
+	event->lost[LOSS_RING_FULL] = programs__count(programs, index, COUNTER_RING_FULL);
+	event->has_expected = samplers__expected(&collector->attachment.samplers, index,
+						 event->period, &expected);
+	if (!event->has_expected)
+		return;
+	event->lost[LOSS_SKIPPED] = expected - MIN(expected, seen);
+	event->expected =
+		expected - MIN(expected, programs__count(programs, index, COUNTER_NOT_TARGET));
+}
+
+void collector__finish(struct collector *collector)
+{
+	struct profile *profile = collector->collection->profile;
+
+	samplers__stop(&collector->attachment.samplers);
+	profile->info.duration = clock__now() - collector->started;
+	drain_tables(collector);
+	for (u32 index = 0; index < profile->events.len; index++)
+		close_ledger(collector, index, profile->events.items[index]);
+	profile->info.lost_mapping_records = collector->attachment.sideband.lost;
+	if (collector->resolver.processes.maps_hidden)
+		profile__note(profile, "Some addresses have no names: reading another user's "
+				       "mappings takes CAP_SYS_PTRACE.");
+}
+
+void collector__free(struct collector **pointer)
+{
+	struct collector *collector = *pointer;
+
+	if (!collector)
+		return;
+	attachment__close(&collector->attachment);
+	drain__free(&collector->drain);
+	resolver__free(&collector->resolver);
+	programs__unload(&collector->programs);
+	target__free(&collector->target);
+	vec_free(&collector->waits);
+	free(collector);
+	*pointer = NULL;
+}
+
+struct progress collector__progress(const struct collector *collector)
+{
+	struct progress progress = { collector->target.title, clock__now() - collector->started,
+				     0 };
+
+	for (u32 event = 0; event < collector->plan.len; event++) {
+		u64 not_target = programs__count(&collector->programs, event, COUNTER_NOT_TARGET);
+
+		progress.samples +=
+			programs__count(&collector->programs, event, COUNTER_SEEN) - not_target;
+	}
+	return progress;
+}

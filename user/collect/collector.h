@@ -1,0 +1,40 @@
+/* One run of sampling, from loading the programs to the last drain. */
+#pragma once
+
+#include "base/error.h"
+#include "collect/options.h"
+#include "profile/profile.h"
+#include "symbols/binaries.h"
+#include "symbols/kallsyms.h"
+
+/* What a run fills: the profile, and what is needed to name its addresses afterwards. */
+struct collection {
+	struct profile *profile;
+	struct binaries binaries;
+	struct kallsyms kallsyms;
+};
+
+struct collector;
+
+void collection__init(struct collection *collection);
+void collection__free(struct collection *collection);
+
+/* Starts sampling. A command, whose pid is `command_pid`, is sampled from its exec on. */
+struct collector *collector__start(const struct capture_options *options, u32 command_pid,
+				   struct collection *collection, struct error *error);
+/*
+ * Waits a few milliseconds, less if `wake_fd` becomes readable or the duration is up, and does
+ * what is due. False once the run is over.
+ */
+bool collector__step(struct collector *collector, int wake_fd);
+/* Stops sampling and completes the profile. */
+void collector__finish(struct collector *collector);
+void collector__free(struct collector **collector);
+
+struct progress {
+	const char *target;
+	u64 elapsed;
+	u64 samples;
+};
+
+struct progress collector__progress(const struct collector *collector);

@@ -1,0 +1,66 @@
+#include "collect/command.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+/* A byte on the channel means go; its end, as when memtrace is killed, means give up. */
+__attribute__((noreturn)) static void run_child(int channel, char *const *arguments)
+{
+	char go;
+	int code;
+
+	if (read(channel, &go, 1) == 1) {
+		execvp(arguments[0], arguments);
+		code = errno;
+		send(channel, &code, sizeof(code), MSG_NOSIGNAL);
+	}
+	_exit(1);
+}
+
+bool command__prepare(struct command *command, char *const *arguments, struct error *error)
+{
+	int ends[2];
+
+	*command = (struct command){ .name = arguments[0], .channel = -1 };
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(error, "cannot start '%s': %s", command->name, strerror(errno));
+	command->pid = fork();
+	if (command->pid == 0) {
+		close(ends[0]);
+		run_child(ends[1], arguments);
+	}
+	close(ends[1]);
+	command->channel = ends[0];
+	if (command->pid < 0) {
+		command->pid = 0;
+		return fail(error, "cannot start '%s': %s", command->name, strerror(errno));
+	}
+	/* If our parent left SIGCHLD ignored, the exit status would be thrown away. */
+	signal(SIGCHLD, SIG_DFL);
+	return true;
+}
+
+bool command__start(struct command *command, struct error *error)
+{
+	AUTO_CLOSE int channel = take_fd(&command->channel);
+	int code = 0;
+
+	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 || read(channel, &code, sizeof(code)) < 0)
+		code = errno;
+	return !code || fail(error, "cannot run '%s': %s", command->name, strerror(code));
+}
+
+int command__wait(struct command *command)
+{
+	int status = 0;
+
+	if (!command->pid)
+		return 0;
+	if (command->channel >= 0)
+		close(take_fd(&command->channel));
+	while (waitpid(command->pid, &status, 0) < 0 && errno == EINTR)
+		continue;
+	command->pid = 0;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}

@@ -1,0 +1,19 @@
+/* The command after `--`: forked early, and held back until its events are in place. */
+#pragma once
+
+#include <signal.h>
+
+#include "base/error.h"
+
+struct command {
+	const char *name;
+	pid_t pid;   /* 0 when there is no child */
+	int channel; /* to the child, until it has run exec */
+};
+
+/* Call this before changing signals or limits, which the command must not inherit. */
+bool command__prepare(struct command *command, char *const *arguments, struct error *error);
+/* Lets it exec, and fails if it cannot. */
+bool command__start(struct command *command, struct error *error);
+/* Waits for it, and returns its exit status as a shell would. One that was never started ends. */
+int command__wait(struct command *command);

@@ -1,0 +1,282 @@
+#include "collect/drain.h"
+
+#include "arch/arch.h"
+#include "base/units.h"
+#include "profile/event.h"
+
+/* Once the profile itself has no room for more addresses, the kernel need not keep them. */
+#define REDUCED_BYTE_QUOTA 256
+
+/* A code entry, resolved. */
+struct code_target {
+	struct space *space;
+	u32 row; /* NO_ID if its samples are at no access */
+	bool kernel;
+	struct totals unplaced; /* what its data entries have not accounted for yet */
+};
+
+static struct event *event_at(const struct drain *drain, u32 index)
+{
+	return drain->resolver->profile->events.items[index];
+}
+
+static void publish_limits(struct drain *drain)
+{
+	struct control *control = drain->programs->control;
+	u32 quota = drain->programs->config.settings.data_capacity / 2;
+
+	for (u32 i = 0; i < drain->programs->config.event_count; i++) {
+		const struct event *event = event_at(drain, i);
+
+		control->byte_quota[i] = event->coarsened ? MIN(quota, REDUCED_BYTE_QUOTA) : quota;
+		control->priority_limit[i] = event->reservoir.limit;
+	}
+}
+
+void drain__init(struct drain *drain, struct programs *programs, struct resolver *resolver,
+		 struct kallsyms *kallsyms)
+{
+	*drain = (struct drain){ .programs = programs,
+				 .resolver = resolver,
+				 .kallsyms = kallsyms,
+				 .extents.lists = programs->extents,
+				 .random = clock__now() };
+	recipes__init(&drain->recipes, programs, resolver);
+	publish_limits(drain);
+}
+
+void drain__free(struct drain *drain)
+{
+	recipes__free(&drain->recipes);
+}
+
+static u32 locate(struct drain *drain, const struct event *event, struct space *space,
+		  const struct code_key *key, struct time_range times)
+{
+	struct profile *profile = drain->resolver->profile;
+	bool kernel = key->flags & CODE_KERNEL;
+	struct code_site site = resolver__code(drain->resolver, space, key->iaddr, kernel, times);
+	u32 id = profile__add_location(
+		profile, &(struct location_key){ site.offset, site.object, key->code_version });
+	struct location *location = profile__location(profile, id);
+
+	if (kernel)
+		kallsyms__prefetch(drain->kallsyms);
+	if (location->byte_count)
+		return id;
+	recipes__fill_location(&drain->recipes, location);
+	if (kernel && event->kind != EVENT_STALL) {
+		location->bits = 64;
+		location->byte_count = programs__read_kernel(
+			drain->programs, key->iaddr, location->bytes, sizeof(location->bytes));
+	}
+	return id;
+}
+
+static struct code_target add_code(struct drain *drain, struct event *event,
+				   const struct code_key *key, const struct totals *totals,
+				   struct time_range times)
+{
+	struct code_target target = { .row = NO_ID,
+				      .kernel = key->flags & CODE_KERNEL,
+				      .unplaced = *totals };
+	struct code_row_key row = { .data_src = key->data_src,
+				    .stack = key->stack,
+				    .flags = key->flags };
+
+	target.space = processes__at(&drain->resolver->processes, key->pid, times.first);
+	row.context = resolver__context(drain->resolver, target.space, key);
+	if (!target.kernel && key->verdict < VERDICT_COUNT)
+		event->verdicts[key->verdict] += totals->samples;
+	if (!target.kernel && !verdict__is_access(key->verdict)) {
+		event__add_other(event, row.context, totals);
+		return target;
+	}
+	row.location = locate(drain, event, target.space, key, times);
+	target.row = event__add_code(event, &row, totals);
+	return target;
+}
+
+static struct datum add_data(struct drain *drain, struct event *event, struct code_target *target,
+			     const struct data_entry *entry)
+{
+	u32 flags = entry->key.flags;
+	struct datum datum = resolver__data(drain->resolver, target->space, entry->low, flags,
+					    target->kernel, entry->times);
+	struct data_row_key key = { .address = entry->low,
+				    .offset = datum.offset,
+				    .code_row = target->row,
+				    .place = datum.place,
+				    .grain = flags & DATA_ANCHOR ? GRAIN_REGION : entry->key.grain,
+				    .inferred = (flags & DATA_INFERRED) != 0 };
+
+	/* An entry that spans two names has neither. The heap is all one. */
+	if (entry->high >= datum.extent.end && !(flags & DATA_HEAP))
+		return datum;
+	/* An inference that leads nowhere, as at the end of a list, was no access. */
+	if (key.inferred && key.place == UNKNOWN_PLACE)
+		event__add_unknown_data(event, target->row, &entry->totals);
+	else
+		event__add_data(event, key, &entry->totals);
+	totals__subtract(&target->unplaced, &entry->totals);
+	return datum;
+}
+
+static void add_access(struct event *event, const struct code_target *target,
+		       const struct access_entry *entry, const struct datum *datum)
+{
+	struct access access = { .time = entry->time,
+				 .address = entry->address,
+				 .offset = datum->offset,
+				 .code_row = target->row,
+				 .place = datum->place,
+				 .tid = entry->tid,
+				 .weight = entry->weight,
+				 .priority = entry->priority,
+				 .cpu = entry->cpu,
+				 .size = entry->size,
+				 .inferred = (entry->flags & DATA_INFERRED) != 0 };
+
+	if (!(entry->flags & DATA_ANCHOR) && !(access.inferred && access.place == UNKNOWN_PLACE))
+		reservoir__offer(&event->reservoir, &access);
+}
+
+/* Makes the data rows' sums equal the code row's. */
+static void add_unplaced(struct event *event, const struct code_target *target, u8 verdict)
+{
+	if (target->row == NO_ID || !target->unplaced.samples)
+		return;
+	event__add_unknown_data(event, target->row, &target->unplaced);
+	if (verdict <= VERDICT_ANCHORED)
+		event->lost_addresses += target->unplaced.samples;
+}
+
+static void add_sample(struct drain *drain, const struct sample *sample, bool wants_extent)
+{
+	struct event *event = event_at(drain, sample->event);
+	struct data_entry data = { .key.flags = sample->data_flags,
+				   .totals = { 1, sample->period, sample->weight },
+				   .times = { sample->time, sample->time },
+				   .low = sample->address,
+				   .high = sample->address };
+	struct code_key key = sample->key;
+	struct code_target target;
+
+	key.cpu = sample->cpu;
+	target = add_code(drain, event, &key, &data.totals, data.times);
+	if (target.row != NO_ID && sample->weight)
+		event__latency(event, target.row)->buckets[latency__bucket(sample->weight)]++;
+	if (target.row != NO_ID && sample->has_address) {
+		struct datum datum = add_data(drain, event, &target, &data);
+		struct access_entry access = { .time = sample->time,
+					       .address = sample->address,
+					       .tid = sample->tid,
+					       .weight = sample->weight,
+					       .priority =
+						       hash__mix(hash__mix(0, ++drain->random), 0),
+					       .cpu = sample->cpu,
+					       .size = sample->size,
+					       .flags = sample->data_flags };
+
+		add_access(event, &target, &access, &datum);
+		if (wants_extent)
+			extents__add(&drain->extents, target.space, datum.extent);
+	}
+	add_unplaced(event, &target, key.verdict);
+}
+
+void drain__ring_record(struct drain *drain, const void *record, size_t size)
+{
+	struct sample sample;
+
+	if (size == sizeof(struct raw_sample)) {
+		sample = recipes__complete(&drain->recipes, record);
+		add_sample(drain, &sample, false);
+	} else {
+		add_sample(drain, record, true);
+	}
+}
+
+static void drain_latency(struct event *event, u32 row, const struct latency_entry *entry)
+{
+	struct latency *latency = event__latency(event, row);
+
+	for (int i = 0; i < LATENCY_BUCKETS; i++)
+		latency->buckets[i] += entry->buckets[i];
+}
+
+static void drain_accesses(struct drain *drain, u32 set, const struct code_target *targets)
+{
+	struct event *event = event_at(drain, set / 2);
+	u32 capacity = drain->programs->config.settings.access_capacity;
+	const struct access_entry *entries = drain->programs->accesses + (size_t)set * capacity;
+	u32 count = MIN(drain->programs->control->fills[set].accesses, capacity);
+
+	/* Programs may have used a limit from before the last drain, but never a lower one. */
+	reservoir__lower_limit(
+		&event->reservoir,
+		access__limit(drain->programs->control->priority_limit[set / 2], count, capacity));
+	for (const struct access_entry *entry = entries; entry < entries + count; entry++) {
+		const struct code_target *target = &targets[entry->code];
+		struct datum datum;
+
+		if (entry->priority >= event->reservoir.limit)
+			continue;
+		datum = resolver__data(drain->resolver, target->space, entry->address, entry->flags,
+				       target->kernel,
+				       (struct time_range){ entry->time, entry->time });
+		add_access(event, target, entry, &datum);
+	}
+}
+
+static void drain_set(struct drain *drain, u32 set)
+{
+	const struct programs *programs = drain->programs;
+	const struct settings *settings = &programs->config.settings;
+	size_t first_code = (size_t)set * settings->code_capacity;
+	const struct code_entry *code = programs->code + first_code;
+	const struct data_entry *data = programs->data + (size_t)set * settings->data_capacity;
+	u32 code_count = MIN(programs->control->fills[set].code, settings->code_capacity);
+	u32 data_count = MIN(programs->control->fills[set].data, settings->data_capacity);
+	AUTO_FREE struct code_target *targets = alloc__zeroed(code_count, sizeof(*targets));
+	struct event *event = event_at(drain, set / 2);
+
+	for (u32 i = 0; i < code_count; i++) {
+		/* An entry stays empty when its only samples were handed up. */
+		if (!code[i].totals.samples)
+			continue;
+		targets[i] = add_code(drain, event, &code[i].key, &code[i].totals, code[i].times);
+		if (code[i].totals.weight && targets[i].row != NO_ID)
+			drain_latency(event, targets[i].row, &programs->latency[first_code + i]);
+	}
+	for (u32 i = 0; i < data_count; i++)
+		add_data(drain, event, &targets[data[i].key.code], &data[i]);
+	drain_accesses(drain, set, targets);
+	for (u32 i = 0; i < code_count; i++)
+		add_unplaced(event, &targets[i], code[i].key.verdict);
+}
+
+void drain__side(struct drain *drain, u32 side)
+{
+	for (u32 event = 0; event < drain->programs->config.event_count; event++) {
+		drain_set(drain, 2 * event + side);
+		programs__reset(drain->programs, 2 * event + side);
+	}
+	publish_limits(drain);
+}
+
+bool drain__is_due(const struct drain *drain)
+{
+	const struct settings *settings = &drain->programs->config.settings;
+	const struct control *control = drain->programs->control;
+
+	for (u32 event = 0; event < drain->programs->config.event_count; event++) {
+		const volatile struct set_fill *fill = &control->fills[2 * event + control->side];
+
+		if (fill->code > settings->code_capacity / 4 ||
+		    fill->data > settings->data_capacity / 8 ||
+		    fill->accesses > settings->access_capacity / 8)
+			return true;
+	}
+	return false;
+}

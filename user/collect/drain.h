@@ -1,0 +1,28 @@
+/* Moves samples into the profile: those aggregated in the tables, and those handed up singly. */
+#pragma once
+
+#include "collect/extents.h"
+#include "collect/recipes.h"
+#include "symbols/kallsyms.h"
+
+struct drain {
+	struct programs *programs;
+	struct resolver *resolver;
+	struct kallsyms *kallsyms;
+	struct recipes recipes;
+	struct extents extents;
+	u64 random;
+};
+
+/* Event N of the programs is event N of the resolver's profile. */
+void drain__init(struct drain *drain, struct programs *programs, struct resolver *resolver,
+		 struct kallsyms *kallsyms);
+void drain__free(struct drain *drain);
+
+/* For both, the side-band records up to the time of the samples must have been applied. */
+void drain__ring_record(struct drain *drain, const void *record, size_t size);
+/* Empties the tables of a side that programs__flip() has returned. */
+void drain__side(struct drain *drain, u32 side);
+
+/* Whether the tables in use fill fast enough to be drained early. */
+bool drain__is_due(const struct drain *drain);

@@ -1,0 +1,32 @@
+/* What to sample, and how. */
+#pragma once
+
+#include "base/vec.h"
+
+enum target_kind {
+	TARGET_NONE,
+	TARGET_PROCESSES,
+	TARGET_THREAD,
+	TARGET_CPUS, /* all of them if `ids` is empty */
+	TARGET_COMMAND,
+};
+
+struct capture_options {
+	enum target_kind target;
+	vec_u32 ids; /* pids, one tid, or CPUs */
+	char *const *command;
+
+	u64 duration; /* in nanoseconds; 0 for no limit */
+	u32 sources;  /* a bit for each entry of the source table; 0 for auto */
+	u64 frequency;
+	u64 period;
+	u64 table_size; /* 0 to choose one */
+
+	bool by_tid;
+	bool by_cpu;
+	bool wants_addresses; /* the report shows data addresses, so keep more of them */
+};
+
+#define MAX_FREQUENCY 100000
+#define MIN_TABLE_SIZE 2
+#define MAX_TABLE_SIZE (1 << 20)

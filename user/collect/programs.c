@@ -1,0 +1,236 @@
+#include "collect/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "base/units.h"
+#include "host/privileges.h"
+#include "memtrace.skel.h"
+
+static struct bpf_program *program_of(const struct programs *programs, enum program_id id)
+{
+	struct bpf_program *const by_id[PROGRAM_COUNT] = {
+		[PROGRAM_TIMER] = programs->skeleton->progs.mt_timer,
+		[PROGRAM_MINOR_FAULT] = programs->skeleton->progs.mt_minor_fault,
+		[PROGRAM_MAJOR_FAULT] = programs->skeleton->progs.mt_major_fault,
+	};
+
+	return by_id[id];
+}
+
+static void configure(struct programs *programs)
+{
+	const struct program_config *config = &programs->config;
+	struct memtrace_bpf *skeleton = programs->skeleton;
+	u32 sets = 2 * config->event_count;
+	u32 code = sets * config->settings.code_capacity,
+	    data = sets * config->settings.data_capacity;
+
+	memcpy((void *)&skeleton->rodata->settings, &config->settings, sizeof(config->settings));
+	bpf_map__set_max_entries(skeleton->maps.mt_code, code);
+	bpf_map__set_max_entries(skeleton->maps.mt_code_index, code * INDEX_SLOTS_PER_ENTRY);
+	bpf_map__set_max_entries(skeleton->maps.mt_latency, config->has_weights ? code : 1);
+	bpf_map__set_max_entries(skeleton->maps.mt_data, data);
+	bpf_map__set_max_entries(skeleton->maps.mt_data_index, data * INDEX_SLOTS_PER_ENTRY);
+	bpf_map__set_max_entries(skeleton->maps.mt_accesses,
+				 sets * config->settings.access_capacity);
+	bpf_map__set_max_entries(skeleton->maps.mt_counters, programs->possible_cpus);
+	bpf_map__set_max_entries(skeleton->maps.mt_recipes, config->settings.recipe_slots);
+	bpf_map__set_max_entries(skeleton->maps.mt_ring, config->ring_bytes);
+	for (int id = 0; id < PROGRAM_COUNT; id++)
+		bpf_program__set_autoload(program_of(programs, id), config->used[id]);
+}
+
+static void *map_array(struct programs *programs, const struct bpf_map *map)
+{
+	size_t size = (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	vec_push(&programs->regions, (struct mapped_region){ memory, size });
+	return memory;
+}
+
+static int on_ring_record(void *context, void *record, size_t size)
+{
+	struct programs *programs = context;
+
+	programs->handler(programs->handler_context, record, size);
+	/* libbpf would go on for as long as the target keeps producing. */
+	return --programs->batch_left ? 0 : -EAGAIN;
+}
+
+static bool map_tables(struct programs *programs)
+{
+	struct memtrace_bpf *skeleton = programs->skeleton;
+
+	programs->control = &skeleton->bss->control;
+	programs->code = map_array(programs, skeleton->maps.mt_code);
+	programs->code_index = map_array(programs, skeleton->maps.mt_code_index);
+	programs->latency = map_array(programs, skeleton->maps.mt_latency);
+	programs->data = map_array(programs, skeleton->maps.mt_data);
+	programs->data_index = map_array(programs, skeleton->maps.mt_data_index);
+	programs->accesses = map_array(programs, skeleton->maps.mt_accesses);
+	programs->counters = map_array(programs, skeleton->maps.mt_counters);
+	programs->recipes = map_array(programs, skeleton->maps.mt_recipes);
+	programs->extents = map_array(programs, skeleton->maps.mt_extents);
+	programs->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.mt_ring), on_ring_record,
+					  programs, NULL);
+	return programs->code && programs->code_index && programs->latency && programs->data &&
+	       programs->data_index && programs->accesses && programs->counters &&
+	       programs->recipes && programs->extents && programs->ring;
+}
+
+/* Runs a program that is attached to nothing, and returns its result, or -1. */
+static int run_by_hand(const struct bpf_program *program, u64 argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) == 0 ? (int)run.retval : -1;
+}
+
+static bool identify(struct programs *programs)
+{
+	u64 before = clock__now(), kernel_time;
+
+	if (run_by_hand(programs->skeleton->progs.mt_identify, 0) < 0)
+		return false;
+	kernel_time = programs->skeleton->bss->query.time;
+	if (kernel_time < before || kernel_time > clock__now())
+		programs->clock_offset = (s64)(kernel_time - before);
+	return true;
+}
+
+static bool explain_failure(int code, struct error *error)
+{
+	if (code == EMFILE)
+		return fail(error,
+			    "too many open files to load the BPF programs (raise ulimit -n)");
+	if (code == ENOMEM || code == EAGAIN)
+		return fail(error, "no memory for the BPF tables (try a smaller --table-size)");
+	if (code == ENOSYS)
+		return fail(error, "this kernel has no BPF (it needs CONFIG_BPF_SYSCALL)");
+	if (code == EPERM || privileges__locked_down())
+		return fail(error, "the kernel refused the BPF programs (%s)",
+			    privileges__refusal_hint());
+	return fail(error,
+		    "cannot load the BPF programs: %s (memtrace needs Linux 5.15 or later; "
+		    "MEMTRACE_DEBUG=1 shows the verifier's log)",
+		    strerror(code));
+}
+
+bool programs__load(struct programs *programs, const struct program_config *config,
+		    struct error *error)
+{
+	int cpus;
+
+	*programs = (struct programs){ .config = *config };
+	if (!getenv("MEMTRACE_DEBUG"))
+		libbpf_set_print(NULL);
+	cpus = libbpf_num_possible_cpus();
+	programs->possible_cpus = MAX(cpus, 0);
+	programs->skeleton = cpus > 0 ? memtrace_bpf__open() : NULL;
+	if (!programs->skeleton)
+		return explain_failure(errno, error);
+	configure(programs);
+	if (memtrace_bpf__load(programs->skeleton) < 0 || !map_tables(programs) ||
+	    !identify(programs))
+		return explain_failure(errno, error);
+	return true;
+}
+
+void programs__unload(struct programs *programs)
+{
+	ring_buffer__free(programs->ring);
+	vec_for_each(region, &programs->regions)
+		munmap(region->memory, region->size);
+	vec_free(&programs->regions);
+	memtrace_bpf__destroy(programs->skeleton);
+	*programs = (struct programs){};
+}
+
+int programs__fd(const struct programs *programs, enum program_id program)
+{
+	return bpf_program__fd(program_of(programs, program));
+}
+
+int programs__ring_fd(const struct programs *programs)
+{
+	return ring_buffer__epoll_fd(programs->ring);
+}
+
+void programs__consume_ring(struct programs *programs, ring_handler *handler, void *context)
+{
+	programs->handler = handler;
+	programs->handler_context = context;
+	programs->batch_left = programs->config.ring_bytes / sizeof(struct sample);
+	ring_buffer__consume(programs->ring);
+}
+
+u32 programs__flip(struct programs *programs)
+{
+	u32 old = programs->control->side;
+
+	__atomic_store_n(&programs->control->side, !old, __ATOMIC_SEQ_CST);
+	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++) {
+		const __u64 *running = &programs->counters[cpu].running;
+		u64 seen = __atomic_load_n(running, __ATOMIC_SEQ_CST);
+
+		while (seen % 2 && __atomic_load_n(running, __ATOMIC_ACQUIRE) == seen)
+			sched_yield();
+	}
+	return old;
+}
+
+static void clear_index(u64 *index, u32 set, u32 capacity, u32 fill)
+{
+	size_t slots = (size_t)capacity * INDEX_SLOTS_PER_ENTRY;
+
+	if (fill)
+		memset(index + set * slots, 0, slots * sizeof(*index));
+}
+
+void programs__reset(struct programs *programs, u32 set)
+{
+	const struct settings *settings = &programs->config.settings;
+	struct set_fill *fill = &programs->control->fills[set];
+
+	clear_index(programs->code_index, set, settings->code_capacity, fill->code);
+	clear_index(programs->data_index, set, settings->data_capacity, fill->data);
+	if (programs->config.has_weights)
+		memset(programs->latency + (size_t)set * settings->code_capacity, 0,
+		       MIN(fill->code, settings->code_capacity) * sizeof(*programs->latency));
+	*fill = (struct set_fill){};
+}
+
+u64 programs__count(const struct programs *programs, u32 event, enum counter counter)
+{
+	u64 sum = 0;
+
+	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++)
+		sum += __atomic_load_n(&programs->counters[cpu].counts[event][counter],
+				       __ATOMIC_RELAXED);
+	return sum;
+}
+
+size_t programs__read_kernel(struct programs *programs, u64 address, void *buffer, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		/* An aligned piece lies within one page. */
+		size_t skip = (address + done) % KERNEL_READ_BYTES;
+		size_t length = MIN(size - done, KERNEL_READ_BYTES - skip);
+
+		if (run_by_hand(programs->skeleton->progs.mt_read_kernel, address + done - skip) !=
+		    1)
+			break;
+		memcpy((u8 *)buffer + done, programs->skeleton->bss->query.bytes + skip, length);
+		done += length;
+	}
+	return done;
+}

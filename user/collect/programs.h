@@ -1,0 +1,64 @@
+/* The loaded BPF programs, and their tables as mapped into our memory. */
+#pragma once
+
+#include "collect/sources.h"
+#include "recipe.h"
+#include "tables.h"
+
+struct program_config {
+	struct settings settings;
+	u32 event_count;
+	u32 ring_bytes;
+	bool has_weights;
+	bool used[PROGRAM_COUNT];
+};
+
+struct mapped_region {
+	void *memory;
+	size_t size;
+};
+
+typedef void ring_handler(void *context, const void *record, size_t size);
+
+struct programs {
+	struct memtrace_bpf *skeleton;
+	struct ring_buffer *ring;
+	ring_handler *handler;
+	void *handler_context;
+	u32 batch_left;
+	VEC(struct mapped_region) regions;
+	struct program_config config;
+	u32 possible_cpus;
+	s64 clock_offset; /* the kernel's clock, less ours */
+
+	struct control *control;
+	struct code_entry *code;
+	u64 *code_index;
+	struct latency_entry *latency; /* if config.has_weights */
+	struct data_entry *data;
+	u64 *data_index;
+	struct access_entry *accesses;
+	struct cpu_counters *counters;
+	struct recipe *recipes;
+	struct extent_list *extents;
+};
+
+/* Nothing is pinned, so all of it goes with the process, however that ends. */
+bool programs__load(struct programs *programs, const struct program_config *config,
+		    struct error *error);
+void programs__unload(struct programs *programs);
+
+int programs__fd(const struct programs *programs, enum program_id program);
+/* Becomes readable when the ring needs attention before the next poll. */
+int programs__ring_fd(const struct programs *programs);
+/* Calls `handler` for each sample that BPF has handed up. */
+void programs__consume_ring(struct programs *programs, ring_handler *handler, void *context);
+
+/* Switches to the other set of tables. Returns the side that no program touches any more. */
+u32 programs__flip(struct programs *programs);
+/* Empties one set. */
+void programs__reset(struct programs *programs, u32 set);
+/* A counter of one event, summed over all CPUs. */
+u64 programs__count(const struct programs *programs, u32 event, enum counter counter);
+/* Copies kernel code, and returns how much of it there was. */
+size_t programs__read_kernel(struct programs *programs, u64 address, void *buffer, size_t size);

@@ -1,0 +1,243 @@
+#include "collect/recipes.h"
+
+#include "collect/code_sources.h"
+
+#define MAX_CACHED_FLOW_BYTES (2 << 20)
+/* How far to look for branches in code that has no known function bounds. */
+#define SEARCH_RADIUS 1024
+
+struct cached_flow {
+	struct flow_key {
+		u64 binary;
+		u64 start;
+	} key;
+	struct flow *flow; /* NULL if it cannot be read */
+};
+
+struct instruction {
+	struct instruction_key {
+		u8 bytes[MAX_INSTRUCTION_BYTES];
+		u8 length;
+		u8 bits;
+	} key;
+};
+
+void recipes__init(struct recipes *recipes, struct programs *programs, struct resolver *resolver)
+{
+	*recipes = (struct recipes){ .programs = programs,
+				     .resolver = resolver,
+				     .flows = TABLE_OF(struct cached_flow),
+				     .instructions = TABLE_OF(struct instruction) };
+}
+
+static void drop_flows(struct recipes *recipes)
+{
+	table_for_each(struct cached_flow, cached, &recipes->flows)
+		flow__free(&cached->flow);
+	table__free(&recipes->flows);
+	recipes->flow_bytes = 0;
+}
+
+void recipes__free(struct recipes *recipes)
+{
+	drop_flows(recipes);
+	table__free(&recipes->instructions);
+}
+
+static const struct flow *function_flow(struct recipes *recipes, struct binary *file, u64 address)
+{
+	struct code_source source = code_source__of_file(file);
+	struct flow_key key = { .binary = file->id };
+	struct cached_flow *cached;
+	u64 end;
+
+	if (!source.function(source.context, address, &key.start, &end))
+		return NULL;
+	cached = table__find(&recipes->flows, &key);
+	if (cached)
+		return cached->flow;
+	if (recipes->flow_bytes > MAX_CACHED_FLOW_BYTES)
+		drop_flows(recipes);
+	cached = table__intern(&recipes->flows, &key);
+	cached->flow = flow__of_function(&source, key.start, end);
+	recipes->flow_bytes += cached->flow ? flow__footprint(cached->flow) : sizeof(*cached);
+	return cached->flow;
+}
+
+/* Whether decoded code is what ran: it may have been patched, or replaced since. */
+static bool is_what_ran(const struct flow *flow, const struct raw_sample *raw, u64 bias)
+{
+	return flow &&
+	       (!raw->has_code || flow__agrees(flow, raw->registers.ip - bias - raw->code_back,
+					       raw->code, sizeof(raw->code)));
+}
+
+static struct flow *flow_near(const struct code_source *source, struct range code, u64 ip)
+{
+	u64 start = MAX(code.start, ip - MIN(ip, SEARCH_RADIUS));
+
+	return flow__around(source, start, ip + MIN(code.end - ip, SEARCH_RADIUS), ip,
+			    start == code.start);
+}
+
+static bool from_file(struct recipes *recipes, const struct raw_sample *raw,
+		      const struct code_site *site, struct recipe *recipe)
+{
+	CLEANUP(flow__free) struct flow *nearby = NULL;
+	struct binary *file = site->file;
+	const struct segment *segment;
+	struct code_source source;
+	const struct flow *flow;
+	u64 address, bias;
+
+	if (!file || file->bits != raw->bits || !binary__code_address(file, site->offset, &address))
+		return false;
+	bias = raw->registers.ip - address;
+	flow = function_flow(recipes, file, address);
+	if (is_what_ran(flow, raw, bias) && flow__recipe(flow, address, bias, recipe))
+		return true;
+	/* No function is known here, or data inside it threw the decoding off. */
+	source = code_source__of_file(file);
+	segment = binary__segment_at(file, address);
+	if (segment)
+		nearby = flow_near(
+			&source,
+			(struct range){ segment->address, segment->address + segment->file_size },
+			address);
+	return is_what_ran(nearby, raw, bias) && flow__recipe(nearby, address, bias, recipe);
+}
+
+/* Takes the flow. The instruction is kept, because there is no file to read it from later. */
+static bool from_live_flow(struct recipes *recipes, const struct raw_sample *raw,
+			   struct flow *taken, struct recipe *recipe)
+{
+	CLEANUP(flow__free) struct flow *flow = taken;
+	struct instruction_key key = { .bits = raw->bits };
+	struct table *instructions = &recipes->instructions;
+
+	if (!is_what_ran(flow, raw, 0) || !flow__recipe(flow, raw->registers.ip, 0, recipe))
+		return false;
+	if (recipe->certain | recipe->likely) {
+		key.length = flow__instruction(flow, recipe->ip + recipe->access_offset, key.bytes);
+		recipe->code_version =
+			table__id(instructions, table__intern(instructions, &key)) + 1;
+	}
+	return true;
+}
+
+static bool from_memory(struct recipes *recipes, const struct raw_sample *raw,
+			const struct code_site *site, struct recipe *recipe)
+{
+	bool kernel = raw->sample.key.flags & CODE_KERNEL;
+	AUTO_CLOSE int memory = -1;
+	struct code_source source;
+
+	if (!raw->has_code || site->mapped.start == site->mapped.end)
+		return false;
+	if (!kernel)
+		memory = process__open_memory(raw->sample.key.pid);
+	source = kernel ? code_source__of_kernel(recipes->programs)
+			: code_source__of_memory(&memory, raw->bits);
+	return from_live_flow(recipes, raw, flow_near(&source, site->mapped, raw->registers.ip),
+			      recipe);
+}
+
+/* The few bytes that came with the sample show the instruction before, but not every branch. */
+static bool from_sample(struct recipes *recipes, const struct raw_sample *raw,
+			const struct code_site *site, struct recipe *recipe)
+{
+	struct code_source source = code_source__of_sample(raw);
+	u64 ip = raw->registers.ip, first = ip - raw->code_back;
+	u64 start = MAX(first, site->mapped.start);
+
+	if (!raw->has_code ||
+	    !from_live_flow(recipes, raw,
+			    flow__around(&source, start, first + sizeof(raw->code), ip,
+					 start == site->mapped.start),
+			    recipe))
+		return false;
+	if (recipe->access_offset) {
+		recipe->certain = 0;
+		recipe->likely_verdict = VERDICT_UNCERTAIN_PATH;
+	}
+	return true;
+}
+
+static u32 owner_of(const struct raw_sample *raw)
+{
+	return raw->sample.key.flags & CODE_KERNEL ? 0 : raw->sample.key.pid;
+}
+
+/* The slot that has the sample's recipe, or else the one to put it in. */
+static struct recipe *slot_for(struct recipes *recipes, const struct raw_sample *raw)
+{
+	u32 pid = owner_of(raw), slots = recipes->programs->config.settings.recipe_slots;
+	struct recipe *ways =
+		recipes->programs->recipes + recipe__first_slot(pid, raw->registers.ip, slots);
+
+	/* Slots fill in order and are never emptied. */
+	for (int way = 0; way < RECIPE_WAYS; way++) {
+		if (!ways[way].sequence ||
+		    (ways[way].ip == raw->registers.ip && ways[way].pid == pid))
+			return &ways[way];
+	}
+	return &ways[recipes->next_victim++ % RECIPE_WAYS];
+}
+
+static bool is_current(const struct recipe *recipe, const struct raw_sample *raw)
+{
+	size_t skip = raw->code_back - recipe->proof_back;
+
+	return recipe->sequence && recipe->ip == raw->registers.ip &&
+	       recipe->pid == owner_of(raw) && raw->has_code &&
+	       recipe->proof_back <= raw->code_back &&
+	       skip + recipe->proof_length <= sizeof(raw->code) &&
+	       memcmp(raw->code + skip, recipe->proof, recipe->proof_length) == 0;
+}
+
+static void install(struct recipe *slot, struct recipe recipe)
+{
+	recipe.sequence = slot->sequence + 1;
+	__atomic_store_n(&slot->sequence, recipe.sequence, __ATOMIC_RELAXED);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	*slot = recipe;
+	__atomic_store_n(&slot->sequence, recipe.sequence + 1, __ATOMIC_RELEASE);
+}
+
+struct sample recipes__complete(struct recipes *recipes, const struct raw_sample *raw)
+{
+	struct time_range times = { raw->sample.time, raw->sample.time };
+	struct recipe *slot = slot_for(recipes, raw), recipe = *slot;
+	struct sample sample = raw->sample;
+
+	/* Several samples come up for one address before the first is looked at. */
+	if (!is_current(slot, raw)) {
+		struct resolver *resolver = recipes->resolver;
+		struct space *space =
+			processes__at(&resolver->processes, sample.key.pid, sample.time);
+		struct code_site site = resolver__code(resolver, space, raw->registers.ip,
+						       sample.key.flags & CODE_KERNEL, times);
+
+		if (from_file(recipes, raw, &site, &recipe) ||
+		    from_memory(recipes, raw, &site, &recipe)) {
+			recipe.pid = owner_of(raw);
+			install(slot, recipe);
+		} else if (!from_sample(recipes, raw, &site, &recipe)) {
+			recipe = (struct recipe){ .otherwise = VERDICT_UNDECODED };
+		}
+	}
+	recipe__apply(&recipe, &raw->registers, &sample);
+	return sample;
+}
+
+void recipes__fill_location(const struct recipes *recipes, struct location *location)
+{
+	const struct instruction *instruction;
+
+	if (location->key.version - 1 >= recipes->instructions.len)
+		return;
+	instruction = table__at(&recipes->instructions, location->key.version - 1);
+	memcpy(location->bytes, instruction->key.bytes, sizeof(location->bytes));
+	location->byte_count = instruction->key.length;
+	location->bits = instruction->key.bits;
+}

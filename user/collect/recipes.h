@@ -1,0 +1,22 @@
+/* Makes the stall source's recipes, and keeps the kernel's table of them. */
+#pragma once
+
+#include "collect/programs.h"
+#include "resolve/resolver.h"
+
+struct recipes {
+	struct programs *programs;
+	struct resolver *resolver;
+	struct table flows; /* of the functions lately decoded */
+	size_t flow_bytes;
+	struct table instructions; /* of code that is in no file; a code version numbers one */
+	u32 next_victim;
+};
+
+void recipes__init(struct recipes *recipes, struct programs *programs, struct resolver *resolver);
+void recipes__free(struct recipes *recipes);
+
+/* Does for a sample what BPF would have done with a recipe, and installs that recipe. */
+struct sample recipes__complete(struct recipes *recipes, const struct raw_sample *raw);
+/* Gives a location the bytes of the instruction that its code version stands for. */
+void recipes__fill_location(const struct recipes *recipes, struct location *location);

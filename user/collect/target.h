@@ -1,0 +1,28 @@
+/* The processes or CPUs to sample, checked to exist. */
+#pragma once
+
+#include "base/error.h"
+#include "collect/options.h"
+
+struct target {
+	enum target_kind kind;
+	vec_u32 pids;
+	u32 tid;
+	vec_u32 online;	   /* CPUs */
+	vec_u32 cpus;	   /* those that per-CPU events are to cover */
+	u32 width;	   /* how many CPUs it can keep busy */
+	char object[96];   /* for errors: "pid 4711" */
+	char title[192];   /* for reports: "redis-server (4711)" */
+	VEC(int) exit_fds; /* a pidfd for each pid; -1 where it has to be polled */
+};
+
+/* `command_pid` is the child, for TARGET_COMMAND. */
+bool target__find(struct target *target, const struct capture_options *options, u32 command_pid,
+		  struct error *error);
+void target__free(struct target *target);
+
+/* The threads that its processes have now, in rising order. */
+void target__threads(const struct target *target, vec_u32 *tids);
+/* Whether a process's records matter. */
+bool target__covers(const struct target *target, u32 pid);
+bool target__has_ended(const struct target *target);

@@ -1,0 +1,167 @@
+#include "resolve/processes.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "base/units.h"
+
+/* Reading a process's maps may take one part in this many of our time. */
+#define CHECK_COST_RATIO 100
+
+struct process {
+	u32 key;
+	struct space *latest;
+};
+
+void processes__init(struct processes *processes, struct binaries *binaries, s64 clock_offset)
+{
+	*processes = (struct processes){ .by_pid = TABLE_OF(struct process),
+					 .binaries = binaries,
+					 .clock_offset = clock_offset };
+}
+
+void processes__free(struct processes *processes)
+{
+	table_for_each(struct process, process, &processes->by_pid)
+		space__free(process->latest);
+	table__free(&processes->by_pid);
+}
+
+u64 processes__now(const struct processes *processes)
+{
+	return clock__now() + processes->clock_offset;
+}
+
+struct space *processes__latest(const struct processes *processes, u32 pid)
+{
+	const struct process *process = table__find(&processes->by_pid, &pid);
+
+	return process ? process->latest : NULL;
+}
+
+static struct space *begin_image(struct processes *processes, u32 pid, u64 time,
+				 const struct space *parent)
+{
+	struct process *process = table__intern(&processes->by_pid, &pid);
+	struct space *space = space__new(pid, time, parent);
+
+	space->previous = process->latest;
+	if (space->previous)
+		space->previous->superseded = true;
+	return process->latest = space;
+}
+
+static struct space *current_image(struct processes *processes, u32 pid)
+{
+	return processes__latest(processes, pid) ?: begin_image(processes, pid, 0, NULL);
+}
+
+static void check(struct processes *processes, struct space *space)
+{
+	u64 now = processes__now(processes);
+
+	if (!space__check(space, processes->binaries, now) && (errno == EACCES || errno == EPERM))
+		processes->maps_hidden = true;
+	space->next_check = now + (processes__now(processes) - now) * CHECK_COST_RATIO;
+}
+
+/* A process that ran before sampling began is read from /proc when it first matters. */
+static void complete(struct processes *processes, struct space *space)
+{
+	struct task_status status;
+
+	if (space->complete || space->superseded)
+		return;
+	space->complete = true;
+	check(processes, space);
+	if (!space->comm[0] && process__status(space->pid, &status))
+		memcpy(space->comm, status.comm, sizeof(space->comm) - 1);
+}
+
+bool processes__recheck(struct processes *processes, struct space *space, u64 time)
+{
+	if (space->superseded || time < space->checked ||
+	    processes__now(processes) < space->next_check)
+		return false;
+	check(processes, space);
+	return true;
+}
+
+void processes__apply(struct processes *processes, const struct record *record, u64 time)
+{
+	struct space *space;
+
+	switch (record->kind) {
+	case RECORD_MAPPING:
+		space__map(current_image(processes, record->pid), processes->binaries,
+			   &record->mapping, time);
+		break;
+	case RECORD_EXEC:
+		space = begin_image(processes, record->pid, time, NULL);
+		space->complete = true;
+		snprintf(space->comm, sizeof(space->comm), "%s", record->comm);
+		break;
+	case RECORD_FORK:
+		space = record->parent ? current_image(processes, record->parent) : NULL;
+		if (space)
+			complete(processes, space);
+		begin_image(processes, record->pid, time, space);
+		break;
+	case RECORD_EXIT:
+		space = processes__latest(processes, record->pid);
+		if (space)
+			space->exit_time = time;
+		break;
+	case RECORD_LOST:
+		table_for_each(struct process, process, &processes->by_pid)
+			process->latest->complete = false;
+		break;
+	}
+}
+
+struct space *processes__at(struct processes *processes, u32 pid, u64 time)
+{
+	struct space *space = current_image(processes, pid);
+
+	for (; space->start_time > time; space = space->previous) {
+		if (!space->previous) {
+			space->previous = space__new(pid, 0, NULL);
+			space->previous->superseded = true;
+		}
+	}
+	complete(processes, space);
+	return space;
+}
+
+/* Other threads can outlive the main one. */
+static bool is_gone(const struct space *space, u64 time)
+{
+	return space->exit_time && space->exit_time < time && kill((pid_t)space->pid, 0) < 0 &&
+	       errno == ESRCH;
+}
+
+void processes__forget(struct processes *processes, u64 time)
+{
+	struct table old = processes->by_pid;
+
+	processes->by_pid = TABLE_OF(struct process);
+	table_for_each(struct process, process, &old) {
+		struct space *space = process->latest;
+
+		if (space->gone_since && space->gone_since < time) {
+			space__free(space);
+			continue;
+		}
+		/* Its last samples may not have been drained yet. */
+		if (!space->gone_since && is_gone(space, time))
+			space->gone_since = processes__now(processes);
+		*(struct process *)table__intern(&processes->by_pid, &process->key) = *process;
+		timeline__forget(&space->mappings, time);
+		timeline__forget(&space->modules, time);
+		while (space->start_time > time && space->previous)
+			space = space->previous;
+		space__free(space->previous);
+		space->previous = NULL;
+	}
+	table__free(&old);
+}

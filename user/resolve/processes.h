@@ -1,0 +1,32 @@
+/* Which image each pid stood for, over time. */
+#pragma once
+
+#include "perfdata/record.h"
+#include "resolve/space.h"
+
+struct processes {
+	struct table by_pid;
+	struct binaries *binaries;
+	s64 clock_offset; /* the kernel's clock, less ours */
+	bool maps_hidden; /* some process's maps could not be read for lack of privilege */
+};
+
+void processes__init(struct processes *processes, struct binaries *binaries, s64 clock_offset);
+void processes__free(struct processes *processes);
+
+/* Records must come in the order of their times. */
+void processes__apply(struct processes *processes, const struct record *record, u64 time);
+/* The image that a pid stood for at some time. It lives until processes__forget(). */
+struct space *processes__at(struct processes *processes, u32 pid, u64 time);
+/* The latest image of a pid, or NULL. */
+struct space *processes__latest(const struct processes *processes, u32 pid);
+/*
+ * Compares a live image with /proc, unless that was done since `time`, or so lately that it would
+ * cost too much. True if it did.
+ */
+bool processes__recheck(struct processes *processes, struct space *space, u64 time);
+/* No more samples will come from before `time`. */
+void processes__forget(struct processes *processes, u64 time);
+
+/* The time on the clock that samples and records use. */
+u64 processes__now(const struct processes *processes);

@@ -1,0 +1,213 @@
+#include "resolve/resolver.h"
+
+#include "symbols/symtab.h"
+
+#define KERNEL_ADDRESSES ((struct range){ 0xff00000000000000ULL, UINT64_MAX })
+/* `a[i - 1]` puts its anchor just before `a`, which is the end of some other variable. */
+#define ANCHOR_MARGIN 64
+
+void resolver__init(struct resolver *resolver, struct profile *profile, struct binaries *binaries,
+		    s64 clock_offset)
+{
+	*resolver = (struct resolver){ .profile = profile };
+	processes__init(&resolver->processes, binaries, clock_offset);
+	cgroups__init(&resolver->cgroups);
+}
+
+void resolver__free(struct resolver *resolver)
+{
+	processes__free(&resolver->processes);
+	cgroups__free(&resolver->cgroups);
+	vec_free(&resolver->objects);
+}
+
+static u32 image_of(struct resolver *resolver, struct space *space, const char *thread_comm)
+{
+	struct profile *profile = resolver->profile;
+
+	if (space->image == NO_ID) {
+		const char *comm =
+			profile__string(profile, space->comm[0] ? space->comm : thread_comm);
+
+		space->image = profile->images.len;
+		vec_push(&profile->images, (struct image){ space->pid, space->start_time, comm });
+	}
+	return space->image;
+}
+
+u32 resolver__context(struct resolver *resolver, struct space *space, const struct code_key *key)
+{
+	struct profile *profile = resolver->profile;
+	struct context_key context = { .tid = key->tid };
+	char comm[COMM_LENGTH] = "";
+
+	memcpy(comm, key->comm, sizeof(comm) - 1);
+	context.comm = profile__string(profile, comm);
+	context.cgroup =
+		profile__string(profile, cgroups__path(&resolver->cgroups, key->cgroup, key->pid));
+	context.image = image_of(resolver, space, comm);
+	context.cpu = profile->info.has_cpu ? key->cpu : NO_ID;
+	return profile__add_context(profile, &context);
+}
+
+static u32 object_of(struct resolver *resolver, const struct binary *file)
+{
+	struct object object = {
+		.key = { file->name, file->build_id, file->build_id ? 0 : file->id, OBJECT_FILE },
+		.path = file->path,
+		.binary = file->id,
+	};
+
+	while (resolver->objects.len <= file->id)
+		vec_push(&resolver->objects, NO_ID);
+	if (resolver->objects.items[file->id] == NO_ID)
+		resolver->objects.items[file->id] = profile__add_object(resolver->profile, &object);
+	return resolver->objects.items[file->id];
+}
+
+static u32 fileless_object(struct resolver *resolver, enum object_kind kind, const char *name,
+			   u32 instance)
+{
+	struct object object = { .key = { name, NULL, instance, kind }, .binary = NO_ID };
+
+	return profile__add_object(resolver->profile, &object);
+}
+
+struct code_site resolver__code(struct resolver *resolver, struct space *space, u64 address,
+				bool kernel, struct time_range times)
+{
+	struct code_site site = { .offset = address };
+	const struct span *span;
+
+	if (kernel) {
+		site.object = fileless_object(resolver, OBJECT_KERNEL, "[kernel.kallsyms]", 0);
+		site.mapped = KERNEL_ADDRESSES;
+		return site;
+	}
+	span = timeline__find(&space->mappings, address, times);
+	if (!span && processes__recheck(&resolver->processes, space, times.last))
+		span = timeline__find(&space->mappings, address, times);
+	if (span)
+		site.mapped = span->range;
+	if (span && span->backing.file) {
+		site.file = span->backing.file;
+		site.object = object_of(resolver, site.file);
+		site.offset = address - span->backing.bias;
+	} else {
+		/* Equal addresses in two processes are not the same code. */
+		site.object = fileless_object(resolver, span ? OBJECT_ANONYMOUS : OBJECT_UNKNOWN,
+					      span ? "[JIT]" : NULL, image_of(resolver, space, ""));
+	}
+	return site;
+}
+
+static struct range intersection(struct range a, struct range b)
+{
+	return (struct range){ MAX(a.start, b.start), MIN(a.end, b.end) };
+}
+
+static bool find_static(struct resolver *resolver, const struct span *module, u64 address,
+			u32 flags, struct datum *datum)
+{
+	struct binary *file = module->backing.file;
+	u64 bias = module->backing.bias, linked = address - bias;
+	const struct segment *segment = binary__segment_at(file, linked);
+	struct place_key place = { .kind = PLACE_STATIC };
+	const struct symbol *variable;
+	struct range around;
+
+	if (!segment)
+		return false;
+	around = (struct range){ segment->address, segment->address + segment->memory_size };
+	variable = symtab__variable(file, linked, &around);
+	if (variable && (!(flags & DATA_ANCHOR) || linked == variable->start ||
+			 variable->start + variable->size - linked > ANCHOR_MARGIN)) {
+		place.variable_start = variable->start;
+		place.variable_size = variable->size;
+	}
+	place.object = object_of(resolver, file);
+	datum->place = profile__add_place(resolver->profile, &place);
+	datum->offset = linked;
+	datum->extent = intersection((struct range){ around.start + bias, around.end + bias },
+				     module->range);
+	return true;
+}
+
+static struct place_key place_of_mapping(struct resolver *resolver, const struct backing *backing,
+					 u32 flags)
+{
+	struct place_key place = { .object = NO_ID, .kind = PLACE_ANONYMOUS };
+
+	if (backing->kind == BACKING_SHARED_ANONYMOUS || backing->kind == BACKING_SHARED_FILE) {
+		place.device = backing->file->device;
+		place.inode = backing->file->inode;
+	}
+	if (backing->kind == BACKING_FILE || backing->kind == BACKING_SHARED_FILE) {
+		place.kind = PLACE_FILE;
+		place.object = object_of(resolver, backing->file);
+	} else if (backing->kind == BACKING_HEAP) {
+		place.kind = PLACE_HEAP;
+	} else if (backing->kind == BACKING_STACK || (flags & DATA_STACK)) {
+		/* Only the main thread's stack has a name. */
+		place.kind = PLACE_STACK;
+	}
+	return place;
+}
+
+/* Keeps a mapping's extent clear of the .bss that it may have been joined with. */
+static struct range outside_modules(const struct space *space, struct range range, u64 address)
+{
+	const struct span *module;
+
+	for (u64 at = range.start;
+	     (module = timeline__next(&space->modules, at)) && module->range.start < range.end;
+	     at = module->range.end) {
+		if (module->range.end <= address)
+			range.start = module->range.end;
+		else if (module->range.start > address)
+			range.end = module->range.start;
+		else
+			range = (struct range){ address, address + 1 };
+	}
+	return range;
+}
+
+static struct datum in_region(struct resolver *resolver, enum place_kind kind, u64 address,
+			      struct range extent)
+{
+	struct place_key place = { .kind = kind, .object = NO_ID };
+
+	return (struct datum){ profile__add_place(resolver->profile, &place), address, extent };
+}
+
+struct datum resolver__data(struct resolver *resolver, struct space *space, u64 address, u32 flags,
+			    bool kernel, struct time_range times)
+{
+	struct range page = { address & ~(PAGE_BYTES - 1), (address | (PAGE_BYTES - 1)) + 1 };
+	const struct span *span, *module;
+	struct place_key place;
+	struct datum datum;
+
+	if (kernel && address >= KERNEL_ADDRESSES.start)
+		return in_region(resolver, PLACE_KERNEL, address, KERNEL_ADDRESSES);
+	if (flags & DATA_HEAP)
+		return in_region(resolver, PLACE_HEAP, address, page);
+
+	module = timeline__find(&space->modules, address, times);
+	span = timeline__find(&space->mappings, address, times);
+	/* Memory that mremap moved is in no known mapping, or where a file once was. */
+	if ((!span || (span->backing.file && !module)) &&
+	    processes__recheck(&resolver->processes, space, times.last)) {
+		module = timeline__find(&space->modules, address, times);
+		span = timeline__find(&space->mappings, address, times);
+	}
+	if (!span)
+		return in_region(resolver, PLACE_UNKNOWN, address, page);
+	if (module && (!span->backing.file || span->backing.file == module->backing.file) &&
+	    find_static(resolver, module, address, flags, &datum))
+		return datum;
+	place = place_of_mapping(resolver, &span->backing, flags);
+	return (struct datum){ .place = profile__add_place(resolver->profile, &place),
+			       .offset = address - span->backing.bias,
+			       .extent = outside_modules(space, span->range, address) };
+}

@@ -1,0 +1,37 @@
+/* Turns raw addresses into the profile's locations and places. */
+#pragma once
+
+#include "host/cgroups.h"
+#include "profile/profile.h"
+#include "resolve/processes.h"
+
+struct resolver {
+	struct profile *profile;
+	struct processes processes;
+	struct cgroups cgroups;
+	vec_u32 objects; /* by binary id: its number in the profile, or NO_ID */
+};
+
+struct code_site {
+	u32 object;
+	u64 offset;
+	struct binary *file; /* NULL unless the code is mapped from one */
+	struct range mapped; /* empty if the mapping is unknown */
+};
+
+struct datum {
+	u32 place;
+	u64 offset;
+	struct range extent; /* the addresses that have the same place */
+};
+
+void resolver__init(struct resolver *resolver, struct profile *profile, struct binaries *binaries,
+		    s64 clock_offset);
+void resolver__free(struct resolver *resolver);
+
+u32 resolver__context(struct resolver *resolver, struct space *space, const struct code_key *key);
+struct code_site resolver__code(struct resolver *resolver, struct space *space, u64 address,
+				bool kernel, struct time_range times);
+/* `flags` are enum data_flag; only kernel code can touch kernel addresses. */
+struct datum resolver__data(struct resolver *resolver, struct space *space, u64 address, u32 flags,
+			    bool kernel, struct time_range times);

@@ -1,0 +1,213 @@
+#include "resolve/space.h"
+
+#define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
+#define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
+/* Lower than this, a [vdso] belongs to a 32-bit process and is not the one we have. */
+#define LOWEST_64BIT_ADDRESS (1ULL << 32)
+
+struct space *space__new(u32 pid, u64 start_time, const struct space *parent)
+{
+	struct space *space = NEW(struct space);
+
+	space->pid = pid;
+	space->start_time = space->checked = start_time;
+	space->image = NO_ID;
+	if (parent) {
+		timeline__copy(&space->mappings, &parent->mappings);
+		timeline__copy(&space->modules, &parent->modules);
+		memcpy(space->comm, parent->comm, sizeof(space->comm));
+		space->complete = parent->complete;
+	}
+	return space;
+}
+
+void space__free(struct space *space)
+{
+	while (space) {
+		struct space *previous = space->previous;
+
+		timeline__free(&space->mappings);
+		timeline__free(&space->modules);
+		free(space);
+		space = previous;
+	}
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_anonymous(const char *path)
+{
+	return !path[0] || starts_with(path, "//") || starts_with(path, "[anon") ||
+	       strcmp(path, "/dev/zero") == 0 || strcmp(path, "/dev/zero (deleted)") == 0 ||
+	       strcmp(path, "/anon_hugepage (deleted)") == 0;
+}
+
+static struct backing backing_of(struct binaries *binaries, u32 pid, const struct mapping *mapping)
+{
+	struct backing backing = { .bias = mapping->start - mapping->offset };
+	bool anonymous = is_anonymous(mapping->path);
+
+	if (strcmp(mapping->path, "[heap]") == 0)
+		return (struct backing){ .kind = BACKING_HEAP };
+	if (strcmp(mapping->path, "[stack]") == 0)
+		return (struct backing){ .kind = BACKING_STACK };
+	if (anonymous && (mapping->executable || !mapping->shared))
+		return (struct backing){ .kind = mapping->executable ? BACKING_GENERATED_CODE
+								     : BACKING_ANONYMOUS };
+	backing.kind = anonymous ? BACKING_SHARED_ANONYMOUS : BACKING_FILE;
+	if (mapping->shared && !anonymous)
+		backing.kind = BACKING_SHARED_FILE;
+	/* The offsets of the kernel's special mappings mean nothing. */
+	if (!mapping->inode)
+		backing.bias = mapping->start;
+	if (strcmp(mapping->path, "[vdso]") == 0 && mapping->start >= LOWEST_64BIT_ADDRESS)
+		backing.file = binaries__vdso(binaries);
+	else
+		backing.file = binaries__for_mapping(binaries, pid, mapping);
+	return backing;
+}
+
+/*
+ * Only the code mapping tells where an object was loaded: with lld and mold, one page of the file
+ * can be mapped for three segments, at three addresses.
+ */
+static void add_module(struct space *space, struct range range, const struct backing *backing,
+		       u64 time)
+{
+	struct backing module = { .kind = BACKING_NONE, .file = backing->file };
+	u64 offset = range.start - backing->bias;
+	struct range whole = { UINT64_MAX, 0 };
+
+	vec_for_each(segment, &backing->file->segments) {
+		whole.start = MIN(whole.start, segment->address);
+		whole.end = MAX(whole.end, segment->address + segment->memory_size);
+		if (segment->executable && offset + (range.end - range.start) > segment->offset &&
+		    offset < segment->offset + segment->file_size && module.kind == BACKING_NONE) {
+			module.kind = BACKING_MODULE;
+			module.bias = backing->bias + segment->offset - segment->address;
+		}
+	}
+	whole = (struct range){ whole.start + module.bias, whole.end + module.bias };
+	if (module.kind == BACKING_MODULE && whole.start < whole.end)
+		timeline__set(&space->modules, whole, module, time);
+}
+
+static bool starts_bss(const struct backing *module, u64 address)
+{
+	vec_for_each(segment, &module->file->segments) {
+		u64 start = module->bias + segment->address;
+
+		if (segment->memory_size > segment->file_size &&
+		    (address == PAGE_UP(start + segment->file_size) || address == PAGE_DOWN(start)))
+			return true;
+	}
+	return false;
+}
+
+/* What is mapped over a library, other than its own segments, shows that it was unloaded. */
+static void evict_modules(struct space *space, struct range range, const struct backing *backing,
+			  u64 time)
+{
+	const struct span *module;
+
+	for (u64 at = range.start;
+	     (module = timeline__next(&space->modules, at)) && module->range.start < range.end;) {
+		struct range overlap = { MAX(at, module->range.start),
+					 MIN(range.end, module->range.end) };
+		const struct backing *loaded = &module->backing;
+		bool belongs =
+			backing->file ? backing->file == loaded->file
+				      : loaded->file->is_program || starts_bss(loaded, range.start);
+
+		at = module->range.end;
+		if (!belongs)
+			timeline__clear(&space->modules, overlap, time);
+	}
+}
+
+static void place(struct space *space, const struct mapping *mapping, struct backing backing,
+		  u64 time)
+{
+	struct range range = { mapping->start, mapping->end };
+
+	timeline__set(&space->mappings, range, backing, time);
+	if (backing.file && mapping->executable)
+		add_module(space, range, &backing, time);
+}
+
+void space__map(struct space *space, struct binaries *binaries, const struct mapping *mapping,
+		u64 time)
+{
+	struct backing backing = backing_of(binaries, space->pid, mapping);
+
+	evict_modules(space, (struct range){ mapping->start, mapping->end }, &backing, time);
+	place(space, mapping, backing, time);
+}
+
+struct check {
+	struct space *space;
+	struct binaries *binaries;
+	u64 now;
+	u64 reached; /* the end of the last mapping seen */
+};
+
+static void remove_unmapped(struct check *check, u64 end)
+{
+	struct range gap = { check->reached, end };
+
+	timeline__clear(&check->space->mappings, gap, check->now);
+	timeline__clear(&check->space->modules, gap, check->now);
+}
+
+/* A renamed file is the same file, and kinds of anonymous memory only differ in name. */
+static bool is_same_memory(const struct backing *known, const struct backing *seen)
+{
+	if (!known->file || !seen->file)
+		return known->file == seen->file;
+	return known->bias == seen->bias && known->file->inode == seen->file->inode;
+}
+
+static void check_mapping(void *context, const struct mapping *mapping)
+{
+	struct check *check = context;
+	struct space *space = check->space;
+	struct backing backing = backing_of(check->binaries, space->pid, mapping);
+	const struct span *known;
+	bool is_covered = true;
+	u64 at = mapping->start;
+
+	remove_unmapped(check, mapping->start);
+	check->reached = mapping->end;
+	while ((known = timeline__next(&space->mappings, at)) &&
+	       known->range.start < mapping->end) {
+		struct range overlap = { MAX(at, known->range.start),
+					 MIN(mapping->end, known->range.end) };
+		u64 doubtful_since = MAX(space->checked, known->born);
+
+		is_covered &= known->range.start <= at;
+		at = known->range.end;
+		if (is_same_memory(&known->backing, &backing))
+			continue;
+		evict_modules(space, overlap, &backing, doubtful_since);
+		timeline__set(&space->mappings, overlap, (struct backing){}, doubtful_since);
+		timeline__set(&space->mappings, overlap, backing, check->now);
+		is_covered = false;
+	}
+	if (!is_covered || at < mapping->end)
+		place(space, mapping, backing, space->checked);
+}
+
+bool space__check(struct space *space, struct binaries *binaries, u64 now)
+{
+	struct check check = { .space = space, .binaries = binaries, .now = now };
+
+	if (!process__visit_mappings(space->pid, check_mapping, &check))
+		return false;
+	/* A process that exits meanwhile ends its list early, so the rest is left as it was. */
+	if (check.reached)
+		space->checked = now;
+	return true;
+}

@@ -1,0 +1,36 @@
+/* The address space of one process image. */
+#pragma once
+
+#include "resolve/timeline.h"
+#include "symbols/binaries.h"
+
+struct space {
+	u32 pid;
+	u64 start_time; /* 0 if it ran before sampling began */
+	u64 exit_time;	/* 0 until its main thread exits */
+	u64 gone_since; /* 0 until all its threads are found gone */
+	bool superseded;
+	char comm[COMM_LENGTH];
+	struct space *previous; /* the image that had this pid before */
+	u32 image;		/* its number in the profile, or NO_ID */
+
+	struct timeline mappings;
+	struct timeline modules;
+	bool complete; /* every record since an exec or a look at /proc has been seen */
+	u64 checked;   /* when /proc was last read */
+	u64 next_check;
+};
+
+/* `parent` is what a fork copies, or NULL. */
+struct space *space__new(u32 pid, u64 start_time, const struct space *parent);
+/* Frees an image and all before it. */
+void space__free(struct space *space);
+
+/* Applies a perf record. */
+void space__map(struct space *space, struct binaries *binaries, const struct mapping *mapping,
+		u64 time);
+/*
+ * Compares with /proc, since munmap and mremap leave no record. What changed is unknown since the
+ * last check. False, with errno, if the maps cannot be read.
+ */
+bool space__check(struct space *space, struct binaries *binaries, u64 now);
