@@ -1,0 +1,62 @@
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+static int run_help(int argc UNUSED, char **argv UNUSED)
+{
+	cli__print_help();
+	return STATUS_OK;
+}
+
+static const struct subcommand subcommands[] = {
+	{ "doctor", "say what works here, what does not, and how to get it", cli__doctor },
+	{ "help", "show this help", run_help },
+};
+
+const struct subcommand *subcommands__at(size_t index)
+{
+	return index < ARRAY_SIZE(subcommands) ? &subcommands[index] : NULL;
+}
+
+int cli__fail(const struct error *error)
+{
+	AUTO_FREE char *message = text__printable(error->message);
+
+	fprintf(stderr, "memtrace: %s\n", message);
+	return error->usage ? STATUS_USAGE : STATUS_FAILURE;
+}
+
+/* With stdout closed, the next descriptor that we open would receive the report. */
+static void occupy_standard_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+			return;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct suggestion suggestion = {};
+	struct error error;
+
+	occupy_standard_streams();
+	if (argc < 2 || argv[1][0] == '-')
+		return cli__sample(argc, argv);
+	suggestion.typed = argv[1];
+	array_for_each(subcommand, subcommands) {
+		if (strcmp(argv[1], subcommand->name) == 0)
+			return subcommand->run(argc - 1, argv + 1);
+		suggestion__offer(&suggestion, subcommand->name);
+	}
+	if (suggestion.best)
+		error__set(&error, true, "unknown command '%s'; did you mean '%s'?", argv[1],
+			   suggestion.best);
+	else
+		error__set(&error, true,
+			   "unknown command '%s' (to profile a program: memtrace -- PROGRAM, or "
+			   "memtrace -p PID)",
+			   argv[1]);
+	return cli__fail(&error);
+}

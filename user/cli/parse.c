@@ -1,0 +1,101 @@
+/* The command line, by the table of options. */
+#include <getopt.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+/* getopt_long returns this plus the entry's index for a long option. */
+#define FIRST_LONG_CODE 256
+
+struct getopt_tables {
+	VEC(struct option) longs;
+	char letters[128];
+};
+
+static void getopt_tables__free(struct getopt_tables *tables)
+{
+	vec_free(&tables->longs);
+}
+
+static void build_tables(struct getopt_tables *tables)
+{
+	struct writer letters = writer__over(tables->letters, sizeof(tables->letters));
+	const struct option_entry *entry;
+
+	/* Stop at the first word that is no option, and leave the error messages to us. */
+	writer__add(&letters, "+:");
+	for (int i = 0; (entry = options__at(i)); i++) {
+		vec_push(&tables->longs,
+			 (struct option){ entry->name,
+					  entry->argument ? required_argument : no_argument, NULL,
+					  FIRST_LONG_CODE + i });
+		if (entry->letter)
+			writer__add(&letters, "%c%s", entry->letter, entry->argument ? ":" : "");
+	}
+	vec_push(&tables->longs, (struct option){});
+}
+
+/* Abbreviations are refused, because the next new option could break a script that uses one. */
+static const struct option_entry *entry_for(int code, const char *word)
+{
+	const struct option_entry *entry;
+
+	for (int i = 0; (entry = options__at(i)); i++) {
+		if (code == FIRST_LONG_CODE + i)
+			return strcspn(word + 2, "=") == strlen(entry->name) ? entry : NULL;
+		if (code && code == entry->letter)
+			return entry;
+	}
+	return NULL;
+}
+
+static bool refuse(int code, const char *word, struct error *error)
+{
+	bool is_long = word[1] == '-';
+	AUTO_FREE char *name = alloc__string(word + 1 + is_long);
+	struct suggestion suggestion = { .typed = name };
+	const struct option_entry *entry = code < FIRST_LONG_CODE ? entry_for(optopt, word) : NULL;
+
+	if (entry && code == ':')
+		return fail_usage(error, "%s needs a value: %s", word, entry->argument);
+	if (entry)
+		return fail_usage(error, "--%s takes no value", entry->name);
+	if (!is_long)
+		return fail_usage(error, "unknown option -%c (see memtrace --help)", optopt);
+	name[strcspn(name, "=")] = '\0';
+	for (size_t i = 0; (entry = options__at(i)); i++)
+		suggestion__offer(&suggestion, entry->name);
+	if (suggestion.best)
+		return fail_usage(error, "unknown option --%s; did you mean --%s?", name,
+				  suggestion.best);
+	return fail_usage(error, "unknown option --%s (see memtrace --help)", name);
+}
+
+bool cli__parse(int argc, char **argv, struct options *options, struct error *error)
+{
+	CLEANUP(getopt_tables__free) struct getopt_tables tables = {};
+	const char *word;
+
+	build_tables(&tables);
+	while ((word = optind < argc ? argv[optind] : NULL)) {
+		int code = getopt_long(argc, argv, tables.letters, tables.longs.items, NULL);
+		const struct option_entry *entry = entry_for(code, word);
+
+		if (code == -1)
+			break;
+		if (!entry)
+			return refuse(code, word, error);
+		if (!entry->apply(options, optarg, error))
+			return false;
+	}
+	if (!word)
+		return true;
+	if (strcmp(word, "--") != 0)
+		return fail_usage(error,
+				  "unexpected argument '%s' (a command to run goes after --, and "
+				  "lists take commas)",
+				  word);
+	if (optind == argc)
+		return fail_usage(error, "-- needs a command after it");
+	return options__set_command(options, argv + optind, error);
+}

@@ -1,0 +1,180 @@
+/* The keys that a code row answers by itself. */
+#include "hist/values.h"
+#include "profile/data_src.h"
+
+/* Both functions of a key that is just a string, which `text_of` finds in a row. */
+#define TEXT_KEY(what, text_of)                                                                \
+	struct identity identify_##what(const struct row *row, struct strings *scratch UNUSED) \
+	{                                                                                      \
+		return (struct identity){ .text = text_of(row) };                              \
+	}                                                                                      \
+	void format_##what(const struct entry *entry, struct cell *cell)                       \
+	{                                                                                      \
+		cell__set_text(cell, text_of(&entry->first));                                  \
+	}
+
+/* The same for one aspect of data_src. Words that read alike are one group. */
+#define DATA_SRC_KEY(what)                                                                         \
+	struct identity identify_##what(const struct row *row, struct strings *scratch)            \
+	{                                                                                          \
+		char text[DATA_SRC_TEXT_SIZE];                                                     \
+		data_src__##what(row->code->key.data_src, text, sizeof(text));                     \
+		return (struct identity){ .text = strings__intern(scratch, text) };                \
+	}                                                                                          \
+	void format_##what(const struct entry *entry, struct cell *cell)                           \
+	{                                                                                          \
+		data_src__##what(entry->first.code->key.data_src, cell->text, sizeof(cell->text)); \
+		cell->kind = strcmp(cell->text, NOT_AVAILABLE) == 0 ? CELL_UNKNOWN : CELL_TEXT;    \
+	}
+
+static const struct location *location_of(const struct row *row)
+{
+	return profile__location(row->profile, row->code->key.location);
+}
+
+static const struct object *object_of(const struct row *row)
+{
+	return profile__object(row->profile, location_of(row)->key.object);
+}
+
+static const struct context_key *context_of(const struct row *row)
+{
+	return &profile__context(row->profile, row->code->key.context)->key;
+}
+
+static const struct image *image_of(const struct row *row)
+{
+	return &row->profile->images.items[context_of(row)->image];
+}
+
+static const char *mode_prefix(const struct row *row)
+{
+	return row->code->key.flags & CODE_KERNEL ? "[k] " : "[.] ";
+}
+
+/* A function with no name is known by where it starts in its file. */
+static u64 function_address(const struct row *row)
+{
+	const struct location *location = location_of(row);
+
+	if (location->has_function)
+		return location->function;
+	return object_of(row)->key.kind == OBJECT_FILE ? location->address : 0;
+}
+
+struct identity identify_symbol(const struct row *row, struct strings *scratch UNUSED)
+{
+	const struct location *location = location_of(row);
+
+	return (struct identity){ location->symbol,
+				  { location->key.object, function_address(row) } };
+}
+
+void format_symbol(const struct entry *entry, struct cell *cell)
+{
+	const struct row *row = &entry->first;
+
+	cell->prefix = mode_prefix(row);
+	if (location_of(row)->symbol)
+		cell__set_text(cell, location_of(row)->symbol);
+	else if (object_of(row)->key.kind == OBJECT_FILE)
+		cell__print(cell, "%s+0x%" PRIx64, object_of(row)->key.name, function_address(row));
+}
+
+struct identity identify_code_symbol(const struct row *row, struct strings *scratch UNUSED)
+{
+	const struct location *location = location_of(row);
+
+	return (struct identity){ location->symbol,
+				  { location->key.object, location->key.offset } };
+}
+
+void format_code_symbol(const struct entry *entry, struct cell *cell)
+{
+	const struct location *location = location_of(&entry->first);
+	const struct object *object = object_of(&entry->first);
+
+	cell->prefix = mode_prefix(&entry->first);
+	if (location->symbol)
+		cell__print(cell, "%s+0x%" PRIx64, location->symbol,
+			    location->address - location->function);
+	else if (object->key.kind == OBJECT_FILE)
+		cell__print(cell, "%s+0x%" PRIx64, object->key.name, location->address);
+	else
+		cell__print(cell, "0x%" PRIx64, location->address);
+}
+
+static const char *dso_of(const struct row *row)
+{
+	return location_of(row)->module ?: object_of(row)->key.name;
+}
+
+static const char *instruction_of(const struct row *row)
+{
+	return location_of(row)->instruction;
+}
+
+static const char *fault_of(const struct row *row)
+{
+	if (row->code->key.flags & CODE_MAJOR_FAULT)
+		return "major";
+	return row->code->key.flags & CODE_MINOR_FAULT ? "minor" : NULL;
+}
+
+static const char *comm_of(const struct row *row)
+{
+	return context_of(row)->comm;
+}
+
+static const char *cgroup_of(const struct row *row)
+{
+	return context_of(row)->cgroup;
+}
+
+TEXT_KEY(dso, dso_of)
+TEXT_KEY(instruction, instruction_of)
+TEXT_KEY(fault, fault_of)
+TEXT_KEY(comm, comm_of)
+TEXT_KEY(cgroup, cgroup_of)
+
+DATA_SRC_KEY(op)
+DATA_SRC_KEY(level)
+DATA_SRC_KEY(snoop)
+DATA_SRC_KEY(tlb)
+DATA_SRC_KEY(locked)
+DATA_SRC_KEY(blocked)
+
+struct identity identify_pid(const struct row *row, struct strings *scratch UNUSED)
+{
+	return (struct identity){ .numbers = { image_of(row)->pid } };
+}
+
+void format_pid(const struct entry *entry, struct cell *cell)
+{
+	cell__set_integer(cell, image_of(&entry->first)->pid);
+	snprintf(cell->suffix, sizeof(cell->suffix), ":%s", image_of(&entry->first)->comm);
+}
+
+struct identity identify_tid(const struct row *row, struct strings *scratch UNUSED)
+{
+	return (struct identity){ .numbers = { context_of(row)->tid } };
+}
+
+void format_tid(const struct entry *entry, struct cell *cell)
+{
+	if (!context_of(&entry->first)->tid)
+		return;
+	cell__set_integer(cell, context_of(&entry->first)->tid);
+	snprintf(cell->suffix, sizeof(cell->suffix), ":%s", comm_of(&entry->first));
+}
+
+struct identity identify_cpu(const struct row *row, struct strings *scratch UNUSED)
+{
+	return (struct identity){ .numbers = { context_of(row)->cpu } };
+}
+
+void format_cpu(const struct entry *entry, struct cell *cell)
+{
+	if (context_of(&entry->first)->cpu != NO_ID)
+		cell__set_integer(cell, context_of(&entry->first)->cpu);
+}

@@ -1,0 +1,124 @@
+#include "hist/column.h"
+
+#include <stdarg.h>
+
+#include "base/text.h"
+#include "hist/values.h"
+
+#define KEY(name, header, what, flags, help)                                          \
+	{                                                                             \
+		name, NULL, header, help, flags, identify_##what, format_##what, NULL \
+	}
+#define FIELD(name, header, what, order, help)                                                 \
+	{                                                                                      \
+		name, NULL, header, help, COLUMN_NUMERIC, NULL, format_##what, compare_##order \
+	}
+#define ADDRESS (COLUMN_DATA | COLUMN_ADDRESS)
+
+/* clang-format off */
+static const struct column columns[] = {
+	{ "symbol", "sym", "Symbol", "function", 0, identify_symbol, format_symbol, NULL },
+	KEY("symbol_iaddr", "Code Symbol", code_symbol, 0, "instruction, as function+offset"),
+	KEY("insn", "Instruction", instruction, 0, "the instruction's text"),
+	KEY("dso", "Shared Object", dso, 0, "program or library that holds the code"),
+	KEY("op", "Op", op, 0, "load, store or lock"),
+	KEY("variable", "Variable", variable, COLUMN_DATA, "static variable, or else the region"),
+	KEY("symbol_daddr", "Data Symbol", data_symbol, ADDRESS, "data address, as variable+offset"),
+	KEY("dso_daddr", "Data Object", data_object, COLUMN_DATA, "file or region that holds the data"),
+	KEY("dcacheline", "Data Cacheline", cache_line, ADDRESS, "64-byte line of the data"),
+	KEY("inferred", "Inferred", inferred, COLUMN_DATA, "whether the data side is inferred"),
+	KEY("fault", "Fault", fault, 0, "minor or major"),
+	KEY("mem", "Memory access", level, 0, "cache level (hardware sources)"),
+	KEY("snoop", "Snoop", snoop, 0, "snoop result (hardware sources)"),
+	KEY("tlb", "TLB access", tlb, 0, "TLB level (hardware sources)"),
+	KEY("locked", "Locked", locked, 0, "whether the access is atomic"),
+	KEY("blocked", "Blocked", blocked, 0, "why a load was blocked (hardware sources)"),
+	KEY("comm", "Command", comm, 0, "thread name"),
+	KEY("pid", "Pid:Command", pid, 0, "process"),
+	KEY("tid", "Tid:Command", tid, COLUMN_TID, "thread"),
+	KEY("cpu", "CPU", cpu, COLUMN_CPU | COLUMN_NUMERIC, "CPU number"),
+	KEY("cgroup", "Cgroup", cgroup, 0, "cgroup v2 path"),
+
+	FIELD("overhead", "Overhead", overhead, period, "share of all CPU time, or of all events"),
+	{ "samples", "sample", "Samples", "number of samples", COLUMN_NUMERIC, NULL, format_samples,
+	  compare_samples },
+	FIELD("period", "Period", period, period, "events that they stand for (stall: nanoseconds)"),
+	FIELD("cpu_time", "CPU Time", cpu_time, period, "CPU time that they stand for (stall)"),
+	FIELD("weight", "Weight", weight, weight, "sum of latencies (hardware sources)"),
+	FIELD("local_weight", "Local Weight", local_weight, local_weight,
+	      "mean latency (hardware sources)"),
+	FIELD("p50", "p50", p50, p50, "median latency (hardware sources)"),
+	FIELD("p99", "p99", p99, p99, "99th percentile of latency (hardware sources)"),
+};
+/* clang-format on */
+
+const struct column *columns__at(size_t index)
+{
+	return index < ARRAY_SIZE(columns) ? &columns[index] : NULL;
+}
+
+const struct column *columns__named(const char *name)
+{
+	array_for_each(column, columns) {
+		if (strcasecmp(name, column->name) == 0 ||
+		    (column->alias && strcasecmp(name, column->alias) == 0))
+			return column;
+	}
+	return NULL;
+}
+
+const struct column *columns__parse(const char *name, const char *option, struct error *error)
+{
+	const struct column *found = columns__named(name);
+	struct suggestion suggestion = { .typed = name };
+
+	if (found)
+		return found;
+	array_for_each(column, columns)
+		suggestion__offer(&suggestion, column->name);
+	if (suggestion.best)
+		error__set(error, true, "unknown key '%s' in %s; did you mean '%s'?", name, option,
+			   suggestion.best);
+	else
+		error__set(error, true, "unknown key '%s' in %s (memtrace --help lists the keys)",
+			   name, option);
+	return NULL;
+}
+
+void column__format(const struct column *column, const struct entry *entry, struct cell *cell)
+{
+	cell->kind = CELL_UNKNOWN;
+	cell->prefix = "";
+	cell->text[0] = cell->suffix[0] = '\0';
+	column->format(entry, cell);
+}
+
+int identity__compare(const struct identity *a, const struct identity *b)
+{
+	int order = a->text && b->text ? strcmp(a->text, b->text) : COMPARE(!a->text, !b->text);
+
+	return order ?: COMPARE(a->numbers[0], b->numbers[0]) ?: COMPARE(a->numbers[1], b->numbers[1]);
+}
+
+void cell__print(struct cell *cell, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(cell->text, sizeof(cell->text), format, arguments);
+	va_end(arguments);
+	cell->kind = CELL_TEXT;
+}
+
+void cell__set_text(struct cell *cell, const char *text)
+{
+	if (text)
+		cell__print(cell, "%s", text);
+}
+
+void cell__set_integer(struct cell *cell, u64 value)
+{
+	cell__print(cell, "%" PRIu64, value);
+	cell->kind = CELL_INTEGER;
+	cell->integer = value;
+}

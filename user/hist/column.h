@@ -1,0 +1,87 @@
+/* The table of sort keys and fields, which --sort, -F, --help and every output format read. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/event.h"
+
+/* One row of a profile. `data` is NULL when no column needs it. */
+struct row {
+	const struct profile *profile;
+	const struct event *event;
+	const struct code_row *code;
+	const struct data_row *data;
+};
+
+/* The rows that agree on every key. */
+struct entry {
+	struct row first;
+	struct totals totals;
+	double overhead;
+	struct latency *latency; /* NULL unless it is known for all of its samples */
+	bool partial_latency;
+	bool inferred; /* some of its data side is */
+	u8 grain;      /* the coarsest of its data rows */
+	u32 id;
+};
+
+/* What a key groups by. Identities compare by text, then by number. */
+struct identity {
+	const char *text;
+	u64 numbers[2];
+};
+
+enum cell_kind {
+	CELL_UNKNOWN,
+	CELL_TEXT,
+	CELL_INTEGER,
+	CELL_REAL,
+	CELL_BOOLEAN,
+};
+
+#define CELL_TEXT_SIZE 4200
+
+/* A value. `text` is bare; people see it between `prefix` and `suffix`. */
+struct cell {
+	enum cell_kind kind;
+	u64 integer;
+	double real;
+	const char *prefix;
+	char suffix[24];
+	char text[CELL_TEXT_SIZE];
+};
+
+enum column_flag {
+	COLUMN_DATA = 1,    /* needs the data rows */
+	COLUMN_ADDRESS = 2, /* shows data addresses */
+	COLUMN_TID = 4,	    /* has to be recorded */
+	COLUMN_CPU = 8,	    /* likewise */
+	COLUMN_NUMERIC = 16,
+};
+
+struct column {
+	const char *name;
+	const char *alias;
+	const char *header;
+	const char *help;
+	u32 flags;
+	/* NULL for a field, which never groups. `scratch` owns any text that it has to make. */
+	struct identity (*identify)(const struct row *row, struct strings *scratch);
+	void (*format)(const struct entry *entry, struct cell *cell);
+	/* For a field: orders entries by it, least first. */
+	int (*compare)(const struct entry *a, const struct entry *b);
+};
+
+/* Entry `index` of the table, or NULL past its end. */
+const struct column *columns__at(size_t index);
+/* The column of a name in any case, or NULL. */
+const struct column *columns__named(const char *name);
+/* The same, with an error that suggests the nearest name. `option` is "--sort" or "-F". */
+const struct column *columns__parse(const char *name, const char *option, struct error *error);
+
+void column__format(const struct column *column, const struct entry *entry, struct cell *cell);
+int identity__compare(const struct identity *a, const struct identity *b);
+
+/* For the functions in the table. A NULL text leaves the cell unknown. */
+void cell__set_text(struct cell *cell, const char *text);
+PRINTF_LIKE(2) void cell__print(struct cell *cell, const char *format, ...);
+void cell__set_integer(struct cell *cell, u64 value);

@@ -1,0 +1,101 @@
+/* The fields: sums and statistics over an entry's samples. */
+#include "base/units.h"
+#include "hist/values.h"
+
+static void set_real(struct cell *cell, double value)
+{
+	cell->kind = CELL_REAL;
+	cell->real = value;
+}
+
+void format_overhead(const struct entry *entry, struct cell *cell)
+{
+	cell__print(cell, "%.2f%%", entry->overhead);
+	set_real(cell, entry->overhead);
+}
+
+void format_samples(const struct entry *entry, struct cell *cell)
+{
+	cell__set_integer(cell, entry->totals.samples);
+}
+
+int compare_samples(const struct entry *a, const struct entry *b)
+{
+	return COMPARE(a->totals.samples, b->totals.samples);
+}
+
+void format_period(const struct entry *entry, struct cell *cell)
+{
+	cell__set_integer(cell, entry->totals.period);
+}
+
+int compare_period(const struct entry *a, const struct entry *b)
+{
+	return COMPARE(a->totals.period, b->totals.period);
+}
+
+void format_cpu_time(const struct entry *entry, struct cell *cell)
+{
+	double seconds = (double)entry->totals.period / NS_PER_SECOND;
+
+	if (entry->first.event->kind != EVENT_STALL)
+		return;
+	cell__print(cell, "%.3fs", seconds);
+	set_real(cell, seconds);
+}
+
+static bool has_weights(const struct entry *entry)
+{
+	return entry->first.event->kind == EVENT_MEMORY;
+}
+
+void format_weight(const struct entry *entry, struct cell *cell)
+{
+	if (has_weights(entry))
+		cell__set_integer(cell, entry->totals.weight);
+}
+
+int compare_weight(const struct entry *a, const struct entry *b)
+{
+	return COMPARE(a->totals.weight, b->totals.weight);
+}
+
+static double mean_weight(const struct entry *entry)
+{
+	return (double)entry->totals.weight / (double)MAX(entry->totals.samples, 1);
+}
+
+void format_local_weight(const struct entry *entry, struct cell *cell)
+{
+	if (!has_weights(entry))
+		return;
+	cell__print(cell, "%.1f", mean_weight(entry));
+	set_real(cell, mean_weight(entry));
+}
+
+int compare_local_weight(const struct entry *a, const struct entry *b)
+{
+	return COMPARE(mean_weight(a), mean_weight(b));
+}
+
+/* 0 if it is unknown: a latency of 0 means that none was measured. */
+static u64 percentile(const struct entry *entry, unsigned percent)
+{
+	u64 value;
+
+	return entry->latency && latency__percentile(entry->latency, percent, &value) ? value : 0;
+}
+
+#define PERCENTILE_FIELD(percent)                                               \
+	void format_p##percent(const struct entry *entry, struct cell *cell)    \
+	{                                                                       \
+		if (percentile(entry, percent))                                 \
+			cell__set_integer(cell, percentile(entry, percent));    \
+	}                                                                       \
+	int compare_p##percent(const struct entry *a, const struct entry *b)    \
+	{                                                                       \
+		return COMPARE(percentile(a, percent), percentile(b, percent)); \
+	}
+
+PERCENTILE_FIELD(50)
+PERCENTILE_FIELD(99)

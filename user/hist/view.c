@@ -1,0 +1,161 @@
+#include "hist/view.h"
+
+#include "base/text.h"
+
+static bool contains(const vec_column *columns, const struct column *column)
+{
+	vec_for_each(item, columns) {
+		if (*item == column)
+			return true;
+	}
+	return false;
+}
+
+static void add_once(vec_column *columns, const struct column *column)
+{
+	if (!contains(columns, column))
+		vec_push(columns, column);
+}
+
+static bool add_list(vec_column *columns, bool *extends, const char *list, const char *option,
+		     struct error *error)
+{
+	CLEANUP(vec_string__free) vec_string names = {};
+
+	text__split_list(list, &names);
+	if (!columns->len)
+		*extends = names.len && names.items[0][0] == '+';
+	vec_for_each(name, &names) {
+		const struct column *column =
+			columns__parse(*name + strspn(*name, "+ "), option, error);
+
+		if (!column)
+			return false;
+		add_once(columns, column);
+	}
+	return names.len ||
+	       fail_usage(error, "%s needs a key (memtrace --help lists them)", option);
+}
+
+bool view__add_sort(struct view *view, const char *list, struct error *error)
+{
+	return add_list(&view->sort, &view->sort_extends, list, "--sort", error);
+}
+
+bool view__add_fields(struct view *view, const char *list, struct error *error)
+{
+	return add_list(&view->fields, &view->fields_extend, list, "--fields", error);
+}
+
+void view__free(struct view *view)
+{
+	vec_free(&view->sort);
+	vec_free(&view->fields);
+	vec_string__free(&view->comms);
+	vec_string__free(&view->dsos);
+	vec_string__free(&view->symbols);
+}
+
+u32 view__flags(const struct view *view)
+{
+	u32 flags = 0;
+
+	vec_for_each(column, &view->sort)
+		flags |= (*column)->flags;
+	vec_for_each(column, &view->fields)
+		flags |= (*column)->flags;
+	return flags;
+}
+
+bool view__is_default(const struct view *view)
+{
+	return !view->sort.len && !view->fields.len;
+}
+
+static bool names_a_key(const vec_column *columns)
+{
+	vec_for_each(column, columns) {
+		if ((*column)->identify)
+			return true;
+	}
+	return false;
+}
+
+static bool has_several_programs(const struct profile *profile)
+{
+	const char *seen = NULL;
+
+	/* For a moment after an exec, kernel code still runs under the old name. */
+	vec_for_each(event, &profile->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows) {
+			u32 image = profile__context(profile, row->key.context)->key.image;
+			const char *comm = profile->images.items[image].comm;
+
+			if (!(row->key.flags & CODE_KERNEL) && seen && seen != comm)
+				return true;
+			seen = row->key.flags & CODE_KERNEL ? seen : comm;
+		}
+	}
+	return false;
+}
+
+static void add_default_keys(vec_column *shown, const struct profile *profile,
+			     const struct event *event, bool for_programs)
+{
+	if (has_several_programs(profile))
+		add_once(shown, columns__named("comm"));
+	if (for_programs) {
+		add_once(shown, columns__named("dso"));
+		add_once(shown, columns__named("symbol"));
+	}
+	add_once(shown, columns__named("symbol_iaddr"));
+	add_once(shown, columns__named(event->kind == EVENT_FAULTS ? "fault" : "op"));
+	add_once(shown, columns__named("insn"));
+	add_once(shown, columns__named("variable"));
+}
+
+struct layout layout__of(const struct view *view, const struct profile *profile,
+			 const struct event *event, bool for_programs)
+{
+	bool own_fields = view->fields.len && !view->fields_extend;
+	bool own_keys = (names_a_key(&view->sort) && !view->sort_extends) ||
+			(own_fields && names_a_key(&view->fields));
+	struct layout layout = {};
+
+	if (!own_fields) {
+		add_once(&layout.shown, columns__named("overhead"));
+		add_once(&layout.shown, columns__named("samples"));
+	}
+	/* Added numbers stand with the other numbers, and added keys after the other keys. */
+	vec_for_each(column, &view->fields) {
+		if (own_fields || !(*column)->identify)
+			add_once(&layout.shown, *column);
+	}
+	if (!own_keys)
+		add_default_keys(&layout.shown, profile, event, for_programs);
+	vec_for_each(column, &view->sort) {
+		add_once(&layout.shown, *column);
+		if (!(*column)->identify)
+			add_once(&layout.order, *column);
+	}
+	vec_for_each(column, &view->fields)
+		add_once(&layout.shown, *column);
+	vec_for_each(column, &layout.shown) {
+		layout.flags |= (*column)->flags;
+		if ((*column)->identify)
+			vec_push(&layout.keys, *column);
+	}
+	return layout;
+}
+
+void layout__free(struct layout *layout)
+{
+	vec_free(&layout->shown);
+	vec_free(&layout->keys);
+	vec_free(&layout->order);
+}
+
+bool layout__has(const struct layout *layout, const char *name)
+{
+	return contains(&layout->shown, columns__named(name));
+}

@@ -1,0 +1,43 @@
+/* What the user asked to see, and the columns that follow from it for one event. */
+#pragma once
+
+#include "hist/column.h"
+
+typedef VEC(const struct column *) vec_column;
+
+struct view {
+	vec_column sort;
+	vec_column fields;
+	bool sort_extends; /* "+KEY": add to the defaults */
+	bool fields_extend;
+
+	vec_string comms;
+	vec_string dsos;
+	vec_string symbols;
+	bool has_limit;
+	u64 limit; /* 0 for all */
+	double percent_limit;
+};
+
+/* Each takes the text of its option, and can be called again for more. */
+bool view__add_sort(struct view *view, const char *list, struct error *error);
+bool view__add_fields(struct view *view, const char *list, struct error *error);
+void view__free(struct view *view);
+
+/* The flags of all columns that it names. */
+u32 view__flags(const struct view *view);
+/* Whether it leaves the choice of columns to memtrace. */
+bool view__is_default(const struct view *view);
+
+struct layout {
+	vec_column shown;
+	vec_column keys;
+	vec_column order; /* fields to sort by, greatest first, before overhead */
+	u32 flags;
+};
+
+/* With `for_programs`, the default also has the keys that its other keys imply. */
+struct layout layout__of(const struct view *view, const struct profile *profile,
+			 const struct event *event, bool for_programs);
+void layout__free(struct layout *layout);
+bool layout__has(const struct layout *layout, const char *name);

@@ -1,0 +1,107 @@
+#include "pipeline/capture.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+
+#include "enrich/enrich.h"
+
+struct stop_signals {
+	int fd;
+	sigset_t previous_mask;
+};
+
+void capture__init(struct capture *capture)
+{
+	*capture = (struct capture){};
+	collection__init(&capture->collection);
+}
+
+void capture__free(struct capture *capture)
+{
+	collection__free(&capture->collection);
+	command__wait(&capture->command);
+}
+
+static struct stop_signals stop_signals__catch(void)
+{
+	struct stop_signals signals;
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	/* nohup means what it says. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, &signals.previous_mask);
+	signals.fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return signals;
+}
+
+/* A terminal signals the command too. A signal that was sent to us alone is passed on. */
+static bool stop_signals__arrived(const struct stop_signals *signals, pid_t command)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signals->fd, &info, sizeof(info)) != sizeof(info))
+		return false;
+	if (command && info.ssi_code != SI_KERNEL)
+		kill(command, (int)info.ssi_signo);
+	return true;
+}
+
+static void stop_signals__release(struct stop_signals *signals)
+{
+	/* A second Ctrl-C that came meanwhile must not cost the report. */
+	while (stop_signals__arrived(signals, 0))
+		continue;
+	cleanup_fd(&signals->fd);
+	sigprocmask(SIG_SETMASK, &signals->previous_mask, NULL);
+}
+
+static bool sample(struct capture *capture, const struct capture_options *options,
+		   const struct stop_signals *signals, struct error *error)
+{
+	pid_t command = capture->command.pid;
+	CLEANUP(collector__free)
+	struct collector *collector =
+		collector__start(options, command, &capture->collection, error);
+
+	if (!collector || (command && !command__start(&capture->command, error)))
+		return false;
+	do {
+		struct progress progress = collector__progress(collector);
+
+		if (capture->on_progress)
+			capture->on_progress(capture->context, &progress);
+	} while (collector__step(collector, signals->fd) &&
+		 !stop_signals__arrived(signals, command));
+	collector__finish(collector);
+	if (capture->on_progress)
+		capture->on_progress(capture->context, NULL);
+	return true;
+}
+
+static bool sample_and_enrich(struct capture *capture, const struct capture_options *options,
+			      struct error *error)
+{
+	CLEANUP(stop_signals__release) struct stop_signals signals = stop_signals__catch();
+	struct collection *collection = &capture->collection;
+
+	if (signals.fd < 0)
+		return fail(error, "cannot watch for Ctrl-C: %s", strerror(errno));
+	if (!sample(capture, options, &signals, error))
+		return false;
+	enrich__profile(collection->profile, &collection->binaries, &collection->kallsyms);
+	return true;
+}
+
+bool capture__run(struct capture *capture, const struct capture_options *options,
+		  struct error *error)
+{
+	if (options->target == TARGET_COMMAND &&
+	    !command__prepare(&capture->command, options->command, error))
+		return false;
+	return sample_and_enrich(capture, options, error);
+}

@@ -1,0 +1,22 @@
+/* A live run, from options to a profile with names. */
+#pragma once
+
+#include "collect/collector.h"
+#include "collect/command.h"
+
+typedef void progress_handler(void *context, const struct progress *progress);
+
+struct capture {
+	struct collection collection;
+	struct command command;
+	progress_handler *on_progress; /* optional; called with NULL when sampling ends */
+	void *context;
+};
+
+void capture__init(struct capture *capture);
+/* Waits for the command, if there is one that has not been waited for. */
+void capture__free(struct capture *capture);
+
+/* Samples until the duration is up, the target ends, or SIGINT, SIGTERM or SIGHUP comes. */
+bool capture__run(struct capture *capture, const struct capture_options *options,
+		  struct error *error);

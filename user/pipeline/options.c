@@ -1,0 +1,292 @@
+#include "pipeline/options.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "collect/sources.h"
+#include "host/cpus.h"
+#include "tables.h"
+
+/* The kernel's PID_MAX_LIMIT is far lower, but "no such process" is the better answer. */
+#define MAX_PID INT32_MAX
+
+static bool set_target(struct options *options, enum target_kind kind, struct error *error)
+{
+	if (options->capture.target != TARGET_NONE && options->capture.target != kind)
+		return fail_usage(error, "give only one of -p, --tid, -a or -C, and -- CMD "
+					 "(-d sets how long to sample)");
+	options->capture.target = kind;
+	return true;
+}
+
+static bool add_id(struct options *options, const char *text, const char *what, struct error *error)
+{
+	u64 id;
+
+	if (!units__parse_number(text, &id) || !id || id > MAX_PID)
+		return fail_usage(error, "'%s' is not a %s (pgrep NAME finds a program's pid)",
+				  text, what);
+	if (options->capture.ids.len == MAX_TARGET_PIDS)
+		return fail_usage(error, "-p takes at most %d pids (use -a with --comms)",
+				  MAX_TARGET_PIDS);
+	vec_push(&options->capture.ids, id);
+	return true;
+}
+
+static bool apply_pid(struct options *options, const char *value, struct error *error)
+{
+	AUTO_FREE char *list = alloc__string(value);
+	size_t known = options->capture.ids.len;
+
+	if (!set_target(options, TARGET_PROCESSES, error))
+		return false;
+	/* pidof and pgrep separate pids with spaces and newlines. */
+	for (char *rest = list, *item; (item = strsep(&rest, ", \t\r\n"));) {
+		if (*item && !add_id(options, item, "pid", error))
+			return false;
+	}
+	return options->capture.ids.len > known ||
+	       fail_usage(error, "-p needs a pid, but got none (is the program running?)");
+}
+
+static bool apply_tid(struct options *options, const char *value, struct error *error)
+{
+	if (!set_target(options, TARGET_THREAD, error))
+		return false;
+	if (options->capture.ids.len)
+		return fail_usage(error, "--tid takes one thread (-p PID -s tid shows them all)");
+	return add_id(options, value, "thread id", error);
+}
+
+static bool apply_all(struct options *options, const char *value UNUSED, struct error *error)
+{
+	return set_target(options, TARGET_CPUS, error);
+}
+
+static bool apply_cpus(struct options *options, const char *value, struct error *error)
+{
+	return set_target(options, TARGET_CPUS, error) &&
+	       (cpus__parse(value, &options->capture.ids) ||
+		fail_usage(error, "'%s' is not a list of CPUs, such as 0,2-3", value));
+}
+
+bool options__set_command(struct options *options, char *const *command, struct error *error)
+{
+	options->capture.command = command;
+	return set_target(options, TARGET_COMMAND, error);
+}
+
+static bool apply_duration(struct options *options, const char *value, struct error *error)
+{
+	return units__parse_duration(value, &options->capture.duration) ||
+	       fail_usage(error, "'%s' is not a duration for -d, such as 10, 0.5, 500ms or 2m",
+			  value);
+}
+
+static bool apply_event(struct options *options, const char *value, struct error *error)
+{
+	return sources__parse(value, &options->capture.sources, error);
+}
+
+static bool parse_between(const char *value, const char *option, u64 low, u64 high, u64 *number,
+			  struct error *error)
+{
+	return (units__parse_count(value, number) && *number >= low && *number <= high) ||
+	       fail_usage(error,
+			  "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			  option, low, high, value);
+}
+
+static bool apply_frequency(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "--freq", 1, MAX_FREQUENCY, &options->capture.frequency, error);
+}
+
+static bool apply_period(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "-c", 1, 1000 * NS_PER_SECOND, &options->capture.period, error);
+}
+
+static bool apply_table_size(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "--table-size", MIN_TABLE_SIZE, MAX_TABLE_SIZE,
+			     &options->capture.table_size, error);
+}
+
+static bool apply_stdio(struct options *options UNUSED, const char *value UNUSED,
+			struct error *error UNUSED)
+{
+	return true;
+}
+
+static bool apply_sort(struct options *options, const char *value, struct error *error)
+{
+	return view__add_sort(&options->view, value, error);
+}
+
+static bool apply_fields(struct options *options, const char *value, struct error *error)
+{
+	/* This is how perf record spells --freq. */
+	if (isdigit((u8)value[0]))
+		return apply_frequency(options, value, error);
+	return view__add_fields(&options->view, value, error);
+}
+
+static bool apply_separator(struct options *options, const char *value, struct error *error)
+{
+	options->output.separator = strcmp(value, "\\t") == 0 ? "\t" : value;
+	return *value || fail_usage(error, "-t needs a separator, such as a comma");
+}
+
+static bool apply_limit(struct options *options, const char *value, struct error *error)
+{
+	options->view.has_limit = true;
+	return units__parse_count(value, &options->view.limit) ||
+	       fail_usage(error, "--limit takes a number of rows, or 0 for all, not '%s'", value);
+}
+
+static bool apply_percent_limit(struct options *options, const char *value, struct error *error)
+{
+	return units__parse_percent(value, &options->view.percent_limit) ||
+	       fail_usage(error, "--percent-limit takes a number from 0 to 100, not '%s'", value);
+}
+
+static bool add_names(vec_string *names, const char *value, const char *option, struct error *error)
+{
+	text__split_list(value, names);
+	return names->len || fail_usage(error, "%s needs a name", option);
+}
+
+static bool apply_comms(struct options *options, const char *value, struct error *error)
+{
+	if (!add_names(&options->view.comms, value, "--comms", error))
+		return false;
+	/* The kernel keeps only the start of a long name. */
+	vec_for_each(name, &options->view.comms)
+		(*name)[strnlen(*name, COMM_LENGTH - 1)] = '\0';
+	return true;
+}
+
+static bool apply_dsos(struct options *options, const char *value, struct error *error)
+{
+	return add_names(&options->view.dsos, value, "--dsos", error);
+}
+
+static bool apply_symbols(struct options *options, const char *value, struct error *error)
+{
+	return add_names(&options->view.symbols, value, "--symbols", error);
+}
+
+static bool apply_format(struct options *options, const char *value, struct error *error)
+{
+	const struct format *format;
+	char names[128];
+	struct writer known = writer__over(names, sizeof(names));
+
+	for (size_t i = 0; (format = formats__at(i)); i++) {
+		if (strcasecmp(value, format->name) == 0) {
+			options->output.format = format;
+			return true;
+		}
+		writer__add(&known, "%s%s", i ? ", " : "", format->name);
+	}
+	return fail_usage(error, "unknown format '%s' (there are: %s)", value, names);
+}
+
+static bool apply_color(struct options *options, const char *value, struct error *error)
+{
+	static const char *const modes[] = {
+		[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never"
+	};
+
+	array_for_each(mode, modes) {
+		if (strcasecmp(value, *mode) == 0) {
+			options->output.color = mode - modes;
+			return true;
+		}
+	}
+	return fail_usage(error, "--color takes auto, always or never, not '%s'", value);
+}
+
+static bool apply_report_file(struct options *options, const char *value, struct error *error)
+{
+	options->output.path = strcmp(value, "-") == 0 ? NULL : value;
+	return *value || fail_usage(error, "--report-file needs a path");
+}
+
+static bool apply_help(struct options *options, const char *value UNUSED,
+		       struct error *error UNUSED)
+{
+	return options->help = true;
+}
+
+static bool apply_version(struct options *options, const char *value UNUSED,
+			  struct error *error UNUSED)
+{
+	return options->version = true;
+}
+
+/* clang-format off */
+static const struct option_entry entries[] = {
+	{ GROUP_TARGET, 'p', "pid", "PID[,PID]", "processes, with all their threads", apply_pid },
+	{ GROUP_TARGET, 0, "tid", "TID", "one thread", apply_tid },
+	{ GROUP_TARGET, 'a', "all-cpus", NULL, "the whole host", apply_all },
+	{ GROUP_TARGET, 'C', "cpu", "CPUS", "all that runs on these CPUs (0,2-3)", apply_cpus },
+
+	{ GROUP_CAPTURE, 'd', "duration", "TIME",
+	  "10, 0.5, 500ms, 2m (default: until Ctrl-C or the target's end)", apply_duration },
+	{ GROUP_CAPTURE, 'e', "event", "SOURCE[,SOURCE]", "what to sample (default: auto)",
+	  apply_event },
+	{ GROUP_CAPTURE, 0, "freq", "HZ", "samples a second on each busy CPU (default: 997)",
+	  apply_frequency },
+	{ GROUP_CAPTURE, 'c', "count", "PERIOD",
+	  "nanoseconds, or faults (default: 1), between samples", apply_period },
+	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size },
+
+	{ GROUP_VIEW, 0, "stdio", NULL, "print the report (the default)", apply_stdio },
+	{ GROUP_VIEW, 's', "sort", "[+]KEYS", "keys to group by; a field here orders the rows",
+	  apply_sort },
+	{ GROUP_VIEW, 'F', "fields", "[+]FIELDS", "columns to show; + adds to the default",
+	  apply_fields },
+	{ GROUP_VIEW, 't', "field-separator", "SEP", "separate columns by SEP, without padding",
+	  apply_separator },
+	{ GROUP_VIEW, 0, "limit", "N", "at most N rows; 0 for all (text default: 20)", apply_limit },
+	{ GROUP_VIEW, 0, "percent-limit", "P", "only rows with at least P percent",
+	  apply_percent_limit },
+	{ GROUP_VIEW, 0, "comms", "NAMES", "only threads of these names", apply_comms },
+	{ GROUP_VIEW, 0, "dsos", "NAMES", "only code in these objects", apply_dsos },
+	{ GROUP_VIEW, 0, "symbols", "NAMES", "only these functions", apply_symbols },
+	{ GROUP_VIEW, 0, "format", "FORMAT", "text (the default) or json", apply_format },
+	{ GROUP_VIEW, 0, "color", "WHEN", "auto, always or never", apply_color },
+	{ GROUP_VIEW, 0, "report-file", "FILE", "write the report there", apply_report_file },
+
+	{ GROUP_GENERAL, 'h', "help", NULL, "show this help", apply_help },
+	{ GROUP_GENERAL, 'V', "version", NULL, "show the version", apply_version },
+};
+/* clang-format on */
+
+const struct option_entry *options__at(size_t index)
+{
+	return index < ARRAY_SIZE(entries) ? &entries[index] : NULL;
+}
+
+bool options__finish(struct options *options, struct error *error)
+{
+	u32 needs = view__flags(&options->view);
+
+	options->capture.by_tid = needs & COLUMN_TID;
+	options->capture.by_cpu = needs & COLUMN_CPU;
+	options->capture.wants_addresses = needs & COLUMN_ADDRESS;
+	if (options->capture.target == TARGET_NONE)
+		return fail_usage(error,
+				  "nothing to sample: give -p PID, --tid TID, -a, -C CPUS or "
+				  "-- CMD (see memtrace --help)");
+	return sources__check_options(&options->capture, error);
+}
+
+void options__free(struct options *options)
+{
+	vec_free(&options->capture.ids);
+	view__free(&options->view);
+}

@@ -1,0 +1,86 @@
+#include "pipeline/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "export/json.h"
+
+static void write_json(FILE *out, const struct profile *profile, const struct view *view,
+		       const struct text_style *style UNUSED)
+{
+	json__write_report(out, profile, view);
+}
+
+static const struct format formats[] = {
+	{ "text", report__write_text },
+	{ "json", write_json },
+};
+
+const struct format *formats__at(size_t index)
+{
+	return index < ARRAY_SIZE(formats) ? &formats[index] : NULL;
+}
+
+static bool cannot_write(const struct output *output, struct error *error)
+{
+	return fail(error, "cannot write the report to %s: %s",
+		    output->options->path ?: "standard output", strerror(errno));
+}
+
+bool output__open(struct output *output, const struct output_options *options, struct error *error)
+{
+	AUTO_CLOSE int fd = -1;
+
+	*output = (struct output){ .options = options, .file = options->path ? NULL : stdout };
+	if (!options->path)
+		return true;
+	fd = open(options->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	output->created = fd >= 0;
+	if (fd < 0 && errno == EEXIST)
+		fd = open(options->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	output->file = fd >= 0 ? fdopen(fd, "w") : NULL;
+	if (!output->file)
+		return cannot_write(output, error);
+	take_fd(&fd);
+	return true;
+}
+
+static bool wants_color(const struct output *output)
+{
+	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	if (output->options->color != COLOR_AUTO)
+		return output->options->color == COLOR_ALWAYS;
+	return isatty(fileno(output->file)) && !(no_color && *no_color) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool output__write(struct output *output, const struct profile *profile, const struct view *view,
+		   struct error *error)
+{
+	const struct output_options *options = output->options;
+	struct text_style style = { options->separator, wants_color(output) };
+	int fd = fileno(output->file);
+	struct stat status;
+
+	signal(SIGPIPE, SIG_IGN);
+	output->created = false;
+	if (options->path && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	    ftruncate(fd, 0) < 0)
+		return cannot_write(output, error);
+	(options->format ?: formats)->write(output->file, profile, view, &style);
+	if (fflush(output->file) == 0 && !ferror(output->file))
+		return true;
+	return errno == EPIPE || cannot_write(output, error);
+}
+
+void output__close(struct output *output)
+{
+	if (output->file && output->file != stdout)
+		fclose(output->file);
+	if (output->created)
+		unlink(output->options->path);
+	*output = (struct output){};
+}

@@ -1,0 +1,287 @@
+#include "ui/stdio/summary.h"
+
+#include <stdarg.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/data_src.h"
+
+/* A caveat is printed once it concerns this percentage of the samples. */
+#define NOTABLE_PERCENT 1.0
+#define COMMENT_BYTES 1024
+
+/* Writes a comment, wrapped at spaces. */
+PRINTF_LIKE(2) static void comment(FILE *out, const char *format, ...)
+{
+	AUTO_FREE char *printable = NULL;
+	char text[COMMENT_BYTES];
+	size_t column = 1;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	printable = text__printable(text);
+	fputc('#', out);
+	for (char *rest = printable; rest;) {
+		AUTO_FREE char *word = text__shorten(strsep(&rest, " "), REPORT_WIDTH - 4);
+		size_t width = text__width(word);
+
+		if (column + 1 + width > REPORT_WIDTH) {
+			fputs("\n#  ", out);
+			column = 3;
+		}
+		fprintf(out, " %s", word);
+		column += 1 + width;
+	}
+	fputc('\n', out);
+}
+
+static void write_first_line(FILE *out, const struct hist *hist)
+{
+	const struct capture_info *info = &hist->profile->info;
+	AUTO_FREE char *printable = text__printable(info->target ?: "");
+	AUTO_FREE char *target = NULL;
+	char samples[64], facts[96];
+	struct writer writer = writer__over(facts, sizeof(facts));
+
+	snprintf(samples, sizeof(samples), "# Samples: %s of event '%s'      ",
+		 units__count(hist->all.samples).text, hist->event->name);
+	writer__add(&writer, info->duration < NS_PER_SECOND ? ", %.2f s" : ", %.1f s",
+		    (double)info->duration / NS_PER_SECOND);
+	if (hist->event->kind == EVENT_STALL && info->duration)
+		writer__add(&writer, ", %.2f CPUs busy",
+			    (double)hist->all.period / (double)info->duration);
+	writer__add(&writer, ", %" PRIu64 " lost", event__lost(hist->event));
+	target = text__shorten(printable,
+			       REPORT_WIDTH - MIN(REPORT_WIDTH, strlen(samples) + writer.length));
+	fprintf(out, "%s%s%s\n", samples, target, facts);
+}
+
+static void write_stall_summary(FILE *out, const struct hist *hist)
+{
+	const u64 *caches = hist->profile->info.cache_bytes;
+	struct totals accesses = hist->all;
+	char sizes[64];
+	struct writer writer = writer__over(sizes, sizeof(sizes));
+
+	totals__subtract(&accesses, &hist->other);
+	totals__subtract(&accesses, &hist->kernel);
+	if (hist->all.samples)
+		comment(out,
+			"CPU time: %.0f%% at memory accesses (cache hits included), %.0f%% other, "
+			"%.0f%% kernel",
+			hist__share(hist, &accesses), hist__share(hist, &hist->other),
+			hist__share(hist, &hist->kernel));
+	for (int level = 2; level <= 3; level++) {
+		if (caches[level])
+			writer__add(&writer, "%sL%d %s", writer.length ? ", " : "  ", level,
+				    units__bytes(caches[level]).text);
+	}
+	comment(out, "Timer sampling: cache level, latency and TLB are not measured.%s", sizes);
+}
+
+static void write_fault_summary(FILE *out, const struct hist *hist)
+{
+	u64 major = 0;
+
+	table_for_each(struct code_row, row, &hist->event->code_rows)
+		major += row->key.flags & CODE_MAJOR_FAULT ? row->totals.period : 0;
+	comment(out,
+		"Page faults: %" PRIu64 " minor, %" PRIu64 " major. Their cost, and whether they "
+		"read or wrote, are not measured.",
+		(u64)hist->all.period - major, major);
+}
+
+void summary__write_header(FILE *out, const struct hist *hist)
+{
+	write_first_line(out, hist);
+	comment(out, "Event count (approx.): %" PRIu64, (u64)hist->all.period);
+	if (hist->event->kind == EVENT_STALL)
+		write_stall_summary(out, hist);
+	else if (hist->event->kind == EVENT_FAULTS)
+		write_fault_summary(out, hist);
+	fputs("#\n", out);
+}
+
+static const char *why_no_samples(const struct event *event)
+{
+	if (event->lost[LOSS_TABLE_FULL] || event->lost[LOSS_RING_FULL])
+		return "all were lost";
+	if (event->kind == EVENT_STALL)
+		return "the target was asleep or stopped, or ran for less than one period "
+		       "(give it work, or raise --freq)";
+	if (event->period == 1)
+		return "the target had no page faults, so it touched no new memory "
+		       "(to see its start, run it with -- CMD)";
+	return "the target had fewer page faults than one period (try -c 1)";
+}
+
+static void write_missing_rows(FILE *out, const struct hist *hist, const struct view *view)
+{
+	size_t omitted = hist->entries.len - hist->shown;
+
+	if (!hist->all.samples)
+		comment(out, "No samples: %s.", why_no_samples(hist->event));
+	else if (hist->all.samples == hist->other.samples)
+		comment(out, "No rows: none of the samples was at a memory access.");
+	if (omitted)
+		comment(out, "%zu more row%s (%.*f%%): --limit 0%s", omitted,
+			omitted == 1 ? "" : "s", hist__share(hist, &hist->omitted) < 1 ? 2 : 0,
+			hist__share(hist, &hist->omitted),
+			view->percent_limit > 0 ? " --percent-limit 0" : "");
+	if (hist->filtered.samples)
+		comment(out, "%s %.2f%% (%" PRIu64 " samples); percentages are of the whole.",
+			hist->entries.len ? "The filters hide"
+					  : "No row matches the filters, which hide",
+			hist__share(hist, &hist->filtered), (u64)hist->filtered.samples);
+}
+
+static bool same_work(const struct row *a, const struct row *b)
+{
+	const struct location *here = profile__location(a->profile, a->code->key.location);
+	const struct location *there = profile__location(b->profile, b->code->key.location);
+
+	return here->symbol && here->symbol == there->symbol &&
+	       here->key.object == there->key.object &&
+	       a->code->key.data_src == b->code->key.data_src &&
+	       (!a->data || a->data->key.place == b->data->key.place);
+}
+
+/* An unrolled loop spreads one access over many rows, none of which looks important. */
+static void write_unrolling_hint(FILE *out, const struct hist *hist)
+{
+	const struct entry *top = hist->entries.items;
+	struct totals together = {};
+	size_t rows = 0;
+
+	vec_for_each(entry, &hist->entries) {
+		if (entry->overhead >= NOTABLE_PERCENT && same_work(&top->first, &entry->first)) {
+			totals__add(&together, &entry->totals);
+			rows++;
+		}
+	}
+	if (rows >= 2 && data_src__has_op(top->first.code->key.data_src))
+		comment(out,
+			"%zu rows share the top row's function, op and data (%.0f%% together), as "
+			"in "
+			"an unrolled loop; -s symbol,op,variable adds them up.",
+			rows, hist__share(hist, &together));
+}
+
+static void write_cases(FILE *out, const struct hist *hist, const char *lead, int first, int end)
+{
+	static const char *const phrases[VERDICT_COUNT] = {
+		[VERDICT_OVERWRITTEN] = "overwrote its own address register",
+		[VERDICT_UNCERTAIN_PATH] = "is the likely but not the only way there",
+		[VERDICT_UNSUPPORTED_FORM] = "uses a vector index or %gs",
+		[VERDICT_BRANCH_TARGET] = "at branch targets",
+		[VERDICT_RETURN] = "after returns",
+		[VERDICT_SLOW_ARITHMETIC] = "after divisions and roots",
+		[VERDICT_RESTART] = "after faults",
+		[VERDICT_UNDECODED] = "in code that could not be decoded",
+	};
+	char text[COMMENT_BYTES];
+	struct writer writer = writer__over(text, sizeof(text));
+
+	for (int verdict = first; verdict < end; verdict++) {
+		double percent = 100.0 * (double)hist->event->verdicts[verdict] /
+				 (double)MAX(hist->all.samples, 1);
+
+		if (percent >= NOTABLE_PERCENT)
+			writer__add(&writer, "%s%.0f%% %s", writer.length ? ", " : "", percent,
+				    phrases[verdict]);
+	}
+	if (writer.length)
+		comment(out, "%s %s.", lead, text);
+}
+
+static void write_stall_caveats(FILE *out, const struct hist *hist, const struct text_style *style)
+{
+	struct totals stores = {};
+	bool inferred = false;
+
+	for (size_t i = 0; i < hist->shown; i++)
+		inferred |= hist->entries.items[i].inferred;
+	table_for_each(struct code_row, row, &hist->event->code_rows) {
+		if (data_src__is_plain_store(row->key.data_src))
+			totals__add(&stores, &row->totals);
+	}
+	if (inferred && !style->separator)
+		comment(out, "* Data inferred, from the loop's next address or the array's start.");
+	else if (inferred)
+		comment(out, "Some rows' data is inferred: -F +inferred shows which.");
+	if (hist__share(hist, &stores) >= NOTABLE_PERCENT)
+		comment(out,
+			"Store rows are approximate: a store that misses can delay a later one.");
+	if (hist->shown && layout__has(&hist->layout, "symbol_iaddr") &&
+	    !(hist->layout.flags & COLUMN_ADDRESS))
+		write_unrolling_hint(out, hist);
+	if (hist->layout.flags & COLUMN_ADDRESS)
+		comment(out, "Within one cache line, the first address touched takes the miss.");
+	if (hist->layout.flags & COLUMN_DATA)
+		write_cases(out, hist, "No address where the access:", VERDICT_OVERWRITTEN,
+			    VERDICT_NO_ACCESS);
+	write_cases(out, hist, "Other includes", VERDICT_BRANCH_TARGET, VERDICT_COUNT);
+}
+
+static void write_losses(FILE *out, const struct hist *hist)
+{
+	const struct event *event = hist->event;
+	const u64 *lost = event->lost;
+
+	if (lost[LOSS_TABLE_FULL])
+		comment(out,
+			"Lost %" PRIu64 " samples: the code table was full (raise --table-size).",
+			lost[LOSS_TABLE_FULL]);
+	if (lost[LOSS_RING_FULL])
+		comment(out, "Lost %" PRIu64 " samples: the ring was full (lower the rate).",
+			lost[LOSS_RING_FULL]);
+	if (lost[LOSS_SKIPPED])
+		comment(out,
+			"Lost %" PRIu64
+			" samples%s that the kernel skipped: late or throttled, or a "
+			"thread ended within a period.",
+			lost[LOSS_SKIPPED],
+			hist->profile->info.per_cpu ? ", of any task or none," : "");
+	if (event->lost_addresses && (hist->layout.flags & COLUMN_DATA))
+		comment(out,
+			"%" PRIu64 " samples have no data address: the data table was short "
+			"(raise --table-size).",
+			event->lost_addresses);
+}
+
+static void write_coarseness(FILE *out, const struct hist *hist)
+{
+	struct totals coarse = {};
+
+	table_for_each(struct data_row, row, &hist->event->data_rows) {
+		if (row->key.grain != GRAIN_BYTE && row->key.place != UNKNOWN_PLACE)
+			totals__add(&coarse, &row->totals);
+	}
+	if (coarse.samples)
+		comment(out,
+			"%" PRIu64 " samples are known only by line, page, variable or region.",
+			(u64)coarse.samples);
+}
+
+void summary__write_footer(FILE *out, const struct hist *hist, const struct view *view,
+			   const struct text_style *style)
+{
+	write_missing_rows(out, hist, view);
+	if (hist->event->kind == EVENT_STALL && hist->all.samples)
+		write_stall_caveats(out, hist, style);
+	if (hist->layout.flags & COLUMN_ADDRESS)
+		write_coarseness(out, hist);
+	write_losses(out, hist);
+}
+
+void summary__write_notes(FILE *out, const struct profile *profile)
+{
+	if (profile->info.lost_mapping_records)
+		comment(out,
+			"Lost %" PRIu64 " records of mappings: some names may be missing or wrong.",
+			profile->info.lost_mapping_records);
+	vec_for_each(note, &profile->info.notes)
+		comment(out, "%s", *note);
+}
