@@ -1,0 +1,128 @@
+"""Runs memtrace, and builds and starts the workloads that it is tested on."""
+import json
+import os
+import re
+import select
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+WORKLOADS = ROOT / "tests" / "workloads"
+TIMEOUT = 120
+
+
+def output_of(*command):
+    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE,
+                          text=True, timeout=TIMEOUT).stdout
+
+
+class Memtrace:
+    def __init__(self, path):
+        self.path = path
+
+    def command(self, *args):
+        return [str(word) for word in (self.path, *args)]
+
+    def run(self, *args, status=0, prefix=(), **options):
+        """Runs it to the end, under `prefix` (such as setpriv ...), and checks its status."""
+        result = subprocess.run([*map(str, prefix), *self.command(*args)], capture_output=True,
+                                text=True, timeout=TIMEOUT, **options)
+        assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, \
+            result.stderr
+        assert result.returncode == status, result.stderr
+        return result
+
+    def report(self, *args, **options):
+        """The JSON report. A command after `--` must print nothing to stdout."""
+        return checked_report(self.run("--format", "json", *args, **options).stdout)
+
+    def event(self, *args, **options):
+        (event,) = self.report(*args, **options)["events"]
+        return event
+
+
+def checked_report(text):
+    """Parses a JSON report, and checks what must hold for every one."""
+    report = json.loads(text)
+    assert report["schema"] == 1
+    for event in report["events"]:
+        assert event["samples"] == samples(event)
+        assert event["period"] == sum(row["period"] for row in event["rows"])
+    return report
+
+
+def rows(event, **wanted):
+    """The rows whose members have these values. A compiled pattern must match a whole value."""
+    def matches(value, want):
+        if isinstance(want, re.Pattern):
+            return value is not None and want.fullmatch(value)
+        return value == want
+
+    return [row for row in event["rows"]
+            if all(matches(row.get(key) if key in ("inferred", "granularity") else row[key], want)
+                   for key, want in wanted.items())]
+
+
+def samples(event, **wanted):
+    return sum(row["samples"] for row in rows(event, **wanted))
+
+
+def all_samples(event):
+    """Those in rows and those at no access."""
+    return event["samples"] + event["hidden_samples"] + event["other_samples"]
+
+
+class Builder:
+    """build("chase.c", "-fno-pie", compiler="clang") is the path of that program, built once."""
+
+    def __init__(self, directory):
+        self.directory = directory
+        self.built = {}
+
+    def __call__(self, source, *flags, compiler="gcc", name=None):
+        key = (source, flags, compiler, name)
+        if key not in self.built:
+            path = self.directory / str(len(self.built)) / (name or Path(source).stem)
+            path.parent.mkdir(exist_ok=True)
+            common = ["-O"] if compiler == "rustc" else ["-O2", "-Wall", "-Wextra", "-Werror",
+                                                         "-pthread", "-D_GNU_SOURCE"]
+            output_of(compiler, *common, WORKLOADS / source, *flags, "-o", path)
+            self.built[key] = path
+        return self.built[key]
+
+
+class Spawner:
+    def __init__(self):
+        self.processes = []
+
+    def __call__(self, *command, **options):
+        options.setdefault("stdin", subprocess.PIPE)
+        options.setdefault("stdout", subprocess.PIPE)
+        process = subprocess.Popen([str(word) for word in command], text=True, **options)
+        self.processes.append(process)
+        return process
+
+    def ready(self, *command, **options):
+        """Starts a workload, and waits for the line that it prints once it is set up."""
+        process = self(*command, **options)
+        process.first_line = read_line(process)
+        return process
+
+    def kill_all(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+            for stream in (process.stdout, process.stderr):
+                if stream:
+                    stream.close()
+
+
+def read_line(process):
+    """One line of a process's output. It reads no further, so select() stays truthful."""
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([process.stdout], [], [], TIMEOUT)[0], "the workload is silent"
+        byte = os.read(process.stdout.fileno(), 1)
+        assert byte, "the workload ended early"
+        line += byte
+    return line.decode().strip()
