@@ -7,7 +7,6 @@
 #
 # SANITIZE=1 builds with ASan and UBSan, into build/sanitize. WERROR=1 makes warnings errors.
 
-VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build$(if $(SANITIZE),/sanitize)
 CLANG ?= clang
@@ -23,7 +22,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 HARDENING := -fstack-protector-strong -fstack-clash-protection \
 	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-LANGUAGE := -std=gnu17 -D_GNU_SOURCE -DMEMTRACE_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude \
 	-isystem $(BUILD)/bpf
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SANITIZERS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
@@ -51,12 +50,13 @@ check-packages:
 $(BUILD)/bpf/memtrace.bpf.o: bpf/memtrace.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h) \
 		| check-packages
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(if $(WERROR),-Werror) -O2 -g \
+	@echo "BPF $<"
+	@$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(if $(WERROR),-Werror) -O2 -g \
 		-fdebug-prefix-map="$(CURDIR)"=. -c $< -o $@
-	$(STRIP_BPF) -g $@
+	@$(STRIP_BPF) -g $@
 
 $(SKELETON): $(BUILD)/bpf/memtrace.bpf.o
-	$(BPFTOOL) gen skeleton $< name memtrace_bpf > $@
+	@$(BPFTOOL) gen skeleton $< name memtrace_bpf > $@
 
 $(BUILD)/user/collect/programs.o: $(SKELETON)
 
@@ -103,7 +103,7 @@ lint:
 	clang-tidy --quiet $(filter %.cc,$(C_FILES)) -- -std=gnu++17
 	@echo "clang-tidy user tests"
 	@printf '%s\n' $(filter-out bpf/%,$(filter %.c,$(C_FILES))) | \
-		xargs -P "$$(nproc)" -n 8 sh -c 'clang-tidy --quiet "$$@" -- $$0' "$(subst ",\",$(subst ',,$(LANGUAGE)))"
+		xargs -P "$$(nproc)" -n 4 sh -c 'clang-tidy --quiet "$$@" -- $(LANGUAGE)' -
 
 format:
 	clang-format -i $(C_FILES)

@@ -3,6 +3,8 @@
 
 #include "pipeline/options.h"
 
+#define MEMTRACE_VERSION "0.1.0"
+
 enum {
 	STATUS_OK,
 	STATUS_FAILURE,

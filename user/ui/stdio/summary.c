@@ -137,35 +137,44 @@ static void write_missing_rows(FILE *out, const struct hist *hist, const struct 
 			hist__share(hist, &hist->filtered), (u64)hist->filtered.samples);
 }
 
-static bool same_work(const struct row *a, const struct row *b)
+static const struct location *location_of(const struct entry *entry)
 {
-	const struct location *here = profile__location(a->profile, a->code->key.location);
-	const struct location *there = profile__location(b->profile, b->code->key.location);
+	return profile__location(entry->first.profile, entry->first.code->key.location);
+}
 
-	return here->symbol && here->symbol == there->symbol &&
-	       here->key.object == there->key.object &&
-	       a->code->key.data_src == b->code->key.data_src &&
-	       (!a->data || a->data->key.place == b->data->key.place);
+/* Whether two rows could be copies of one access: they differ in their operands at most. */
+static bool look_alike(const struct entry *a, const struct entry *b)
+{
+	const struct location *here = location_of(a), *there = location_of(b);
+
+	return here->has_function && here->function == there->function &&
+	       here->key.object == there->key.object && here->instruction && there->instruction &&
+	       strncmp(here->instruction, there->instruction,
+		       strcspn(here->instruction, " ") + 1) == 0 &&
+	       a->first.code->key.data_src == b->first.code->key.data_src &&
+	       (!a->first.data || a->first.data->key.place == b->first.data->key.place);
 }
 
 /* An unrolled loop spreads one access over many rows, none of which looks important. */
 static void write_unrolling_hint(FILE *out, const struct hist *hist)
 {
 	const struct entry *top = hist->entries.items;
-	struct totals together = {};
-	size_t rows = 0;
+	struct totals together = top->totals;
+	bool has_twin = false;
+	size_t rows = 1;
 
 	vec_for_each(entry, &hist->entries) {
-		if (entry->overhead >= NOTABLE_PERCENT && same_work(&top->first, &entry->first)) {
-			totals__add(&together, &entry->totals);
-			rows++;
-		}
+		if (entry->overhead < NOTABLE_PERCENT || location_of(entry) == location_of(top) ||
+		    !look_alike(top, entry))
+			continue;
+		totals__add(&together, &entry->totals);
+		has_twin |= location_of(entry)->instruction == location_of(top)->instruction;
+		rows++;
 	}
-	if (rows >= 2 && data_src__has_op(top->first.code->key.data_src))
+	if (has_twin || rows >= 4)
 		comment(out,
-			"%zu rows share the top row's function, op and data (%.0f%% together), as "
-			"in "
-			"an unrolled loop; -s symbol,op,variable adds them up.",
+			"%zu rows like the top one make %.0f%%. In an unrolled loop they are one "
+			"access: -s symbol,op,variable.",
 			rows, hist__share(hist, &together));
 }
 
@@ -198,20 +207,20 @@ static void write_cases(FILE *out, const struct hist *hist, const char *lead, in
 
 static void write_stall_caveats(FILE *out, const struct hist *hist, const struct text_style *style)
 {
-	struct totals stores = {};
-	bool inferred = false;
+	bool inferred = false, stores = false;
 
-	for (size_t i = 0; i < hist->shown; i++)
-		inferred |= hist->entries.items[i].inferred;
-	table_for_each(struct code_row, row, &hist->event->code_rows) {
-		if (data_src__is_plain_store(row->key.data_src))
-			totals__add(&stores, &row->totals);
+	for (size_t i = 0; i < hist->shown; i++) {
+		const struct entry *entry = &hist->entries.items[i];
+
+		inferred |= entry->inferred;
+		stores |= entry->overhead >= NOTABLE_PERCENT &&
+			  data_src__is_plain_store(entry->first.code->key.data_src);
 	}
 	if (inferred && !style->separator)
 		comment(out, "* Data inferred, from the loop's next address or the array's start.");
 	else if (inferred)
 		comment(out, "Some rows' data is inferred: -F +inferred shows which.");
-	if (hist__share(hist, &stores) >= NOTABLE_PERCENT)
+	if (stores)
 		comment(out,
 			"Store rows are approximate: a store that misses can delay a later one.");
 	if (hist->shown && layout__has(&hist->layout, "symbol_iaddr") &&

@@ -1,0 +1,132 @@
+#include "unit.h"
+
+#include "hist/hist.h"
+
+/* Rows of every kind, with numbers that differ only in their top bits. */
+static struct profile *random_profile(u64 seed)
+{
+	static const char *const names[] = { NULL, "alpha", "beta" };
+	struct profile *profile = profile__new();
+	struct event *event = event__new(profile, "loads", EVENT_MEMORY);
+
+	for (u32 i = 0; i < 3; i++) {
+		struct object object = { .key = { names[i], NULL, i,
+						  i ? OBJECT_FILE : OBJECT_UNKNOWN } };
+
+		profile__add_object(profile, &object);
+		vec_push(&profile->images, (struct image){ 100 + i, 0, "program" });
+		profile__place(profile,
+			       profile__add_place(profile, &(struct place_key){ 64 * i, 64, 0, 0, 1,
+										PLACE_STATIC }))
+			->variable = names[i];
+	}
+	for (int i = 0; i < 400; i++) {
+		struct totals totals = { 1, 1 + random_below(&seed, 9),
+					 1 + random_below(&seed, 500) };
+		struct location_key at = { random_below(&seed, 4) << 62, random_below(&seed, 3),
+					   0 };
+		struct context_key context = { "thread", names[i % 3], i % 3, i % 5, i % 2, 0 };
+		struct code_row_key code = { .data_src = random_below(&seed, 4) * 0x1234567,
+					     .location = profile__add_location(profile, &at),
+					     .context = profile__add_context(profile, &context) };
+		struct data_row_key data = { .address = random_below(&seed, 4) << 62,
+					     .code_row = event__add_code(event, &code, &totals),
+					     .place = random_below(&seed, 4),
+					     .grain = random_below(&seed, 4),
+					     .inferred = i % 2 };
+
+		profile__location(profile, code.location)->symbol = names[at.offset >> 63];
+		event__add_data(event, data, &totals);
+		event__latency(event, data.code_row)->buckets[latency__bucket(totals.weight)]++;
+	}
+	return profile;
+}
+
+TEST(any_two_columns_conserve_totals_and_order)
+{
+	CLEANUP(profile__free) struct profile *profile = random_profile(3);
+	struct totals all = event__row_totals(profile->events.items[0]);
+
+	for (size_t a = 0; columns__at(a); a++) {
+		for (size_t b = 0; columns__at(b); b++) {
+			CLEANUP(view__free) struct view view = {};
+			CLEANUP(hist__free) struct hist hist = {};
+			const struct column *first = columns__at(a);
+			struct totals sum = {};
+			struct error error;
+			struct cell cell;
+
+			assert_true(view__add_sort(&view, first->name, &error));
+			assert_true(view__add_fields(&view, columns__at(b)->name, &error));
+			hist = hist__build(profile, profile->events.items[0], &view, false, 0);
+			vec_for_each(entry, &hist.entries) {
+				totals__add(&sum, &entry->totals);
+				column__format(first, entry, &cell);
+				if (entry > hist.entries.items)
+					assert_true(first->compare
+							    ? first->compare(entry - 1, entry) >= 0
+							    : entry[-1].overhead >=
+								      entry->overhead);
+			}
+			assert_memory_equal(&sum, &all, sizeof(all));
+		}
+	}
+}
+
+TEST(identities_compare_over_all_64_bits)
+{
+	struct identity low = { .numbers = { 1 } }, high = { .numbers = { 1ULL << 63 | 1 } };
+
+	assert_true(identity__compare(&low, &high) < 0);
+	assert_true(identity__compare(&high, &low) > 0);
+	assert_int_equal(identity__compare(&high, &high), 0);
+}
+
+static void assert_columns(const char *sort, const char *fields, const char *expected)
+{
+	CLEANUP(profile__free) struct profile *profile = profile__new();
+	CLEANUP(layout__free) struct layout layout = {};
+	CLEANUP(view__free) struct view view = {};
+	char names[256] = "";
+	struct error error;
+
+	assert_true(!sort || view__add_sort(&view, sort, &error));
+	assert_true(!fields || view__add_fields(&view, fields, &error));
+	layout = layout__of(&view, profile, event__new(profile, "stall", EVENT_STALL), false);
+	vec_for_each(column, &layout.shown)
+		snprintf(names + strlen(names), sizeof(names) - strlen(names), " %s",
+			 (*column)->name);
+	assert_string_equal(names + 1, expected);
+}
+
+TEST(columns_follow_sort_and_fields)
+{
+	assert_columns(NULL, NULL, "overhead samples symbol_iaddr op insn variable");
+	assert_columns("symbol", "+symbol_iaddr", "overhead samples symbol symbol_iaddr");
+	assert_columns("Sym, symbol", "+symbol,period", "overhead samples period symbol");
+	assert_columns(NULL, "dso,sample", "dso samples");
+	assert_columns("op", "period", "period op");
+	assert_columns("+tid", NULL, "overhead samples symbol_iaddr op insn variable tid");
+}
+
+static struct cell median_of_top_row(const struct profile *profile, const char *key)
+{
+	CLEANUP(view__free) struct view view = {};
+	CLEANUP(hist__free) struct hist hist = {};
+	struct error error;
+	struct cell cell;
+
+	assert_true(view__add_sort(&view, key, &error));
+	hist = hist__build(profile, profile->events.items[0], &view, false, 0);
+	column__format(columns__named("p50"), &hist.entries.items[0], &cell);
+	return cell;
+}
+
+TEST(a_percentile_is_unknown_where_an_instruction_is_split)
+{
+	CLEANUP(profile__free) struct profile *profile = random_profile(4);
+
+	/* The weights are uniform from 1 to 500. */
+	assert_in_range(median_of_top_row(profile, "comm").integer, 200, 300);
+	assert_int_equal(median_of_top_row(profile, "variable").kind, CELL_UNKNOWN);
+}

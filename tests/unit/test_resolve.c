@@ -1,0 +1,104 @@
+#include "unit.h"
+
+#include <linux/perf_event.h>
+
+#include "perfdata/record.h"
+#include "resolve/timeline.h"
+
+enum {
+	CELLS = 24,
+	STEPS = 60,
+	FILES = 3
+};
+
+/* Compares every look-up with a table of what was at each address at each time. */
+TEST(a_timeline_agrees_with_a_full_history)
+{
+	static struct binary files[FILES + 1];
+
+	for (u64 round = 0; round < 300; round++) {
+		CLEANUP(timeline__free) struct timeline timeline = {};
+		u8 history[STEPS + 1][CELLS] = {};
+		u64 seed = round;
+
+		for (u64 time = 1; time <= STEPS; time++) {
+			u64 start = 1 + random_below(&seed, CELLS - 1);
+			struct range range = { start,
+					       start + 1 + random_below(&seed, CELLS - start) };
+			u8 file = random_below(&seed, FILES + 1);
+
+			memcpy(history[time], history[time - 1], CELLS);
+			memset(&history[time][start], file, range.end - start);
+			if (file)
+				timeline__set(&timeline, range,
+					      (struct backing){ BACKING_FILE, &files[file], 0 },
+					      time);
+			else
+				timeline__clear(&timeline, range, time);
+		}
+		timeline__forget(&timeline, round % STEPS);
+		for (u64 time = round % STEPS; time <= STEPS; time++) {
+			for (u64 cell = 1; cell < CELLS; cell++) {
+				u64 last = MIN(STEPS, time + cell % 3);
+				const struct span *span = timeline__find(
+					&timeline, cell, (struct time_range){ time, last });
+				u8 file = history[time][cell];
+				bool steady = file == history[last][cell] &&
+					      file == history[(time + last) / 2][cell];
+
+				/* Nothing samples memory that is not mapped. */
+				if (file)
+					assert_ptr_equal(span ? span->backing.file : NULL,
+							 steady ? &files[file] : NULL);
+			}
+		}
+	}
+}
+
+TEST(anonymous_mappings_cost_no_memory)
+{
+	CLEANUP(timeline__free) struct timeline timeline = {};
+
+	for (u64 time = 1; time < 10000; time++)
+		timeline__set(&timeline, (struct range){ 1 + time % 100, 3 + time % 100 },
+			      (struct backing){ .kind = BACKING_ANONYMOUS }, time);
+	assert_int_equal(timeline.live.len, 1);
+	assert_int_equal(timeline.retired.len, 0);
+}
+
+TEST(a_record_that_is_cut_short_is_refused)
+{
+	const struct {
+		struct perf_event_header header;
+		u32 pid, tid;
+		u64 start, length, offset;
+		u32 major, minor;
+		u64 inode, generation;
+		u32 protection, flags;
+		char path[8];
+	} whole = { { PERF_RECORD_MMAP2, 0, sizeof(whole) },
+		    7,
+		    8,
+		    0x1000,
+		    0x2000,
+		    0,
+		    8,
+		    1,
+		    42,
+		    0,
+		    5,
+		    2,
+		    "/bin/sh" };
+	struct record record;
+
+	assert_true(record__parse(&whole, sizeof(whole), &record));
+	assert_int_equal(record.pid, 7);
+	assert_int_equal(record.mapping.end, 0x3000);
+	assert_true(record.mapping.executable && !record.mapping.shared);
+	assert_string_equal(record.mapping.path, "/bin/sh");
+	for (size_t size = 1; size < sizeof(whole); size++) {
+		AUTO_FREE void *start = memcpy(malloc(size), &whole, size);
+
+		assert_false(record__parse(start, size, &record));
+	}
+}
