@@ -246,12 +246,9 @@ __noinline int aggregate(struct sample *sample)
 
 	if (sample->has_address) {
 		struct data_key key = { .code = id, .grain = choose_grain(code, set) };
-		struct extent heap = heap_extent();
 		__u64 start = 0;
 
-		/* perf's first record of a heap calls it anonymous memory. */
-		if (heap.start <= sample->address && sample->address < heap.end)
-			sample->data_flags |= DATA_HEAP;
+		sample__mark_heap(sample, heap_extent());
 		if (key.grain != GRAIN_BYTE &&
 		    !find_extent(sample->key.pid, sample->address, &start)) {
 			if (hand_up(sample, sizeof(*sample)))

@@ -97,5 +97,6 @@ static __always_inline bool ask_for_recipe(struct bpf_perf_event_data *ctx, stru
 		raw->has_code = read_code(&raw->sample, raw->code, SAMPLED_CODE_BYTES, from);
 	}
 	raw->code_back = ip - from;
+	raw->heap = heap_extent();
 	return hand_up(raw, sizeof(*raw));
 }

@@ -70,13 +70,14 @@ _Static_assert(sizeof(struct recipe) == 112, "no implicit padding");
 struct raw_sample {
 	struct sample sample;
 	struct registers registers;
+	struct extent heap;
 	__u8 code[SAMPLED_CODE_BYTES]; /* from ip - code_back, if has_code */
 	__u8 code_back;
 	__u8 has_code;
 	__u8 bits;
 	__u8 unused[5];
 };
-_Static_assert(sizeof(struct raw_sample) == 368, "no implicit padding");
+_Static_assert(sizeof(struct raw_sample) == 384, "no implicit padding");
 
 /* The first of the RECIPE_WAYS slots where a recipe can be. `slots` is a power of two. */
 static inline __u32 recipe__first_slot(__u32 pid, __u64 ip, __u32 slots)

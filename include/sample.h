@@ -96,6 +96,18 @@ struct sample {
 };
 _Static_assert(sizeof(struct sample) == 112, "no implicit padding");
 
+struct extent {
+	__u64 start;
+	__u64 end;
+};
+
+/* perf's first record of a heap calls it anonymous memory, so BPF reads its bounds instead. */
+static inline void sample__mark_heap(struct sample *sample, struct extent heap)
+{
+	if (heap.start <= sample->address && sample->address < heap.end)
+		sample->data_flags |= DATA_HEAP;
+}
+
 static inline int verdict__is_access(__u8 verdict)
 {
 	return verdict < VERDICT_NO_ACCESS;

@@ -135,11 +135,6 @@ _Static_assert(sizeof(struct cpu_counters) % 64 == 0, "CPUs share no cache line"
 #define EXTENT_LISTS 64
 #define EXTENTS_PER_LIST 128
 
-struct extent {
-	__u64 start;
-	__u64 end;
-};
-
 struct extent_list {
 	__u32 pid;
 	__u32 count;

@@ -128,7 +128,7 @@ static int strength(const struct claim *claim)
 {
 	int states = __builtin_popcount(claim->certain | claim->likely);
 
-	return states && claim->arrival->loops ? states + 32 : states;
+	return states && claim->arrival && claim->arrival->loops ? states + 32 : states;
 }
 
 static struct claim best_claim(const struct arrivals *arrivals)

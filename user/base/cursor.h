@@ -41,7 +41,7 @@ static inline u64 cursor__unsigned(struct cursor *cursor, size_t size)
 
 static inline s64 cursor__signed(struct cursor *cursor, size_t size)
 {
-	unsigned unused_bits = 64 - 8 * size;
+	unsigned unused_bits = (64 - 8 * size) % 64;
 
 	return (s64)(cursor__unsigned(cursor, size) << unused_bits) >> unused_bits;
 }

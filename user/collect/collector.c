@@ -150,6 +150,8 @@ static void begin(struct collector *collector, const struct capture_options *opt
 	describe_run(collector, options);
 	resolver__init(&collector->resolver, collection->profile, &collection->binaries,
 		       collector->programs.clock_offset);
+	collector->resolver.processes.backlog =
+		(struct backlog){ sideband__has_records, &collector->attachment.sideband };
 	drain__init(&collector->drain, &collector->programs, &collector->resolver,
 		    &collection->kallsyms);
 	vec_push(&collector->waits, (struct pollfd){ .events = POLLIN });

@@ -29,7 +29,7 @@ struct collector *collector__start(const struct capture_options *options, u32 co
 bool collector__step(struct collector *collector, int wake_fd);
 /* Stops sampling and completes the profile. */
 void collector__finish(struct collector *collector);
-void collector__free(struct collector **collector);
+void collector__free(struct collector **pointer);
 
 struct progress {
 	const char *target;

@@ -89,6 +89,36 @@ void sideband__close(struct sideband *sideband)
 	vec_free(&sideband->pending);
 }
 
+static void take_rings(struct sideband *sideband, vec_u8 *bytes)
+{
+	vec_for_each(ring, &sideband->rings)
+		perf_ring__take(&ring->ring, bytes);
+}
+
+/* The size of the record at an offset, or 0 at the end. */
+static size_t size_at(const vec_u8 *bytes, size_t at)
+{
+	struct perf_event_header header;
+
+	if (at + sizeof(header) > bytes->len)
+		return 0;
+	memcpy(&header, bytes->items + at, sizeof(header));
+	return header.size >= sizeof(header) && header.size <= bytes->len - at ? header.size : 0;
+}
+
+bool sideband__has_records(void *context, u32 pid)
+{
+	struct sideband *sideband = context;
+	struct record record;
+
+	take_rings(sideband, &sideband->pending);
+	for (size_t at = 0, size; (size = size_at(&sideband->pending, at)); at += size) {
+		if (record__parse(sideband->pending.items + at, size, &record) && record.pid == pid)
+			return true;
+	}
+	return false;
+}
+
 static int compare_queued(const void *left, const void *right)
 {
 	const struct queued_record *a = left, *b = right;
@@ -114,21 +144,14 @@ void sideband__apply(struct sideband *sideband, const struct target *target,
 {
 	AUTO_VEC VEC(struct queued_record) queue = {};
 	AUTO_VEC vec_u8 bytes = sideband->pending;
-	struct perf_event_header header;
 
 	/* What caused a record from before now is in some ring by now. Later ones must wait. */
 	sideband->applied_until = processes__now(processes);
 	sideband->pending = (vec_u8){};
-	vec_for_each(ring, &sideband->rings)
-		perf_ring__take(&ring->ring, &bytes);
-	for (size_t at = 0; at + sizeof(header) <= bytes.len; at += header.size) {
-		memcpy(&header, bytes.items + at, sizeof(header));
-		if (header.size < sizeof(header) || header.size > bytes.len - at)
-			break;
+	take_rings(sideband, &bytes);
+	for (size_t at = 0, size; (size = size_at(&bytes, at)); at += size)
 		vec_push(&queue,
-			 (struct queued_record){ record__time(bytes.items + at, header.size), at,
-						 header.size });
-	}
+			 (struct queued_record){ record__time(bytes.items + at, size), at, size });
 	vec_sort(&queue, compare_queued);
 	vec_for_each(queued, &queue) {
 		const u8 *record = bytes.items + queued->offset;

@@ -22,6 +22,8 @@ struct sideband {
 bool sideband__open(struct sideband *sideband, const struct target *target, const vec_u32 *tids,
 		    struct error *error);
 void sideband__close(struct sideband *sideband);
+/* For struct backlog, whose context is the side band. */
+bool sideband__has_records(void *context, u32 pid);
 /* Applies the target's records up to now, in order. */
 void sideband__apply(struct sideband *sideband, const struct target *target,
 		     struct processes *processes);

@@ -116,7 +116,8 @@ static u64 timer_period(const struct capture_options *options, u32 cpus, u64 max
 
 	if (options->period)
 		return options->period;
-	return NS_PER_SECOND / (options->frequency ?: MIN(frequency, max_rate));
+	frequency = options->frequency ?: MIN(frequency, max_rate);
+	return NS_PER_SECOND / MAX(frequency, 1);
 }
 
 bool sources__plan(const struct capture_options *options, u32 cpus, struct source_plan *plan,

@@ -7,7 +7,7 @@
 #include "symbols/symtab.h"
 
 struct known_name {
-	const struct symbol *key;
+	const void *key; /* the struct symbol */
 	const char *name;
 };
 

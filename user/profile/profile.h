@@ -187,7 +187,7 @@ struct profile {
 #define UNKNOWN_PLACE 0
 
 struct profile *profile__new(void);
-void profile__free(struct profile **profile);
+void profile__free(struct profile **pointer);
 
 const char *profile__string(struct profile *profile, const char *text);
 /* Adds a sentence to info.notes, once. */

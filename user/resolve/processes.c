@@ -60,7 +60,8 @@ static void check(struct processes *processes, struct space *space)
 {
 	u64 now = processes__now(processes);
 
-	if (!space__check(space, processes->binaries, now) && (errno == EACCES || errno == EPERM))
+	if (!space__check(space, processes->binaries, processes->backlog, now) &&
+	    (errno == EACCES || errno == EPERM))
 		processes->maps_hidden = true;
 	space->next_check = now + (processes__now(processes) - now) * CHECK_COST_RATIO;
 }
@@ -80,7 +81,7 @@ static void complete(struct processes *processes, struct space *space)
 
 bool processes__recheck(struct processes *processes, struct space *space, u64 time)
 {
-	if (space->superseded || time < space->checked ||
+	if (space->superseded || space->gone_since || time < space->checked ||
 	    processes__now(processes) < space->next_check)
 		return false;
 	check(processes, space);

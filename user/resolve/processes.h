@@ -7,8 +7,9 @@
 struct processes {
 	struct table by_pid;
 	struct binaries *binaries;
-	s64 clock_offset; /* the kernel's clock, less ours */
-	bool maps_hidden; /* some process's maps could not be read for lack of privilege */
+	struct backlog backlog; /* optional */
+	s64 clock_offset;	/* the kernel's clock, less ours */
+	bool maps_hidden;	/* some process's maps could not be read for lack of privilege */
 };
 
 void processes__init(struct processes *processes, struct binaries *binaries, s64 clock_offset);

@@ -21,13 +21,12 @@ void resolver__free(struct resolver *resolver)
 	vec_free(&resolver->objects);
 }
 
-static u32 image_of(struct resolver *resolver, struct space *space, const char *thread_comm)
+static u32 image_of(struct resolver *resolver, struct space *space)
 {
 	struct profile *profile = resolver->profile;
 
 	if (space->image == NO_ID) {
-		const char *comm =
-			profile__string(profile, space->comm[0] ? space->comm : thread_comm);
+		const char *comm = profile__string(profile, space->comm);
 
 		space->image = profile->images.len;
 		vec_push(&profile->images, (struct image){ space->pid, space->start_time, comm });
@@ -45,7 +44,10 @@ u32 resolver__context(struct resolver *resolver, struct space *space, const stru
 	context.comm = profile__string(profile, comm);
 	context.cgroup =
 		profile__string(profile, cgroups__path(&resolver->cgroups, key->cgroup, key->pid));
-	context.image = image_of(resolver, space, comm);
+	context.image = image_of(resolver, space);
+	/* A process that was gone before we looked goes by the name of a thread. */
+	if (!profile->images.items[context.image].comm[0])
+		profile->images.items[context.image].comm = context.comm;
 	context.cpu = profile->info.has_cpu ? key->cpu : NO_ID;
 	return profile__add_context(profile, &context);
 }
@@ -96,7 +98,7 @@ struct code_site resolver__code(struct resolver *resolver, struct space *space, 
 	} else {
 		/* Equal addresses in two processes are not the same code. */
 		site.object = fileless_object(resolver, span ? OBJECT_ANONYMOUS : OBJECT_UNKNOWN,
-					      span ? "[JIT]" : NULL, image_of(resolver, space, ""));
+					      span ? "[JIT]" : NULL, image_of(resolver, space));
 	}
 	return site;
 }
@@ -138,11 +140,12 @@ static struct place_key place_of_mapping(struct resolver *resolver, const struct
 {
 	struct place_key place = { .object = NO_ID, .kind = PLACE_ANONYMOUS };
 
-	if (backing->kind == BACKING_SHARED_ANONYMOUS || backing->kind == BACKING_SHARED_FILE) {
+	if (backing->file && backing->kind != BACKING_FILE) {
+		/* It is shared. */
 		place.device = backing->file->device;
 		place.inode = backing->file->inode;
 	}
-	if (backing->kind == BACKING_FILE || backing->kind == BACKING_SHARED_FILE) {
+	if (backing->file && backing->kind != BACKING_SHARED_ANONYMOUS) {
 		place.kind = PLACE_FILE;
 		place.object = object_of(resolver, backing->file);
 	} else if (backing->kind == BACKING_HEAP) {

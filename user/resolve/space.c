@@ -150,6 +150,8 @@ void space__map(struct space *space, struct binaries *binaries, const struct map
 struct check {
 	struct space *space;
 	struct binaries *binaries;
+	struct backlog backlog;
+	bool overtaken; /* /proc is ahead of the records, which will tell exactly when it changed */
 	u64 now;
 	u64 reached; /* the end of the last mapping seen */
 };
@@ -191,6 +193,11 @@ static void check_mapping(void *context, const struct mapping *mapping)
 		at = known->range.end;
 		if (is_same_memory(&known->backing, &backing))
 			continue;
+		if (!check->overtaken && check->backlog.has_records)
+			check->overtaken =
+				check->backlog.has_records(check->backlog.context, space->pid);
+		if (check->overtaken)
+			return;
 		evict_modules(space, overlap, &backing, doubtful_since);
 		timeline__set(&space->mappings, overlap, (struct backing){}, doubtful_since);
 		timeline__set(&space->mappings, overlap, backing, check->now);
@@ -200,14 +207,16 @@ static void check_mapping(void *context, const struct mapping *mapping)
 		place(space, mapping, backing, space->checked);
 }
 
-bool space__check(struct space *space, struct binaries *binaries, u64 now)
+bool space__check(struct space *space, struct binaries *binaries, struct backlog backlog, u64 now)
 {
-	struct check check = { .space = space, .binaries = binaries, .now = now };
+	struct check check = {
+		.space = space, .binaries = binaries, .backlog = backlog, .now = now
+	};
 
 	if (!process__visit_mappings(space->pid, check_mapping, &check))
 		return false;
 	/* A process that exits meanwhile ends its list early, so the rest is left as it was. */
-	if (check.reached)
+	if (check.reached && !check.overtaken)
 		space->checked = now;
 	return true;
 }

@@ -29,8 +29,14 @@ void space__free(struct space *space);
 /* Applies a perf record. */
 void space__map(struct space *space, struct binaries *binaries, const struct mapping *mapping,
 		u64 time);
+/* Says whether records of a process have been written but not yet applied. */
+struct backlog {
+	bool (*has_records)(void *context, u32 pid);
+	void *context;
+};
+
 /*
  * Compares with /proc, since munmap and mremap leave no record. What changed is unknown since the
  * last check. False, with errno, if the maps cannot be read.
  */
-bool space__check(struct space *space, struct binaries *binaries, u64 now);
+bool space__check(struct space *space, struct binaries *binaries, struct backlog backlog, u64 now);

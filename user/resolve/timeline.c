@@ -31,6 +31,13 @@ static void retire(struct timeline *timeline, struct span span, struct range wit
 	vec_push(&timeline->retired, span);
 }
 
+/* The kernel calls one mapping anonymous at first, and the heap once it has grown. */
+static bool is_only_renamed(const struct span *old, const struct span *added)
+{
+	return added && old->backing.kind == BACKING_ANONYMOUS &&
+	       added->backing.kind == BACKING_HEAP;
+}
+
 /*
  * Puts `added`, or nothing, in place of all in `range`. Only what it differs from is retired, and
  * equal neighbours are joined, so that an allocator's endless mmap calls cost no memory.
@@ -53,9 +60,13 @@ static void replace(struct timeline *timeline, struct range range, struct span *
 			continue;
 		}
 		if (old->range.start < range.end && old->range.end > range.start) {
-			retire(timeline, *old, range, time);
+			bool retires = !is_only_renamed(old, added);
+
+			if (retires)
+				retire(timeline, *old, range, time);
 			if (added)
-				added->contested = MAX(added->contested, MAX(time, old->contested));
+				added->contested = MAX(added->contested,
+						       MAX(retires ? time : 0, old->contested));
 		}
 		if (old->range.start < range.start) {
 			left = *old;
