@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/text.h"
@@ -36,12 +37,11 @@ static void occupy_standard_streams(void)
 	}
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
 	struct suggestion suggestion = {};
 	struct error error;
 
-	occupy_standard_streams();
 	if (argc < 2 || argv[1][0] == '-')
 		return cli__sample(argc, argv);
 	suggestion.typed = argv[1];
@@ -58,5 +58,18 @@ int main(int argc, char **argv)
 			   "unknown command '%s' (to profile a program: memtrace -- PROGRAM, or "
 			   "memtrace -p PID)",
 			   argv[1]);
+	return cli__fail(&error);
+}
+
+int main(int argc, char **argv)
+{
+	struct error error;
+	int status;
+
+	occupy_standard_streams();
+	status = dispatch(argc, argv);
+	if (fflush(stdout) == 0 || errno == EPIPE || status != STATUS_OK)
+		return status;
+	error__set(&error, false, "cannot write to standard output: %s", strerror(errno));
 	return cli__fail(&error);
 }

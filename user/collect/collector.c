@@ -1,6 +1,5 @@
 #include "collect/collector.h"
 
-#include <fcntl.h>
 #include <poll.h>
 
 #include "base/units.h"
@@ -15,6 +14,8 @@
 #define MAX_DRAIN_INTERVAL (250 * NS_PER_MS)
 /* For the programs, their maps, the standard streams and files open for a moment. */
 #define RESERVED_DESCRIPTORS 40
+#define DESCRIPTORS_TO_LOAD 24
+#define DESCRIPTORS_TO_OPEN_BINARY 6
 #define MAX_OPEN_BINARIES 4096
 #define DETAILED_DATA_ROW_LIMIT (1 << 19)
 
@@ -109,21 +110,6 @@ static void describe_run(const struct collector *collector, const struct capture
 		profile__note(profile, "Processes outside this pid namespace are left out.");
 }
 
-/* Opening one binary takes several descriptors. Without them, all names would be missing. */
-static bool descriptors_remain(void)
-{
-	int fds[6];
-	bool enough = true;
-
-	array_for_each(fd, fds) {
-		*fd = open("/", O_PATH | O_CLOEXEC);
-		enough &= *fd >= 0;
-	}
-	array_for_each(fd, fds)
-		cleanup_fd(fd);
-	return enough;
-}
-
 static bool load_and_attach(struct collector *collector, const struct capture_options *options,
 			    u64 descriptor_limit, struct error *error)
 {
@@ -133,14 +119,14 @@ static bool load_and_attach(struct collector *collector, const struct capture_op
 		    MIN(descriptor_limit, RESERVED_DESCRIPTORS + collector->target.pids.len);
 
 	if (!privileges__check(error) || !privileges__check_btf(error) ||
+	    !privileges__check_descriptors(DESCRIPTORS_TO_LOAD, error) ||
 	    !programs__load(&collector->programs, &config, error) ||
 	    !attachment__open(&collector->attachment, &collector->plan, &collector->programs,
 			      &collector->target, spare / 2, error))
 		return false;
 	spare -= MIN(spare, attachment->samplers.all.len + attachment->sideband.fds.len);
 	collector->collection->binaries.open_limit = MAX(1, MIN(spare, MAX_OPEN_BINARIES));
-	return descriptors_remain() ||
-	       fail(error, "too many open files to read its binaries (raise ulimit -n)");
+	return privileges__check_descriptors(DESCRIPTORS_TO_OPEN_BINARY, error);
 }
 
 static void begin(struct collector *collector, const struct capture_options *options)
@@ -180,7 +166,9 @@ struct collector *collector__start(const struct capture_options *options, u32 co
 	u64 descriptor_limit = privileges__raise_descriptor_limit();
 
 	collector->collection = collection;
-	if (!target__find(&collector->target, options, command_pid, error) ||
+	if (!privileges__check_descriptors(
+		    (options->target == TARGET_PROCESSES ? options->ids.len : 1) + 2, error) ||
+	    !target__find(&collector->target, options, command_pid, error) ||
 	    !sources__plan(options, collector->target.width, &collector->plan, error)) {
 		collector__free(&collector);
 	} else if (!load_and_attach(collector, options, descriptor_limit, error)) {

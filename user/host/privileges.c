@@ -1,6 +1,7 @@
 #include "host/privileges.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -77,4 +78,16 @@ u64 privileges__raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return limit.rlim_cur;
+}
+
+bool privileges__check_descriptors(size_t count, struct error *error)
+{
+	AUTO_FREE int *fds = alloc__zeroed(count, sizeof(*fds));
+	size_t opened = 0;
+
+	while (opened < count && (fds[opened] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+		opened++;
+	for (size_t i = 0; i < opened; i++)
+		close(fds[i]);
+	return opened == count || fail(error, "too many open files (raise ulimit -n)");
 }

@@ -16,5 +16,7 @@ const char *privileges__refusal_hint(void);
 
 /* Raises the soft limit on descriptors as far as it goes, and returns it. */
 u64 privileges__raise_descriptor_limit(void);
+/* Fails unless `count` more files can be opened. Running out halfway gives misleading errors. */
+bool privileges__check_descriptors(size_t count, struct error *error);
 /* A setting under /proc/sys/kernel, or `fallback`. */
 long privileges__sysctl(const char *name, long fallback);

@@ -29,12 +29,28 @@ static bool cannot_write(const struct output *output, struct error *error)
 		    output->options->path ?: "standard output", strerror(errno));
 }
 
+/* /dev/stdout may be a log that others write to as well: join the stream, and truncate nothing. */
+static FILE *standard_stream_at(const char *path)
+{
+	FILE *const streams[] = { stdout, stderr };
+	struct stat named, open_file;
+
+	if (!path)
+		return stdout;
+	array_for_each(stream, streams) {
+		if (stat(path, &named) == 0 && fstat(fileno(*stream), &open_file) == 0 &&
+		    named.st_dev == open_file.st_dev && named.st_ino == open_file.st_ino)
+			return *stream;
+	}
+	return NULL;
+}
+
 bool output__open(struct output *output, const struct output_options *options, struct error *error)
 {
 	AUTO_CLOSE int fd = -1;
 
-	*output = (struct output){ .options = options, .file = options->path ? NULL : stdout };
-	if (!options->path)
+	*output = (struct output){ .options = options, .file = standard_stream_at(options->path) };
+	if (output->file)
 		return true;
 	fd = open(options->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	output->created = fd >= 0;
@@ -44,6 +60,7 @@ bool output__open(struct output *output, const struct output_options *options, s
 	if (!output->file)
 		return cannot_write(output, error);
 	take_fd(&fd);
+	output->owned = true;
 	return true;
 }
 
@@ -67,7 +84,7 @@ bool output__write(struct output *output, const struct profile *profile, const s
 
 	signal(SIGPIPE, SIG_IGN);
 	output->created = false;
-	if (options->path && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	if (output->owned && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
 	    ftruncate(fd, 0) < 0)
 		return cannot_write(output, error);
 	(options->format ?: formats)->write(output->file, profile, view, &style);
@@ -78,7 +95,7 @@ bool output__write(struct output *output, const struct profile *profile, const s
 
 void output__close(struct output *output)
 {
-	if (output->file && output->file != stdout)
+	if (output->owned)
 		fclose(output->file);
 	if (output->created)
 		unlink(output->options->path);

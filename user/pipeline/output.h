@@ -29,6 +29,7 @@ const struct format *formats__at(size_t index);
 struct output {
 	const struct output_options *options;
 	FILE *file;
+	bool owned; /* it is not a standard stream */
 	bool created;
 };
 

@@ -40,7 +40,9 @@ static size_t excess(const struct grid *grid, size_t index)
 
 	if (grid->widths[index] <= strlen(column->header))
 		return 0;
-	return grid->widths[index] * (column == columns__named("insn") ? 5 : 3);
+	if (column == columns__named("symbol_iaddr"))
+		return grid->widths[index] * 2;
+	return grid->widths[index] * (column == columns__named("insn") ? 4 : 3);
 }
 
 static void measure(struct grid *grid, size_t max_width)

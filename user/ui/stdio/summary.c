@@ -37,6 +37,15 @@ PRINTF_LIKE(2) static void comment(FILE *out, const char *format, ...)
 	fputc('\n', out);
 }
 
+/* Lost samples were CPU time too, unless they may have been some other task's. */
+static u64 cpu_time(const struct hist *hist)
+{
+	const struct event *event = hist->event;
+	u64 not_ours = hist->profile->info.per_cpu ? event->lost[LOSS_SKIPPED] : 0;
+
+	return hist->all.period + (event__lost(event) - not_ours) * event->period;
+}
+
 static void write_first_line(FILE *out, const struct hist *hist)
 {
 	const struct capture_info *info = &hist->profile->info;
@@ -51,7 +60,7 @@ static void write_first_line(FILE *out, const struct hist *hist)
 		    (double)info->duration / NS_PER_SECOND);
 	if (hist->event->kind == EVENT_STALL && info->duration)
 		writer__add(&writer, ", %.2f CPUs busy",
-			    (double)hist->all.period / (double)info->duration);
+			    (double)cpu_time(hist) / (double)info->duration);
 	writer__add(&writer, ", %" PRIu64 " lost", event__lost(hist->event));
 	target = text__shorten(printable,
 			       REPORT_WIDTH - MIN(REPORT_WIDTH, strlen(samples) + writer.length));
@@ -88,9 +97,10 @@ static void write_fault_summary(FILE *out, const struct hist *hist)
 	table_for_each(struct code_row, row, &hist->event->code_rows)
 		major += row->key.flags & CODE_MAJOR_FAULT ? row->totals.period : 0;
 	comment(out,
-		"Page faults: %" PRIu64 " minor, %" PRIu64 " major. Their cost, and whether they "
-		"read or wrote, are not measured.",
-		(u64)hist->all.period - major, major);
+		"Page faults: %s%" PRIu64 " minor, %" PRIu64
+		" major. Their cost and op are not measured.",
+		hist->event->period == 1 ? "" : "samples stand for ", (u64)hist->all.period - major,
+		major);
 }
 
 void summary__write_header(FILE *out, const struct hist *hist)
@@ -249,10 +259,12 @@ static void write_losses(FILE *out, const struct hist *hist)
 	if (lost[LOSS_SKIPPED])
 		comment(out,
 			"Lost %" PRIu64
-			" samples%s that the kernel skipped: late or throttled, or a "
-			"thread ended within a period.",
+			" samples%s: the kernel was late, or threads ended within a period.",
 			lost[LOSS_SKIPPED],
-			hist->profile->info.per_cpu ? ", of any task or none," : "");
+			hist->profile->info.per_cpu ? " of any task or none" : "");
+	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu)
+		comment(out, "Short-lived threads are under-counted: use a shorter period, or -a "
+			     "with --comms.");
 	if (event->lost_addresses && (hist->layout.flags & COLUMN_DATA))
 		comment(out,
 			"%" PRIu64 " samples have no data address: the data table was short "
