@@ -87,7 +87,7 @@ demo:
 test:
 	@scripts/packages.sh install build test
 	@$(MAKE) --no-print-directory $(JOBS) test-programs
-	@$(AS_ROOT) $(PYTHON) -B -m pytest --build $(BUILD) $(if $(SANITIZE),--sanitized) $(TESTS)
+	@$(AS_ROOT) $(PYTHON) -B -m pytest --build=$(BUILD) $(if $(SANITIZE),--sanitized) $(TESTS)
 
 bench: all
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/startup.py $(BUILD)/memtrace

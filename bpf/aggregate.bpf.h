@@ -1,9 +1,9 @@
 /*
  * The one path from a finished sample into the tables.
  *
- * An entry is written whole and then published in a hash index by compare-and-swap, which needs
- * no lock and so works in an NMI. Losing a race, or finding no free slot, leaves an unpublished
- * entry that still counts its sample: user space merges equal keys anyway.
+ * An entry is written whole and then published in a hash index with one store, which needs no
+ * lock and so works in an NMI. An entry that loses its slot, to a race or to crowding, keeps its
+ * counts, and its key gets a second one: user space merges equal keys anyway.
  */
 #pragma once
 
@@ -44,28 +44,28 @@ static __always_inline __u32 claim(__u32 *fill, __u32 capacity)
 	return id < capacity ? id : NO_ENTRY;
 }
 
-/* Finds the entry that starts with `key`. If there is none, `vacant` may name a slot for it. */
+/* Finds the entry that starts with `key`. If there is none, `vacant` is the slot to give it. */
 static __always_inline __u32 find(void *index, void *entries, __u32 set, __u32 capacity,
 				  const void *key, int key_size, __u32 hash, __u32 *vacant)
 {
 	__u32 slots = capacity * INDEX_SLOTS_PER_ENTRY;
 
-	*vacant = NO_ENTRY;
 	for (__u32 i = 0; i < MAX_PROBES; i++) {
-		__u32 position = set * slots + ((hash + i) & (slots - 1));
-		__u64 *slot = element(index, position);
-		__u64 content = slot ? READ_ONCE(*slot) : 0;
+		__u64 *slot, content;
 		void *entry;
 
-		if (!content) {
-			*vacant = position;
-			break;
-		}
+		*vacant = set * slots + ((hash + i) & (slots - 1));
+		slot = element(index, *vacant);
+		content = slot ? READ_ONCE(*slot) : 0;
+		if (!content)
+			return NO_ENTRY;
 		if (content >> 32 != hash)
 			continue;
 		entry = element(entries, set * capacity + (__u32)content - 1);
 		return entry && same_words(entry, key, key_size) ? (__u32)content - 1 : NO_ENTRY;
 	}
+	/* A hot key with no slot would take a new entry for each sample, so it evicts another. */
+	*vacant = set * slots + ((hash + bpf_get_prandom_u32() % MAX_PROBES) & (slots - 1));
 	return NO_ENTRY;
 }
 
@@ -74,7 +74,7 @@ static __always_inline void publish(void *index, __u32 vacant, __u32 hash, __u32
 	__u64 *slot = element(index, vacant);
 
 	if (slot)
-		__sync_val_compare_and_swap(slot, 0, (__u64)hash << 32 | (id + 1));
+		__sync_lock_test_and_set(slot, (__u64)hash << 32 | (id + 1));
 }
 
 static __always_inline struct set_fill *fill_of(__u32 set)

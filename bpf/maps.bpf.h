@@ -39,9 +39,18 @@ struct {
 	__uint(max_entries, 4096);
 } mt_ring SEC(".maps");
 
+/* The mapping of this CPU's latest fault. */
+struct known_mapping {
+	struct extent extent;
+	__u64 image;
+	__u32 generation;
+	__u32 anonymous;
+};
+
 /* Too large for the BPF stack. The kernel never nests two perf_event programs on one CPU. */
 struct scratch {
 	struct raw_sample raw;
+	struct known_mapping mapping;
 	struct recipe recipe;
 	__u64 proof[RECIPE_PROOF_BYTES / 8];
 };

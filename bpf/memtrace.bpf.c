@@ -1,5 +1,6 @@
 /* One program for each perf event, because inherited events do not carry a cookie. */
 #include "aggregate.bpf.h"
+#include "faults.bpf.h"
 #include "stall.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -26,11 +27,9 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 								  : COUNTER_RING_FULL;
 		apply_recipe(scratch);
 	} else {
-		sample->key.flags |=
-			program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT;
-		/* Software events always fill in the address. */
-		sample->address = ctx->addr;
-		sample->has_address = 1;
+		describe_fault(ctx,
+			       program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT,
+			       scratch);
 	}
 	return aggregate(sample) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
 }

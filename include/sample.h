@@ -40,9 +40,10 @@ enum code_flag {
 
 enum data_flag {
 	DATA_INFERRED = 1,
-	DATA_STACK = 2, /* addressed through the stack pointer */
-	DATA_HEAP = 4,	/* between the start of the heap and the program break */
-	DATA_ANCHOR = 8,
+	DATA_STACK = 2,	     /* addressed through the stack pointer */
+	DATA_HEAP = 4,	     /* between the start of the heap and the program break */
+	DATA_ANCHOR = 8,     /* only the start of the array that was accessed */
+	DATA_ANONYMOUS = 16, /* known to be in no file; other addresses may be so too */
 };
 
 /* How much of a data address a row keeps. A region is one variable, or else one mapping. */

@@ -19,6 +19,13 @@ struct mm_struct {
 	mm_context_t context;
 };
 
+struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
+	const struct vm_operations_struct *vm_ops;
+	struct file *vm_file;
+};
+
 struct pid_namespace;
 
 struct upid {

@@ -74,6 +74,7 @@ static void note_branch(struct flow *flow, const struct insn *insn, ZydisMnemoni
 
 	if (insn__is_indirect_jump(insn)) {
 		leads->jumps_indirectly = true;
+		note_constants(flow, insn, leads);
 		/* Unlike a tail call, a switch indexes its table or adds an entry to a base. */
 		if (insn->z.raw.modrm.mod == 3 ? previous == ZYDIS_MNEMONIC_ADD
 					       : insn->z.raw.sib.scale >= 2)

@@ -48,15 +48,19 @@ static void find_function(struct enricher *enricher, struct binary *binary,
 			  struct location *location)
 {
 	const struct symbol *symbol = symtab__function(binary, location->address);
+	const char *name = symbol ? name_of(enricher, binary, symbol) : NULL;
 	const struct plt_entry *entry = NULL;
 	const struct range *frame = NULL;
 
-	if (symbol) {
-		location->symbol = name_of(enricher, binary, symbol);
-		location->function = symbol->start;
-	} else if ((entry = relocations__plt_entry(binary, location->address))) {
+	/* mold gives PLT entries symbols of its own spelling. */
+	if (!name || strstr(name, "$plt"))
+		entry = relocations__plt_entry(binary, location->address);
+	if (entry) {
 		location->symbol = plt_name(enricher->profile, entry);
 		location->function = entry->range.start;
+	} else if (symbol) {
+		location->symbol = name;
+		location->function = symbol->start;
 	} else if ((frame = frames__find(binary, location->address))) {
 		location->function = frame->start;
 	}

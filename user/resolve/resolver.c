@@ -198,12 +198,17 @@ struct datum resolver__data(struct resolver *resolver, struct space *space, u64 
 
 	module = timeline__find(&space->modules, address, times);
 	span = timeline__find(&space->mappings, address, times);
-	/* Memory that mremap moved is in no known mapping, or where a file once was. */
-	if ((!span || (span->backing.file && !module)) &&
+	/*
+	 * Memory that mremap moved is in no known mapping, or where a file once was. One early look
+	 * finds what the loader has unmapped, in case the process is gone when it matters.
+	 */
+	if ((!span || (span->backing.file && !module) || space->checked == space->start_time) &&
 	    processes__recheck(&resolver->processes, space, times.last)) {
 		module = timeline__find(&space->modules, address, times);
 		span = timeline__find(&space->mappings, address, times);
 	}
+	if ((flags & DATA_ANONYMOUS) && (!span || span->backing.file))
+		return in_region(resolver, PLACE_ANONYMOUS, address, page);
 	if (!span)
 		return in_region(resolver, PLACE_UNKNOWN, address, page);
 	if (module && (!span->backing.file || span->backing.file == module->backing.file) &&

@@ -267,8 +267,8 @@ static void write_losses(FILE *out, const struct hist *hist)
 			     "with --comms.");
 	if (event->lost_addresses && (hist->layout.flags & COLUMN_DATA))
 		comment(out,
-			"%" PRIu64 " samples have no data address: the data table was short "
-			"(raise --table-size).",
+			"%" PRIu64 " samples have no data address: the drain fell behind (raise "
+				   "--table-size).",
 			event->lost_addresses);
 }
 

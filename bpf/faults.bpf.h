@@ -1,0 +1,44 @@
+/* The faults source. */
+#pragma once
+
+#include "context.bpf.h"
+
+static long copy_mapping(struct task_struct *task __attribute__((unused)),
+			 struct vm_area_struct *vma, struct known_mapping *mapping)
+{
+	mapping->extent = (struct extent){ vma->vm_start, vma->vm_end };
+	mapping->anonymous = !vma->vm_file && !vma->vm_ops;
+	return 0;
+}
+
+/*
+ * mremap leaves no record, and a process can be gone before /proc is read, so ask the kernel
+ * (5.17 and later). From a timer interrupt the same question would cost a second interrupt.
+ */
+static __always_inline bool is_anonymous(const struct sample *sample, struct known_mapping *known)
+{
+	struct known_mapping found = { .image = sample->key.image,
+				       .generation = address_space_generation() };
+
+	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
+		return false;
+	if (known->image != found.image || known->generation != found.generation ||
+	    sample->address < known->extent.start || sample->address >= known->extent.end) {
+		bpf_find_vma(current_task(), sample->address, copy_mapping, &found, 0);
+		*known = found;
+	}
+	return known->anonymous;
+}
+
+static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, __u8 kind,
+					   struct scratch *scratch)
+{
+	struct sample *sample = &scratch->raw.sample;
+
+	sample->key.flags |= kind;
+	/* Software events always fill in the address. */
+	sample->address = ctx->addr;
+	sample->has_address = 1;
+	if (is_anonymous(sample, &scratch->mapping))
+		sample->data_flags |= DATA_ANONYMOUS;
+}
