@@ -1,0 +1,181 @@
+"""Every sample is in a row, in other_samples, or in a loss counter."""
+import os
+import signal
+
+import pytest
+
+from harness import all_samples, rows, samples
+from vm.live import FAULTS, Live, accounted, go, work
+
+BY_SYMBOL = (*FAULTS, "-s", "symbol")
+
+
+def assert_complete(event):
+    assert not any(event["lost"].values())
+    assert event["samples"] == event["expected_samples"]
+    assert event["other_samples"] == 0
+
+
+def assert_stall_balances(event, threads):
+    assert abs(accounted(event) - event["expected_samples"]) <= 2 * threads
+    # "skipped" is whatever is left over, so it could hide any leak.
+    assert event["lost"]["skipped"] < event["expected_samples"] / 2
+
+
+def stop(live):
+    live.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, live.pid, os.WSTOPPED)
+
+
+@pytest.mark.parametrize("count, threads", [(1, 1), (12345, 1), (20000, 8), (250000, 4)])
+def test_command_faults_are_exact(memtrace, build, count, threads):
+    event = memtrace.event(*FAULTS, "--", build("pages.c"), count, threads)
+    (row,) = rows(event, symbol="touch")
+    assert row["samples"] == row["period"] == count * threads
+    assert (row["symbol_iaddr"], row["fault"], row["variable"]) == ("touch+0x0", "minor", "[anon]")
+    assert_complete(event)
+
+
+@pytest.mark.parametrize("threads", [1, 6])
+def test_process_faults_are_exact(memtrace, build, spawn, threads):
+    target = spawn.ready(build("pages.c"), "-w", 20000, threads)
+    live = Live(memtrace, spawn, "-p", target.pid, *BY_SYMBOL)
+    work(target)
+    event = live.interrupt().event()
+    assert samples(event, symbol="touch") == 20000 * threads
+    assert_complete(event)
+
+
+@pytest.mark.parametrize("pinned", [False, True], ids=["any_cpu", "same_cpu"])
+def test_faults_are_exact_across_drains(memtrace, build, pinned):
+    """Addresses fill the small data table at once, so it is drained at every tick."""
+    prefix = ("taskset", "-c", min(os.sched_getaffinity(0))) if pinned else ()
+    event = memtrace.event(*FAULTS, "--table-size", 1024, "-s", "symbol,symbol_daddr", "--",
+                           build("pages.c"), 50000, 4, prefix=prefix)
+    assert samples(event, symbol="touch") == 200000
+    assert_complete(event)
+
+
+def test_period_of_100_faults(memtrace, build):
+    event = memtrace.event("-e", "faults", "-c", 100, "-s", "symbol", "--", build("pages.c"), 50000)
+    (row,) = rows(event, symbol="touch")
+    assert (row["samples"], row["period"], event["sample_period"]) == (500, 50000, 100)
+    assert_complete(event)
+
+
+def test_major_faults_are_told_from_minor(memtrace, build):
+    # /tmp may be in memory, where no fault is major.
+    file = memtrace.path.parent / f"major-faults.{os.getpid()}"
+    try:
+        event = memtrace.event(*FAULTS, "-s", "symbol,fault,dso_daddr", "--",
+                               build("pages_major.c"), file, 200)
+    finally:
+        file.unlink(missing_ok=True)
+    assert samples(event, symbol="peek", fault="major", dso_daddr=file.name) == 200
+    assert samples(event, symbol="touch", fault="minor", dso_daddr="[anon]") == 200
+    assert samples(event, symbol="peek") == samples(event, symbol="touch") == 200
+    assert_complete(event)
+
+
+@pytest.mark.parametrize("size", [2, 3, 8, 64])
+def test_tiny_tables_balance_for_faults(memtrace, build, spawn, size):
+    target = spawn.ready(build("pages.c"), "-w", 10000, 4)
+    live = Live(memtrace, spawn, "-p", target.pid, *FAULTS, "-s", "symbol,tid,variable",
+                "--table-size", size)
+    by_getrusage = work(target)
+    event = live.interrupt().event()
+    assert accounted(event) == event["expected_samples"]
+    # The workload takes a few faults around its calls to getrusage.
+    assert by_getrusage <= accounted(event) <= by_getrusage + 20
+    assert event["lost"]["skipped"] == 0
+    assert 40000 - event["lost"]["table_full"] <= samples(event, symbol="touch") <= 40000
+    assert size > 2 or event["lost"]["table_full"] > 0
+
+
+@pytest.mark.parametrize("size", [2, 16])
+def test_tiny_tables_balance_for_stall(memtrace, build, size):
+    event = memtrace.event("--table-size", size, "-s", "symbol,tid,variable", "--",
+                           build("spin.c"), 200, 4)
+    assert_stall_balances(event, threads=4)
+    assert accounted(event) >= 0.9 * 800
+    assert size > 2 or event["lost"]["table_full"] > 0
+    assert rows(event, symbol="spin")
+
+
+def test_text_names_a_loss_and_its_cure(memtrace, build):
+    text = memtrace.run(*FAULTS, "--table-size", 2, "--", build("pages.c"), 1000).stdout
+    lost = text.splitlines()[0].split()[-2]
+    assert int(lost) > 0
+    assert f"# Lost {lost} samples: the code table was full (raise --table-size)." in text
+
+
+@pytest.mark.parametrize("options", [(), ("--table-size", 1024)], ids=["default", "small"])
+def test_adjacent_variables_stay_exact(memtrace, build, options):
+    """So few faults cannot fill the ring, however late memtrace is scheduled."""
+    event = memtrace.event(*FAULTS, *options, "-s", "symbol,variable,symbol_daddr", "--",
+                           build("pages_static.c"), 3)
+    assert samples(event, symbol="touch", variable="left") == 3 * 1001
+    assert samples(event, symbol="touch", variable="right") == 3 * 1501
+    assert not options or any("granularity" in row for row in rows(event, symbol="touch"))
+    assert_complete(event)
+
+
+def test_adjacent_variables_are_never_confused(memtrace, build):
+    """While memtrace is stopped, the kernel side cannot learn where one ends."""
+    event = memtrace.event(*FAULTS, "--table-size", 1024, "-s", "symbol,variable", "--", "sh", "-c",
+                           'kill -STOP $PPID; "$0" 20; kill -CONT $PPID', build("pages_static.c"))
+    left, right, unknown = (samples(event, symbol="touch", variable=name)
+                            for name in ("left", "right", None))
+    assert left <= 20 * 1001 and right <= 20 * 1501
+    assert left + right + unknown == 20 * 2502
+    assert unknown <= event["lost_addresses"]
+
+
+def test_faults_are_exact_while_memtrace_is_stopped(memtrace, build, spawn):
+    target = spawn.ready(build("pages.c"), "-w", 100000)
+    live = Live(memtrace, spawn, "-p", target.pid, *FAULTS, "-s", "symbol,variable")
+    stop(live)
+    work(target)
+    live.process.send_signal(signal.SIGCONT)
+    event = live.interrupt().event()
+    assert samples(event, symbol="touch") == 100000
+    assert samples(event, symbol="touch", variable="[anon]") + event["lost_addresses"] >= 100000
+    assert_complete(event)
+
+
+def test_stall_counts_what_it_loses_while_stopped(memtrace, build, spawn):
+    """With nobody to make recipes, every sample goes to the ring, which holds about 5,000."""
+    target = spawn.ready(build("spin.c"), "-w", 1500)
+    live = Live(memtrace, spawn, "-p", target.pid, "-c", 100000, "-s", "symbol")
+    stop(live)
+    go(target)
+    assert target.wait() == 0
+    live.process.send_signal(signal.SIGCONT)
+    event = live.event()
+    assert event["lost"]["ring_full"] > 0
+    assert_stall_balances(event, threads=1)
+    assert samples(event, symbol="spin") > 1000
+
+
+@pytest.mark.parametrize("options, hertz", [((), 1000), (("--freq", 300), 300)])
+def test_rate_follows_cpu_time(memtrace, build, spawn, options, hertz):
+    target = spawn.ready(build("spin.c"), "-w", 500, 2)
+    live = Live(memtrace, spawn, "-p", target.pid, *options)
+    go(target)
+    event = live.event()
+    assert event["sample_period"] == pytest.approx(1e9 / hertz, rel=0.01)
+    # The timer also runs while a hypervisor has the CPU, which CPU time leaves out.
+    assert 0.8 * hertz <= all_samples(event) <= 1.5 * hertz
+    assert event["period"] + event["other_period"] == all_samples(event) * event["sample_period"]
+    assert event["lost"]["table_full"] == event["lost"]["ring_full"] == 0
+    assert_stall_balances(event, threads=2)
+
+
+def test_two_sources_keep_their_own_ledgers(memtrace, build):
+    stall, faults = memtrace.report("-e", "stall,faults", "-s", "symbol", "--", build("pages.c"),
+                                    100000, 2)["events"]
+    assert (stall["name"], faults["name"]) == ("stall", "faults")
+    assert stall["kernel_samples"] > 0
+    assert_stall_balances(stall, threads=2)
+    assert samples(faults, symbol="touch") == 200000
+    assert_complete(faults)
