@@ -68,7 +68,7 @@ static size_t explore(struct binary *binary)
 		u8 bytes[16];
 
 		assert_true(around.start <= address && address < around.end);
-		answers += !!name + !!frames__find(binary, address) +
+		answers += !!name + frames__find(binary, address, &around) +
 			   !!relocations__plt_entry(binary, address) +
 			   !!binary__read(binary, address, bytes, sizeof(bytes));
 	}

@@ -220,11 +220,20 @@ static int compare_edges(const void *left, const void *right)
 
 static void finish_edges(struct flow *flow, const struct code_source *source, struct leads *leads)
 {
+	size_t kept = 0;
+
 	if (leads->jumps_indirectly)
 		add_table_edges(flow, source, leads);
 	if (source->function)
 		add_edges_from_outside(flow, source, leads);
 	vec_sort(&flow->edges, compare_edges);
+	/* A switch's table names its default label many times. */
+	vec_for_each(edge, &flow->edges) {
+		if (!kept || compare_edges(edge, &flow->edges.items[kept - 1]) != 0)
+			flow->edges.items[kept++] = *edge;
+	}
+	flow->edges.items = alloc__resize(flow->edges.items, kept, sizeof(struct edge));
+	flow->edges.len = flow->edges.capacity = kept;
 }
 
 struct flow *flow__of_function(const struct code_source *source, u64 start, u64 end)

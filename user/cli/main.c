@@ -68,7 +68,7 @@ int main(int argc, char **argv)
 
 	occupy_standard_streams();
 	status = dispatch(argc, argv);
-	if (fflush(stdout) == 0 || errno == EPIPE || status != STATUS_OK)
+	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE || status != STATUS_OK)
 		return status;
 	error__set(&error, false, "cannot write to standard output: %s", strerror(errno));
 	return cli__fail(&error);

@@ -15,16 +15,18 @@ static bool function_in_file(void *file, u64 address, u64 *start, u64 *end)
 {
 	const struct segment *segment = binary__segment_at(file, address);
 	const struct symbol *symbol;
-	const struct range *frame;
+	struct range bounds;
 
 	if (!segment || !segment->executable)
 		return false;
-	frame = frames__find(file, address);
-	symbol = frame ? NULL : symtab__function(file, address);
-	if (!frame && !symbol)
-		return false;
-	*start = frame ? frame->start : symbol->start;
-	*end = frame ? frame->end : symbol->start + symbol->size;
+	if (!frames__find(file, address, &bounds)) {
+		symbol = symtab__function(file, address);
+		if (!symbol)
+			return false;
+		bounds = (struct range){ symbol->start, symbol->start + symbol->size };
+	}
+	*start = bounds.start;
+	*end = bounds.end;
 	return true;
 }
 

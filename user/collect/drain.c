@@ -111,7 +111,7 @@ static struct datum add_data(struct drain *drain, struct event *event, struct co
 				    .inferred = (flags & DATA_INFERRED) != 0 };
 
 	/* An entry that spans two names has neither. The heap is all one. */
-	if (entry->high >= datum.extent.end && !(flags & DATA_HEAP))
+	if (entry->high > entry->low && entry->high >= datum.extent.end && !(flags & DATA_HEAP))
 		return datum;
 	/* An inference that leads nowhere, as at the end of a list, was no access. */
 	if (key.inferred && key.place == UNKNOWN_PLACE)

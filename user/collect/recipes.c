@@ -1,8 +1,12 @@
 #include "collect/recipes.h"
 
+#include "base/units.h"
 #include "collect/code_sources.h"
 
-#define MAX_CACHED_FLOW_BYTES (2 << 20)
+#define FLOW_BYTES_PER_RECIPE 320
+/* When the ring is this far behind, large functions that are not cached are not decoded whole. */
+#define MAX_LAG NS_PER_SECOND
+#define LARGE_FUNCTION_BYTES (16 << 10)
 /* How far to look for branches in code that has no known function bounds. */
 #define SEARCH_RADIUS 1024
 
@@ -12,6 +16,7 @@ struct cached_flow {
 		u64 start;
 	} key;
 	struct flow *flow; /* NULL if it cannot be read */
+	u64 last_use;
 };
 
 struct instruction {
@@ -30,22 +35,49 @@ void recipes__init(struct recipes *recipes, struct programs *programs, struct re
 				     .instructions = TABLE_OF(struct instruction) };
 }
 
-static void drop_flows(struct recipes *recipes)
+static size_t cost_of(const struct cached_flow *cached)
 {
-	table_for_each(struct cached_flow, cached, &recipes->flows)
-		flow__free(&cached->flow);
-	table__free(&recipes->flows);
+	return sizeof(*cached) + (cached->flow ? flow__footprint(cached->flow) : 0);
+}
+
+static int compare_latest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct cached_flow *)b)->last_use,
+		       ((const struct cached_flow *)a)->last_use);
+}
+
+/* Keeps the most recently used flows that fit in `budget`. */
+static void shrink_flows(struct recipes *recipes, size_t budget)
+{
+	struct table old = recipes->flows;
+
+	if (old.len)
+		qsort(old.records, old.len, old.record_size, compare_latest_first);
+	recipes->flows = TABLE_OF(struct cached_flow);
 	recipes->flow_bytes = 0;
+	table_for_each(struct cached_flow, cached, &old) {
+		if (recipes->flow_bytes + cost_of(cached) > budget) {
+			flow__free(&cached->flow);
+			continue;
+		}
+		recipes->flow_bytes += cost_of(cached);
+		*(struct cached_flow *)table__intern(&recipes->flows, &cached->key) = *cached;
+	}
+	table__free(&old);
 }
 
 void recipes__free(struct recipes *recipes)
 {
-	drop_flows(recipes);
+	shrink_flows(recipes, 0);
 	table__free(&recipes->instructions);
 }
 
-static const struct flow *function_flow(struct recipes *recipes, struct binary *file, u64 address)
+static const struct flow *function_flow(struct recipes *recipes, struct binary *file, u64 address,
+					u64 time)
 {
+	/* The table of recipes is sized by how much code the target may run; so is this. */
+	size_t budget =
+		(size_t)recipes->programs->config.settings.recipe_slots * FLOW_BYTES_PER_RECIPE;
 	struct code_source source = code_source__of_file(file);
 	struct flow_key key = { .binary = file->id };
 	struct cached_flow *cached;
@@ -54,13 +86,17 @@ static const struct flow *function_flow(struct recipes *recipes, struct binary *
 	if (!source.function(source.context, address, &key.start, &end))
 		return NULL;
 	cached = table__find(&recipes->flows, &key);
-	if (cached)
-		return cached->flow;
-	if (recipes->flow_bytes > MAX_CACHED_FLOW_BYTES)
-		drop_flows(recipes);
-	cached = table__intern(&recipes->flows, &key);
-	cached->flow = flow__of_function(&source, key.start, end);
-	recipes->flow_bytes += cached->flow ? flow__footprint(cached->flow) : sizeof(*cached);
+	if (!cached) {
+		if (end - key.start > LARGE_FUNCTION_BYTES &&
+		    processes__now(&recipes->resolver->processes) > time + MAX_LAG)
+			return NULL;
+		if (recipes->flow_bytes > budget)
+			shrink_flows(recipes, budget / 4 * 3);
+		cached = table__intern(&recipes->flows, &key);
+		cached->flow = flow__of_function(&source, key.start, end);
+		recipes->flow_bytes += cost_of(cached);
+	}
+	cached->last_use = time;
 	return cached->flow;
 }
 
@@ -93,7 +129,7 @@ static bool from_file(struct recipes *recipes, const struct raw_sample *raw,
 	if (!file || file->bits != raw->bits || !binary__code_address(file, site->offset, &address))
 		return false;
 	bias = raw->registers.ip - address;
-	flow = function_flow(recipes, file, address);
+	flow = function_flow(recipes, file, address, raw->sample.time);
 	if (is_what_ran(flow, raw, bias) && flow__recipe(flow, address, bias, recipe))
 		return true;
 	/* No function is known here, or data inside it threw the decoding off. */

@@ -50,7 +50,7 @@ static void find_function(struct enricher *enricher, struct binary *binary,
 	const struct symbol *symbol = symtab__function(binary, location->address);
 	const char *name = symbol ? name_of(enricher, binary, symbol) : NULL;
 	const struct plt_entry *entry = NULL;
-	const struct range *frame = NULL;
+	struct range frame;
 
 	/* mold gives PLT entries symbols of its own spelling. */
 	if (!name || strstr(name, "$plt"))
@@ -61,10 +61,12 @@ static void find_function(struct enricher *enricher, struct binary *binary,
 	} else if (symbol) {
 		location->symbol = name;
 		location->function = symbol->start;
-	} else if ((frame = frames__find(binary, location->address))) {
-		location->function = frame->start;
+	} else if (frames__find(binary, location->address, &frame)) {
+		location->function = frame.start;
+	} else {
+		return;
 	}
-	location->has_function = symbol || entry || frame;
+	location->has_function = true;
 }
 
 static struct binary *binary_of(const struct enricher *enricher, u32 object)

@@ -6,7 +6,6 @@
 #include "symbols/binaries.h"
 
 /* Limits on what a hostile header can make us allocate. */
-#define MAX_SECTION_BYTES (512 << 20)
 #define MAX_PROGRAM_HEADERS 1024
 #define MAX_NOTE_BYTES (64 << 10)
 #define MAX_BUILD_ID_BYTES 64
@@ -111,6 +110,8 @@ void binary__load_headers(struct binary *binary)
 	for (int i = 0; i < (int)count && gelf_getphdr(elf, i, &program); i++) {
 		if (program.p_type == PT_INTERP)
 			binary->is_program = true;
+		else if (program.p_type == PT_GNU_EH_FRAME)
+			binary->frame_index_address = program.p_vaddr;
 		else if (program.p_type == PT_NOTE && !binary->build_id)
 			read_build_id(binary, elf, &program);
 		else if (program.p_type == PT_LOAD && program.p_filesz <= program.p_memsz &&
@@ -131,6 +132,7 @@ void binary__free(struct binary *binary)
 	vec_free(&binary->segments);
 	vec_free(&binary->functions);
 	vec_free(&binary->variables);
+	vec_free(&binary->frame_index);
 	vec_free(&binary->frames);
 	vec_free(&binary->code_pointers);
 	free(binary->build_id);

@@ -9,6 +9,8 @@
 
 #include "base/vec.h"
 
+#define MAX_SECTION_BYTES (512 << 20)
+
 struct segment {
 	u64 address;
 	u64 offset;
@@ -30,6 +32,12 @@ struct symbol {
 };
 
 typedef VEC(struct symbol) vec_symbol;
+
+/* An entry of .eh_frame_hdr, in which both are relative to that section. */
+struct frame_index_entry {
+	s32 function;
+	s32 frame;
+};
 
 struct plt_entry {
 	struct range range;
@@ -63,7 +71,9 @@ struct binary {
 	vec_symbol functions;
 	vec_symbol variables;
 	struct range strings; /* file offsets */
-	VEC(struct range) frames;
+	u64 frame_index_address;
+	VEC(struct frame_index_entry) frame_index;
+	VEC(struct range) frames; /* only where there is no index */
 	VEC(struct plt_entry) plt;
 	vec_u64 code_pointers;
 };

@@ -62,7 +62,7 @@ static void add_frame(struct binary *binary, const struct frame_section *section
 		vec_push(&binary->frames, (struct range){ start, start + size });
 }
 
-static void load(struct binary *binary)
+static void load_all_frames(struct binary *binary)
 {
 	CLEANUP(table__free) struct table cies = TABLE_OF(struct cie_encoding);
 	AUTO_ELF Elf *elf = binary__elf(binary);
@@ -93,15 +93,63 @@ static void load(struct binary *binary)
 	vec_sort(&binary->frames, compare_u64);
 }
 
-const struct range *frames__find(struct binary *binary, u64 address)
+/* Reads an indexed entry, if its addresses are in the encoding that compilers use. */
+static bool read_indexed(struct binary *binary, const struct frame_index_entry *entry,
+			 struct range *bounds)
+{
+	/* They follow the entry's length and its pointer to the CIE. */
+	u64 address = binary->frame_index_address + entry->frame + 8;
+	u8 bytes[8];
+	struct cursor fields =
+		cursor__over(bytes, binary__read(binary, address, bytes, sizeof(bytes)));
+
+	bounds->start = address + cursor__signed(&fields, 4);
+	bounds->end = bounds->start + cursor__unsigned(&fields, 4);
+	return !fields.failed && bounds->start == binary->frame_index_address + entry->function;
+}
+
+/* The linker's sorted index spares us all of .eh_frame, which is megabytes in a large program. */
+static bool load_index(struct binary *binary)
+{
+	const u8 usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+			     DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	const struct segment *segment = binary__segment_at(binary, binary->frame_index_address);
+	u64 address = binary->frame_index_address, count;
+	u8 bytes[12];
+	struct cursor header =
+		cursor__over(bytes, binary__read(binary, address, bytes, sizeof(bytes)));
+	const u8 *encodings = cursor__take(&header, sizeof(usual) + 4);
+	struct range first;
+
+	count = cursor__unsigned(&header, 4);
+	if (!segment || header.failed || memcmp(encodings, usual, sizeof(usual)) != 0 ||
+	    count > MIN(segment->file_size, MAX_SECTION_BYTES) / sizeof(struct frame_index_entry))
+		return false;
+	vec_reserve(&binary->frame_index, count);
+	binary->frame_index.len =
+		binary__read(binary, address + sizeof(bytes), binary->frame_index.items,
+			     count * sizeof(struct frame_index_entry)) /
+		sizeof(struct frame_index_entry);
+	if (binary->frame_index.len && read_indexed(binary, binary->frame_index.items, &first))
+		return true;
+	vec_free(&binary->frame_index);
+	return false;
+}
+
+bool frames__find(struct binary *binary, u64 address, struct range *bounds)
 {
 	size_t next;
 
-	if (!binary->has_frames)
-		load(binary);
+	if (!binary->has_frames && !load_index(binary))
+		load_all_frames(binary);
 	binary->has_frames = true;
+	next = vec_partition(&binary->frame_index,
+			     binary->frame_index_address + it->function <= address);
+	if (next)
+		return read_indexed(binary, &binary->frame_index.items[next - 1], bounds) &&
+		       bounds->start <= address && address < bounds->end;
 	next = vec_partition(&binary->frames, it->start <= address);
-	if (!next || address >= binary->frames.items[next - 1].end)
-		return NULL;
-	return &binary->frames.items[next - 1];
+	if (next)
+		*bounds = binary->frames.items[next - 1];
+	return next && address < bounds->end;
 }

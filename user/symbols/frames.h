@@ -3,5 +3,5 @@
 
 #include "symbols/binary.h"
 
-/* The bounds of the code that one unwind entry covers, or NULL. */
-const struct range *frames__find(struct binary *binary, u64 address);
+/* The bounds of the code that one unwind entry covers. */
+bool frames__find(struct binary *binary, u64 address, struct range *bounds);

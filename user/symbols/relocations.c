@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/table.h"
+#include "symbols/entries.h"
 #include "symbols/symtab.h"
 
 #define MAX_PLT_BYTES (4 << 20)
@@ -14,7 +15,8 @@ struct relocation {
 
 typedef void relocation_visitor(void *context, const struct relocation *relocation);
 
-static void visit_relocations(Elf *elf, relocation_visitor *visit, void *context)
+static void visit_relocations(struct binary *binary, Elf *elf, relocation_visitor *visit,
+			      void *context)
 {
 	/* Many section headers can point at the same bytes. */
 	int sections_left = 8;
@@ -22,20 +24,14 @@ static void visit_relocations(Elf *elf, relocation_visitor *visit, void *context
 
 	for (Elf_Scn *section = NULL; (section = elf__next_section(elf, section, &header));) {
 		struct relocation relocation = { .symbols = elf_getscn(elf, header.sh_link) };
-		Elf_Data *data;
-		GElf_Rel rel;
+		struct entries entries;
 
 		if ((header.sh_type != SHT_RELA && header.sh_type != SHT_REL) ||
 		    !(header.sh_flags & SHF_ALLOC) || sections_left-- <= 0)
 			continue;
-		data = elf__section_data(section);
-		for (int i = 0; data; i++) {
-			if (header.sh_type == SHT_REL && gelf_getrel(data, i, &rel))
-				relocation.rela = (GElf_Rela){ rel.r_offset, rel.r_info, 0 };
-			else if (!gelf_getrela(data, i, &relocation.rela))
-				break;
+		entries__open(&entries, binary, elf, &header);
+		while (entries__next_relocation(&entries, &relocation.rela))
 			visit(context, &relocation);
-		}
 	}
 }
 
@@ -56,7 +52,7 @@ void relocations__pointers_into(struct binary *binary, u64 start, u64 end, vec_u
 		AUTO_ELF Elf *elf = binary__elf(binary);
 
 		if (elf)
-			visit_relocations(elf, add_code_pointer, binary);
+			visit_relocations(binary, elf, add_code_pointer, binary);
 		vec_sort(&binary->code_pointers, compare_u64);
 		binary->has_code_pointers = true;
 	}
@@ -144,7 +140,7 @@ static void load_plt(struct binary *binary)
 		return;
 	array_for_each(name, sections)
 		find_slots(&loader, *name, got.sh_addr);
-	visit_relocations(elf, name_entry, &loader);
+	visit_relocations(binary, elf, name_entry, &loader);
 	table__free(&loader.slots);
 	/* An entry starts with its address. */
 	vec_sort(&binary->plt, compare_u64);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "symbols/binaries.h"
+#include "symbols/entries.h"
 
 #define MAX_NAME_BYTES 4096
 /* How many earlier symbols a look-up tries, for those that enclose others. */
@@ -74,13 +75,15 @@ static void load(struct binary *binary, bool functions, vec_symbol *symbols)
 	AUTO_ELF Elf *elf = binary__elf(binary);
 	AUTO_VEC vec_symbol labels = {};
 	GElf_Shdr header, other;
-	Elf_Data *data = elf ? elf__section_data(find_table(elf, &header)) : NULL;
+	struct entries entries;
 	GElf_Sym symbol;
 
-	if (!data || !gelf_getshdr(elf_getscn(elf, header.sh_link), &other))
+	if (!elf || !find_table(elf, &header) ||
+	    !gelf_getshdr(elf_getscn(elf, header.sh_link), &other))
 		return;
 	binary->strings = (struct range){ other.sh_offset, other.sh_offset + other.sh_size };
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+	entries__open(&entries, binary, elf, &header);
+	while (entries__next_symbol(&entries, &symbol)) {
 		struct symbol entry = { symbol.st_value, symbol.st_size, symbol.st_name,
 					GELF_ST_BIND(symbol.st_info) };
 

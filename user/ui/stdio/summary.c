@@ -10,6 +10,11 @@
 #define NOTABLE_PERCENT 1.0
 #define COMMENT_BYTES 1024
 
+static const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* Writes a comment, wrapped at spaces. */
 PRINTF_LIKE(2) static void comment(FILE *out, const char *format, ...)
 {
@@ -136,8 +141,8 @@ static void write_missing_rows(FILE *out, const struct hist *hist, const struct 
 	else if (hist->all.samples == hist->other.samples)
 		comment(out, "No rows: none of the samples was at a memory access.");
 	if (omitted)
-		comment(out, "%zu more row%s (%.*f%%): --limit 0%s", omitted,
-			omitted == 1 ? "" : "s", hist__share(hist, &hist->omitted) < 1 ? 2 : 0,
+		comment(out, "%zu more row%s (%.*f%%): --limit 0%s", omitted, plural(omitted),
+			hist__share(hist, &hist->omitted) < 1 ? 2 : 0,
 			hist__share(hist, &hist->omitted),
 			view->percent_limit > 0 ? " --percent-limit 0" : "");
 	if (hist->filtered.samples)
@@ -251,16 +256,16 @@ static void write_losses(FILE *out, const struct hist *hist)
 
 	if (lost[LOSS_TABLE_FULL])
 		comment(out,
-			"Lost %" PRIu64 " samples: the code table was full (raise --table-size).",
-			lost[LOSS_TABLE_FULL]);
+			"Lost %" PRIu64 " sample%s: the code table was full (raise --table-size).",
+			lost[LOSS_TABLE_FULL], plural(lost[LOSS_TABLE_FULL]));
 	if (lost[LOSS_RING_FULL])
-		comment(out, "Lost %" PRIu64 " samples: the ring was full (lower the rate).",
-			lost[LOSS_RING_FULL]);
+		comment(out, "Lost %" PRIu64 " sample%s: the ring was full (lower the rate).",
+			lost[LOSS_RING_FULL], plural(lost[LOSS_RING_FULL]));
 	if (lost[LOSS_SKIPPED])
 		comment(out,
 			"Lost %" PRIu64
-			" samples%s: the kernel was late, or threads ended within a period.",
-			lost[LOSS_SKIPPED],
+			" sample%s%s: the kernel was late, or threads ended within a period.",
+			lost[LOSS_SKIPPED], plural(lost[LOSS_SKIPPED]),
 			hist->profile->info.per_cpu ? " of any task or none" : "");
 	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu)
 		comment(out, "Short-lived threads are under-counted: use a shorter period, or -a "
@@ -268,7 +273,7 @@ static void write_losses(FILE *out, const struct hist *hist)
 	if (event->lost_addresses && (hist->layout.flags & COLUMN_DATA))
 		comment(out,
 			"%" PRIu64 " samples have no data address: the drain fell behind (raise "
-				   "--table-size).",
+			"--table-size).",
 			event->lost_addresses);
 }
 
