@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import TIMEOUT, checked_report, samples
-from vm.live import FAULTS, NOBODY, nobody_with, public_copies
+from live import FAULTS, NOBODY, nobody_with, public_copies
 
 WITHOUT_BTF = ("unshare", "--mount", "--propagation", "private", "sh", "-c",
                'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh")

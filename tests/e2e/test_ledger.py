@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import all_samples, rows, samples
-from vm.live import FAULTS, Live, accounted, go, work
+from live import FAULTS, Live, accounted, go, work
 
 BY_SYMBOL = (*FAULTS, "-s", "symbol")
 

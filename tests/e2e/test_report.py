@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import TIMEOUT, checked_report, output_of, rows, samples
-from vm.live import FAULTS
+from live import FAULTS
 
 KEYS = {
     "symbol": "Symbol", "symbol_iaddr": "Code Symbol", "insn": "Instruction",

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import TIMEOUT, all_samples, checked_report, output_of, read_line, rows, samples
-from vm.live import FAULTS, Live, accounted, go, nobody_with, public_copies, work
+from live import FAULTS, Live, accounted, go, nobody_with, public_copies, work
 
 BY_SYMBOL = (*FAULTS, "-s", "symbol")
 BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import Memtrace, Spawner, output_of, rows, samples
-from vm.live import FAULTS, Live, accounted, go, nobody_with, work
+from live import FAULTS, Live, accounted, go, nobody_with, work
 
 CPUS = 3
 MARK = "memtrace.guest=1"

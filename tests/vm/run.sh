@@ -106,8 +106,10 @@ cp -r "$here/init" "$kernel/modules" "$work/initramfs"
 cmdline="console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable mitigations=off cryptomgr.notests"
 
 # The default machine takes a third of a second to route each PCI interrupt.
-qemu_args=(-machine 'q35,sata=off,smbus=off' -accel tcg -cpu max -smp "$cpus" -m 2G
-	-nodefaults -no-user-config -nic none -display none -no-reboot
+# Opening a perf event makes the kernel patch its own code. With a thread for each CPU, QEMU 7.2 can
+# go on running the breakpoint that stood there for a moment, and the guest panics.
+qemu_args=(-machine 'q35,sata=off,smbus=off' -accel 'tcg,thread=single' -cpu max
+	-smp "$cpus" -m 2G -nodefaults -no-user-config -nic none -display none -no-reboot
 	-chardev "file,id=console,path=${work//,/,,}/console" -serial chardev:console
 	-kernel "$kernel/vmlinux" -initrd "$work/initrd" -append "$cmdline$append")
 export_9p root / readonly=on
