@@ -32,6 +32,7 @@ enum recipe_flag {
 	RECIPE_STACK = 4,
 	RECIPE_WRITES_BACK = 8,
 	RECIPE_MAYBE_INDEX = 16, /* the anchor could be an index: believe only large values */
+	RECIPE_FOLDED_ANCHOR = 32,
 };
 
 struct recipe {
@@ -128,6 +129,8 @@ static inline void recipe__apply_address(const struct recipe *recipe,
 		sample->data_flags |= DATA_INFERRED;
 	if (recipe->verdict == VERDICT_ANCHORED)
 		sample->data_flags |= DATA_ANCHOR;
+	if (recipe->flags & RECIPE_FOLDED_ANCHOR)
+		sample->data_flags |= DATA_FOLDED;
 }
 
 /* Fills in the sample's instruction, data_src, verdict and data address. */

@@ -158,8 +158,19 @@ TEST(an_overwritten_register_is_recovered_where_it_can_be)
 TEST(only_a_chain_that_feeds_itself_is_inferred)
 {
 	assert_address("1: mov 8(%%rax),%%rax; 2: dec %%rcx; jne 1b", 0, INFERRED, LOAD, R(AX) + 8);
-	assert_address("3: mov (%%rax),%%rax; 1: mov (%%rax),%%rax; 2: dec %%rcx; jne 3b", 0,
+	assert_address("3: .rept 3; mov (%%rax),%%rax; .endr; 1: mov (%%rax),%%rax; 2: jne 3b", 0,
 		       INFERRED, LOAD, R(AX));
+	assert_verdict("3: mov (%%rax),%%rax; 1: mov (%%rax),%%rax; 2: jne 3b", 0, OVERWRITTEN);
+	assert_address("3: mov (%%rax),%%rax; 1: mov (%%rax),%%rax; 2: add $-2,%%rdi; jne 3b", 0,
+		       INFERRED, LOAD, R(AX));
+	assert_verdict("3: .rept 7; mov (%%rax),%%rax; .endr; 1: mov (%%rax),%%rax; 2: sub "
+		       "$4,%%edi; jne 3b",
+		       0, OVERWRITTEN);
+	assert_address("3: .rept 2; mov (%%rsi,%%rax,4),%%eax; mov (%%rcx,%%rax,4),%%eax; .endr;"
+		       "mov (%%rsi,%%rax,4),%%eax; 1: mov (%%rcx,%%rax,4),%%eax; 2: jne 3b",
+		       0, ANCHORED, LOAD, R(CX));
+	assert_address("3: movzbl %%dl,%%ecx; 1: mov 8(%%rax,%%rcx,8),%%rax; 2: jne 3b", 0,
+		       ANCHORED, LOAD, R(AX));
 	assert_address("3: shl $6,%%rax; 1: mov (%%rdx,%%rax),%%rax; 2: dec %%rcx; jne 3b", 0,
 		       INFERRED, LOAD, R(DX) + 64 * R(AX));
 	assert_verdict("3: mov (%%rbx),%%rax; 1: mov (%%rax),%%rax; 2: mov 8(%%rax),%%rdx; jmp 3b",
@@ -196,6 +207,17 @@ TEST(the_flags_rule_out_branches)
 	/* A loop that touches no memory is not charged to the load before it. */
 	assert_verdict("1: mov (%%rdi),%%rcx; 2: dec %%rcx; jne 2b", 0, BRANCH_TARGET);
 	assert_verdict("1: cmp (%%rdi),%%rax; jne 2f; ret; 2: dec %%rcx; jne 2b", 0, BRANCH_TARGET);
+}
+
+TEST(a_loop_that_is_entered_in_the_middle)
+{
+	assert_address("jmp 2f; 1: mov (%%rbx),%%rbx; 2: test %%eax,%%eax; jne 1b", 0, INFERRED,
+		       LOAD, R(BX));
+	/* Here the load is one arm of an if inside the loop, and may never run. */
+	assert_verdict("3: je 1f; inc %%rax; jmp 2f; 1: mov (%%rbx),%%rax; 2: jne 3b", 0,
+		       BRANCH_TARGET);
+	assert_verdict("jmp 2f; 1: mov (%%rbx),%%rax; 2: dec %%rdx; jne 2b; jmp 1b", 0,
+		       BRANCH_TARGET);
 }
 
 /* The CPU itself says when each of the sixteen conditions holds. */

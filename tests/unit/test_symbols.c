@@ -124,8 +124,11 @@ TEST(a_file_rewritten_in_place_is_another_binary)
 	binaries__init(&binaries, 4);
 	old = open_binary(&binaries, file.path, 0);
 	assert_ptr_equal(open_binary(&binaries, file.path, 0), old);
-	assert_int_equal(write(file.fd, "x", 1), 1);
-	assert_int_equal(explore(old), 0);
+	assert_int_equal(futimens(file.fd, (struct timespec[]){ { 1, 0 }, { 1, 0 } }), 0);
+	assert_true(explore(old) > 100);
+	bytes[old->build_id_offset] ^= 1;
+	assert_int_equal(pwrite(file.fd, bytes, size, 0), size);
+	assert_int_equal(binaries__descriptor(old), -1);
 	assert_true(explore(open_binary(&binaries, file.path, 0)) > 100);
 }
 

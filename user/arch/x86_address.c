@@ -5,6 +5,7 @@
 #define LOOK_BEHIND 12
 #define LOOK_AHEAD 8
 #define MAX_LOOP_STEPS 256
+#define MIN_HAND_UNROLLED_COPIES 4
 /* No program is linked lower, so a smaller constant is an offset. */
 #define LOWEST_STATIC_ADDRESS 0x10000
 
@@ -116,9 +117,10 @@ static struct solution solve(const struct access_site *site, bool finished)
 struct path {
 	u64 at;
 	struct machine machine;
-	u32 link; /* the symbol of the pointer most recently loaded along the chain */
-	bool has_next;
-	struct value next; /* the first address that was made from the sampled pointer */
+	u32 link;	   /* the symbol of the pointer most recently loaded along the chain */
+	u32 links;	   /* how many loads the chain has passed */
+	struct value next; /* the address of the first */
+	struct value rest; /* that address without the pointer */
 };
 
 static int loaded_register(const struct insn *insn)
@@ -133,11 +135,20 @@ static int loaded_register(const struct insn *insn)
 		       : NO_REGISTER;
 }
 
+static s32 scale_of(const struct value *value, u32 symbol)
+{
+	for (u32 i = 0; i < value->count; i++) {
+		if (value->terms[i].symbol == symbol)
+			return value->terms[i].scale;
+	}
+	return 0;
+}
+
 /* Runs one instruction. True if it is the sampled load, or its unrolled copy, fed by the chain. */
 static bool follow(const struct access_site *site, const struct insn *insn, struct path *path)
 {
 	const ZydisDecodedOperand *operand = insn__access(insn);
-	struct value address = {};
+	struct value address = {}, link = value__of_symbol(path->link), rest;
 
 	if (operand && loaded_register(insn) != NO_REGISTER &&
 	    insn->z.mnemonic == site->insn->z.mnemonic && operand->size == site->operand->size &&
@@ -145,11 +156,18 @@ static bool follow(const struct access_site *site, const struct insn *insn, stru
 	    operand->mem.scale == site->operand->mem.scale)
 		address = machine__address(&path->machine, insn, operand);
 	machine__step(&path->machine, insn);
-	if (!value__mentions(&address, path->link))
+	rest = address;
+	if (!value__mentions(&address, path->link) ||
+	    !value__add(&rest, &link, -scale_of(&address, path->link)))
 		return false;
-	if (!path->has_next)
+	if (!path->links) {
 		path->next = address;
-	path->has_next = true;
+		path->rest = rest;
+	}
+	/* In `i = second[first[i]]` the two loads look alike, but are not copies. */
+	if (!value__same_terms(&rest, &path->rest) || rest.constant != path->rest.constant)
+		return false;
+	path->links++;
 	path->link = path->machine.registers[loaded_register(insn)].terms[0].symbol;
 	return true;
 }
@@ -171,6 +189,26 @@ static bool visit_once(vec_u64 *visited, u64 address)
 	}
 	vec_push(visited, address);
 	return visited->len <= MAX_LOOP_STEPS;
+}
+
+/*
+ * Whether the loads in one turn of a loop are copies of one. A compiler that unrolls steps its
+ * counter by their number. Two or three to a step are as likely `p->b->a`, both at one offset.
+ */
+static bool links_are_copies(const struct path *path)
+{
+	u64 largest_step = 1, per_step;
+
+	for (u32 reg = 0; reg < GENERAL_REGISTERS; reg++) {
+		const struct value *now = &path->machine.registers[reg];
+		struct value before = value__of_symbol(reg);
+		u64 step = MIN(now->constant, -now->constant);
+
+		if (value__same_terms(now, &before) && step && path->links % step == 0)
+			largest_step = MAX(largest_step, step);
+	}
+	per_step = path->links / largest_step;
+	return per_step == 1 || per_step >= MIN_HAND_UNROLLED_COPIES;
 }
 
 static bool is_in_sampled_registers(const struct value *value)
@@ -201,7 +239,7 @@ static bool infer_next_address(const struct access_site *site, struct value *nex
 		if (!holds_link(&path) || !flow__decode(site->flow, path.at, &insn))
 			continue;
 		if (path.at == site->insn->address) {
-			if (!follow(site, &insn, &path) || !is_in_sampled_registers(&path.next))
+			if (!follow(site, &insn, &path) || !links_are_copies(&path))
 				continue;
 			*next = path.next;
 			return true;
@@ -294,10 +332,13 @@ static enum verdict find_address(const struct access_site *site, bool finished,
 				 struct value *address, struct recipe *recipe)
 {
 	struct solution solution;
+	struct value next = {};
+	bool is_chain;
 
 	if (!has_supported_form(site))
 		return VERDICT_UNSUPPORTED_FORM;
 	solution = solve(site, finished);
+	is_chain = solution.incomplete && infer_next_address(site, &next);
 	if (site->operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
 		/* The indexes are in a vector register, which no sample holds. */
 		solution.lacks_pointer |= site->operand->mem.scale == 1;
@@ -306,8 +347,13 @@ static enum verdict find_address(const struct access_site *site, bool finished,
 	} else if (!solution.incomplete) {
 		*address = solution.known;
 		return VERDICT_EXACT;
-	} else if (infer_next_address(site, address)) {
+	} else if (is_chain && is_in_sampled_registers(&next)) {
+		*address = next;
 		return VERDICT_INFERRED;
+	} else if (is_chain && solution.lacks_pointer && site->operand->mem.scale > 1 &&
+		   scale_of(&next, loaded_register(site->insn)) == 1) {
+		/* `t = t->child[i]`: the next node is known, but not which child. */
+		solution.known = value__of_symbol(loaded_register(site->insn));
 	} else if (!reduce_to_anchor(&solution, site->flow->bits, recipe)) {
 		return VERDICT_OVERWRITTEN;
 	}
@@ -331,6 +377,9 @@ void address__describe(const struct flow *flow, const struct insn *insn, u64 bia
 	}
 	if (site.operand->mem.segment == ZYDIS_REGISTER_FS)
 		recipe->flags |= RECIPE_FS;
+	if (recipe->verdict == VERDICT_ANCHORED &&
+	    site.operand->mem.disp.value >= LOWEST_STATIC_ADDRESS)
+		recipe->flags |= RECIPE_FOLDED_ANCHOR;
 	if (insn->z.address_width == 32)
 		recipe->flags |= RECIPE_ADDRESS32;
 	if (register__number(site.operand->mem.base) == REG_SP)

@@ -3,6 +3,7 @@
 
 /* With more ways into one instruction, no access among them could stand out. */
 #define MAX_ARRIVALS 16
+#define MAX_LOOP_LABELS 8
 
 /* One way to arrive at the sampled instruction. */
 struct arrival {
@@ -10,7 +11,7 @@ struct arrival {
 	u64 access; /* the address of the instruction that touched memory, if has_access */
 	bool has_access;
 	bool by_branch; /* the access is a compare that retired with its branch */
-	bool loops;	/* it is a branch backwards */
+	bool loops;	/* it is taken on every turn of a loop, and the others only to enter */
 	enum verdict otherwise;
 };
 
@@ -66,6 +67,26 @@ static bool arrival_from_above(const struct flow *flow, u64 ip, struct arrival *
 	return true;
 }
 
+/* Whether `ip` lies in a loop that every branch to `ip` enters from outside, as gcc's while does.
+ */
+static bool is_entered_here(const struct flow *flow, u64 ip, const struct edge *edges, size_t count)
+{
+	u32 here = ip - flow->start;
+	const struct edge *back = edges;
+
+	do {
+		if (back == flow->edges.items || edges - back == MAX_LOOP_LABELS)
+			return false;
+		back--;
+	} while (back->origin == FROM_ELSEWHERE || back->origin < here);
+	for (size_t i = 0; i < count; i++) {
+		if (edges[i].origin == FROM_ELSEWHERE ||
+		    (edges[i].origin >= back->target && edges[i].origin <= back->origin))
+			return false;
+	}
+	return true;
+}
+
 /* False if there are too many. */
 static bool list_arrivals(const struct flow *flow, u64 ip, struct arrivals *arrivals)
 {
@@ -75,6 +96,8 @@ static bool list_arrivals(const struct flow *flow, u64 ip, struct arrivals *arri
 	if (count >= MAX_ARRIVALS)
 		return false;
 	arrivals->len = arrival_from_above(flow, ip, &arrivals->items[0]);
+	if (arrivals->len && count)
+		arrivals->items[0].loops = is_entered_here(flow, ip, edges, count);
 	for (size_t i = 0; i < count; i++) {
 		struct arrival *arrival = &arrivals->items[arrivals->len++];
 		struct insn branch;
@@ -113,10 +136,10 @@ static struct claim claim_of(const struct arrivals *arrivals, const struct arriv
 	}
 	claim.certain = arrival->states & ~others;
 	/*
-	 * A compare whose condition holds is the best suspect, unless a loop also closes here. If
-	 * it closes the loop itself, the other ways in are taken only once for all its turns.
+	 * The way round a loop is the best suspect: the others are taken once for all its turns.
+	 * With no loop here, a compare whose condition holds is.
 	 */
-	if (arrival->by_branch)
+	if (arrival->by_branch || arrival->loops)
 		claim.likely = arrival->states & ~other_loops;
 	if (!arrival->loops)
 		claim.likely &= ~other_accesses;

@@ -1,6 +1,8 @@
 /* Reads foreign bytes. Past the end, reads give zero and `failed` stays set: check it once. */
 #pragma once
 
+#include <endian.h>
+
 #include "base/base.h"
 
 struct cursor {
@@ -34,9 +36,9 @@ static inline u64 cursor__unsigned(struct cursor *cursor, size_t size)
 	const u8 *bytes = cursor__take(cursor, size);
 	u64 value = 0;
 
-	while (bytes && size--)
-		value = value << 8 | bytes[size];
-	return value;
+	if (bytes)
+		memcpy(&value, bytes, size);
+	return le64toh(value);
 }
 
 static inline s64 cursor__signed(struct cursor *cursor, size_t size)

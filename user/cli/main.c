@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
@@ -66,6 +67,9 @@ int main(int argc, char **argv)
 	struct error error;
 	int status;
 
+	/* Left alone, glibc raises this when libbpf frees the kernel's BTF, and then hoards memory.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	occupy_standard_streams();
 	status = dispatch(argc, argv);
 	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE || status != STATUS_OK)

@@ -51,16 +51,43 @@ bool command__start(struct command *command, struct error *error)
 	return !code || fail(error, "cannot run '%s': %s", command->name, strerror(code));
 }
 
+sigset_t command__stop_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	/* nohup means what it says. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	return set;
+}
+
+void command__pass_signal(const struct command *command, int signal, int code)
+{
+	if (command->pid && code != SI_KERNEL)
+		kill(command->pid, signal);
+}
+
 int command__wait(struct command *command)
 {
+	sigset_t signals = command__stop_signals(), previous;
+	siginfo_t info;
 	int status = 0;
 
 	if (!command->pid)
 		return 0;
 	if (command->channel >= 0)
 		close(take_fd(&command->channel));
-	while (waitpid(command->pid, &status, 0) < 0 && errno == EINTR)
-		continue;
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, &previous);
+	while (waitpid(command->pid, &status, WNOHANG) == 0) {
+		if (sigwaitinfo(&signals, &info) > 0 && info.si_signo != SIGCHLD)
+			command__pass_signal(command, info.si_signo, info.si_code);
+	}
+	sigprocmask(SIG_SETMASK, &previous, NULL);
 	command->pid = 0;
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -15,5 +15,9 @@ struct command {
 bool command__prepare(struct command *command, char *const *arguments, struct error *error);
 /* Lets it exec, and fails if it cannot. */
 bool command__start(struct command *command, struct error *error);
+/* The signals that end a run. */
+sigset_t command__stop_signals(void);
+/* Passes on a signal, unless its si_code says that a terminal sent it to the command too. */
+void command__pass_signal(const struct command *command, int signal, int code);
 /* Waits for it, and returns its exit status as a shell would. One that was never started ends. */
 int command__wait(struct command *command);

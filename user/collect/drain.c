@@ -118,6 +118,10 @@ static struct datum add_data(struct drain *drain, struct event *event, struct co
 		event__add_unknown_data(event, target->row, &entry->totals);
 	else
 		event__add_data(event, key, &entry->totals);
+	if ((flags & DATA_ANCHOR) && key.place == UNKNOWN_PLACE && !target->kernel) {
+		event->verdicts[VERDICT_ANCHORED] -= entry->totals.samples;
+		event->verdicts[VERDICT_OVERWRITTEN] += entry->totals.samples;
+	}
 	totals__subtract(&target->unplaced, &entry->totals);
 	return datum;
 }

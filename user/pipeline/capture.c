@@ -24,37 +24,28 @@ void capture__free(struct capture *capture)
 
 static struct stop_signals stop_signals__catch(void)
 {
+	sigset_t set = command__stop_signals();
 	struct stop_signals signals;
-	struct sigaction hangup;
-	sigset_t set;
 
-	sigemptyset(&set);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	/* nohup means what it says. */
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
 	sigprocmask(SIG_BLOCK, &set, &signals.previous_mask);
 	signals.fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	return signals;
 }
 
-/* A terminal signals the command too. A signal that was sent to us alone is passed on. */
-static bool stop_signals__arrived(const struct stop_signals *signals, pid_t command)
+static bool stop_signals__arrived(const struct stop_signals *signals, const struct command *command)
 {
 	struct signalfd_siginfo info;
 
 	if (read(signals->fd, &info, sizeof(info)) != sizeof(info))
 		return false;
-	if (command && info.ssi_code != SI_KERNEL)
-		kill(command, (int)info.ssi_signo);
+	command__pass_signal(command, (int)info.ssi_signo, info.ssi_code);
 	return true;
 }
 
 static void stop_signals__release(struct stop_signals *signals)
 {
 	/* A second Ctrl-C that came meanwhile must not cost the report. */
-	while (stop_signals__arrived(signals, 0))
+	while (stop_signals__arrived(signals, &(struct command){}))
 		continue;
 	cleanup_fd(&signals->fd);
 	sigprocmask(SIG_SETMASK, &signals->previous_mask, NULL);
@@ -76,7 +67,7 @@ static bool sample(struct capture *capture, const struct capture_options *option
 		if (capture->on_progress)
 			capture->on_progress(capture->context, &progress);
 	} while (collector__step(collector, signals->fd) &&
-		 !stop_signals__arrived(signals, command));
+		 !stop_signals__arrived(signals, &capture->command));
 	collector__finish(collector);
 	if (capture->on_progress)
 		capture->on_progress(capture->context, NULL);

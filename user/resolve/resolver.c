@@ -3,8 +3,7 @@
 #include "symbols/symtab.h"
 
 #define KERNEL_ADDRESSES ((struct range){ 0xff00000000000000ULL, UINT64_MAX })
-/* `a[i - 1]` puts its anchor just before `a`, which is the end of some other variable. */
-#define ANCHOR_MARGIN 64
+#define ANCHOR_MARGIN 256
 
 void resolver__init(struct resolver *resolver, struct profile *profile, struct binaries *binaries,
 		    s64 clock_offset)
@@ -108,6 +107,16 @@ static struct range intersection(struct range a, struct range b)
 	return (struct range){ MAX(a.start, b.start), MIN(a.end, b.end) };
 }
 
+/* `a[i - 1]` puts its anchor before `a`, in some other variable; `a[i - 1000]` far before. */
+static bool is_sound_anchor(const struct symbol *variable, u64 address, u32 flags)
+{
+	if (flags & DATA_FOLDED)
+		return variable && address - variable->start <= ANCHOR_MARGIN &&
+		       variable->size >= PAGE_BYTES;
+	return !variable || address == variable->start ||
+	       variable->start + variable->size - address > ANCHOR_MARGIN;
+}
+
 static bool find_static(struct resolver *resolver, const struct span *module, u64 address,
 			u32 flags, struct datum *datum)
 {
@@ -122,8 +131,11 @@ static bool find_static(struct resolver *resolver, const struct span *module, u6
 		return false;
 	around = (struct range){ segment->address, segment->address + segment->memory_size };
 	variable = symtab__variable(file, linked, &around);
-	if (variable && (!(flags & DATA_ANCHOR) || linked == variable->start ||
-			 variable->start + variable->size - linked > ANCHOR_MARGIN)) {
+	if ((flags & DATA_ANCHOR) && !is_sound_anchor(variable, linked, flags)) {
+		*datum = (struct datum){ UNKNOWN_PLACE, address, { address, address + 1 } };
+		return true;
+	}
+	if (variable) {
 		place.variable_start = variable->start;
 		place.variable_size = variable->size;
 	}
@@ -175,6 +187,20 @@ static struct range outside_modules(const struct space *space, struct range rang
 	return range;
 }
 
+/* Only a program's file says how much of the anonymous memory after it is its .bss. */
+static bool may_be_unknown_bss(struct space *space, const struct span *span,
+			       struct time_range times)
+{
+	const struct span *before;
+
+	if (span->backing.kind != BACKING_ANONYMOUS)
+		return false;
+	before = timeline__next(&space->mappings, span->range.start - 1);
+	return before && before->range.end == span->range.start && before->born <= times.first &&
+	       before->backing.file && before->backing.file->inode && before->backing.file->tried &&
+	       !before->backing.file->opened;
+}
+
 static struct datum in_region(struct resolver *resolver, enum place_kind kind, u64 address,
 			      struct range extent)
 {
@@ -193,7 +219,7 @@ struct datum resolver__data(struct resolver *resolver, struct space *space, u64 
 
 	if (kernel && address >= KERNEL_ADDRESSES.start)
 		return in_region(resolver, PLACE_KERNEL, address, KERNEL_ADDRESSES);
-	if (flags & DATA_HEAP)
+	if ((flags & DATA_HEAP) && !(flags & DATA_FOLDED))
 		return in_region(resolver, PLACE_HEAP, address, page);
 
 	module = timeline__find(&space->modules, address, times);
@@ -214,6 +240,8 @@ struct datum resolver__data(struct resolver *resolver, struct space *space, u64 
 	if (module && (!span->backing.file || span->backing.file == module->backing.file) &&
 	    find_static(resolver, module, address, flags, &datum))
 		return datum;
+	if ((flags & DATA_FOLDED) || may_be_unknown_bss(space, span, times))
+		return in_region(resolver, PLACE_UNKNOWN, address, page);
 	place = place_of_mapping(resolver, &span->backing, flags);
 	return (struct datum){ .place = profile__add_place(resolver->profile, &place),
 			       .offset = address - span->backing.bias,

@@ -131,10 +131,13 @@ static bool is_unchanged(const struct binary *binary)
 {
 	struct stat now;
 
-	return fstat(binary->fd, &now) == 0 && now.st_dev == binary->status.st_dev &&
-	       now.st_size == binary->status.st_size &&
-	       now.st_mtim.tv_sec == binary->status.st_mtim.tv_sec &&
-	       now.st_mtim.tv_nsec == binary->status.st_mtim.tv_nsec;
+	if (fstat(binary->fd, &now) != 0 || now.st_dev != binary->status.st_dev ||
+	    now.st_size != binary->status.st_size)
+		return false;
+	/* It may only have been touched. */
+	return (now.st_mtim.tv_sec == binary->status.st_mtim.tv_sec &&
+		now.st_mtim.tv_nsec == binary->status.st_mtim.tv_nsec) ||
+	       binary__has_same_build_id(binary);
 }
 
 int binaries__descriptor(struct binary *binary)
@@ -153,12 +156,13 @@ int binaries__descriptor(struct binary *binary)
 static void adopt(struct binary *binary, int fd)
 {
 	binary->fd = fd;
+	binary->tried = true;
 	binary->opened = fd >= 0 && fstat(fd, &binary->status) == 0;
 	binary->owner->open_count += fd >= 0;
 	binary__load_headers(binary);
 }
 
-static void open_mapped(struct binary *binary, u32 pid, const struct mapping *mapping)
+static int open_mapped(struct binary *binary, u32 pid, const struct mapping *mapping)
 {
 	char link[96];
 	int fd;
@@ -168,9 +172,8 @@ static void open_mapped(struct binary *binary, u32 pid, const struct mapping *ma
 	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
 		 mapping->end);
 	fd = open_checked(binary, open(link, O_PATH | O_CLOEXEC), false);
-	binary->tried = true;
 	binary->opener = pid;
-	adopt(binary, fd >= 0 ? fd : open_by_path(binary, pid));
+	return fd >= 0 ? fd : open_by_path(binary, pid);
 }
 
 static char *path_without_suffix(const char *path)
@@ -183,6 +186,15 @@ static char *path_without_suffix(const char *path)
 	return copy;
 }
 
+static struct binary *add_mapped(struct binaries *binaries, struct inode_entry *entry,
+				 const char *path)
+{
+	entry->binary = add_binary(binaries, path);
+	entry->binary->device = entry->key.device;
+	entry->binary->inode = entry->key.inode;
+	return entry->binary;
+}
+
 struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
 				     const struct mapping *mapping)
 {
@@ -190,6 +202,7 @@ struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
 	struct inode_key key = { mapping->device, mapping->inode, hash__bytes(path, strlen(path)) };
 	struct inode_entry *entry = table__intern(&binaries->by_inode, &key);
 	struct binary *binary = entry->binary;
+	int fd;
 
 	if (binary && binary->opened && mapping->executable) {
 		binary->opener = pid;
@@ -197,13 +210,17 @@ struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
 		if (binaries__descriptor(binary) < 0)
 			binary = NULL;
 	}
-	if (!binary) {
-		binary = entry->binary = add_binary(binaries, path);
-		binary->device = mapping->device;
-		binary->inode = mapping->inode;
+	if (!binary)
+		binary = add_mapped(binaries, entry, path);
+	if (!mapping->executable || binary->opened || (binary->tried && binary->opener == pid))
+		return binary;
+	fd = open_mapped(binary, pid, mapping);
+	/* The file that we missed may have been deleted, and this one have got its inode. */
+	if (fd >= 0 && binary->tried) {
+		binary = add_mapped(binaries, entry, path);
+		binary->opener = pid;
 	}
-	if (mapping->executable && !binary->opened && (!binary->tried || binary->opener != pid))
-		open_mapped(binary, pid, mapping);
+	adopt(binary, fd);
 	return binary;
 }
 

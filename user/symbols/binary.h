@@ -62,24 +62,28 @@ struct binary {
 	u64 last_use;
 
 	char *build_id;
+	u64 build_id_offset;
 	int bits;	 /* of its instruction set; 0 if that cannot be decoded */
 	bool is_program; /* so it is never unloaded */
 	VEC(struct segment) segments;
 
 	/* Each of these is loaded when first asked for. */
-	bool has_functions, has_variables, has_frames, has_plt, has_code_pointers;
+	bool has_functions, has_variables, has_frames, has_plt_bounds, has_plt, has_code_pointers;
 	vec_symbol functions;
 	vec_symbol variables;
 	struct range strings; /* file offsets */
 	u64 frame_index_address;
 	VEC(struct frame_index_entry) frame_index;
 	VEC(struct range) frames; /* only where there is no index */
+	struct range plt_bounds;
 	VEC(struct plt_entry) plt;
 	vec_u64 code_pointers;
 };
 
 /* Reads the headers of a file that has just been opened. It need not be ELF. */
 void binary__load_headers(struct binary *binary);
+/* Whether the open file still has the build id that it had. False if it has none. */
+bool binary__has_same_build_id(const struct binary *binary);
 void binary__free(struct binary *binary);
 
 /* A handle for loading tables, or NULL. Use it with AUTO_ELF: ending it frees the sections. */

@@ -136,15 +136,28 @@ static bool load_index(struct binary *binary)
 	return false;
 }
 
-bool frames__find(struct binary *binary, u64 address, struct range *bounds)
+/* How many entries of the index start at or before an address. */
+static size_t indexed_up_to(struct binary *binary, u64 address)
 {
-	size_t next;
-
 	if (!binary->has_frames && !load_index(binary))
 		load_all_frames(binary);
 	binary->has_frames = true;
-	next = vec_partition(&binary->frame_index,
+	return vec_partition(&binary->frame_index,
 			     binary->frame_index_address + it->function <= address);
+}
+
+bool frames__is_start(struct binary *binary, u64 address)
+{
+	size_t next = indexed_up_to(binary, address);
+
+	return next && binary->frame_index_address + binary->frame_index.items[next - 1].function ==
+			       address;
+}
+
+bool frames__find(struct binary *binary, u64 address, struct range *bounds)
+{
+	size_t next = indexed_up_to(binary, address);
+
 	if (next)
 		return read_indexed(binary, &binary->frame_index.items[next - 1], bounds) &&
 		       bounds->start <= address && address < bounds->end;

@@ -3,5 +3,7 @@
 
 #include "symbols/binary.h"
 
+/* Whether a function is known to start at an address. It is quick, and may miss some. */
+bool frames__is_start(struct binary *binary, u64 address);
 /* The bounds of the code that one unwind entry covers. */
 bool frames__find(struct binary *binary, u64 address, struct range *bounds);

@@ -3,6 +3,7 @@
 #include "arch/arch.h"
 #include "base/table.h"
 #include "symbols/entries.h"
+#include "symbols/frames.h"
 #include "symbols/symtab.h"
 
 #define MAX_PLT_BYTES (4 << 20)
@@ -40,7 +41,9 @@ static void add_code_pointer(void *context, const struct relocation *relocation)
 	struct binary *binary = context;
 	const struct segment *segment = binary__segment_at(binary, relocation->rela.r_addend);
 
-	if (!GELF_R_SYM(relocation->rela.r_info) && segment && segment->executable)
+	/* Nearly all are pointers to functions, which are known to be targets anyway. */
+	if (!GELF_R_SYM(relocation->rela.r_info) && segment && segment->executable &&
+	    !frames__is_start(binary, relocation->rela.r_addend))
 		vec_push(&binary->code_pointers, relocation->rela.r_addend);
 }
 
@@ -60,6 +63,8 @@ void relocations__pointers_into(struct binary *binary, u64 start, u64 end, vec_u
 	     i < pointers->len && pointers->items[i] < end; i++)
 		vec_push(addresses, pointers->items[i]);
 }
+
+static const char *const plt_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
 struct got_slot {
 	u64 key;
@@ -129,7 +134,6 @@ static void name_entry(void *context, const struct relocation *relocation)
 
 static void load_plt(struct binary *binary)
 {
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	AUTO_ELF Elf *elf = binary__elf(binary);
 	struct plt_loader loader = { binary, elf, TABLE_OF(struct got_slot) };
 	GElf_Shdr got;
@@ -138,7 +142,7 @@ static void load_plt(struct binary *binary)
 		return;
 	if (!elf__section_named(elf, ".got.plt", &got) && !elf__section_named(elf, ".got", &got))
 		return;
-	array_for_each(name, sections)
+	array_for_each(name, plt_sections)
 		find_slots(&loader, *name, got.sh_addr);
 	visit_relocations(binary, elf, name_entry, &loader);
 	table__free(&loader.slots);
@@ -146,10 +150,32 @@ static void load_plt(struct binary *binary)
 	vec_sort(&binary->plt, compare_u64);
 }
 
+static struct range plt_bounds(struct binary *binary)
+{
+	AUTO_ELF Elf *elf = binary__elf(binary);
+	struct range bounds = { UINT64_MAX, 0 };
+	GElf_Shdr header;
+
+	array_for_each(name, plt_sections) {
+		if (!elf || !elf__section_named(elf, *name, &header))
+			continue;
+		bounds.start = MIN(bounds.start, header.sh_addr);
+		bounds.end = MAX(bounds.end, header.sh_addr + header.sh_size);
+	}
+	return bounds;
+}
+
 const struct plt_entry *relocations__plt_entry(struct binary *binary, u64 address)
 {
 	size_t next;
 
+	/* Naming the entries takes a pass over all relocations, so first see whether it is needed.
+	 */
+	if (!binary->has_plt_bounds)
+		binary->plt_bounds = plt_bounds(binary);
+	binary->has_plt_bounds = true;
+	if (address < binary->plt_bounds.start || address >= binary->plt_bounds.end)
+		return NULL;
 	if (!binary->has_plt)
 		load_plt(binary);
 	binary->has_plt = true;

@@ -14,6 +14,7 @@ struct grid {
 	const struct text_style *style;
 	size_t count;
 	size_t *widths;
+	bool cut;
 };
 
 /* A new string. */
@@ -66,6 +67,7 @@ static void measure(struct grid *grid, size_t max_width)
 		for (size_t i = 1; i < grid->count; i++)
 			widest = excess(grid, i) >= excess(grid, widest) ? i : widest;
 		grid->widths[widest]--;
+		grid->cut = true;
 	}
 }
 
@@ -143,11 +145,14 @@ void grid__write(FILE *out, const struct hist *hist, const struct text_style *st
 		 size_t max_width)
 {
 	AUTO_FREE size_t *widths = alloc__zeroed(hist->layout.shown.len, sizeof(*widths));
-	struct grid grid = { out, hist, style, hist->layout.shown.len, widths };
+	struct grid grid = { out, hist, style, hist->layout.shown.len, widths, false };
 
 	if (!style->separator)
 		measure(&grid, max_width);
 	write_heading(&grid);
 	for (size_t row = 0; row < hist->shown && !ferror(out); row++)
 		write_row(&grid, &hist->entries.items[row]);
+	if (grid.cut)
+		fputs("# Names are cut to fit; with -s or -F (such as -F +dso) they are whole.\n",
+		      out);
 }

@@ -42,13 +42,12 @@ PRINTF_LIKE(2) static void comment(FILE *out, const char *format, ...)
 	fputc('\n', out);
 }
 
-/* Lost samples were CPU time too, unless they may have been some other task's. */
-static u64 cpu_time(const struct hist *hist)
+/* The lost samples that cannot have been some other task's. */
+static u64 own_losses(const struct hist *hist)
 {
 	const struct event *event = hist->event;
-	u64 not_ours = hist->profile->info.per_cpu ? event->lost[LOSS_SKIPPED] : 0;
 
-	return hist->all.period + (event__lost(event) - not_ours) * event->period;
+	return event__lost(event) - (hist->profile->info.per_cpu ? event->lost[LOSS_SKIPPED] : 0);
 }
 
 static void write_first_line(FILE *out, const struct hist *hist)
@@ -65,7 +64,8 @@ static void write_first_line(FILE *out, const struct hist *hist)
 		    (double)info->duration / NS_PER_SECOND);
 	if (hist->event->kind == EVENT_STALL && info->duration)
 		writer__add(&writer, ", %.2f CPUs busy",
-			    (double)cpu_time(hist) / (double)info->duration);
+			    (double)(hist->all.period + own_losses(hist) * hist->event->period) /
+				    (double)info->duration);
 	writer__add(&writer, ", %" PRIu64 " lost", event__lost(hist->event));
 	target = text__shorten(printable,
 			       REPORT_WIDTH - MIN(REPORT_WIDTH, strlen(samples) + writer.length));
@@ -83,8 +83,8 @@ static void write_stall_summary(FILE *out, const struct hist *hist)
 	totals__subtract(&accesses, &hist->kernel);
 	if (hist->all.samples)
 		comment(out,
-			"CPU time: %.0f%% at memory accesses (cache hits included), %.0f%% other, "
-			"%.0f%% kernel",
+			"CPU time: %.0f%% at memory accesses (cache hits included), %.0f%% other "
+			"user code, %.0f%% kernel",
 			hist__share(hist, &accesses), hist__share(hist, &hist->other),
 			hist__share(hist, &hist->kernel));
 	for (int level = 2; level <= 3; level++) {
@@ -116,6 +116,12 @@ void summary__write_header(FILE *out, const struct hist *hist)
 		write_stall_summary(out, hist);
 	else if (hist->event->kind == EVENT_FAULTS)
 		write_fault_summary(out, hist);
+	if (hist->all.samples && own_losses(hist) > hist->all.samples / 10)
+		comment(out,
+			"Warning: %.0f%% of the samples were lost; all percentages are of the "
+			"rest.",
+			100.0 * (double)own_losses(hist) /
+				(double)(own_losses(hist) + hist->all.samples));
 	fputs("#\n", out);
 }
 
@@ -139,7 +145,7 @@ static void write_missing_rows(FILE *out, const struct hist *hist, const struct 
 	if (!hist->all.samples)
 		comment(out, "No samples: %s.", why_no_samples(hist->event));
 	else if (hist->all.samples == hist->other.samples)
-		comment(out, "No rows: none of the samples was at a memory access.");
+		comment(out, "No rows: no sample could be tied to a memory access.");
 	if (omitted)
 		comment(out, "%zu more row%s (%.*f%%): --limit 0%s", omitted, plural(omitted),
 			hist__share(hist, &hist->omitted) < 1 ? 2 : 0,
@@ -155,6 +161,13 @@ static void write_missing_rows(FILE *out, const struct hist *hist, const struct 
 static const struct location *location_of(const struct entry *entry)
 {
 	return profile__location(entry->first.profile, entry->first.code->key.location);
+}
+
+static bool is_block_copy(const struct entry *entry)
+{
+	const char *text = location_of(entry)->instruction;
+
+	return text && strncmp(text, "rep movs", 8) == 0;
 }
 
 /* Whether two rows could be copies of one access: they differ in their operands at most. */
@@ -222,12 +235,13 @@ static void write_cases(FILE *out, const struct hist *hist, const char *lead, in
 
 static void write_stall_caveats(FILE *out, const struct hist *hist, const struct text_style *style)
 {
-	bool inferred = false, stores = false;
+	bool inferred = false, stores = false, copies = false;
 
 	for (size_t i = 0; i < hist->shown; i++) {
 		const struct entry *entry = &hist->entries.items[i];
 
 		inferred |= entry->inferred;
+		copies |= entry->overhead >= NOTABLE_PERCENT && is_block_copy(entry);
 		stores |= entry->overhead >= NOTABLE_PERCENT &&
 			  data_src__is_plain_store(entry->first.code->key.data_src);
 	}
@@ -238,8 +252,11 @@ static void write_stall_caveats(FILE *out, const struct hist *hist, const struct
 	if (stores)
 		comment(out,
 			"Store rows are approximate: a store that misses can delay a later one.");
-	if (hist->shown && layout__has(&hist->layout, "symbol_iaddr") &&
-	    !(hist->layout.flags & COLUMN_ADDRESS))
+	if (copies)
+		comment(out, "rep movs is shown with its destination, but may be waiting for its "
+			     "source.");
+	if (hist->shown && !is_block_copy(hist->entries.items) &&
+	    layout__has(&hist->layout, "symbol_iaddr") && !(hist->layout.flags & COLUMN_ADDRESS))
 		write_unrolling_hint(out, hist);
 	if (hist->layout.flags & COLUMN_ADDRESS)
 		comment(out, "Within one cache line, the first address touched takes the miss.");
