@@ -352,3 +352,12 @@ def test_capabilities_sample_another_user(capable, spawn, more):
     # Whether CAP_PERFMON alone may read another user's mappings depends on the kernel.
     explained = not more and any("CAP_SYS_PTRACE" in note for note in report["notes"])
     assert explained or samples(event, symbol="touch") == 1000
+
+
+def test_a_signal_reaches_the_command_after_the_report(memtrace, spawn):
+    script = "trap 'exit 7' TERM; while :; do sleep 0.05; done"
+    process = spawn(*memtrace.command("-d", 0.5, "--", "sh", "-c", script))
+    while not read_line(process).startswith("# Samples"):
+        pass
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(60) == 7

@@ -8,6 +8,7 @@
 struct stop_signals {
 	int fd;
 	sigset_t previous_mask;
+	bool for_command; /* they stay blocked, for command__wait() to pass on */
 };
 
 void capture__init(struct capture *capture)
@@ -22,10 +23,10 @@ void capture__free(struct capture *capture)
 	command__wait(&capture->command);
 }
 
-static struct stop_signals stop_signals__catch(void)
+static struct stop_signals stop_signals__catch(bool for_command)
 {
 	sigset_t set = command__stop_signals();
-	struct stop_signals signals;
+	struct stop_signals signals = { .for_command = for_command };
 
 	sigprocmask(SIG_BLOCK, &set, &signals.previous_mask);
 	signals.fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -45,10 +46,11 @@ static bool stop_signals__arrived(const struct stop_signals *signals, const stru
 static void stop_signals__release(struct stop_signals *signals)
 {
 	/* A second Ctrl-C that came meanwhile must not cost the report. */
-	while (stop_signals__arrived(signals, &(struct command){}))
+	while (!signals->for_command && stop_signals__arrived(signals, &(struct command){}))
 		continue;
 	cleanup_fd(&signals->fd);
-	sigprocmask(SIG_SETMASK, &signals->previous_mask, NULL);
+	if (!signals->for_command)
+		sigprocmask(SIG_SETMASK, &signals->previous_mask, NULL);
 }
 
 static bool sample(struct capture *capture, const struct capture_options *options,
@@ -77,7 +79,8 @@ static bool sample(struct capture *capture, const struct capture_options *option
 static bool sample_and_enrich(struct capture *capture, const struct capture_options *options,
 			      struct error *error)
 {
-	CLEANUP(stop_signals__release) struct stop_signals signals = stop_signals__catch();
+	CLEANUP(stop_signals__release)
+	struct stop_signals signals = stop_signals__catch(capture->command.pid != 0);
 	struct collection *collection = &capture->collection;
 
 	if (signals.fd < 0)
