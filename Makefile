@@ -2,7 +2,7 @@
 # make demo     profile a real program          (installs missing packages)
 # make test     unit, end-to-end and VM tests   (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
-# make bench    start-up, report time and memory
+# make bench    attach time and memory          (installs missing packages)
 # make install  into $(DESTDIR)$(PREFIX)
 #
 # SANITIZE=1 builds with ASan and UBSan, into build/sanitize. WERROR=1 makes warnings errors.
@@ -89,7 +89,9 @@ test:
 	@$(MAKE) --no-print-directory $(JOBS) test-programs
 	@$(AS_ROOT) $(PYTHON) -B -m pytest --build=$(BUILD) $(if $(SANITIZE),--sanitized) $(TESTS)
 
-bench: all
+bench:
+	@scripts/packages.sh install build bench
+	@$(MAKE) --no-print-directory -s $(JOBS) all
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/startup.py $(BUILD)/memtrace
 
 lint:

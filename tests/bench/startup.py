@@ -24,24 +24,29 @@ while True:
 """
 
 
-def peak_megabytes(process):
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, process.args
-    process.returncode = 0
-    return usage.ru_maxrss * 1024 / 1e6
+class Measured(subprocess.Popen):
+    """Runs under GNU time, since a child of this script would start with its peak memory."""
+
+    def __init__(self, command, **options):
+        self.result = tempfile.NamedTemporaryFile()
+        super().__init__(["time", "-f", "%M", "-o", self.result.name, *command], **options)
+
+    def peak_megabytes(self):
+        assert self.wait() == 0, self.args
+        return int(self.result.read()) * 1024 / 1e6
 
 
 def time_memtrace(memtrace, pid, seconds):
     """On a terminal, memtrace's first progress line comes once it samples."""
     terminal, its_end = pty.openpty()
     start = time.monotonic()
-    process = subprocess.Popen([memtrace, "-p", str(pid), "-d", str(seconds)],
-                               stdout=subprocess.PIPE, stderr=its_end)
+    process = Measured([memtrace, "-p", str(pid), "-d", str(seconds)], stdout=subprocess.PIPE,
+                       stderr=its_end)
     assert b"Sampling" in os.read(terminal, 100)
     attached = time.monotonic()
     assert b"# Samples" in process.stdout.read()
     reported = time.monotonic()
-    megabytes = peak_megabytes(process)
+    megabytes = process.peak_megabytes()
     os.close(terminal)
     os.close(its_end)
     return (attached - start) * 1000, (reported - attached - seconds) * 1000, megabytes
@@ -51,11 +56,26 @@ def time_perf(pid, seconds, data):
     """All that perf record and perf report take beyond the sampling itself."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     start = time.monotonic()
-    record = peak_megabytes(subprocess.Popen(
-        ["perf", "record", "-e", "cpu-clock", "-F", "997", "-p", str(pid), "-o", data,
-         "--no-buildid-cache", "--", "sleep", str(seconds)], **quiet))
-    report = peak_megabytes(subprocess.Popen(["perf", "report", "--stdio", "-i", data], **quiet))
+    record = Measured(["perf", "record", "-e", "cpu-clock", "-F", "997", "-p", str(pid), "-o", data,
+                       "--no-buildid-cache", "--", "sleep", str(seconds)], **quiet).peak_megabytes()
+    report = Measured(["perf", "report", "--stdio", "-i", data], **quiet).peak_megabytes()
     return (time.monotonic() - start - seconds) * 1000, max(record, report)
+
+
+def time_large_program(memtrace):
+    """clang runs thousands of functions from 160 MB of libraries."""
+    source = "".join(f"int f{i}(int *p, int n) {{ int s = 0; while (n--) s += p[n] * {i}; "
+                     "return s; }\n" for i in range(20000))
+    target = subprocess.Popen(["clang", "-fintegrated-cc1", "-O2", "-xc", "-c", "-o", os.devnull,
+                               "-"], stdin=subprocess.PIPE)
+    try:
+        target.stdin.write(source.encode())
+        target.stdin.close()
+        result = time_memtrace(memtrace, target.pid, 10)
+        assert target.poll() is None, "clang ended before the run did"
+        return result
+    finally:
+        target.kill()
 
 
 def show(name, values, unit, target=None):
@@ -78,6 +98,7 @@ def main(memtrace):
         ten_seconds = time_memtrace(memtrace, target.pid, 10)
     finally:
         target.kill()
+    large = time_large_program(memtrace)
     attach, report, memory = zip(*ours)
     perf_time, perf_memory = zip(*theirs)
     print(f"Median (range) of {RUNS} runs of {SECONDS} s on a python3 process")
@@ -86,6 +107,8 @@ def main(memtrace):
     show("peak resident", memory, "MB", 24)
     show("report, -d 10", ten_seconds[1:2], "ms", 100)
     show("peak resident, -d 10", ten_seconds[2:], "MB", 24)
+    show("report, clang", large[1:2], "ms", 100)
+    show("peak resident, clang", large[2:], "MB", 24)
     show("perf record + report", perf_time, "ms")
     show("perf peak resident", perf_memory, "MB")
     median = statistics.median
