@@ -105,7 +105,8 @@ def test_process_is_followed_through_exec(memtrace, build, spawn):
 
 
 def test_children_of_a_process_are_left_out(memtrace, build, spawn):
-    target = spawn.ready("sh", "-c", 'echo ready; read go; "$0" 3000; exit', build("pages.c"))
+    # The subshell is a real fork, after which the parent has faults of its own; vfork gives none.
+    target = spawn.ready("sh", "-c", 'echo ready; read go; ("$0" 3000); exit', build("pages.c"))
     event = sample_to_end(memtrace, spawn, target, *FAULTS, "-s", "pid")
     assert {row["pid"] for row in event["rows"]} == {target.pid}
 
