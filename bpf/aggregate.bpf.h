@@ -24,16 +24,6 @@ static __always_inline __u32 hash_words(const void *key, int size)
 	return hash;
 }
 
-static __always_inline bool same_words(const void *left, const void *right, int size)
-{
-	const __u64 *a = left, *b = right;
-	__u64 difference = 0;
-
-	for (int i = 0; i < size / 8; i++)
-		difference |= a[i] ^ b[i];
-	return difference == 0;
-}
-
 static __always_inline __u32 claim(__u32 *fill, __u32 capacity)
 {
 	__u32 id;

@@ -71,6 +71,16 @@ static __always_inline void *element(void *map, __u32 index)
 	return bpf_map_lookup_elem(map, &index);
 }
 
+static __always_inline bool same_words(const void *left, const void *right, int size)
+{
+	const __u64 *a = left, *b = right;
+	__u64 difference = 0;
+
+	for (int i = 0; i < size / 8; i++)
+		difference |= a[i] ^ b[i];
+	return difference == 0;
+}
+
 /* Hands a sample to user space, which polls: a wake-up costs the target an interrupt. */
 static __always_inline bool hand_up(void *record, __u64 size)
 {

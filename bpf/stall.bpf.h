@@ -35,15 +35,13 @@ static __always_inline bool read_code(const struct sample *sample, void *to, __u
 static __always_inline bool proof_holds(struct scratch *scratch)
 {
 	const struct recipe *recipe = &scratch->recipe;
-	__u64 length = recipe->proof_length, difference = 0;
+	__u64 length = recipe->proof_length;
 
 	__builtin_memset(scratch->proof, 0, sizeof(scratch->proof));
 	if (length > RECIPE_PROOF_BYTES || !read_code(&scratch->raw.sample, scratch->proof, length,
 						      recipe->ip - recipe->proof_back))
 		return false;
-	for (int i = 0; i < RECIPE_PROOF_BYTES / 8; i++)
-		difference |= scratch->proof[i] ^ recipe->proof[i];
-	return difference == 0;
+	return same_words(scratch->proof, recipe->proof, RECIPE_PROOF_BYTES);
 }
 
 /* Copies the sample's recipe into the scratch area, if it has a current one. */
@@ -54,7 +52,7 @@ __noinline int fetch_recipe(struct scratch *scratch)
 
 	if (!scratch)
 		return false;
-	pid = scratch->raw.sample.key.flags & CODE_KERNEL ? 0 : scratch->raw.sample.key.pid;
+	pid = recipe__owner(&scratch->raw.sample);
 	ip = scratch->raw.registers.ip;
 	first = recipe__first_slot(pid, ip, settings.recipe_slots);
 	for (__u32 way = 0; way < RECIPE_WAYS; way++) {

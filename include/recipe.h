@@ -80,6 +80,12 @@ struct raw_sample {
 };
 _Static_assert(sizeof(struct raw_sample) == 384, "no implicit padding");
 
+/* The pid that a sample's recipe is filed under: all processes share the kernel's. */
+static inline __u32 recipe__owner(const struct sample *sample)
+{
+	return sample->key.flags & CODE_KERNEL ? 0 : sample->key.pid;
+}
+
 /* The first of the RECIPE_WAYS slots where a recipe can be. `slots` is a power of two. */
 static inline __u32 recipe__first_slot(__u32 pid, __u64 ip, __u32 slots)
 {

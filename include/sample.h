@@ -68,7 +68,7 @@ struct code_key {
 	 * address stay apart. 0 when the table has no room for that.
 	 */
 	__u32 generation;
-	__u32 code_version; /* a hash of the instruction, for code that can be rewritten */
+	__u32 code_version; /* numbers the instruction, for code that is in no file */
 	__u32 stack;
 	__u16 cpu;
 	__u8 verdict;

@@ -7,7 +7,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import TIMEOUT, Memtrace, checked_report, read_line
+from harness import TIMEOUT, Memtrace, all_samples, checked_report, read_line
 
 FAULTS = ("-e", "faults", "-c", "1")
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
@@ -43,8 +43,7 @@ def work(pages):
 
 def accounted(event):
     """The samples whose fate the report tells."""
-    return (event["samples"] + event["hidden_samples"] + event["other_samples"]
-            + sum(event["lost"].values()))
+    return all_samples(event) + sum(event["lost"].values())
 
 
 class Live:

@@ -135,20 +135,12 @@ static int loaded_register(const struct insn *insn)
 		       : NO_REGISTER;
 }
 
-static s32 scale_of(const struct value *value, u32 symbol)
-{
-	for (u32 i = 0; i < value->count; i++) {
-		if (value->terms[i].symbol == symbol)
-			return value->terms[i].scale;
-	}
-	return 0;
-}
-
 /* Runs one instruction. True if it is the sampled load, or its unrolled copy, fed by the chain. */
 static bool follow(const struct access_site *site, const struct insn *insn, struct path *path)
 {
 	const ZydisDecodedOperand *operand = insn__access(insn);
 	struct value address = {}, link = value__of_symbol(path->link), rest;
+	s32 scale;
 
 	if (operand && loaded_register(insn) != NO_REGISTER &&
 	    insn->z.mnemonic == site->insn->z.mnemonic && operand->size == site->operand->size &&
@@ -157,15 +149,15 @@ static bool follow(const struct access_site *site, const struct insn *insn, stru
 		address = machine__address(&path->machine, insn, operand);
 	machine__step(&path->machine, insn);
 	rest = address;
-	if (!value__mentions(&address, path->link) ||
-	    !value__add(&rest, &link, -scale_of(&address, path->link)))
+	scale = value__scale_of(&address, path->link);
+	if (!scale || !value__add(&rest, &link, -scale))
 		return false;
 	if (!path->links) {
 		path->next = address;
 		path->rest = rest;
 	}
 	/* In `i = second[first[i]]` the two loads look alike, but are not copies. */
-	if (!value__same_terms(&rest, &path->rest) || rest.constant != path->rest.constant)
+	if (!value__equal(&rest, &path->rest))
 		return false;
 	path->links++;
 	path->link = path->machine.registers[loaded_register(insn)].terms[0].symbol;
@@ -175,7 +167,7 @@ static bool follow(const struct access_site *site, const struct insn *insn, stru
 static bool holds_link(const struct path *path)
 {
 	array_for_each(value, path->machine.registers) {
-		if (value__mentions(value, path->link))
+		if (value__scale_of(value, path->link))
 			return true;
 	}
 	return false;
@@ -183,10 +175,8 @@ static bool holds_link(const struct path *path)
 
 static bool visit_once(vec_u64 *visited, u64 address)
 {
-	vec_for_each(earlier, visited) {
-		if (*earlier == address)
-			return false;
-	}
+	if (vec_contains(visited, address))
+		return false;
 	vec_push(visited, address);
 	return visited->len <= MAX_LOOP_STEPS;
 }
@@ -306,7 +296,7 @@ static bool is_written_back(const struct access_site *site)
 		    operand->mem.segment != site->operand->mem.segment)
 			continue;
 		stored = address_of(&machine, &insn, operand);
-		if (value__same_terms(&stored, &loaded) && stored.constant == loaded.constant)
+		if (value__equal(&stored, &loaded))
 			return true;
 	}
 	return false;
@@ -351,7 +341,7 @@ static enum verdict find_address(const struct access_site *site, bool finished,
 		*address = next;
 		return VERDICT_INFERRED;
 	} else if (is_chain && solution.lacks_pointer && site->operand->mem.scale > 1 &&
-		   scale_of(&next, loaded_register(site->insn)) == 1) {
+		   value__scale_of(&next, loaded_register(site->insn)) == 1) {
 		/* `t = t->child[i]`: the next node is known, but not which child. */
 		solution.known = value__of_symbol(loaded_register(site->insn));
 	} else if (!reduce_to_anchor(&solution, site->flow->bits, recipe)) {

@@ -186,7 +186,7 @@ static void charge(const struct flow *flow, const struct claim *claim, u64 ip, u
 /* Picks the bytes that must stay as they are for the recipe to hold. */
 static void add_proof(const struct flow *flow, u64 ip, struct recipe *recipe)
 {
-	u64 page = ip & ~(PAGE_BYTES - 1), access = ip + (s64)recipe->access_offset;
+	u64 page = PAGE_DOWN(ip), access = ip + (s64)recipe->access_offset;
 	u64 from = MAX(ip - MIN(ip, RECIPE_PROOF_BYTES / 2), flow->start);
 	u64 to = MIN(ip + RECIPE_PROOF_BYTES / 2, flow->start + flow->size);
 	struct insn insn;

@@ -41,19 +41,24 @@ bool value__add(struct value *sum, const struct value *more, s64 scale)
 	return true;
 }
 
-bool value__mentions(const struct value *value, u32 symbol)
+s32 value__scale_of(const struct value *value, u32 symbol)
 {
 	for (u32 i = 0; i < value->count; i++) {
 		if (value->terms[i].symbol == symbol)
-			return true;
+			return value->terms[i].scale;
 	}
-	return false;
+	return 0;
 }
 
 bool value__same_terms(const struct value *a, const struct value *b)
 {
 	return a->count == b->count &&
 	       memcmp(a->terms, b->terms, a->count * sizeof(struct term)) == 0;
+}
+
+bool value__equal(const struct value *a, const struct value *b)
+{
+	return value__same_terms(a, b) && a->constant == b->constant;
 }
 
 static struct value fresh(struct machine *machine)

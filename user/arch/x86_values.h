@@ -35,9 +35,11 @@ struct value machine__address(struct machine *machine, const struct insn *insn,
 
 /* Adds `scale` times `more` to `sum`. False, and `sum` spoiled, if that is too much to hold. */
 bool value__add(struct value *sum, const struct value *more, s64 scale);
-bool value__mentions(const struct value *value, u32 symbol);
+/* 0 if the value does not depend on the symbol. */
+s32 value__scale_of(const struct value *value, u32 symbol);
 /* Whether two values differ by a constant at most. */
 bool value__same_terms(const struct value *a, const struct value *b);
+bool value__equal(const struct value *a, const struct value *b);
 
 static inline struct value value__of_symbol(u32 symbol)
 {

@@ -18,6 +18,8 @@ typedef int64_t s64;
 
 #define NO_ID UINT32_MAX
 #define PAGE_BYTES 4096ULL
+#define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
+#define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define array_for_each(item, array) \

@@ -2,6 +2,8 @@
 
 #include "sample.h"
 
+#define SLOTS_PER_RECORD 2
+
 u64 hash__bytes(const void *bytes, size_t size)
 {
 	const char *at = bytes;
@@ -19,7 +21,7 @@ u64 hash__bytes(const void *bytes, size_t size)
 /* The slot that holds the key's record number + 1, or the empty one where it would go. */
 static u32 *slot_for(const struct table *table, const void *key)
 {
-	u32 mask = table->slot_count - 1;
+	u32 mask = table->capacity * SLOTS_PER_RECORD - 1;
 
 	for (u32 at = hash__bytes(key, table->key_size) & mask;; at = (at + 1) & mask) {
 		u32 *slot = &table->slots[at];
@@ -33,9 +35,8 @@ static void grow(struct table *table)
 {
 	table->capacity = MAX(16, table->capacity * 2);
 	table->records = alloc__resize(table->records, table->capacity, table->record_size);
-	table->slot_count = table->capacity * 2;
 	free(table->slots);
-	table->slots = alloc__zeroed(table->slot_count, sizeof(*table->slots));
+	table->slots = alloc__zeroed(table->capacity * SLOTS_PER_RECORD, sizeof(*table->slots));
 	for (u32 id = 0; id < table->len; id++)
 		*slot_for(table, table__at(table, id)) = id + 1;
 }
@@ -62,6 +63,11 @@ void *table__intern(struct table *table, const void *key)
 	*slot = ++table->len;
 	memset(record, 0, table->record_size);
 	return memcpy(record, key, table->key_size);
+}
+
+u32 table__intern_id(struct table *table, const void *key)
+{
+	return table__id(table, table__intern(table, key));
 }
 
 void table__free(struct table *table)

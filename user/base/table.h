@@ -9,7 +9,7 @@
 struct table {
 	char *records;
 	u32 *slots;
-	u32 len, capacity, slot_count;
+	u32 len, capacity;
 	u32 record_size, key_size;
 };
 
@@ -35,6 +35,8 @@ static inline u32 table__id(const struct table *table, const void *record)
 void *table__find(const struct table *table, const void *key);
 /* The record with this key. A new one is zero apart from its key. */
 void *table__intern(struct table *table, const void *key) __attribute__((returns_nonnull));
+/* The number of that record. */
+u32 table__intern_id(struct table *table, const void *key);
 /* Leaves an empty table of the same type. */
 void table__free(struct table *table);
 

@@ -65,6 +65,14 @@ typedef VEC(char *) vec_string;
 			qsort((vec)->items, (vec)->len, sizeof(typeof(*(vec)->items)), compare); \
 	} while (0)
 
+#define vec_contains(vec, value)                                         \
+	({                                                               \
+		bool found_ = false;                                     \
+		for (size_t at_ = 0; !found_ && at_ < (vec)->len; at_++) \
+			found_ = (vec)->items[at_] == (value);           \
+		found_;                                                  \
+	})
+
 /* How many leading items of a sorted vec satisfy `condition`, in which `it` is an item. */
 #define vec_partition(vec, condition)                                     \
 	({                                                                \

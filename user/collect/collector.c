@@ -93,7 +93,6 @@ static void describe_run(const struct collector *collector, const struct capture
 
 	profile->info.target = profile__string(profile, collector->target.title);
 	profile->info.per_cpu = collector->attachment.per_cpu;
-	profile->info.has_tid = options->by_tid;
 	profile->info.has_cpu = options->by_cpu;
 	for (unsigned level = 1; level < ARRAY_SIZE(profile->info.cache_bytes); level++)
 		profile->info.cache_bytes[level] = cpus__cache_bytes(level);

@@ -149,14 +149,12 @@ static bool from_live_flow(struct recipes *recipes, const struct raw_sample *raw
 {
 	CLEANUP(flow__free) struct flow *flow = taken;
 	struct instruction_key key = { .bits = raw->bits };
-	struct table *instructions = &recipes->instructions;
 
 	if (!is_what_ran(flow, raw, 0) || !flow__recipe(flow, raw->registers.ip, 0, recipe))
 		return false;
 	if (recipe->certain | recipe->likely) {
 		key.length = flow__instruction(flow, recipe->ip + recipe->access_offset, key.bytes);
-		recipe->code_version =
-			table__id(instructions, table__intern(instructions, &key)) + 1;
+		recipe->code_version = table__intern_id(&recipes->instructions, &key) + 1;
 	}
 	return true;
 }
@@ -199,15 +197,11 @@ static bool from_sample(struct recipes *recipes, const struct raw_sample *raw,
 	return true;
 }
 
-static u32 owner_of(const struct raw_sample *raw)
-{
-	return raw->sample.key.flags & CODE_KERNEL ? 0 : raw->sample.key.pid;
-}
-
 /* The slot that has the sample's recipe, or else the one to put it in. */
 static struct recipe *slot_for(struct recipes *recipes, const struct raw_sample *raw)
 {
-	u32 pid = owner_of(raw), slots = recipes->programs->config.settings.recipe_slots;
+	u32 pid = recipe__owner(&raw->sample),
+	    slots = recipes->programs->config.settings.recipe_slots;
 	struct recipe *ways =
 		recipes->programs->recipes + recipe__first_slot(pid, raw->registers.ip, slots);
 
@@ -225,7 +219,7 @@ static bool is_current(const struct recipe *recipe, const struct raw_sample *raw
 	size_t skip = raw->code_back - recipe->proof_back;
 
 	return recipe->sequence && recipe->ip == raw->registers.ip &&
-	       recipe->pid == owner_of(raw) && raw->has_code &&
+	       recipe->pid == recipe__owner(&raw->sample) && raw->has_code &&
 	       recipe->proof_back <= raw->code_back &&
 	       skip + recipe->proof_length <= sizeof(raw->code) &&
 	       memcmp(raw->code + skip, recipe->proof, recipe->proof_length) == 0;
@@ -256,7 +250,7 @@ struct sample recipes__complete(struct recipes *recipes, const struct raw_sample
 
 		if (from_file(recipes, raw, &site, &recipe) ||
 		    from_memory(recipes, raw, &site, &recipe)) {
-			recipe.pid = owner_of(raw);
+			recipe.pid = recipe__owner(&raw->sample);
 			install(slot, recipe);
 		} else if (!from_sample(recipes, raw, &site, &recipe)) {
 			recipe = (struct recipe){ .otherwise = VERDICT_UNDECODED };

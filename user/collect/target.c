@@ -7,15 +7,6 @@
 #include "host/cpus.h"
 #include "host/process.h"
 
-static bool contains(const vec_u32 *numbers, u32 number)
-{
-	vec_for_each(item, numbers) {
-		if (*item == number)
-			return true;
-	}
-	return false;
-}
-
 static bool add_task(struct target *target, u32 id, struct writer *title, struct error *error)
 {
 	const char *noun = target->kind == TARGET_THREAD ? "thread" : "pid";
@@ -29,7 +20,7 @@ static bool add_task(struct target *target, u32 id, struct writer *title, struct
 	process__threads(status.pid, &threads);
 	if (status.exited && (target->kind == TARGET_THREAD || threads.len <= 1))
 		return fail(error, "cannot sample %s %u: it has exited", noun, id);
-	if (contains(&target->pids, status.pid))
+	if (vec_contains(&target->pids, status.pid))
 		return true;
 	if (!target->pids.len)
 		snprintf(target->object, sizeof(target->object), "%s %u", noun, id);
@@ -64,7 +55,7 @@ static bool find_cpus(struct target *target, const vec_u32 *cpus, struct writer 
 {
 	writer__add(title, !cpus->len ? "all CPUs" : cpus->len == 1 ? "CPU" : "CPUs");
 	vec_for_each(cpu, cpus) {
-		if (!contains(&target->online, *cpu))
+		if (!vec_contains(&target->online, *cpu))
 			return fail(
 				error,
 				"cannot sample CPU %u: it is offline or does not exist (see lscpu)",
@@ -136,7 +127,7 @@ bool target__covers(const struct target *target, u32 pid)
 	/* A process outside our pid namespace has pid 0. */
 	if (target->kind == TARGET_CPUS || target->kind == TARGET_COMMAND)
 		return pid != 0;
-	return contains(&target->pids, pid);
+	return vec_contains(&target->pids, pid);
 }
 
 bool target__has_ended(const struct target *target)

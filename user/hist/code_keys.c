@@ -27,14 +27,9 @@
 		cell->kind = strcmp(cell->text, NOT_AVAILABLE) == 0 ? CELL_UNKNOWN : CELL_TEXT;    \
 	}
 
-static const struct location *location_of(const struct row *row)
-{
-	return profile__location(row->profile, row->code->key.location);
-}
-
 static const struct object *object_of(const struct row *row)
 {
-	return profile__object(row->profile, location_of(row)->key.object);
+	return profile__object(row->profile, row__location(row)->key.object);
 }
 
 static const struct context_key *context_of(const struct row *row)
@@ -55,7 +50,7 @@ static const char *mode_prefix(const struct row *row)
 /* A function with no name is known by where it starts in its file. */
 static u64 function_address(const struct row *row)
 {
-	const struct location *location = location_of(row);
+	const struct location *location = row__location(row);
 
 	if (location->has_function)
 		return location->function;
@@ -64,7 +59,7 @@ static u64 function_address(const struct row *row)
 
 struct identity identify_symbol(const struct row *row, struct strings *scratch UNUSED)
 {
-	const struct location *location = location_of(row);
+	const struct location *location = row__location(row);
 
 	return (struct identity){ location->symbol,
 				  { location->key.object, function_address(row) } };
@@ -75,15 +70,15 @@ void format_symbol(const struct entry *entry, struct cell *cell)
 	const struct row *row = &entry->first;
 
 	cell->prefix = mode_prefix(row);
-	if (location_of(row)->symbol)
-		cell__set_text(cell, location_of(row)->symbol);
+	if (row__location(row)->symbol)
+		cell__set_text(cell, row__location(row)->symbol);
 	else if (object_of(row)->key.kind == OBJECT_FILE)
 		cell__print(cell, "%s+0x%" PRIx64, object_of(row)->key.name, function_address(row));
 }
 
 struct identity identify_code_symbol(const struct row *row, struct strings *scratch UNUSED)
 {
-	const struct location *location = location_of(row);
+	const struct location *location = row__location(row);
 
 	return (struct identity){ location->symbol,
 				  { location->key.object, location->key.offset } };
@@ -91,7 +86,7 @@ struct identity identify_code_symbol(const struct row *row, struct strings *scra
 
 void format_code_symbol(const struct entry *entry, struct cell *cell)
 {
-	const struct location *location = location_of(&entry->first);
+	const struct location *location = row__location(&entry->first);
 	const struct object *object = object_of(&entry->first);
 
 	cell->prefix = mode_prefix(&entry->first);
@@ -106,12 +101,12 @@ void format_code_symbol(const struct entry *entry, struct cell *cell)
 
 static const char *dso_of(const struct row *row)
 {
-	return location_of(row)->module ?: object_of(row)->key.name;
+	return row__location(row)->module ?: object_of(row)->key.name;
 }
 
 static const char *instruction_of(const struct row *row)
 {
-	return location_of(row)->instruction;
+	return row__location(row)->instruction;
 }
 
 static const char *fault_of(const struct row *row)

@@ -12,6 +12,11 @@ struct row {
 	const struct data_row *data;
 };
 
+static inline const struct location *row__location(const struct row *row)
+{
+	return profile__location(row->profile, row->code->key.location);
+}
+
 /* The rows that agree on every key. */
 struct entry {
 	struct row first;

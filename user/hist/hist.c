@@ -30,7 +30,7 @@ static bool matches(const vec_string *names, const char *key, const struct row *
 
 static bool passes_filters(const struct view *view, const struct row *row)
 {
-	u32 object = profile__location(row->profile, row->code->key.location)->key.object;
+	u32 object = row__location(row)->key.object;
 
 	return matches(&view->comms, "comm", row, NULL) &&
 	       matches(&view->dsos, "dso", row, profile__object(row->profile, object)->path) &&
@@ -66,8 +66,7 @@ static void add_row(struct grouping *grouping, const struct row *row, const stru
 	for (size_t i = 0; i < hist->layout.keys.len; i++)
 		grouping->current[i] =
 			hist->layout.keys.items[i]->identify(row, &grouping->scratch);
-	id = table__id(&grouping->identities,
-		       table__intern(&grouping->identities, grouping->current));
+	id = table__intern_id(&grouping->identities, grouping->current);
 	if (id == hist->entries.len)
 		vec_push(&hist->entries, (struct entry){ .first = *row, .id = id });
 	entry = &hist->entries.items[id];

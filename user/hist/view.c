@@ -2,18 +2,9 @@
 
 #include "base/text.h"
 
-static bool contains(const vec_column *columns, const struct column *column)
-{
-	vec_for_each(item, columns) {
-		if (*item == column)
-			return true;
-	}
-	return false;
-}
-
 static void add_once(vec_column *columns, const struct column *column)
 {
-	if (!contains(columns, column))
+	if (!vec_contains(columns, column))
 		vec_push(columns, column);
 }
 
@@ -157,5 +148,7 @@ void layout__free(struct layout *layout)
 
 bool layout__has(const struct layout *layout, const char *name)
 {
-	return contains(&layout->shown, columns__named(name));
+	const struct column *column = columns__named(name);
+
+	return vec_contains(&layout->shown, column);
 }

@@ -64,10 +64,11 @@ static bool sample(struct capture *capture, const struct capture_options *option
 	if (!collector || (command && !command__start(&capture->command, error)))
 		return false;
 	do {
-		struct progress progress = collector__progress(collector);
+		if (capture->on_progress) {
+			struct progress progress = collector__progress(collector);
 
-		if (capture->on_progress)
 			capture->on_progress(capture->context, &progress);
+		}
 	} while (collector__step(collector, signals->fd) &&
 		 !stop_signals__arrived(signals, &capture->command));
 	collector__finish(collector);

@@ -47,11 +47,6 @@ static size_t finish_with_outcome(struct writer *out, u64 bits)
 	return out->length;
 }
 
-bool data_src__has_op(u64 data_src)
-{
-	return decode(data_src).op >> 1 != 0;
-}
-
 bool data_src__is_plain_store(u64 data_src)
 {
 	return (data_src & DATA_SRC_STORE) && !(data_src & DATA_SRC_LOCKED);

@@ -19,7 +19,5 @@ data_src_printer data_src__tlb;
 data_src_printer data_src__locked;
 data_src_printer data_src__blocked;
 
-/* Whether the word names an operation at all. */
-bool data_src__has_op(u64 data_src);
 /* Whether it is a store that is not locked. */
 bool data_src__is_plain_store(u64 data_src);

@@ -52,11 +52,8 @@ void profile__note(struct profile *profile, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	note = profile__string(profile, text);
-	vec_for_each(earlier, &profile->info.notes) {
-		if (*earlier == note)
-			return;
-	}
-	vec_push(&profile->info.notes, note);
+	if (!vec_contains(&profile->info.notes, note))
+		vec_push(&profile->info.notes, note);
 }
 
 u32 profile__add_object(struct profile *profile, const struct object *object)
@@ -74,14 +71,9 @@ u32 profile__add_object(struct profile *profile, const struct object *object)
 	return table__id(&profile->objects, entry);
 }
 
-static u32 intern_id(struct table *table, const void *key)
-{
-	return table__id(table, table__intern(table, key));
-}
-
 u32 profile__add_location(struct profile *profile, const struct location_key *key)
 {
-	u32 known = profile->locations.len, id = intern_id(&profile->locations, key);
+	u32 known = profile->locations.len, id = table__intern_id(&profile->locations, key);
 
 	if (id == known)
 		profile__location(profile, id)->address = key->offset;
@@ -90,10 +82,10 @@ u32 profile__add_location(struct profile *profile, const struct location_key *ke
 
 u32 profile__add_context(struct profile *profile, const struct context_key *key)
 {
-	return intern_id(&profile->contexts, key);
+	return table__intern_id(&profile->contexts, key);
 }
 
 u32 profile__add_place(struct profile *profile, const struct place_key *key)
 {
-	return intern_id(&profile->places, key);
+	return table__intern_id(&profile->places, key);
 }

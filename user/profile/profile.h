@@ -167,7 +167,6 @@ struct capture_info {
 	u64 cache_bytes[4]; /* by level; 0 if unknown */
 	u64 lost_mapping_records;
 	bool per_cpu; /* the events ran on CPUs, so skipped samples may be anybody's */
-	bool has_tid;
 	bool has_cpu;
 	VEC(const char *) notes; /* sentences on what this run had to do without */
 };

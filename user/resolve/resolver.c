@@ -212,7 +212,7 @@ static struct datum in_region(struct resolver *resolver, enum place_kind kind, u
 struct datum resolver__data(struct resolver *resolver, struct space *space, u64 address, u32 flags,
 			    bool kernel, struct time_range times)
 {
-	struct range page = { address & ~(PAGE_BYTES - 1), (address | (PAGE_BYTES - 1)) + 1 };
+	struct range page = { PAGE_DOWN(address), PAGE_DOWN(address) + PAGE_BYTES };
 	const struct span *span, *module;
 	struct place_key place;
 	struct datum datum;

@@ -1,7 +1,5 @@
 #include "resolve/space.h"
 
-#define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
-#define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
 /* Lower than this, a [vdso] belongs to a 32-bit process and is not the one we have. */
 #define LOWEST_64BIT_ADDRESS (1ULL << 32)
 

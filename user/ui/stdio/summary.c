@@ -158,14 +158,9 @@ static void write_missing_rows(FILE *out, const struct hist *hist, const struct 
 			hist__share(hist, &hist->filtered), (u64)hist->filtered.samples);
 }
 
-static const struct location *location_of(const struct entry *entry)
-{
-	return profile__location(entry->first.profile, entry->first.code->key.location);
-}
-
 static bool is_block_copy(const struct entry *entry)
 {
-	const char *text = location_of(entry)->instruction;
+	const char *text = row__location(&entry->first)->instruction;
 
 	return text && strncmp(text, "rep movs", 8) == 0;
 }
@@ -173,7 +168,7 @@ static bool is_block_copy(const struct entry *entry)
 /* Whether two rows could be copies of one access: they differ in their operands at most. */
 static bool look_alike(const struct entry *a, const struct entry *b)
 {
-	const struct location *here = location_of(a), *there = location_of(b);
+	const struct location *here = row__location(&a->first), *there = row__location(&b->first);
 
 	return here->has_function && here->function == there->function &&
 	       here->key.object == there->key.object && here->instruction && there->instruction &&
@@ -192,11 +187,13 @@ static void write_unrolling_hint(FILE *out, const struct hist *hist)
 	size_t rows = 1;
 
 	vec_for_each(entry, &hist->entries) {
-		if (entry->overhead < NOTABLE_PERCENT || location_of(entry) == location_of(top) ||
+		if (entry->overhead < NOTABLE_PERCENT ||
+		    row__location(&entry->first) == row__location(&top->first) ||
 		    !look_alike(top, entry))
 			continue;
 		totals__add(&together, &entry->totals);
-		has_twin |= location_of(entry)->instruction == location_of(top)->instruction;
+		has_twin |= row__location(&entry->first)->instruction ==
+			    row__location(&top->first)->instruction;
 		rows++;
 	}
 	if (has_twin || rows >= 4)
