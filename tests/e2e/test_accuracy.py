@@ -28,6 +28,7 @@ def copies_of_the_access(program, loop):
     ("gather", "load", "words", 0.90),
     ("scatter", "store", "words", 0.85),
     ("contend", "lock", "counter", 0.90),
+    ("contend_widely", "lock", "words", 0.90),
 ])
 def test_the_access_has_the_samples(memtrace, build, spawn, compiler, loop, op, variable, least):
     program = build("accuracy.c", compiler=compiler)

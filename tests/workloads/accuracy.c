@@ -53,6 +53,15 @@ KEEP uint64_t contend(uint64_t state, unsigned long turns)
 	return state;
 }
 
+KEEP uint64_t contend_widely(uint64_t state, unsigned long turns)
+{
+	while (turns--) {
+		state = next_random(state);
+		__atomic_fetch_add(&words[state % WORDS], 1, __ATOMIC_SEQ_CST);
+	}
+	return state;
+}
+
 KEEP uint64_t registers(uint64_t state, unsigned long turns)
 {
 	while (turns--)
@@ -111,9 +120,13 @@ int main(int argc, char **argv)
 		const char *name;
 		uint64_t (*run)(uint64_t state, unsigned long turns);
 	} loops[] = {
-		{ "gather", gather },	{ "scatter", scatter },
-		{ "contend", contend }, { "registers", registers },
-		{ "divide", divide },	{ "divide_by_memory", divide_by_memory },
+		{ "gather", gather },
+		{ "scatter", scatter },
+		{ "contend", contend },
+		{ "contend_widely", contend_widely },
+		{ "registers", registers },
+		{ "divide", divide },
+		{ "divide_by_memory", divide_by_memory },
 	};
 	pthread_t rival;
 
@@ -127,9 +140,10 @@ int main(int argc, char **argv)
 	}
 	if (!loop)
 		return 2;
-	if (loop == gather || loop == scatter)
+	if (loop == gather || loop == scatter || loop == contend_widely)
 		memset(words, 1, sizeof(words));
-	if (loop == contend && pthread_create(&rival, NULL, repeat, NULL))
+	if ((loop == contend || loop == contend_widely) &&
+	    pthread_create(&rival, NULL, repeat, NULL))
 		return 1;
 	say_ready();
 	repeat(NULL);
