@@ -52,7 +52,7 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __
 		pid = visible_id(task->group_leader);
 		tid = visible_id(task);
 	}
-	if (!pid || !is_target(pid))
+	if (!pid || !control.sampling || !is_target(pid))
 		return false;
 
 	*sample = (struct sample){

@@ -107,14 +107,15 @@ struct control {
 	__u64 pid_namespace;
 	__u32 target_count; /* where events are per CPU: the processes to keep, or 0 for all */
 	__u32 targets[MAX_TARGET_PIDS];
-	__u32 unused[19];
+	__u32 sampling; /* 0 while events are still being attached */
+	__u32 unused[18];
 	struct set_fill fills[2 * MAX_EVENTS];
 };
 _Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");
 
 enum counter {
 	COUNTER_SEEN,
-	COUNTER_NOT_TARGET, /* idle, another process, or outside the pid namespace */
+	COUNTER_NOT_TARGET, /* idle, another process, outside the pid namespace, or too early */
 	COUNTER_TABLE_FULL,
 	COUNTER_RING_FULL,
 	COUNTER_COUNT,

@@ -80,9 +80,10 @@ def test_later_threads(memtrace, build, spawn):
 
 
 @pytest.mark.parametrize("attempt", range(4))
-def test_threads_born_while_attaching(memtrace, build, spawn, attempt):
+@pytest.mark.parametrize("pace", ["relay", "stroll"])
+def test_threads_born_while_attaching(memtrace, build, spawn, pace, attempt):
     """A thread that was missed, or got two events, would pass that on to all its heirs."""
-    target = spawn.ready(build("threads.c"), "relay", 500, 10)
+    target = spawn.ready(build("threads.c"), pace, 500, 10)
     event = sample_to_end(memtrace, spawn, target, *BY_SYMBOL)
     assert samples(event, symbol="touch") == 5000
     assert accounted(event) == event["expected_samples"]

@@ -4,6 +4,7 @@
  *
  *   waiting  the threads exist from the start
  *   relay    threads are born and end all the time, each one started by the one before
+ *   stroll   as relay, but until the input each thread first sleeps for 10 ms
  *   orphans  as waiting, but the main thread has exited
  *   named    as waiting; the line lists the tids. Thread i is called worker-i, takes
  *            (i + 1) * COUNT faults, and runs on the i-th allowed CPU, going round. The first
@@ -25,6 +26,7 @@ static pthread_t main_thread;
 static sem_t finished;
 static atomic_size_t next_index;
 static atomic_long turns;
+static useconds_t idle_pause;
 
 static void start(void *(*function)(void *))
 {
@@ -58,6 +60,8 @@ static void *relay(void *unused)
 
 	if (left > 0 && atomic_compare_exchange_strong(&turns, &left, left - 1))
 		work(NULL);
+	else if (idle_pause)
+		usleep(idle_pause);
 	start(relay);
 	return unused;
 }
@@ -136,7 +140,8 @@ int main(int argc, char **argv)
 	thread_count = strtoul(argv[2], NULL, 0);
 	count = strtoul(argv[3], NULL, 0);
 	sem_init(&finished, 0, 0);
-	if (strcmp(argv[1], "relay") == 0)
+	idle_pause = strcmp(argv[1], "stroll") == 0 ? 10000 : 0;
+	if (idle_pause || strcmp(argv[1], "relay") == 0)
 		run_relays();
 	pthread_barrier_init(&set_up, NULL, thread_count + 1);
 	pthread_barrier_init(&go, NULL, thread_count + 1);

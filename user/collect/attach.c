@@ -1,10 +1,18 @@
 #include "collect/attach.h"
 
+#include <time.h>
+
+#include "base/units.h"
+#include "host/process.h"
+
 /* With more threads than this, and than a few for each CPU, one event on each CPU is cheaper. */
 #define MANY_THREADS 256
 #define MANY_THREADS_PER_CPU 4
 #define MAX_SIDEBAND_DESCRIPTORS 128
 #define MAX_ATTEMPTS 8
+/* Far more CPU time than it takes to create a thread. */
+#define CLONE_TIME NS_PER_MS
+#define MAX_CLONE_WAIT (20 * NS_PER_MS)
 
 struct layout {
 	bool sample_threads;
@@ -44,17 +52,49 @@ static bool open_layout(struct attachment *attachment, const struct source_plan 
 			      layout.sample_threads ? sampled : NULL, error);
 }
 
-static bool has_new_threads(const struct target *target, const vec_u32 *known)
+static bool has_same_threads(const struct target *target, const vec_u32 *known)
 {
 	AUTO_VEC vec_u32 now = {};
 
-	target__threads(target, &now);
-	vec_for_each(tid, &now) {
-		if (!known->len ||
-		    !bsearch(tid, known->items, known->len, sizeof(*tid), compare_u32))
-			return true;
+	/* A listing skips threads when one exits under it; the next listing then lacks that one. */
+	for (int listing = 0; listing < 2; listing++) {
+		target__threads(target, &now);
+		if (now.len != known->len ||
+		    (now.len && memcmp(now.items, known->items, now.len * sizeof(*now.items)) != 0))
+			return false;
 	}
-	return false;
+	return true;
+}
+
+/* Whether a thread may still be inside a clone() that it began before it had events. */
+static bool may_be_cloning(const struct samplers *samplers, u32 tid)
+{
+	struct task_status status;
+	u64 time;
+
+	return process__status(tid, &status) && status.busy &&
+	       samplers__cpu_time(samplers, tid, &time) && time < CLONE_TIME;
+}
+
+/*
+ * Whether `threads` are all there are, and every later one will inherit their events. clone()
+ * copies events long before its child shows in /proc, and can be preempted in between.
+ */
+static bool covers_all_threads(const struct attachment *attachment, const struct target *target,
+			       const vec_u32 *threads)
+{
+	u64 deadline = clock__now() + MAX_CLONE_WAIT;
+	size_t cleared = 0;
+
+	do {
+		while (cleared < threads->len &&
+		       !may_be_cloning(&attachment->samplers, threads->items[cleared]))
+			cleared++;
+		nanosleep(&(struct timespec){ .tv_nsec = CLONE_TIME }, NULL);
+		if (!has_same_threads(target, threads))
+			return false;
+	} while (cleared < threads->len && clock__now() < deadline);
+	return true;
 }
 
 bool attachment__open(struct attachment *attachment, const struct source_plan *plan,
@@ -77,9 +117,11 @@ bool attachment__open(struct attachment *attachment, const struct source_plan *p
 			break;
 		if (!open_layout(attachment, plan, programs, target, layout, &threads, error))
 			return false;
-		if (!has_new_threads(target, &threads))
+		if (target->kind == TARGET_COMMAND ||
+		    covers_all_threads(attachment, target, &threads))
 			return true;
 		attachment__close(attachment);
+		programs__clear_counters(programs);
 	}
 	vec_for_each(pid, &target->pids)
 		programs->control->targets[programs->control->target_count++] = *pid;

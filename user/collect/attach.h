@@ -10,7 +10,7 @@ struct attachment {
 	bool per_cpu;
 };
 
-/* Uses at most `descriptors`, if it can. The samplers are left stopped. */
+/* Uses at most `descriptors`, if it can. Samples count once control.sampling is set. */
 bool attachment__open(struct attachment *attachment, const struct source_plan *plan,
 		      struct programs *programs, const struct target *target, u64 descriptors,
 		      struct error *error);

@@ -146,12 +146,11 @@ static void begin(struct collector *collector, const struct capture_options *opt
 		vec_push(&collector->waits, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
 
 	if (options->target != TARGET_COMMAND) {
-		/* Read the maps now: the process may exec or exit before its first sample is seen.
-		 */
+		/* The process may exec or exit before its first sample is seen. */
 		vec_for_each(pid, &collector->target.pids)
 			processes__at(&collector->resolver.processes, *pid, 0);
-		samplers__start(&collector->attachment.samplers);
 	}
+	collector->programs.control->sampling = true;
 	collector->started = clock__now();
 	collector->deadline =
 		options->duration ? collector->started + options->duration : UINT64_MAX;

@@ -217,6 +217,11 @@ u64 programs__count(const struct programs *programs, u32 event, enum counter cou
 	return sum;
 }
 
+void programs__clear_counters(struct programs *programs)
+{
+	memset(programs->counters, 0, programs->possible_cpus * sizeof(*programs->counters));
+}
+
 size_t programs__read_kernel(struct programs *programs, u64 address, void *buffer, size_t size)
 {
 	size_t done = 0;

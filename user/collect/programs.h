@@ -60,5 +60,7 @@ u32 programs__flip(struct programs *programs);
 void programs__reset(struct programs *programs, u32 set);
 /* A counter of one event, summed over all CPUs. */
 u64 programs__count(const struct programs *programs, u32 event, enum counter counter);
+/* Sets all counters to zero. No event may be open. */
+void programs__clear_counters(struct programs *programs);
 /* Copies kernel code, and returns how much of it there was. */
 size_t programs__read_kernel(struct programs *programs, u64 address, void *buffer, size_t size);

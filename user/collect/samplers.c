@@ -5,6 +5,11 @@
 
 #include "collect/perf_open.h"
 
+struct reading {
+	u64 count;
+	u64 time_enabled;
+};
+
 static struct perf_event_attr attr_for(const struct chosen_source *chosen,
 				       const struct trigger *trigger, const struct target *target,
 				       bool per_task)
@@ -13,6 +18,7 @@ static struct perf_event_attr attr_for(const struct chosen_source *chosen,
 		perf__software_attr(trigger->software_event, target, per_task);
 
 	attr.disabled = true;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 	if (target->kind == TARGET_THREAD)
 		attr.inherit = attr.inherit_thread = false;
 	attr.freq = chosen->frequency != 0;
@@ -37,9 +43,11 @@ static int open_at(struct samplers *samplers, const struct source_plan *plan,
 
 			if (fd < 0)
 				return errno;
-			vec_push(&samplers->all, (struct sampler){ fd, event });
+			vec_push(&samplers->all, (struct sampler){ fd, tid, event });
 			if (ioctl(fd, PERF_EVENT_IOC_SET_BPF,
 				  programs__fd(programs, trigger->program)))
+				return errno;
+			if (!attr.enable_on_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
 				return errno;
 		}
 	}
@@ -68,36 +76,44 @@ void samplers__close(struct samplers *samplers)
 	vec_free(&samplers->all);
 }
 
-/* A thread that is being created can miss the first call, and inherit the old state. */
-static void tell_all(const struct samplers *samplers, unsigned long request)
+void samplers__stop(const struct samplers *samplers)
 {
+	/* A thread that is being created can miss the first call, and inherit the old state. */
 	for (int pass = 0; pass < 2; pass++) {
 		vec_for_each(sampler, &samplers->all)
-			ioctl(sampler->fd, request, 0);
+			ioctl(sampler->fd, PERF_EVENT_IOC_DISABLE, 0);
 	}
 }
 
-void samplers__start(const struct samplers *samplers)
+static bool take_reading(const struct sampler *sampler, struct reading *reading)
 {
-	tell_all(samplers, PERF_EVENT_IOC_ENABLE);
+	return read(sampler->fd, reading, sizeof(*reading)) == sizeof(*reading);
 }
 
-void samplers__stop(const struct samplers *samplers)
+bool samplers__cpu_time(const struct samplers *samplers, u32 tid, u64 *time)
 {
-	tell_all(samplers, PERF_EVENT_IOC_DISABLE);
+	struct reading reading;
+
+	vec_for_each(sampler, &samplers->all) {
+		if (sampler->tid == (int)tid && take_reading(sampler, &reading)) {
+			*time = reading.time_enabled;
+			return true;
+		}
+	}
+	return false;
 }
 
 bool samplers__expected(const struct samplers *samplers, u32 event, u64 period, u64 *samples)
 {
 	*samples = 0;
 	vec_for_each(sampler, &samplers->all) {
-		u64 count;
+		struct reading reading;
 
 		if (sampler->event != event)
 			continue;
-		if (!period || read(sampler->fd, &count, sizeof(count)) != sizeof(count))
+		if (!period || !take_reading(sampler, &reading))
 			return false;
-		*samples += count / period;
+		*samples += reading.count / period;
 	}
 	return true;
 }

@@ -14,10 +14,12 @@ bool process__status(u32 tid, struct task_status *status)
 
 	*status = (struct task_status){};
 	while (file && !status->pid && fgets(line, sizeof(line), file)) {
-		if (strncmp(line, "State:\t", 7) == 0)
+		if (strncmp(line, "State:\t", 7) == 0) {
 			status->exited = line[7] == 'Z' || line[7] == 'X';
-		else if (strncmp(line, "Tgid:\t", 6) == 0)
+			status->busy = line[7] == 'R' || line[7] == 'D';
+		} else if (strncmp(line, "Tgid:\t", 6) == 0) {
 			status->pid = strtoul(line + 6, NULL, 10);
+		}
 	}
 	file__line(status->comm, sizeof(status->comm), "/proc/%u/comm", tid);
 	return status->pid != 0;

@@ -7,6 +7,7 @@
 struct task_status {
 	u32 pid; /* of its process */
 	bool exited;
+	bool busy; /* running, ready to run, or in a wait that is the kernel's own */
 	char comm[64];
 };
 
