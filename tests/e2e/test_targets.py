@@ -51,7 +51,7 @@ def perf_counts(pid):
     pidfd = os.pidfd_open(pid)
     for number in descriptors(pid, "[perf_event]"):
         with open(ctypes.CDLL(None).syscall(SYS_PIDFD_GETFD, pidfd, number, 0), "rb", 0) as event:
-            counts.append(int.from_bytes(event.read(8), "little"))
+            counts.append(int.from_bytes(event.read(64)[:8], "little"))
     os.close(pidfd)
     return counts
 

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "workload.h"
+#include "pinned.h"
 
 static inline void require(int condition, const char *what)
 {
@@ -13,10 +13,15 @@ static inline void require(int condition, const char *what)
 	}
 }
 
-KEEP static void touch(volatile char *byte)
-{
-	*byte = 1;
-}
+/* The symbol ends before the return, which faults if the kernel is moving the stack's page. */
+void touch(volatile char *byte);
+__asm__(".pushsection .text\n"
+	".globl touch\n"
+	".type touch, @function\n"
+	"touch: movb $1, (%rdi)\n"
+	".size touch, . - touch\n"
+	"ret\n"
+	".popsection");
 
 /* Maps a function's code from elsewhere, so that fetching it is not one of its own faults. */
 static inline void map_code(const void *function)
