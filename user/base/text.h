@@ -3,6 +3,11 @@
 
 #include "base/vec.h"
 
+static inline bool text__starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* Appends to a caller's buffer. It never overruns, and always leaves a terminated string. */
 struct writer {
 	char *buffer;

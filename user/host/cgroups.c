@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 /* What kernfs calls its file handles: the id alone. */
 #define FILEID_KERNFS 0xfe
@@ -45,7 +46,7 @@ static char *path_by_process(int root, u64 id, u32 pid)
 	while (file && fgets(line, sizeof(line), file)) {
 		line[strcspn(line, "\n")] = '\0';
 		/* A cgroup's id is its directory's inode number. */
-		if (strncmp(line, "0::/", 4) == 0 &&
+		if (text__starts_with(line, "0::/") &&
 		    fstatat(root, line + 4, &status, AT_EMPTY_PATH) == 0 && status.st_ino == id)
 			return alloc__string(line + 3);
 	}

@@ -1,6 +1,7 @@
 #include "host/pmu.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices/"
 
@@ -29,7 +30,7 @@ bool pmu__in_virtual_machine(void)
 	size_t capacity = 0;
 
 	while (file && getline(&line, &capacity, file) > 0) {
-		if (strncmp(line, "flags", 5) == 0)
+		if (text__starts_with(line, "flags"))
 			return strstr(line, " hypervisor") != NULL;
 	}
 	return false;

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "base/units.h"
 
 bool process__status(u32 tid, struct task_status *status)
@@ -14,10 +15,10 @@ bool process__status(u32 tid, struct task_status *status)
 
 	*status = (struct task_status){};
 	while (file && !status->pid && fgets(line, sizeof(line), file)) {
-		if (strncmp(line, "State:\t", 7) == 0) {
+		if (text__starts_with(line, "State:\t")) {
 			status->exited = line[7] == 'Z' || line[7] == 'X';
 			status->busy = line[7] == 'R' || line[7] == 'D';
-		} else if (strncmp(line, "Tgid:\t", 6) == 0) {
+		} else if (text__starts_with(line, "Tgid:\t")) {
 			status->pid = strtoul(line + 6, NULL, 10);
 		}
 	}

@@ -1,5 +1,7 @@
 #include "resolve/space.h"
 
+#include "base/text.h"
+
 /* Lower than this, a [vdso] belongs to a 32-bit process and is not the one we have. */
 #define LOWEST_64BIT_ADDRESS (1ULL << 32)
 
@@ -31,14 +33,9 @@ void space__free(struct space *space)
 	}
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_anonymous(const char *path)
 {
-	return !path[0] || starts_with(path, "//") || starts_with(path, "[anon") ||
+	return !path[0] || text__starts_with(path, "//") || text__starts_with(path, "[anon") ||
 	       strcmp(path, "/dev/zero") == 0 || strcmp(path, "/dev/zero (deleted)") == 0 ||
 	       strcmp(path, "/anon_hugepage (deleted)") == 0;
 }

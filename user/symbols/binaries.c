@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -88,7 +89,7 @@ static bool is_on_stacked_file_system(const struct binary *binary)
 		return false;
 	snprintf(wanted, sizeof(wanted), "%" PRIu64 " ", (u64)status.stx_mnt_id);
 	while (mounts && getline(&line, &capacity, mounts) > 0) {
-		if (strncmp(line, wanted, strlen(wanted)) == 0)
+		if (text__starts_with(line, wanted))
 			return strstr(line, " - overlay ") || strstr(line, " - btrfs ");
 	}
 	return false;

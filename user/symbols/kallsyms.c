@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 void kallsyms__init(struct kallsyms *kallsyms, const char *path)
 {
@@ -34,7 +35,7 @@ static void add_line(struct kallsyms *kallsyms, char *line, u32 *last_module)
 	name = line + 3;
 	name[strcspn(name, "\r\n")] = '\0';
 	/* Every function has one of these for the padding before it. */
-	if (strncmp(name, "__pfx_", 6) == 0)
+	if (text__starts_with(name, "__pfx_"))
 		return;
 	module = strchr(name, '\t');
 	if (module) {

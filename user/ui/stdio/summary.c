@@ -162,7 +162,7 @@ static bool is_block_copy(const struct entry *entry)
 {
 	const char *text = row__location(&entry->first)->instruction;
 
-	return text && strncmp(text, "rep movs", 8) == 0;
+	return text && text__starts_with(text, "rep movs");
 }
 
 /* Whether two rows could be copies of one access: they differ in their operands at most. */
