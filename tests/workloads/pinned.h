@@ -12,7 +12,7 @@
 /* The linker defines these. */
 extern char program_start[] __asm__("__executable_start"), code_end[] __asm__("etext");
 
-/* A private copy is not evicted, and one that a pipe holds is not moved. Neither step must work. */
+/* A private copy is not evicted, and one that a pipe holds is not moved. Either step may fail. */
 __attribute__((constructor)) static void pin_code(void)
 {
 	int memory = open("/proc/self/mem", O_WRONLY | O_CLOEXEC), holder[2];
