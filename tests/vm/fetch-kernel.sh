@@ -3,7 +3,8 @@
 # is never installed, because that would change this machine's boot loader.
 #
 # DESTDIR receives vmlinuz, vmlinux (the same kernel, decompressed), modules/
-# (with their load order in modules/order) and package (the package's name).
+# (with their load order in modules/order), headers/ (to build modules against)
+# and package (the package's name).
 # A complete DESTDIR is left alone: remove it to move to a newer kernel.
 set -euo pipefail
 export LC_ALL=C
@@ -21,11 +22,16 @@ newest_package() {
 }
 
 download() {
+	local names
 	package=$(newest_package)
 	[[ -n $package ]] || return 1
-	echo "fetch-kernel.sh: downloading $package" >&2
+	headers=${package/image/headers}
+	common=${headers%-amd64}-common
+	kbuild=$(apt-cache depends "$headers" | grep -om 1 'linux-kbuild-.*') || return 1
+	names=("$package" "$headers" "$common" "$kbuild")
+	echo "fetch-kernel.sh: downloading $package and its headers" >&2
 	# apt's own unprivileged user cannot write here, and would warn about it.
-	(cd "$work" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package") >&2
+	(cd "$work" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${names[@]}") >&2
 }
 
 # Print the unsigned integer of $2 bytes at offset $1 of the kernel image.
@@ -65,6 +71,22 @@ keep_module() {
 	echo "$name" >>"$dest/modules/order"
 }
 
+# The packages expect to lie under /usr, so point them at each other.
+unpack_headers() {
+	local name tree=$work/headers
+	for name in "$headers" "$common" "$kbuild"; do
+		dpkg-deb -x "$work/$name"_*.deb "$work/root"
+	done
+	mkdir "$tree"
+	mv "$work/root/usr/src/$headers" "$tree/amd64"
+	mv "$work/root/usr/src/$common" "$tree/common"
+	mv "$work/root/usr/lib/$kbuild" "$tree/kbuild"
+	ln -sfn ../kbuild/scripts ../kbuild/tools -t "$tree/amd64"
+	ln -sfn ../kbuild/scripts ../kbuild/tools -t "$tree/common"
+	echo "include ../common/Makefile" >"$tree/amd64/Makefile"
+	mv "$tree" "$dest/headers"
+}
+
 [[ $# -eq 2 && -n $2 ]] || die "usage: fetch-kernel.sh SERIES DESTDIR"
 series=$1
 dest=$2
@@ -78,12 +100,13 @@ flock 9
 if [[ -e $dest/package ]]; then
 	[[ $(<"$dest/package") == "linux-image-$series."* ]] ||
 		die "$dest already holds $(<"$dest/package")"
-	exit 0
+	# The archive may no longer have the headers of a kernel that lacks them: start again.
+	[[ ! -d $dest/headers ]] || exit 0
 fi
 
 work=$dest/.partial
-rm -rf "$work"
-rm -f "$dest"/modules/{*.ko,order}
+rm -f "$dest/package" "$dest"/modules/{*.ko,order}
+rm -rf "$work" "$dest/headers" "$dest/pmu"
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$work" "$dest/modules"
 
@@ -102,6 +125,7 @@ extract_vmlinux
 for module in virtio_pci 9pnet_virtio 9p; do
 	keep_module "$module"
 done
+unpack_headers
 
 # This comes last, so that an interrupted run starts again.
 echo "$package" >"$work/package"

@@ -9,6 +9,7 @@ usage: run.sh [OPTION]... --share DIR -- COMMAND [ARG]...
   --share DIR        writable in the guest; the host's other files are read-only
   --kernel SERIES    6.1 (default) or 6.12, fetched on demand into build/vm/SERIES
   --cpus N           number of CPUs (default 2)
+  --vendor NAME      the CPUs' maker: amd (default) or intel
   --append ARGS      extra kernel arguments
   --timeout SECONDS  limit for the boot and the command together (default 300)
 
@@ -49,11 +50,12 @@ clean_up() {
 	rm -rf "$work"
 }
 
-series=6.1 cpus=2 append='' timeout=300 share=''
+series=6.1 cpus=2 vendor=amd append='' timeout=300 share=''
 while [[ $# -gt 0 && $1 != -- ]]; do
 	case $1 in
 	--kernel) series=${2-} ;;
 	--cpus) cpus=${2-} ;;
+	--vendor) vendor=${2-} ;;
 	--append) append+=" ${2-}" ;;
 	--timeout) timeout=${2-} ;;
 	--share) share=${2-} ;;
@@ -67,6 +69,11 @@ done
 shift
 [[ $cpus =~ ^[1-9][0-9]*$ ]] || die "--cpus needs a positive integer"
 [[ $timeout =~ ^[1-9][0-9]*$ ]] || die "--timeout needs a positive integer"
+case $vendor in
+amd) cpu=max,vendor=AuthenticAMD ;;
+intel) cpu=max,vendor=GenuineIntel ;;
+*) die "--vendor is amd or intel, not '$vendor'" ;;
+esac
 [[ -d $share ]] || die "--share needs an existing directory"
 share=$(realpath -- "$share")
 [[ $share != / ]] || die "--share cannot be /"
@@ -108,7 +115,7 @@ cmdline="console=ttyS0 quiet panic=-1 no_timer_check tsc=reliable mitigations=of
 # The default machine takes a third of a second to route each PCI interrupt.
 # Opening a perf event makes the kernel patch its own code. With a thread for each CPU, QEMU 7.2 can
 # go on running the breakpoint that stood there for a moment, and the guest panics.
-qemu_args=(-machine 'q35,sata=off,smbus=off' -accel 'tcg,thread=single' -cpu max
+qemu_args=(-machine 'q35,sata=off,smbus=off' -accel 'tcg,thread=single' -cpu "$cpu"
 	-smp "$cpus" -m 2G -nodefaults -no-user-config -nic none -display none -no-reboot
 	-chardev "file,id=console,path=${work//,/,,}/console" -serial chardev:console
 	-kernel "$kernel/vmlinux" -initrd "$work/initrd" -append "$cmdline$append")
