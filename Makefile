@@ -103,8 +103,9 @@ lint:
 	scripts/check-layers.sh
 	clang-tidy --quiet bpf/memtrace.bpf.c -- $(BPF_FLAGS)
 	clang-tidy --quiet $(filter %.cc,$(C_FILES)) -- -std=gnu++17
+	tests/vm/pmu/tidy.sh
 	@echo "clang-tidy user tests"
-	@printf '%s\n' $(filter-out bpf/%,$(filter %.c,$(C_FILES))) | \
+	@printf '%s\n' $(filter-out bpf/% tests/vm/pmu/%,$(filter %.c,$(C_FILES))) | \
 		xargs -P "$$(nproc)" -n 4 sh -c 'clang-tidy --quiet "$$@" -- $(LANGUAGE)' -
 
 format:
