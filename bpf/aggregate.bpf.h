@@ -77,8 +77,10 @@ static __always_inline void add_sample(struct totals *totals, struct time_range 
 {
 	__sync_fetch_and_add(&totals->samples, 1);
 	__sync_fetch_and_add(&totals->period, sample->period);
-	if (sample->weight)
+	if (sample->weight) {
 		__sync_fetch_and_add(&totals->weight, sample->weight);
+		__sync_fetch_and_add(&totals->weighed, 1);
+	}
 	times->last = sample->time;
 }
 
@@ -140,7 +142,7 @@ __noinline int find_extent(__u32 pid, __u64 address, __u64 *start)
 }
 
 /* Only instructions that touch many addresses get coarser, until the table runs short. */
-static __always_inline __u16 choose_grain(const struct code_entry *code, __u32 set)
+static __always_inline __u8 choose_grain(const struct code_entry *code, __u32 set)
 {
 	__u32 quota = control.byte_quota[set / 2 & (MAX_EVENTS - 1)];
 	__u32 used = code->data_entries;
@@ -210,21 +212,24 @@ __noinline int offer_to_reservoir(const struct sample *sample, __u32 code, __u32
 	return true;
 }
 
-static __always_inline void add_latency(const struct sample *sample, __u32 position)
+__noinline __u32 bucket_of(__u32 weight)
+{
+	return latency__bucket(weight);
+}
+
+static __always_inline void add_latency(__u32 bucket, __u32 position)
 {
 	struct latency_entry *entry = element(&mt_latency, position);
 
 	if (entry)
-		__sync_fetch_and_add(
-			&entry->buckets[latency__bucket(sample->weight) & (LATENCY_BUCKETS - 1)],
-			1);
+		__sync_fetch_and_add(&entry->buckets[bucket & (LATENCY_BUCKETS - 1)], 1);
 }
 
 /* Counts a sample in the tables, or hands it to user space. False if the code table is full. */
 __noinline int aggregate(struct sample *sample)
 {
 	struct code_entry *code;
-	__u32 set, id;
+	__u32 set, id, bucket;
 
 	if (!sample)
 		return false;
@@ -234,8 +239,11 @@ __noinline int aggregate(struct sample *sample)
 	if (!code)
 		return false;
 
+	bucket = bucket_of(sample->weight);
 	if (sample->has_address) {
-		struct data_key key = { .code = id, .grain = choose_grain(code, set) };
+		struct data_key key = { .code = id,
+					.grain = choose_grain(code, set),
+					.latency = bucket };
 		__u64 start = 0;
 
 		sample__mark_heap(sample, heap_extent());
@@ -255,7 +263,7 @@ __noinline int aggregate(struct sample *sample)
 			offer_to_reservoir(sample, id, set);
 	}
 	add_sample(&code->totals, &code->times, sample);
-	if (sample->weight)
-		add_latency(sample, set * settings.code_capacity + id);
+	if (bucket)
+		add_latency(bucket, set * settings.code_capacity + id);
 	return true;
 }

@@ -3,6 +3,8 @@
 
 #include "maps.bpf.h"
 
+#define PF_FORKNOEXEC 0x40
+
 static __always_inline struct task_struct *current_task(void)
 {
 	return bpf_get_current_task_btf();
@@ -33,10 +35,38 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 /* Global, so that the verifier walks the loop once instead of once for each caller's state. */
 __noinline int is_target(__u32 pid)
 {
+	__u64 *word = settings.follows_command ? element(&mt_descendants, pid / 64) : NULL;
+
+	if (word && (*word >> pid % 64 & 1))
+		return true;
 	for (__u32 i = 0; i < MAX_TARGET_PIDS && i < control.target_count; i++)
 		if (control.targets[i] == pid)
 			return true;
 	return control.target_count == 0;
+}
+
+/* Every fork writes its child's bit, so a pid that is used again inherits nothing. */
+static __always_inline void note_fork(struct task_struct *parent, struct task_struct *child)
+{
+	__u32 pid = visible_id(child->group_leader);
+	__u64 *word = element(&mt_descendants, pid / 64);
+
+	if (!pid || !word)
+		return;
+	if (is_target(visible_id(parent->group_leader)))
+		__sync_fetch_and_or(word, 1ULL << pid % 64);
+	else
+		__sync_fetch_and_and(word, ~(1ULL << pid % 64));
+}
+
+static __always_inline bool is_wanted(struct task_struct *task, __u32 pid, __u32 tid)
+{
+	if (!pid || !control.sampling || (control.target_thread && tid != control.target_thread))
+		return false;
+	/* Until its exec, the command is a copy of memtrace. */
+	if (settings.follows_command && pid == control.targets[0])
+		return !(task->group_leader->flags & PF_FORKNOEXEC);
+	return is_target(pid);
 }
 
 /* Starts a sample with all that does not depend on the source. False if it is not wanted. */
@@ -52,7 +82,7 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __
 		pid = visible_id(task->group_leader);
 		tid = visible_id(task);
 	}
-	if (!pid || !control.sampling || !is_target(pid))
+	if (!is_wanted(task, pid, tid))
 		return false;
 
 	*sample = (struct sample){

@@ -33,6 +33,14 @@ SHARED_ARRAY(mt_counters, struct cpu_counters, 1);
 SHARED_ARRAY(mt_recipes, struct recipe, 1);
 SHARED_ARRAY(mt_extents, struct extent_list, EXTENT_LISTS);
 
+/* A bit for each pid: whether it descends from the command. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u64));
+} mt_descendants SEC(".maps");
+
 /* Samples that need user space: a struct raw_sample or, shorter, a struct sample. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -1,6 +1,7 @@
 /* One program for each perf event, because inherited events do not carry a cookie. */
 #include "aggregate.bpf.h"
 #include "faults.bpf.h"
+#include "hardware.bpf.h"
 #include "stall.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -9,6 +10,8 @@ enum program {
 	PROGRAM_TIMER,
 	PROGRAM_MINOR_FAULT,
 	PROGRAM_MAJOR_FAULT,
+	PROGRAM_ACCESS,
+	PROGRAM_OTHER_OP,
 };
 
 /* Returns the counter that must account for the sample, or COUNTER_SEEN if it found a place. */
@@ -26,6 +29,10 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 			return ask_for_recipe(ctx, &scratch->raw) ? COUNTER_SEEN
 								  : COUNTER_RING_FULL;
 		apply_recipe(scratch);
+	} else if (program == PROGRAM_ACCESS) {
+		describe_access(ctx, sample);
+	} else if (program == PROGRAM_OTHER_OP) {
+		describe_other_op(sample);
 	} else {
 		describe_fault(ctx,
 			       program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT,
@@ -73,6 +80,38 @@ SEC("perf_event")
 int mt_major_fault(struct bpf_perf_event_data *ctx)
 {
 	return handle(ctx, PROGRAM_MAJOR_FAULT, settings.fault_event);
+}
+
+SEC("perf_event")
+int mt_pebs_load(struct bpf_perf_event_data *ctx)
+{
+	return handle(ctx, PROGRAM_ACCESS, settings.load_event);
+}
+
+SEC("perf_event")
+int mt_pebs_store(struct bpf_perf_event_data *ctx)
+{
+	return handle(ctx, PROGRAM_ACCESS, settings.store_event);
+}
+
+/* IBS samples ops of every kind. Those that no event wants are the first event's other samples. */
+SEC("perf_event")
+int mt_ibs_op(struct bpf_perf_event_data *ctx)
+{
+	__u8 event = event_for_op(ctx);
+
+	if (event != NO_EVENT)
+		return handle(ctx, PROGRAM_ACCESS, event);
+	event = settings.load_event != NO_EVENT ? settings.load_event : settings.store_event;
+	return handle(ctx, PROGRAM_OTHER_OP, event);
+}
+
+/* Stands in for inheritance where events can only be on CPUs. The arguments are two tasks. */
+SEC("tp_btf/sched_process_fork")
+int mt_fork(void **arguments)
+{
+	note_fork(arguments[0], arguments[1]);
+	return 0;
 }
 
 /* The programs below are attached to nothing: memtrace runs them in its own context. */

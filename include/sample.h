@@ -21,7 +21,7 @@ enum verdict {
 	VERDICT_ANCHORED,	  /* the start of the array, whose index was overwritten */
 	VERDICT_OVERWRITTEN,	  /* no address: the access overwrote its own registers */
 	VERDICT_UNCERTAIN_PATH,	  /* no address: another path also leads here */
-	VERDICT_UNSUPPORTED_FORM, /* no address: a vector index, or an unknown segment base */
+	VERDICT_UNSUPPORTED_FORM, /* no address: a vector index, say, or the hardware gave none */
 	VERDICT_NO_ACCESS,
 	VERDICT_BRANCH_TARGET,
 	VERDICT_RETURN,
@@ -36,6 +36,7 @@ enum code_flag {
 	CODE_WRITES_BACK = 2, /* the load of `x += n`, whose store follows at once */
 	CODE_MINOR_FAULT = 4,
 	CODE_MAJOR_FAULT = 8,
+	CODE_INEXACT = 16, /* the hardware gave an instruction some way after the access */
 };
 
 enum data_flag {
@@ -80,6 +81,7 @@ struct totals {
 	__u64 samples;
 	__u64 period;
 	__u64 weight;
+	__u64 weighed; /* the samples that have a weight; 0 means that none was measured */
 };
 
 struct sample {

@@ -8,7 +8,10 @@
 #include "sample.h"
 
 #define MAX_EVENTS 4
+#define NO_EVENT 0xff
 #define MAX_TARGET_PIDS 256
+/* The kernel's PID_MAX_LIMIT. */
+#define PID_LIMIT (1 << 22)
 
 /* Fixed before the programs load. Capacities are for one set, and are powers of two. */
 struct settings {
@@ -17,12 +20,18 @@ struct settings {
 	__u32 access_capacity;
 	__u32 recipe_slots;
 	__u32 ring_wakeup_bytes;
-	__u8 stall_event;
+	__u32 min_load_latency; /* for IBS, which may have no such filter of its own */
+	__u8 stall_event;	/* each is an event's number, or NO_EVENT */
 	__u8 fault_event;
+	__u8 load_event;
+	__u8 store_event;
 	__u8 key_by_tid;
 	__u8 key_by_cpu;
+	__u8 follows_command; /* events on CPUs keep targets[0] from its exec on, and its children
+			       */
+	__u8 unused;
 };
-_Static_assert(sizeof(struct settings) == 24, "no implicit padding");
+_Static_assert(sizeof(struct settings) == 32, "no implicit padding");
 
 /* A hash index has this many slots for each entry. A slot is 0, or hash << 32 | entry + 1. */
 #define INDEX_SLOTS_PER_ENTRY 2
@@ -37,7 +46,7 @@ struct code_entry {
 	struct totals totals;
 	struct time_range times;
 	__u32 data_entries;
-	__u32 unused[3];
+	__u32 unused;
 };
 _Static_assert(sizeof(struct code_entry) == 128, "no implicit padding");
 
@@ -48,7 +57,8 @@ struct latency_entry {
 struct data_key {
 	__u64 address;
 	__u32 code; /* an entry of the same set's code table */
-	__u16 grain;
+	__u8 grain;
+	__u8 latency; /* its bucket, so that any group of data entries has a histogram too */
 	__u16 flags;
 };
 
@@ -60,7 +70,7 @@ struct data_entry {
 	__u64 low;
 	__u64 high;
 };
-_Static_assert(sizeof(struct data_entry) == 72, "no implicit padding");
+_Static_assert(sizeof(struct data_entry) == 80, "no implicit padding");
 
 /* A whole access, for the reservoir. Those with the lowest random priorities are kept. */
 struct access_entry {
@@ -107,8 +117,9 @@ struct control {
 	__u64 pid_namespace;
 	__u32 target_count; /* where events are per CPU: the processes to keep, or 0 for all */
 	__u32 targets[MAX_TARGET_PIDS];
-	__u32 sampling; /* 0 while events are still being attached */
-	__u32 unused[18];
+	__u32 target_thread; /* likewise the one thread to keep, or 0 */
+	__u32 sampling;	     /* 0 while events are still being attached */
+	__u32 unused[17];
 	struct set_fill fills[2 * MAX_EVENTS];
 };
 _Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");

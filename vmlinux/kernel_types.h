@@ -43,12 +43,33 @@ struct thread_struct {
 };
 
 struct task_struct {
+	unsigned int flags;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	__u64 start_time;
 	__u64 self_exec_id;
 	struct thread_struct thread;
+};
+
+union perf_sample_weight {
+	__u64 full;
+};
+
+union perf_mem_data_src {
+	__u64 val;
+};
+
+struct perf_sample_data {
+	__u64 sample_flags; /* 6.1 and later */
+	__u64 addr;
+	union perf_sample_weight weight;
+	union perf_mem_data_src data_src;
+};
+
+/* What a perf_event program's context really points to. */
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
 };
 
 #pragma clang attribute pop

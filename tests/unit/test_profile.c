@@ -67,7 +67,7 @@ TEST(coarsening_keeps_sums_places_and_narrow_instructions)
 {
 	CLEANUP(profile__free) struct profile *profile = profile__new();
 	struct event *event = event__new(profile, "faults", EVENT_FAULTS);
-	struct totals one = { 1, 7, 0 };
+	struct totals one = { .samples = 1, .period = 7 };
 	u64 seed = 1, added[2][3] = {}, kept[2][3] = {};
 
 	event->data_row_limit = 256;

@@ -1,16 +1,46 @@
 /* memtrace doctor: what works here, what does not, and how to get it. */
 #include <sys/utsname.h>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/cli.h"
-#include "collect/sources.h"
+#include "host/cpus.h"
 #include "host/privileges.h"
-#include "pipeline/trial.h"
-#include "symbols/kallsyms.h"
+#include "pipeline/self_test.h"
+
+/* Larger than any L2, so that loads are slow enough for PEBS. */
+#define TRIAL_BYTES (8 << 20)
+#define TRIAL_CPU_TIME (300 * NS_PER_MS)
+#define TRIAL_SAMPLES 50
+
+#define USAGE                                                                                  \
+	"Usage: memtrace doctor [--self-test]\n\n"                                             \
+	"Tries each source, and says why any does not work. Exits with 1 if the default does " \
+	"not.\n\n"                                                                             \
+	"  --self-test   also check each working source against a built-in pointer chase,\n"   \
+	"                and exit with 1 if one gives a wrong answer"
+
+static void print_line(const char *name, const char *verdict, const char *text)
+{
+	printf("  %-13s %-4s %s\n", name, verdict, text);
+}
 
 static bool print_check(const char *name, bool works, const char *if_so, const char *if_not)
 {
-	printf("  %-13s %-4s %s\n", name, works ? "yes" : "no", works ? if_so : if_not);
+	print_line(name, works ? "yes" : "no", works ? if_so : if_not);
 	return works;
+}
+
+static void print_machine(void)
+{
+	AUTO_FREE char *model = cpus__describe("model name");
+	AUTO_FREE char *printable = text__printable(model ?: "unknown CPU");
+	struct utsname host;
+
+	uname(&host);
+	printf("memtrace " MEMTRACE_VERSION " on Linux %s, %s, %ld CPUs\n%s%s\n", host.release,
+	       host.machine, sysconf(_SC_NPROCESSORS_ONLN), printable,
+	       cpus__are_virtual() ? ", in a virtual machine" : "");
 }
 
 static void check_host(void)
@@ -27,41 +57,97 @@ static void check_host(void)
 		    KALLSYMS_HIDDEN);
 }
 
-/* Returns whether the default source works. */
-static bool check_sources(void)
+static bool check_source(enum source_id id)
 {
-	const struct source *source;
-	bool has_default = false;
+	struct trial trial = { id, TRIAL_SAMPLES, TRIAL_CPU_TIME };
+	CLEANUP(collection__free) struct collection collection = {};
+	CLEANUP(chain__free) struct chain chain = {};
+	struct error error = {};
+
+	collection__init(&collection);
+	return print_check(sources__at(id)->name,
+			   chain__make(&chain, TRIAL_BYTES, &error) &&
+				   trial__run(&trial, &chain, &collection, &error),
+			   sources__at(id)->summary, error.message);
+}
+
+static bool check_group(enum source_id group, u32 working)
+{
+	char names[64], uses[80], needs[80];
+	struct writer out = writer__over(names, sizeof(names));
+	struct error error;
+	u32 members;
+
+	if (!trial__expand(group, &members, &error))
+		return print_check(sources__at(group)->name, false, "", "it needs loads or stores");
+	for (enum source_id id = 0; id < FIRST_SOURCE_GROUP; id++) {
+		if (members & SOURCE_BIT(id))
+			writer__add(&out, "%s%s", out.length ? " and " : "", sources__at(id)->name);
+	}
+	snprintf(uses, sizeof(uses), "uses %s", names);
+	snprintf(needs, sizeof(needs), "it needs %s", names);
+	return print_check(sources__at(group)->name, !(members & ~working), uses, needs);
+}
+
+/* Returns the set of those that work. */
+static u32 check_sources(void)
+{
+	u32 working = 0;
 
 	puts("\nSources (-e):");
-	for (size_t i = 0; (source = sources__at(i)); i++) {
-		struct error error = {};
-
-		if (print_check(source->name, trial__run(i, &error), source->summary,
-				error.message))
-			has_default |= source->kind == EVENT_STALL;
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		if (id < FIRST_SOURCE_GROUP ? check_source(id) : check_group(id, working))
+			working |= SOURCE_BIT(id);
 	}
-	print_check("mem", false, "", "it is loads and stores together");
-	return print_check("auto", has_default, "uses stall", "it needs stall");
+	return working;
+}
+
+static int run_self_test(u32 working)
+{
+	CLEANUP(chain__free) struct chain chain = {};
+	int status = STATUS_OK;
+	struct finding finding;
+	struct error error;
+
+	printf("\nSelf-test, a pointer chase over %s:\n", units__bytes(SELF_TEST_BYTES).text);
+	if (!chain__make(&chain, SELF_TEST_BYTES, &error))
+		return cli__fail(&error);
+	for (enum source_id id = 0; id < FIRST_SOURCE_GROUP; id++) {
+		bool right;
+
+		if (!(working & SOURCE_BIT(id)))
+			continue;
+		right = self_test__run(id, &chain, &finding);
+		print_line(sources__at(id)->name, right ? "ok" : "FAIL", finding.text);
+		if (finding.perf_events[0])
+			print_line("", "", finding.perf_events);
+		status = right ? status : STATUS_FAILURE;
+	}
+	return status;
 }
 
 int cli__doctor(int argc, char **argv)
 {
-	struct utsname host;
+	bool self_test = false;
 	struct error error;
+	u32 working;
 
-	if (argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
-		puts("Usage: memtrace doctor\n\nTries each source, and says why any does not work. "
-		     "Exits with 1 if the default does not.");
-		return STATUS_OK;
+	for (int i = 1; i < argc; i++) {
+		if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+			puts(USAGE);
+			return STATUS_OK;
+		}
+		if (strcmp(argv[i], "--self-test") != 0) {
+			error__set(&error, true, "doctor takes only --self-test, but got '%s'",
+				   argv[i]);
+			return cli__fail(&error);
+		}
+		self_test = true;
 	}
-	if (argc > 1) {
-		error__set(&error, true, "doctor takes no arguments, but got '%s'", argv[1]);
-		return cli__fail(&error);
-	}
-	uname(&host);
-	printf("memtrace " MEMTRACE_VERSION " on Linux %s, %s, %ld CPUs\n", host.release,
-	       host.machine, sysconf(_SC_NPROCESSORS_ONLN));
+	print_machine();
 	check_host();
-	return check_sources() ? STATUS_OK : STATUS_FAILURE;
+	working = check_sources();
+	if (self_test && working && run_self_test(working) != STATUS_OK)
+		return STATUS_FAILURE;
+	return working & SOURCE_BIT(SOURCE_AUTO) ? STATUS_OK : STATUS_FAILURE;
 }

@@ -45,7 +45,6 @@ static void print_columns(bool keys, const char *title)
 void cli__print_help(void)
 {
 	const struct subcommand *subcommand;
-	const struct source *source;
 
 	puts("Usage: memtrace TARGET [CAPTURE] [VIEW]\n"
 	     "       memtrace COMMAND\n"
@@ -66,11 +65,8 @@ void cli__print_help(void)
 	print_options(GROUP_VIEW, "View");
 	print_options(GROUP_GENERAL, "General");
 	puts("\nSources:");
-	print_item("auto", "the best that works here");
-	for (size_t i = 0; (source = sources__at(i)); i++) {
-		if (source->trigger_count)
-			print_item(source->name, source->summary);
-	}
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+		print_item(sources__at(id)->name, sources__at(id)->summary);
 	print_columns(true, "Keys");
 	print_columns(false, "Fields");
 	puts("\nExit status: 0, 1 for a failure, 2 for wrong usage; with -- CMD, CMD's own.");

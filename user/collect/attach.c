@@ -8,6 +8,8 @@
 /* With more threads than this, and than a few for each CPU, one event on each CPU is cheaper. */
 #define MANY_THREADS 256
 #define MANY_THREADS_PER_CPU 4
+/* A hardware event takes one for each thread and CPU, and each takes time to open. */
+#define MAX_SAMPLER_DESCRIPTORS 1024
 #define MAX_SIDEBAND_DESCRIPTORS 128
 #define MAX_ATTEMPTS 8
 /* Far more CPU time than it takes to create a thread. */
@@ -19,25 +21,25 @@ struct layout {
 	bool watch_threads;
 };
 
-static struct layout choose_layout(const struct source_plan *plan, const struct target *target,
+static struct layout choose_layout(const struct plan *plan, const struct target *target,
 				   size_t threads, u64 descriptors)
 {
-	size_t cpus = target->online.len, triggers = 0, needed;
+	size_t cpus = target->online.len, sampled = target->kind == TARGET_THREAD ? 1 : threads;
+	size_t needed = sampled * samplers__descriptors(plan, target, true);
+	bool affordable = threads <= MAX(MANY_THREADS, MANY_THREADS_PER_CPU * cpus) &&
+			  needed <= MAX_SAMPLER_DESCRIPTORS && needed + cpus <= descriptors;
 	struct layout layout;
 
-	for (size_t i = 0; i < plan->len; i++)
-		triggers += plan->items[i].source->trigger_count;
-	needed = triggers * (target->kind == TARGET_THREAD ? 1 : threads);
-	layout.sample_threads = target->kind == TARGET_THREAD || threads <= cpus ||
-				(threads <= MAX(MANY_THREADS, MANY_THREADS_PER_CPU * cpus) &&
-				 needed + cpus <= descriptors);
+	layout.sample_threads =
+		!plan->cpus_only &&
+		(affordable || needed <= samplers__descriptors(plan, target, false));
 	layout.watch_threads = layout.sample_threads &&
 			       (threads == 1 || (threads * cpus <= MAX_SIDEBAND_DESCRIPTORS &&
 						 needed + threads * cpus <= descriptors));
 	return layout;
 }
 
-static bool open_layout(struct attachment *attachment, const struct source_plan *plan,
+static bool open_layout(struct attachment *attachment, const struct plan *plan,
 			const struct programs *programs, const struct target *target,
 			struct layout layout, const vec_u32 *threads, struct error *error)
 {
@@ -97,11 +99,13 @@ static bool covers_all_threads(const struct attachment *attachment, const struct
 	return true;
 }
 
-bool attachment__open(struct attachment *attachment, const struct source_plan *plan,
+bool attachment__open(struct attachment *attachment, const struct plan *plan,
 		      struct programs *programs, const struct target *target, u64 descriptors,
 		      struct error *error)
 {
-	struct layout per_cpu = { .sample_threads = target->kind == TARGET_THREAD };
+	struct layout last_resort = { .sample_threads =
+					      target->kind == TARGET_THREAD && !plan->cpus_only,
+				      .watch_threads = target->kind == TARGET_COMMAND };
 	AUTO_VEC vec_u32 threads = {};
 
 	/*
@@ -125,7 +129,8 @@ bool attachment__open(struct attachment *attachment, const struct source_plan *p
 	}
 	vec_for_each(pid, &target->pids)
 		programs->control->targets[programs->control->target_count++] = *pid;
-	return open_layout(attachment, plan, programs, target, per_cpu, NULL, error);
+	programs->control->target_thread = target->tid;
+	return open_layout(attachment, plan, programs, target, last_resort, &threads, error);
 }
 
 void attachment__close(struct attachment *attachment)

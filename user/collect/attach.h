@@ -11,7 +11,7 @@ struct attachment {
 };
 
 /* Uses at most `descriptors`, if it can. Samples count once control.sampling is set. */
-bool attachment__open(struct attachment *attachment, const struct source_plan *plan,
+bool attachment__open(struct attachment *attachment, const struct plan *plan,
 		      struct programs *programs, const struct target *target, u64 descriptors,
 		      struct error *error);
 void attachment__close(struct attachment *attachment);

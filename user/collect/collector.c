@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "collect/attach.h"
 #include "collect/drain.h"
+#include "collect/ledger.h"
 #include "host/cpus.h"
 #include "host/privileges.h"
 #include "profile/event.h"
@@ -22,7 +23,7 @@
 struct collector {
 	struct collection *collection;
 	struct target target;
-	struct source_plan plan;
+	struct plan plan;
 	struct programs programs;
 	struct attachment attachment;
 	struct resolver resolver;
@@ -54,16 +55,23 @@ void collection__free(struct collection *collection)
 static struct program_config configure(const struct collector *collector,
 				       const struct capture_options *options)
 {
-	u64 rate = collector->plan.samples_per_second;
+	const struct plan *plan = &collector->plan;
+	u64 rate = plan->samples_per_second;
 	bool many_processes = options->target == TARGET_CPUS || options->target == TARGET_COMMAND;
 	struct program_config config = {
-		.event_count = collector->plan.len,
+		.event_count = plan->chosen.len,
 		.ring_bytes = power_of_two_within(rate * 64, 1 << 20, 4 << 20),
 		.settings = {
 			.code_capacity = power_of_two_within(rate / 4, 4096, 16384),
 			.data_capacity = options->wants_addresses ? 32768 : 8192,
 			.access_capacity = 8192,
-			.recipe_slots = rate ? (many_processes ? 16384 : 8192) : RECIPE_WAYS,
+			.recipe_slots = RECIPE_WAYS,
+			.min_load_latency = plan->min_latency,
+			.stall_event = plan__event(plan, SOURCE_STALL),
+			.fault_event = plan__event(plan, SOURCE_FAULTS),
+			.load_event = plan__event(plan, SOURCE_LOADS),
+			.store_event = plan__event(plan, SOURCE_STORES),
+			.follows_command = plan->cpus_only && options->target == TARGET_COMMAND,
 			.key_by_tid = options->by_tid,
 			.key_by_cpu = options->by_cpu,
 		},
@@ -73,18 +81,35 @@ static struct program_config configure(const struct collector *collector,
 	if (options->table_size)
 		config.settings.code_capacity = config.settings.data_capacity =
 			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
-	for (u32 event = 0; event < collector->plan.len; event++) {
-		const struct source *source = collector->plan.items[event].source;
-
-		if (source->kind == EVENT_STALL)
-			config.settings.stall_event = event;
-		if (source->kind == EVENT_FAULTS)
-			config.settings.fault_event = event;
-		config.has_weights |= source->kind == EVENT_MEMORY;
-		for (size_t i = 0; i < source->trigger_count; i++)
-			config.used[source->triggers[i].program] = true;
+	if (config.settings.stall_event != NO_EVENT)
+		config.settings.recipe_slots = many_processes ? 16384 : 8192;
+	vec_for_each(trigger, &plan->triggers) {
+		config.has_weights |= sources__at(trigger->source)->kind == EVENT_MEMORY;
+		config.used[trigger->program] = true;
 	}
 	return config;
+}
+
+static void describe_hardware(struct profile *profile, const struct plan *plan,
+			      const struct chosen_source *chosen, struct sampling *sampling)
+{
+	char text[512];
+	struct writer spelling = writer__over(text, sizeof(text));
+
+	vec_for_each(trigger, &plan->triggers) {
+		if (trigger->source != chosen->fed_by)
+			continue;
+		writer__add(&spelling, "%s", spelling.length ? "," : "");
+		trigger__spell(trigger, &spelling);
+		vec_for_each(cpu, &trigger->cpus) {
+			while (sampling->pmus.len <= *cpu)
+				vec_push(&sampling->pmus, NULL);
+			sampling->pmus.items[*cpu] = profile__string(profile, trigger->pmu);
+		}
+	}
+	sampling->facility = profile__string(profile, plan->facility);
+	sampling->perf_events = profile__string(profile, text);
+	sampling->min_latency = chosen->id == SOURCE_LOADS ? plan->min_latency : 0;
 }
 
 static void describe_run(const struct collector *collector, const struct capture_options *options)
@@ -96,15 +121,18 @@ static void describe_run(const struct collector *collector, const struct capture
 	profile->info.has_cpu = options->by_cpu;
 	for (unsigned level = 1; level < ARRAY_SIZE(profile->info.cache_bytes); level++)
 		profile->info.cache_bytes[level] = cpus__cache_bytes(level);
-	for (size_t i = 0; i < collector->plan.len; i++) {
-		const struct chosen_source *chosen = &collector->plan.items[i];
-		struct event *event =
-			event__new(profile, chosen->source->name, chosen->source->kind);
+	vec_for_each(chosen, &collector->plan.chosen) {
+		const struct source *source = sources__at(chosen->id);
+		struct event *event = event__new(profile, source->name, source->kind);
 
-		event->period = chosen->period;
+		event->period = chosen->rate.period;
+		if (event->kind == EVENT_MEMORY)
+			describe_hardware(profile, &collector->plan, chosen, &event->hardware);
 		if (options->wants_addresses)
 			event->data_row_limit = DETAILED_DATA_ROW_LIMIT;
 	}
+	vec_for_each(note, &collector->plan.notes)
+		profile__note(profile, "%s", *note);
 	if (options->target == TARGET_CPUS && collector->programs.control->pid_level)
 		profile__note(profile, "Processes outside this pid namespace are left out.");
 }
@@ -167,7 +195,7 @@ struct collector *collector__start(const struct capture_options *options, u32 co
 	if (!privileges__check_descriptors(
 		    (options->target == TARGET_PROCESSES ? options->ids.len : 1) + 2, error) ||
 	    !target__find(&collector->target, options, command_pid, error) ||
-	    !sources__plan(options, collector->target.width, &collector->plan, error)) {
+	    !plan__make(&collector->plan, options, &collector->target, error)) {
 		collector__free(&collector);
 	} else if (!load_and_attach(collector, options, descriptor_limit, error)) {
 		error__set(error, false, "cannot sample %s: %s", collector->target.object,
@@ -202,6 +230,7 @@ static void drain_tables(struct collector *collector)
 	u32 side = programs__flip(&collector->programs);
 
 	apply_sideband(collector);
+	samplers__read_rings(&collector->attachment.samplers);
 	drain__side(&collector->drain, side);
 	programs__consume_ring(&collector->programs, on_ring_record, collector);
 	/* A program takes its timestamp before it looks at the side, so stay one drain behind. */
@@ -238,22 +267,6 @@ bool collector__step(struct collector *collector, int wake_fd)
 	return true;
 }
 
-static void close_ledger(const struct collector *collector, u32 index, struct event *event)
-{
-	const struct programs *programs = &collector->programs;
-	u64 seen = programs__count(programs, index, COUNTER_SEEN), expected;
-
-	event->lost[LOSS_TABLE_FULL] = programs__count(programs, index, COUNTER_TABLE_FULL);
-	event->lost[LOSS_RING_FULL] = programs__count(programs, index, COUNTER_RING_FULL);
-	event->has_expected = samplers__expected(&collector->attachment.samplers, index,
-						 event->period, &expected);
-	if (!event->has_expected)
-		return;
-	event->lost[LOSS_SKIPPED] = expected - MIN(expected, seen);
-	event->expected =
-		expected - MIN(expected, programs__count(programs, index, COUNTER_NOT_TARGET));
-}
-
 void collector__finish(struct collector *collector)
 {
 	struct profile *profile = collector->collection->profile;
@@ -261,8 +274,8 @@ void collector__finish(struct collector *collector)
 	samplers__stop(&collector->attachment.samplers);
 	profile->info.duration = clock__now() - collector->started;
 	drain_tables(collector);
-	for (u32 index = 0; index < profile->events.len; index++)
-		close_ledger(collector, index, profile->events.items[index]);
+	ledger__close(profile, &collector->plan, &collector->programs,
+		      &collector->attachment.samplers);
 	profile->info.lost_mapping_records = collector->attachment.sideband.lost;
 	if (collector->resolver.processes.maps_hidden)
 		profile__note(profile, "Some addresses have no names: reading another user's "
@@ -279,6 +292,7 @@ void collector__free(struct collector **pointer)
 	drain__free(&collector->drain);
 	resolver__free(&collector->resolver);
 	programs__unload(&collector->programs);
+	plan__free(&collector->plan);
 	target__free(&collector->target);
 	vec_free(&collector->waits);
 	free(collector);
@@ -290,7 +304,7 @@ struct progress collector__progress(const struct collector *collector)
 	struct progress progress = { collector->target.title, clock__now() - collector->started,
 				     0 };
 
-	for (u32 event = 0; event < collector->plan.len; event++) {
+	for (u32 event = 0; event < collector->plan.chosen.len; event++) {
 		u64 not_target = programs__count(&collector->programs, event, COUNTER_NOT_TARGET);
 
 		progress.samples +=

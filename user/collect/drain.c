@@ -108,7 +108,8 @@ static struct datum add_data(struct drain *drain, struct event *event, struct co
 				    .code_row = target->row,
 				    .place = datum.place,
 				    .grain = flags & DATA_ANCHOR ? GRAIN_REGION : entry->key.grain,
-				    .inferred = (flags & DATA_INFERRED) != 0 };
+				    .inferred = (flags & DATA_INFERRED) != 0,
+				    .latency = entry->key.latency };
 
 	/* An entry that spans two names has neither. The heap is all one. */
 	if (entry->high > entry->low && entry->high >= datum.extent.end && !(flags & DATA_HEAP))
@@ -159,7 +160,9 @@ static void add_sample(struct drain *drain, const struct sample *sample, bool wa
 {
 	struct event *event = event_at(drain, sample->event);
 	struct data_entry data = { .key.flags = sample->data_flags,
-				   .totals = { 1, sample->period, sample->weight },
+				   .key.latency = latency__bucket(sample->weight),
+				   .totals = { 1, sample->period, sample->weight,
+					       sample->weight != 0 },
 				   .times = { sample->time, sample->time },
 				   .low = sample->address,
 				   .high = sample->address };
@@ -169,7 +172,7 @@ static void add_sample(struct drain *drain, const struct sample *sample, bool wa
 	key.cpu = sample->cpu;
 	target = add_code(drain, event, &key, &data.totals, data.times);
 	if (target.row != NO_ID && sample->weight)
-		event__latency(event, target.row)->buckets[latency__bucket(sample->weight)]++;
+		event__latency(event, target.row)->buckets[data.key.latency]++;
 	if (target.row != NO_ID && sample->has_address) {
 		struct datum datum = add_data(drain, event, &target, &data);
 		struct access_entry access = { .time = sample->time,

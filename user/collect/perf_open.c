@@ -1,28 +1,50 @@
 #include "collect/perf_open.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 
 #include "host/privileges.h"
 
-struct perf_event_attr perf__software_attr(u64 config, const struct target *target, bool per_task)
+struct perf_event_attr perf__attr(u32 type, u64 config)
 {
-	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					.size = sizeof(attr),
-					.config = config,
-					.use_clockid = true,
-					.clockid = CLOCK_MONOTONIC };
-
-	attr.inherit = per_task;
-	attr.inherit_thread = per_task && target->kind != TARGET_COMMAND;
-	attr.disabled = attr.enable_on_exec = target->kind == TARGET_COMMAND;
-	return attr;
+	return (struct perf_event_attr){ .type = type,
+					 .size = sizeof(struct perf_event_attr),
+					 .config = config,
+					 .use_clockid = true,
+					 .clockid = CLOCK_MONOTONIC };
 }
 
-int perf__open(struct perf_event_attr *attr, int tid, int cpu)
+void perf__follow(struct perf_event_attr *attr, const struct target *target)
 {
-	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	attr->inherit = true;
+	if (target->kind == TARGET_COMMAND)
+		attr->disabled = attr->enable_on_exec = true;
+	else
+		attr->inherit_thread = true;
+}
+
+int perf__open(struct perf_event_attr *attr, int tid, int cpu, int leader)
+{
+	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+bool perf__map_ring(struct perf_ring *ring, int fd, size_t size, struct error *error)
+{
+	/* Without CAP_IPC_LOCK, rings count against a small allowance. */
+	for (; size >= PAGE_BYTES; size /= 2) {
+		if (perf_ring__map(ring, fd, size))
+			return true;
+	}
+	return fail(error,
+		    "cannot map a perf ring: %s (raise ulimit -l or kernel.perf_event_mlock_kb)",
+		    strerror(errno));
+}
+
+bool perf__share_ring(int fd, int owner, struct error *error)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner) == 0 || perf__explain(errno, error);
 }
 
 bool perf__explain(int code, struct error *error)
@@ -41,4 +63,11 @@ bool perf__explain(int code, struct error *error)
 		return fail(error, "cannot open a perf event: %s (see memtrace doctor)",
 			    strerror(code));
 	}
+}
+
+bool perf__explain_refusal(const char *pmu, int code, struct error *error)
+{
+	if (code == EACCES || code == EPERM || code == EMFILE)
+		return perf__explain(code, error);
+	return fail(error, "the kernel refuses the event of %s: %s", pmu, strerror(code));
 }

@@ -16,6 +16,9 @@ static struct bpf_program *program_of(const struct programs *programs, enum prog
 		[PROGRAM_TIMER] = programs->skeleton->progs.mt_timer,
 		[PROGRAM_MINOR_FAULT] = programs->skeleton->progs.mt_minor_fault,
 		[PROGRAM_MAJOR_FAULT] = programs->skeleton->progs.mt_major_fault,
+		[PROGRAM_PEBS_LOAD] = programs->skeleton->progs.mt_pebs_load,
+		[PROGRAM_PEBS_STORE] = programs->skeleton->progs.mt_pebs_store,
+		[PROGRAM_IBS_OP] = programs->skeleton->progs.mt_ibs_op,
 	};
 
 	return by_id[id];
@@ -40,6 +43,9 @@ static void configure(struct programs *programs)
 	bpf_map__set_max_entries(skeleton->maps.mt_counters, programs->possible_cpus);
 	bpf_map__set_max_entries(skeleton->maps.mt_recipes, config->settings.recipe_slots);
 	bpf_map__set_max_entries(skeleton->maps.mt_ring, config->ring_bytes);
+	if (config->settings.follows_command)
+		bpf_map__set_max_entries(skeleton->maps.mt_descendants, PID_LIMIT / 64);
+	bpf_program__set_autoload(skeleton->progs.mt_fork, config->settings.follows_command);
 	for (int id = 0; id < PROGRAM_COUNT; id++)
 		bpf_program__set_autoload(program_of(programs, id), config->used[id]);
 }
@@ -105,6 +111,14 @@ static bool identify(struct programs *programs)
 	return true;
 }
 
+static bool watch_forks(struct programs *programs)
+{
+	struct memtrace_bpf *skeleton = programs->skeleton;
+
+	skeleton->links.mt_fork = bpf_program__attach(skeleton->progs.mt_fork);
+	return skeleton->links.mt_fork != NULL;
+}
+
 static bool explain_failure(int code, struct error *error)
 {
 	if (code == EMFILE)
@@ -138,7 +152,7 @@ bool programs__load(struct programs *programs, const struct program_config *conf
 		return explain_failure(errno, error);
 	configure(programs);
 	if (memtrace_bpf__load(programs->skeleton) < 0 || !map_tables(programs) ||
-	    !identify(programs))
+	    !identify(programs) || (config->settings.follows_command && !watch_forks(programs)))
 		return explain_failure(errno, error);
 	return true;
 }

@@ -1,7 +1,7 @@
 /* The loaded BPF programs, and their tables as mapped into our memory. */
 #pragma once
 
-#include "collect/sources.h"
+#include "collect/trigger.h"
 #include "recipe.h"
 #include "tables.h"
 

@@ -1,7 +1,6 @@
 #include "collect/sideband.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 
 #include "collect/perf_open.h"
 
@@ -17,8 +16,10 @@ struct queued_record {
 
 static struct perf_event_attr attr_for(const struct target *target, bool per_task, size_t ring_size)
 {
-	struct perf_event_attr attr = perf__software_attr(PERF_COUNT_SW_DUMMY, target, per_task);
+	struct perf_event_attr attr = perf__attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
+	if (per_task)
+		perf__follow(&attr, target);
 	attr.mmap = attr.mmap2 = attr.mmap_data = true;
 	attr.comm = attr.comm_exec = attr.task = true;
 	attr.sample_id_all = true;
@@ -35,17 +36,9 @@ static bool connect_ring(struct sideband *sideband, int fd, int *owner, size_t s
 	struct sideband_ring ring = { .fd = fd };
 
 	if (*owner >= 0)
-		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, *owner) == 0 ||
-		       perf__explain(errno, error);
-	/* Without CAP_IPC_LOCK, rings count against a small allowance. */
-	while (!perf_ring__map(&ring.ring, fd, size)) {
-		size /= 2;
-		if (size < PAGE_BYTES)
-			return fail(error,
-				    "cannot map a perf ring: %s (raise ulimit -l or "
-				    "kernel.perf_event_mlock_kb)",
-				    strerror(errno));
-	}
+		return perf__share_ring(fd, *owner, error);
+	if (!perf__map_ring(&ring.ring, fd, size, error))
+		return false;
 	vec_push(&sideband->rings, ring);
 	*owner = fd;
 	return true;
@@ -63,8 +56,8 @@ bool sideband__open(struct sideband *sideband, const struct target *target, cons
 		int owner = -1;
 
 		for (size_t i = 0; i < (tids ? tids->len : 1); i++) {
-			int fd =
-				perf__open(&attr, tids ? (int)tids->items[i] : ANY_TASK, (int)*cpu);
+			int fd = perf__open(&attr, tids ? (int)tids->items[i] : ANY_TASK, (int)*cpu,
+					    NO_GROUP);
 
 			if (fd < 0 && errno == ESRCH)
 				continue;
@@ -95,24 +88,14 @@ static void take_rings(struct sideband *sideband, vec_u8 *bytes)
 		perf_ring__take(&ring->ring, bytes);
 }
 
-/* The size of the record at an offset, or 0 at the end. */
-static size_t size_at(const vec_u8 *bytes, size_t at)
-{
-	struct perf_event_header header;
-
-	if (at + sizeof(header) > bytes->len)
-		return 0;
-	memcpy(&header, bytes->items + at, sizeof(header));
-	return header.size >= sizeof(header) && header.size <= bytes->len - at ? header.size : 0;
-}
-
 bool sideband__has_records(void *context, u32 pid)
 {
 	struct sideband *sideband = context;
 	struct record record;
 
 	take_rings(sideband, &sideband->pending);
-	for (size_t at = 0, size; (size = size_at(&sideband->pending, at)); at += size) {
+	for (size_t at = 0, size; (size = perf_ring__record_size(&sideband->pending, at));
+	     at += size) {
 		if (record__parse(sideband->pending.items + at, size, &record) && record.pid == pid)
 			return true;
 	}
@@ -149,7 +132,7 @@ void sideband__apply(struct sideband *sideband, const struct target *target,
 	sideband->applied_until = processes__now(processes);
 	sideband->pending = (vec_u8){};
 	take_rings(sideband, &bytes);
-	for (size_t at = 0, size; (size = size_at(&bytes, at)); at += size)
+	for (size_t at = 0, size; (size = perf_ring__record_size(&bytes, at)); at += size)
 		vec_push(&queue,
 			 (struct queued_record){ record__time(bytes.items + at, size), at, size });
 	vec_sort(&queue, compare_queued);

@@ -65,6 +65,25 @@ static json_t *row_of(const struct hist *hist, const struct entry *entry)
 	return row;
 }
 
+static void put_hardware(json_t *summary, const struct event *event)
+{
+	const struct sampling *sampling = &event->hardware;
+
+	put(summary, "facility", string_of(sampling->facility));
+	put(summary, "perf_events", string_of(sampling->perf_events));
+	put_known(summary, "ldlat", sampling->min_latency, sampling->min_latency != 0);
+	put_count(summary, "inexact_samples", event__flagged_totals(event, CODE_INEXACT).samples);
+	put_count(summary, "throttles", sampling->throttles);
+	put(summary, "running_share", json_real(sampling->running_share));
+}
+
+static bool is_counted(const struct event *event, enum loss loss)
+{
+	if (loss == LOSS_BYPASSED)
+		return event->kind == EVENT_MEMORY;
+	return loss != LOSS_SKIPPED || event->has_expected;
+}
+
 static json_t *summary_of(const struct hist *hist)
 {
 	const struct event *event = hist->event;
@@ -77,7 +96,7 @@ static json_t *summary_of(const struct hist *hist)
 	put_count(summary, "other_samples", hist->other.samples);
 	put_count(summary, "other_period", hist->other.period);
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
-		if (loss != LOSS_SKIPPED || event->has_expected)
+		if (is_counted(event, loss))
 			put_count(lost, loss__name(loss), event->lost[loss]);
 	}
 	put(summary, "lost", lost);
@@ -86,6 +105,8 @@ static json_t *summary_of(const struct hist *hist)
 	put_known(summary, "sample_period", event->period, event->period != 0);
 	put_count(summary, "kernel_samples", hist->kernel.samples);
 	put_count(summary, "lost_addresses", event->lost_addresses);
+	if (event->kind == EVENT_MEMORY)
+		put_hardware(summary, event);
 	if (event->kind == EVENT_STALL) {
 		cases = json_object();
 		for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)

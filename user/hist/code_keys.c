@@ -126,11 +126,20 @@ static const char *cgroup_of(const struct row *row)
 	return context_of(row)->cgroup;
 }
 
+static const char *pmu_of(const struct row *row)
+{
+	const struct sampling *sampling = &row->event->hardware;
+	u32 cpu = context_of(row)->cpu;
+
+	return cpu < sampling->pmus.len ? sampling->pmus.items[cpu] : NULL;
+}
+
 TEXT_KEY(dso, dso_of)
 TEXT_KEY(instruction, instruction_of)
 TEXT_KEY(fault, fault_of)
 TEXT_KEY(comm, comm_of)
 TEXT_KEY(cgroup, cgroup_of)
+TEXT_KEY(pmu, pmu_of)
 
 DATA_SRC_KEY(op)
 DATA_SRC_KEY(level)
@@ -138,6 +147,17 @@ DATA_SRC_KEY(snoop)
 DATA_SRC_KEY(tlb)
 DATA_SRC_KEY(locked)
 DATA_SRC_KEY(blocked)
+
+struct identity identify_exact_ip(const struct row *row, struct strings *scratch UNUSED)
+{
+	return (struct identity){ .numbers = { row->code->key.flags & CODE_INEXACT } };
+}
+
+void format_exact_ip(const struct entry *entry, struct cell *cell)
+{
+	if (entry->first.event->kind == EVENT_MEMORY)
+		cell__set_boolean(cell, !(entry->first.code->key.flags & CODE_INEXACT));
+}
 
 struct identity identify_pid(const struct row *row, struct strings *scratch UNUSED)
 {

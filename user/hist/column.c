@@ -13,6 +13,11 @@
 	{                                                                                      \
 		name, NULL, header, help, COLUMN_NUMERIC, NULL, format_##what, compare_##order \
 	}
+#define PERCENTILE(p, help)                                                               \
+	{                                                                                 \
+#p, NULL, #p, help, COLUMN_NUMERIC | COLUMN_PERCENTILE, NULL, format_##p, \
+			compare_##p                                                       \
+	}
 #define ADDRESS (COLUMN_DATA | COLUMN_ADDRESS)
 
 /* clang-format off */
@@ -33,13 +38,15 @@ static const struct column columns[] = {
 	KEY("tlb", "TLB access", tlb, 0, "TLB level (hardware sources)"),
 	KEY("locked", "Locked", locked, 0, "whether the access is atomic"),
 	KEY("blocked", "Blocked", blocked, 0, "why a load was blocked (hardware sources)"),
+	KEY("exact_ip", "Exact IP", exact_ip, 0, "whether the instruction is exact (hardware sources)"),
+	KEY("pmu", "PMU", pmu, COLUMN_CPU, "kind of core (hardware sources)"),
 	KEY("comm", "Command", comm, 0, "thread name"),
 	KEY("pid", "Pid:Command", pid, 0, "process"),
 	KEY("tid", "Tid:Command", tid, COLUMN_TID, "thread"),
 	KEY("cpu", "CPU", cpu, COLUMN_CPU | COLUMN_NUMERIC, "CPU number"),
 	KEY("cgroup", "Cgroup", cgroup, 0, "cgroup v2 path"),
 
-	FIELD("overhead", "Overhead", overhead, period, "share of all CPU time, or of all events"),
+	FIELD("overhead", "Overhead", overhead, overhead, "share of all latency, CPU time or faults"),
 	{ "samples", "sample", "Samples", "number of samples", COLUMN_NUMERIC, NULL, format_samples,
 	  compare_samples },
 	FIELD("period", "Period", period, period, "events that they stand for (stall: nanoseconds)"),
@@ -47,8 +54,8 @@ static const struct column columns[] = {
 	FIELD("weight", "Weight", weight, weight, "sum of latencies (hardware sources)"),
 	FIELD("local_weight", "Local Weight", local_weight, local_weight,
 	      "mean latency (hardware sources)"),
-	FIELD("p50", "p50", p50, p50, "median latency (hardware sources)"),
-	FIELD("p99", "p99", p99, p99, "99th percentile of latency (hardware sources)"),
+	PERCENTILE(p50, "median latency (hardware sources)"),
+	PERCENTILE(p99, "99th percentile of latency (hardware sources)"),
 };
 /* clang-format on */
 
@@ -120,5 +127,12 @@ void cell__set_integer(struct cell *cell, u64 value)
 {
 	cell__print(cell, "%" PRIu64, value);
 	cell->kind = CELL_INTEGER;
+	cell->integer = value;
+}
+
+void cell__set_boolean(struct cell *cell, bool value)
+{
+	cell__set_text(cell, value ? "Yes" : "No");
+	cell->kind = CELL_BOOLEAN;
 	cell->integer = value;
 }

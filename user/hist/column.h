@@ -22,10 +22,10 @@ struct entry {
 	struct row first;
 	struct totals totals;
 	double overhead;
-	struct latency *latency; /* NULL unless it is known for all of its samples */
-	bool partial_latency;
-	bool inferred; /* some of its data side is */
-	u8 grain;      /* the coarsest of its data rows */
+	struct latency *latency; /* NULL unless a column needs it */
+	bool partial_latency;	 /* it lacks some of the samples */
+	bool inferred;		 /* some of its data side is */
+	u8 grain;		 /* the coarsest of its data rows */
 	u32 id;
 };
 
@@ -61,6 +61,7 @@ enum column_flag {
 	COLUMN_TID = 4,	    /* has to be recorded */
 	COLUMN_CPU = 8,	    /* likewise */
 	COLUMN_NUMERIC = 16,
+	COLUMN_PERCENTILE = 32,
 };
 
 struct column {
@@ -90,3 +91,4 @@ int identity__compare(const struct identity *a, const struct identity *b);
 void cell__set_text(struct cell *cell, const char *text);
 PRINTF_LIKE(2) void cell__print(struct cell *cell, const char *format, ...);
 void cell__set_integer(struct cell *cell, u64 value);
+void cell__set_boolean(struct cell *cell, bool value);

@@ -138,7 +138,5 @@ struct identity identify_inferred(const struct row *row, struct strings *scratch
 
 void format_inferred(const struct entry *entry, struct cell *cell)
 {
-	cell__set_text(cell, entry->inferred ? "Yes" : "No");
-	cell->kind = CELL_BOOLEAN;
-	cell->integer = entry->inferred;
+	cell__set_boolean(cell, entry->inferred);
 }

@@ -14,6 +14,11 @@ void format_overhead(const struct entry *entry, struct cell *cell)
 	set_real(cell, entry->overhead);
 }
 
+int compare_overhead(const struct entry *a, const struct entry *b)
+{
+	return COMPARE(a->overhead, b->overhead);
+}
+
 void format_samples(const struct entry *entry, struct cell *cell)
 {
 	cell__set_integer(cell, entry->totals.samples);
@@ -44,14 +49,9 @@ void format_cpu_time(const struct entry *entry, struct cell *cell)
 	set_real(cell, seconds);
 }
 
-static bool has_weights(const struct entry *entry)
-{
-	return entry->first.event->kind == EVENT_MEMORY;
-}
-
 void format_weight(const struct entry *entry, struct cell *cell)
 {
-	if (has_weights(entry))
+	if (entry->first.event->kind == EVENT_MEMORY)
 		cell__set_integer(cell, entry->totals.weight);
 }
 
@@ -67,7 +67,7 @@ static double mean_weight(const struct entry *entry)
 
 void format_local_weight(const struct entry *entry, struct cell *cell)
 {
-	if (!has_weights(entry))
+	if (!entry->totals.weighed)
 		return;
 	cell__print(cell, "%.1f", mean_weight(entry));
 	set_real(cell, mean_weight(entry));
@@ -83,7 +83,9 @@ static u64 percentile(const struct entry *entry, unsigned percent)
 {
 	u64 value;
 
-	return entry->latency && latency__percentile(entry->latency, percent, &value) ? value : 0;
+	if (!entry->latency || entry->partial_latency)
+		return 0;
+	return latency__percentile(entry->latency, percent, &value) ? value : 0;
 }
 
 #define PERCENTILE_FIELD(percent)                                               \

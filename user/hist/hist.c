@@ -9,7 +9,11 @@ struct grouping {
 
 double hist__share(const struct hist *hist, const struct totals *totals)
 {
-	return hist->all.period ? 100.0 * (double)totals->period / (double)hist->all.period : 0;
+	bool by_cost = hist->event->kind == EVENT_MEMORY;
+	u64 whole = by_cost ? totals__cost(&hist->whole) : hist->whole.period;
+
+	return 100.0 * (double)(by_cost ? totals__cost(totals) : totals->period) /
+	       (double)MAX(whole, 1);
 }
 
 static bool matches(const vec_string *names, const char *key, const struct row *row,
@@ -37,24 +41,22 @@ static bool passes_filters(const struct view *view, const struct row *row)
 	       matches(&view->symbols, "symbol", row, NULL);
 }
 
-/* Latencies are kept by instruction, so they cannot be split among its data. */
 static void add_latency(struct entry *entry, const struct row *row, const struct totals *totals)
 {
-	const struct latency *latency;
-
-	if (!totals->weight || entry->partial_latency)
-		return;
-	if (!row->code->latency || totals->weight != row->code->totals.weight) {
-		entry->partial_latency = true;
-		free(entry->latency);
-		entry->latency = NULL;
-		return;
-	}
-	latency = &row->event->latencies.items[row->code->latency - 1];
 	if (!entry->latency)
 		entry->latency = NEW(struct latency);
-	for (int i = 0; i < LATENCY_BUCKETS; i++)
-		entry->latency->buckets[i] += latency->buckets[i];
+	entry->latency->buckets[0] += totals->samples - totals->weighed;
+	if (row->data && row->data->key.latency) {
+		entry->latency->buckets[row->data->key.latency] += totals->weighed;
+	} else if (row->code->latency && totals->weighed == row->code->totals.weighed) {
+		const struct latency *own = &row->event->latencies.items[row->code->latency - 1];
+
+		for (int i = 0; i < LATENCY_BUCKETS; i++)
+			entry->latency->buckets[i] += own->buckets[i];
+	} else {
+		/* Samples with no address have no bucket of their own. */
+		entry->partial_latency |= totals->weighed != 0;
+	}
 }
 
 static void add_row(struct grouping *grouping, const struct row *row, const struct totals *totals)
@@ -74,7 +76,8 @@ static void add_row(struct grouping *grouping, const struct row *row, const stru
 	if (row->code->key.context > entry->first.code->key.context)
 		entry->first = *row;
 	totals__add(&entry->totals, totals);
-	add_latency(entry, row, totals);
+	if ((hist->layout.flags & COLUMN_PERCENTILE) && row->event->kind == EVENT_MEMORY)
+		add_latency(entry, row, totals);
 	if (row->data) {
 		entry->inferred |= row->data->key.inferred;
 		entry->grain = MAX(entry->grain, row->data->key.grain);
@@ -92,8 +95,6 @@ static void group_rows(struct grouping *grouping, const struct view *view)
 	for (u32 id = 0; id < event->code_rows.len; id++) {
 		row.code = event__code_row(event, id);
 		wanted[id] = passes_filters(view, &row);
-		if (row.code->key.flags & CODE_KERNEL)
-			totals__add(&hist->kernel, &row.code->totals);
 		if (!wanted[id])
 			totals__add(&hist->filtered, &row.code->totals);
 		else if (!by_data)
@@ -146,7 +147,8 @@ struct hist hist__build(const struct profile *profile, const struct event *event
 	struct hist hist = { .profile = profile,
 			     .event = event,
 			     .layout = layout__of(view, profile, event, for_programs),
-			     .all = event__row_totals(event),
+			     .whole = event__row_totals(event),
+			     .kernel = event__flagged_totals(event, CODE_KERNEL),
 			     .other = event__other_totals(event) };
 	u32 key_bytes = hist.layout.keys.len * sizeof(struct identity);
 	struct grouping grouping = {
@@ -155,7 +157,11 @@ struct hist hist__build(const struct profile *profile, const struct event *event
 		.current = alloc__zeroed(key_bytes, 1),
 	};
 
+	hist.all = hist.whole;
 	totals__add(&hist.all, &hist.other);
+	/* The other ops that IBS samples have no latency to take a share of. */
+	if (event->kind != EVENT_MEMORY)
+		hist.whole = hist.all;
 	strings__init(&grouping.scratch);
 	group_rows(&grouping, view);
 	vec_for_each(entry, &hist.entries)

@@ -10,7 +10,8 @@ struct hist {
 	VEC(struct entry) entries; /* those within the limits first */
 	size_t shown;
 
-	struct totals all; /* other samples included, and before any filter */
+	struct totals all;   /* other samples included, and before any filter */
+	struct totals whole; /* what overhead is a share of */
 	struct totals other;
 	struct totals kernel;
 	struct totals filtered; /* rows that a filter removed */

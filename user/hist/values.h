@@ -11,9 +11,9 @@ typedef int comparer(const struct entry *a, const struct entry *b);
 identifier identify_symbol, identify_code_symbol, identify_dso, identify_instruction;
 formatter format_symbol, format_code_symbol, format_dso, format_instruction;
 identifier identify_op, identify_level, identify_snoop, identify_tlb, identify_locked,
-	identify_blocked, identify_fault;
+	identify_blocked, identify_fault, identify_exact_ip, identify_pmu;
 formatter format_op, format_level, format_snoop, format_tlb, format_locked, format_blocked,
-	format_fault;
+	format_fault, format_exact_ip, format_pmu;
 identifier identify_comm, identify_pid, identify_tid, identify_cpu, identify_cgroup;
 formatter format_comm, format_pid, format_tid, format_cpu, format_cgroup;
 
@@ -26,5 +26,5 @@ formatter format_variable, format_data_symbol, format_data_object, format_cache_
 /* fields.c */
 formatter format_overhead, format_samples, format_period, format_cpu_time, format_weight,
 	format_local_weight, format_p50, format_p99;
-comparer compare_samples, compare_period, compare_weight, compare_local_weight, compare_p50,
-	compare_p99;
+comparer compare_overhead, compare_samples, compare_period, compare_weight, compare_local_weight,
+	compare_p50, compare_p99;

@@ -90,19 +90,29 @@ static bool has_several_programs(const struct profile *profile)
 	return false;
 }
 
+static void add_named(vec_column *shown, const char *const *names)
+{
+	for (; *names; names++)
+		add_once(shown, columns__named(*names));
+}
+
+#define ADD_NAMED(shown, ...) add_named(shown, (const char *const[]){ __VA_ARGS__, NULL })
+
 static void add_default_keys(vec_column *shown, const struct profile *profile,
 			     const struct event *event, bool for_programs)
 {
 	if (has_several_programs(profile))
-		add_once(shown, columns__named("comm"));
-	if (for_programs) {
-		add_once(shown, columns__named("dso"));
-		add_once(shown, columns__named("symbol"));
-	}
-	add_once(shown, columns__named("symbol_iaddr"));
-	add_once(shown, columns__named(event->kind == EVENT_FAULTS ? "fault" : "op"));
-	add_once(shown, columns__named("insn"));
-	add_once(shown, columns__named("variable"));
+		ADD_NAMED(shown, "comm");
+	/* As in perf mem report. */
+	if (event->kind == EVENT_MEMORY)
+		ADD_NAMED(shown, "mem", "symbol", "dso", "symbol_daddr", "dso_daddr", "snoop",
+			  "tlb", "locked", "blocked");
+	/* A script finds these whichever source `auto` picks. */
+	if (for_programs)
+		ADD_NAMED(shown, "dso", "symbol");
+	if (for_programs || event->kind != EVENT_MEMORY)
+		ADD_NAMED(shown, "symbol_iaddr", event->kind == EVENT_FAULTS ? "fault" : "op",
+			  "insn", "variable");
 }
 
 struct layout layout__of(const struct view *view, const struct profile *profile,
@@ -113,10 +123,10 @@ struct layout layout__of(const struct view *view, const struct profile *profile,
 			(own_fields && names_a_key(&view->fields));
 	struct layout layout = {};
 
-	if (!own_fields) {
-		add_once(&layout.shown, columns__named("overhead"));
-		add_once(&layout.shown, columns__named("samples"));
-	}
+	if (!own_fields)
+		ADD_NAMED(&layout.shown, "overhead", "samples");
+	if (!own_fields && !own_keys && event->kind == EVENT_MEMORY)
+		ADD_NAMED(&layout.shown, "local_weight");
 	/* Added numbers stand with the other numbers, and added keys after the other keys. */
 	vec_for_each(column, &view->fields) {
 		if (own_fields || !(*column)->identify)

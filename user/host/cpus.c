@@ -1,7 +1,6 @@
 #include "host/cpus.h"
 
 #include <errno.h>
-#include <sched.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -75,4 +74,44 @@ u64 cpus__cache_bytes(unsigned level)
 			return strtoull(text, NULL, 10) * 1024;
 	}
 	return 0;
+}
+
+char *cpus__describe(const char *heading)
+{
+	AUTO_FCLOSE FILE *file = file__open("/proc/cpuinfo");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		const char *value = strstr(line, ": ");
+
+		line[strcspn(line, "\n")] = '\0';
+		if (value && text__starts_with(line, heading))
+			return alloc__string(value + 2);
+	}
+	return NULL;
+}
+
+bool cpus__are_virtual(void)
+{
+	AUTO_FREE char *flags = cpus__describe("flags");
+
+	return flags && strstr(flags, " hypervisor");
+}
+
+struct pinning cpus__pin_here(void)
+{
+	struct pinning pinning = {};
+	cpu_set_t here[ARRAY_SIZE(pinning.before)] = {};
+
+	CPU_SET_S(sched_getcpu(), sizeof(here), here);
+	pinning.pinned = sched_getaffinity(0, sizeof(pinning.before), pinning.before) == 0 &&
+			 sched_setaffinity(0, sizeof(here), here) == 0;
+	return pinning;
+}
+
+void cpus__unpin(const struct pinning *pinning)
+{
+	if (pinning->pinned)
+		sched_setaffinity(0, sizeof(pinning->before), pinning->before);
 }

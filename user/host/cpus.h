@@ -1,6 +1,8 @@
 /* This machine's CPUs and caches. */
 #pragma once
 
+#include <sched.h>
+
 #include "base/error.h"
 #include "base/vec.h"
 
@@ -14,3 +16,18 @@ bool cpus__online(vec_u32 *cpus, struct error *error);
 u32 cpus__allowed(u32 tid, u32 fallback);
 /* The size of the data cache at a level, as CPU 0 sees it, or 0. */
 u64 cpus__cache_bytes(unsigned level);
+
+/* A new string: what /proc/cpuinfo says of the first CPU under a heading. Or NULL. */
+char *cpus__describe(const char *heading);
+/* Whether this is a virtual machine, whose hypervisor decides what PMU it has. */
+bool cpus__are_virtual(void);
+
+/* The CPUs that this thread was allowed before it was pinned. */
+struct pinning {
+	cpu_set_t before[MAX_CPUS / CPU_SETSIZE];
+	bool pinned;
+};
+
+/* Keeps this thread on the CPU where it now runs, if it may. */
+struct pinning cpus__pin_here(void);
+void cpus__unpin(const struct pinning *pinning);

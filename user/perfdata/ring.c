@@ -31,3 +31,26 @@ void perf_ring__take(struct perf_ring *ring, vec_u8 *bytes)
 	}
 	__atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
 }
+
+size_t perf_ring__record_size(const vec_u8 *bytes, size_t at)
+{
+	struct perf_event_header header;
+
+	if (at + sizeof(header) > bytes->len)
+		return 0;
+	memcpy(&header, bytes->items + at, sizeof(header));
+	return header.size >= sizeof(header) && header.size <= bytes->len - at ? header.size : 0;
+}
+
+bool perf_ring__next(const vec_u8 *bytes, size_t *at, u32 *type, struct cursor *body)
+{
+	size_t size = perf_ring__record_size(bytes, *at);
+
+	if (!size)
+		return false;
+	*body = cursor__over(bytes->items + *at, size);
+	*type = cursor__unsigned(body, 4);
+	cursor__take(body, 4); /* misc and size */
+	*at += size;
+	return true;
+}

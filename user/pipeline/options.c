@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "collect/sources.h"
+#include "collect/plan.h"
 #include "host/cpus.h"
 #include "tables.h"
 
@@ -106,6 +106,12 @@ static bool apply_frequency(struct options *options, const char *value, struct e
 static bool apply_period(struct options *options, const char *value, struct error *error)
 {
 	return parse_between(value, "-c", 1, 1000 * NS_PER_SECOND, &options->capture.period, error);
+}
+
+static bool apply_latency(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "--ldlat", 1, MAX_MIN_LATENCY, &options->capture.min_latency,
+			     error);
 }
 
 static bool apply_table_size(struct options *options, const char *value, struct error *error)
@@ -241,7 +247,9 @@ static const struct option_entry entries[] = {
 	{ GROUP_CAPTURE, 0, "freq", "HZ", "samples a second on each busy CPU (default: 997)",
 	  apply_frequency },
 	{ GROUP_CAPTURE, 'c', "count", "PERIOD",
-	  "nanoseconds, or faults (default: 1), between samples", apply_period },
+	  "nanoseconds, hardware events or faults between samples", apply_period },
+	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads this slow (default: 30 on Intel, all on AMD)",
+	  apply_latency },
 	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size },
 
 	{ GROUP_VIEW, 0, "stdio", NULL, "print the report (the default)", apply_stdio },
@@ -282,7 +290,7 @@ bool options__finish(struct options *options, struct error *error)
 		return fail_usage(error,
 				  "nothing to sample: give -p PID, --tid TID, -a, -C CPUS or "
 				  "-- CMD (see memtrace --help)");
-	return sources__check_options(&options->capture, error);
+	return plan__check_options(&options->capture, error);
 }
 
 void options__free(struct options *options)

@@ -78,7 +78,7 @@ bool output__write(struct output *output, const struct profile *profile, const s
 		   struct error *error)
 {
 	const struct output_options *options = output->options;
-	struct text_style style = { options->separator, wants_color(output) };
+	struct text_style style = { .separator = options->separator, .color = wants_color(output) };
 	int fd = fileno(output->file);
 	struct stat status;
 

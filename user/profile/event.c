@@ -23,6 +23,7 @@ void event__free(struct event *event)
 	table__free(&event->data_rows);
 	table__free(&event->other_rows);
 	vec_free(&event->latencies);
+	vec_free(&event->hardware.pmus);
 	reservoir__free(&event->reservoir);
 	free(event);
 }
@@ -129,6 +130,17 @@ struct totals event__other_totals(const struct event *event)
 	return sum;
 }
 
+struct totals event__flagged_totals(const struct event *event, enum code_flag flag)
+{
+	struct totals sum = {};
+
+	table_for_each(struct code_row, row, &event->code_rows) {
+		if (row->key.flags & flag)
+			totals__add(&sum, &row->totals);
+	}
+	return sum;
+}
+
 u64 event__lost(const struct event *event)
 {
 	u64 sum = 0;
@@ -144,6 +156,7 @@ const char *loss__name(enum loss loss)
 		[LOSS_TABLE_FULL] = "table_full",
 		[LOSS_RING_FULL] = "ring_full",
 		[LOSS_SKIPPED] = "skipped",
+		[LOSS_BYPASSED] = "bypassed",
 	};
 
 	return names[loss];

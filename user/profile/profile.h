@@ -109,7 +109,8 @@ struct data_row {
 		u32 code_row;
 		u32 place;
 		u32 grain;
-		u32 inferred;
+		u16 inferred;
+		u16 latency; /* the bucket of all its samples; 0 if they have none, or several */
 	} key;
 	struct totals totals;
 };
@@ -129,7 +130,8 @@ struct latency {
 enum loss {
 	LOSS_TABLE_FULL,
 	LOSS_RING_FULL,
-	LOSS_SKIPPED, /* the event counted it, but the kernel never ran the program */
+	LOSS_SKIPPED,  /* the event counted it, but the kernel never ran the program */
+	LOSS_BYPASSED, /* the driver wrote it straight to perf's ring */
 	LOSS_COUNT,
 };
 
@@ -139,10 +141,21 @@ enum event_kind {
 	EVENT_MEMORY, /* hardware samples, which have weights */
 };
 
+/* How the hardware took an event's samples. */
+struct sampling {
+	const char *facility;	 /* "Intel PEBS" */
+	const char *perf_events; /* as perf would spell them */
+	VEC(const char *) pmus;	 /* by CPU; NULL where there is none */
+	u32 min_latency;	 /* of the loads that were sampled; 0 for all */
+	u64 throttles;
+	double running_share; /* of the time, for which the event had a counter */
+};
+
 struct event {
 	const char *name;
 	enum event_kind kind;
-	u64 period; /* 0 if the kernel varied it */
+	u64 period;		  /* 0 if the kernel varied it */
+	struct sampling hardware; /* for EVENT_MEMORY */
 
 	struct table code_rows;
 	struct table data_rows;
@@ -223,6 +236,7 @@ static inline void totals__add(struct totals *sum, const struct totals *more)
 	sum->samples += more->samples;
 	sum->period += more->period;
 	sum->weight += more->weight;
+	sum->weighed += more->weighed;
 }
 
 static inline void totals__subtract(struct totals *sum, const struct totals *less)
@@ -230,4 +244,11 @@ static inline void totals__subtract(struct totals *sum, const struct totals *les
 	sum->samples -= less->samples;
 	sum->period -= less->period;
 	sum->weight -= less->weight;
+	sum->weighed -= less->weighed;
+}
+
+/* The sum of max(weight, 1) over the samples. */
+static inline u64 totals__cost(const struct totals *totals)
+{
+	return totals->weight + totals->samples - totals->weighed;
 }

@@ -132,7 +132,7 @@ static void write_row(const struct grid *grid, const struct entry *entry)
 	bool padded = !grid->style->separator, marked = padded && entry->inferred;
 
 	if (padded)
-		fputs("  ", grid->out);
+		fputs(grid->style->commented ? "# " : "  ", grid->out);
 	for (size_t i = 0; i < grid->count; i++) {
 		AUTO_FREE char *text = cell_text(column_at(grid, i), entry);
 
@@ -152,7 +152,7 @@ void grid__write(FILE *out, const struct hist *hist, const struct text_style *st
 	write_heading(&grid);
 	for (size_t row = 0; row < hist->shown && !ferror(out); row++)
 		write_row(&grid, &hist->entries.items[row]);
-	if (grid.cut)
+	if (grid.cut && !style->commented)
 		fputs("# Names are cut to fit; with -s or -F (such as -F +dso) they are whole.\n",
 		      out);
 }

@@ -4,6 +4,16 @@
 #include "ui/stdio/summary.h"
 
 #define DEFAULT_ROWS 20
+/* The headers of perf's columns alone take 135. */
+#define HARDWARE_WIDTH 200
+
+static size_t max_width(const struct view *view, const struct event *event)
+{
+	/* Whoever names columns wants them whole. */
+	if (!view__is_default(view))
+		return 0;
+	return event->kind == EVENT_MEMORY ? HARDWARE_WIDTH : REPORT_WIDTH;
+}
 
 void report__write_text(FILE *out, const struct profile *profile, const struct view *view,
 			const struct text_style *style)
@@ -15,9 +25,8 @@ void report__write_text(FILE *out, const struct profile *profile, const struct v
 		if (event != profile->events.items)
 			fputc('\n', out);
 		summary__write_header(out, &hist);
-		/* Whoever names columns wants them whole. */
 		if (hist.shown)
-			grid__write(out, &hist, style, view__is_default(view) ? REPORT_WIDTH : 0);
+			grid__write(out, &hist, style, max_width(view, *event));
 		summary__write_footer(out, &hist, view, style);
 	}
 	summary__write_notes(out, profile);

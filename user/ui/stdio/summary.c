@@ -1,53 +1,17 @@
 #include "ui/stdio/summary.h"
 
-#include <stdarg.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/data_src.h"
-
-/* A caveat is printed once it concerns this percentage of the samples. */
-#define NOTABLE_PERCENT 1.0
-#define COMMENT_BYTES 1024
-
-static const char *plural(u64 count)
-{
-	return count == 1 ? "" : "s";
-}
-
-/* Writes a comment, wrapped at spaces. */
-PRINTF_LIKE(2) static void comment(FILE *out, const char *format, ...)
-{
-	AUTO_FREE char *printable = NULL;
-	char text[COMMENT_BYTES];
-	size_t column = 1;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	printable = text__printable(text);
-	fputc('#', out);
-	for (char *rest = printable; rest;) {
-		AUTO_FREE char *word = text__shorten(strsep(&rest, " "), REPORT_WIDTH - 4);
-		size_t width = text__width(word);
-
-		if (column + 1 + width > REPORT_WIDTH) {
-			fputs("\n#  ", out);
-			column = 3;
-		}
-		fprintf(out, " %s", word);
-		column += 1 + width;
-	}
-	fputc('\n', out);
-}
+#include "ui/stdio/hardware.h"
 
 /* The lost samples that cannot have been some other task's. */
 static u64 own_losses(const struct hist *hist)
 {
 	const struct event *event = hist->event;
+	u64 unseen = event->lost[LOSS_SKIPPED] + event->lost[LOSS_BYPASSED];
 
-	return event__lost(event) - (hist->profile->info.per_cpu ? event->lost[LOSS_SKIPPED] : 0);
+	return event__lost(event) - (hist->profile->info.per_cpu ? unseen : 0);
 }
 
 static void write_first_line(FILE *out, const struct hist *hist)
@@ -97,10 +61,8 @@ static void write_stall_summary(FILE *out, const struct hist *hist)
 
 static void write_fault_summary(FILE *out, const struct hist *hist)
 {
-	u64 major = 0;
+	u64 major = event__flagged_totals(hist->event, CODE_MAJOR_FAULT).period;
 
-	table_for_each(struct code_row, row, &hist->event->code_rows)
-		major += row->key.flags & CODE_MAJOR_FAULT ? row->totals.period : 0;
 	comment(out,
 		"Page faults: %s%" PRIu64 " minor, %" PRIu64
 		" major. Their cost and op are not measured.",
@@ -116,6 +78,8 @@ void summary__write_header(FILE *out, const struct hist *hist)
 		write_stall_summary(out, hist);
 	else if (hist->event->kind == EVENT_FAULTS)
 		write_fault_summary(out, hist);
+	else
+		hardware__write_summary(out, hist);
 	if (hist->all.samples && own_losses(hist) > hist->all.samples / 10)
 		comment(out,
 			"Warning: %.0f%% of the samples were lost; all percentages are of the "
@@ -132,6 +96,9 @@ static const char *why_no_samples(const struct event *event)
 	if (event->kind == EVENT_STALL)
 		return "the target was asleep or stopped, or ran for less than one period "
 		       "(give it work, or raise --freq)";
+	if (event->kind == EVENT_MEMORY)
+		return "the target was asleep, or made too few such accesses (give it work, or try "
+		       "-e stall; memtrace doctor --self-test checks the hardware)";
 	if (event->period == 1)
 		return "the target had no page faults, so it touched no new memory "
 		       "(to see its start, run it with -- CMD)";
@@ -281,6 +248,10 @@ static void write_losses(FILE *out, const struct hist *hist)
 			" sample%s%s: the kernel was late, or threads ended within a period.",
 			lost[LOSS_SKIPPED], plural(lost[LOSS_SKIPPED]),
 			hist->profile->info.per_cpu ? " of any task or none" : "");
+	if (lost[LOSS_BYPASSED])
+		comment(out, "Lost %" PRIu64 " sample%s%s: the PMU's driver went past BPF.",
+			lost[LOSS_BYPASSED], plural(lost[LOSS_BYPASSED]),
+			hist->profile->info.per_cpu ? " of any task" : "");
 	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu)
 		comment(out, "Short-lived threads are under-counted: use a shorter period, or -a "
 			     "with --comms.");
@@ -314,6 +285,8 @@ void summary__write_footer(FILE *out, const struct hist *hist, const struct view
 	if (hist->layout.flags & COLUMN_ADDRESS)
 		write_coarseness(out, hist);
 	write_losses(out, hist);
+	if (hist->event->kind == EVENT_MEMORY)
+		hardware__write_caveats(out, hist, view);
 }
 
 void summary__write_notes(FILE *out, const struct profile *profile)

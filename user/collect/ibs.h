@@ -1,0 +1,15 @@
+/* AMD IBS: one event that samples every kind of op. */
+#pragma once
+
+#include "collect/trigger.h"
+
+#define IBS_PMU "ibs_op"
+
+/* The nearest rate that every kernel takes, and that is no faster. */
+struct rate ibs__fit_rate(struct rate rate);
+/*
+ * Completes `trigger`, which has its CPUs, if the event opens and really gives memory data. With
+ * `min_latency`, the hardware is asked to drop all but slow loads, where it can.
+ */
+bool ibs__find(const struct pmu *pmu, struct rate rate, u32 min_latency, struct trigger *trigger,
+	       struct error *error);

@@ -1,0 +1,49 @@
+#include "collect/ledger.h"
+
+/* The samples that a source's perf events took for it, if their counts can tell. */
+static bool count_taken(const struct plan *plan, const struct programs *programs,
+			const struct samplers *samplers, u32 index, u64 *taken)
+{
+	const struct chosen_source *own = &plan->chosen.items[index];
+
+	vec_for_each(trigger, &plan->triggers) {
+		if (trigger->source == own->fed_by && trigger->discards)
+			return false;
+	}
+	if (!samplers__expected(samplers, own->fed_by, own->rate.period, taken))
+		return false;
+	/* Of one stream of samples, what BPF never saw is put down to the first source. */
+	if (own->fed_by != own->id)
+		*taken = programs__count(programs, index, COUNTER_SEEN);
+	for (u32 other = 0; other < plan->chosen.len; other++) {
+		if (other != index && plan->chosen.items[other].fed_by == own->id)
+			*taken -= MIN(*taken, programs__count(programs, other, COUNTER_SEEN));
+	}
+	return true;
+}
+
+void ledger__close(struct profile *profile, const struct plan *plan,
+		   const struct programs *programs, const struct samplers *samplers)
+{
+	for (u32 index = 0; index < plan->chosen.len; index++) {
+		const struct chosen_source *chosen = &plan->chosen.items[index];
+		struct event *event = profile->events.items[index];
+		u64 known = programs__count(programs, index, COUNTER_SEEN), taken;
+
+		event->lost[LOSS_TABLE_FULL] = programs__count(programs, index, COUNTER_TABLE_FULL);
+		event->lost[LOSS_RING_FULL] = programs__count(programs, index, COUNTER_RING_FULL);
+		event->lost[LOSS_BYPASSED] = samplers->bypassed[chosen->id];
+		known += event->lost[LOSS_BYPASSED];
+		if (event->kind == EVENT_MEMORY) {
+			event->hardware.throttles = samplers->throttles[chosen->fed_by];
+			event->hardware.running_share =
+				samplers__running_share(samplers, chosen->fed_by);
+		}
+		event->has_expected = count_taken(plan, programs, samplers, index, &taken);
+		if (!event->has_expected)
+			continue;
+		event->lost[LOSS_SKIPPED] = taken - MIN(taken, known);
+		event->expected =
+			taken - MIN(taken, programs__count(programs, index, COUNTER_NOT_TARGET));
+	}
+}

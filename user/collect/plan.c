@@ -1,0 +1,283 @@
+#include "collect/plan.h"
+
+#include <stdarg.h>
+
+#include "base/units.h"
+#include "collect/ibs.h"
+#include "collect/pebs.h"
+#include "host/cpus.h"
+#include "host/privileges.h"
+#include "tables.h"
+
+/* A prime, so that the timer does not keep step with the scheduler's tick or the target's own. */
+#define DEFAULT_FREQUENCY 997
+#define MAX_DEFAULT_SAMPLES_PER_SECOND 64000
+/* The kernel runs the timer no faster, but would report the shorter period. */
+#define MIN_TIMER_PERIOD ((int)(NS_PER_SECOND / MAX_FREQUENCY))
+
+#define HARDWARE (SOURCE_BIT(SOURCE_LOADS) | SOURCE_BIT(SOURCE_STORES))
+#define GROUPS (SOURCE_BIT(SOURCE_MEM) | SOURCE_BIT(SOURCE_AUTO))
+
+struct planner {
+	struct plan *plan;
+	const struct capture_options *options;
+	const struct target *target;
+	u64 frequency; /* where no period is given */
+	/* By source: why it is missing, on all CPUs or on some. */
+	struct error causes[SOURCE_COUNT];
+};
+
+static u32 asked_for(const struct capture_options *options)
+{
+	return options->sources ?: SOURCE_BIT(SOURCE_AUTO);
+}
+
+bool plan__check_options(const struct capture_options *options, struct error *error)
+{
+	if (options->frequency && options->period)
+		return fail_usage(error, "--freq and -c both set the rate; give one");
+	if (options->min_latency && !(asked_for(options) & (GROUPS | SOURCE_BIT(SOURCE_LOADS))))
+		return fail_usage(error, "--ldlat is for loads: give -e loads or -e mem with it");
+	return true;
+}
+
+PRINTF_LIKE(2) static void add_note(struct plan *plan, const char *format, ...)
+{
+	char text[sizeof(struct error) + 64];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	vec_push(&plan->notes, alloc__string(text));
+}
+
+u32 plan__event(const struct plan *plan, enum source_id id)
+{
+	vec_for_each(chosen, &plan->chosen) {
+		if (chosen->id == id)
+			return chosen - plan->chosen.items;
+	}
+	return NO_EVENT;
+}
+
+static void add_software(struct plan *plan, enum source_id id, u64 config, enum program_id program,
+			 struct rate rate)
+{
+	struct trigger trigger = { .attr = trigger__attr(PERF_TYPE_SOFTWARE, config, rate),
+				   .program = program,
+				   .source = id };
+
+	/* With PERF_SAMPLE_PERIOD, every fault would be a sample, whatever the period. */
+	trigger.attr.sample_type = id == SOURCE_FAULTS ? PERF_SAMPLE_ADDR : 0;
+	vec_push(&plan->triggers, trigger);
+}
+
+static bool add_stall(struct planner *planner, struct error *error)
+{
+	struct rate rate = { .period = planner->options->period
+					       ?: NS_PER_SECOND / planner->frequency };
+	struct plan *plan = planner->plan;
+
+	if (rate.period < MIN_TIMER_PERIOD)
+		return fail_usage(error,
+				  "-c %" PRIu64 " is too short for 'stall', whose period is in "
+				  "nanoseconds and at least %d (use --freq, or -e faults)",
+				  rate.period, MIN_TIMER_PERIOD);
+	add_software(plan, SOURCE_STALL, PERF_COUNT_SW_CPU_CLOCK, PROGRAM_TIMER, rate);
+	vec_push(&plan->chosen, (struct chosen_source){ SOURCE_STALL, rate, SOURCE_STALL });
+	plan->samples_per_second =
+		MAX(plan->samples_per_second, planner->target->width * NS_PER_SECOND / rate.period);
+	return true;
+}
+
+static void add_faults(struct planner *planner)
+{
+	struct rate rate = { planner->options->period, planner->options->frequency };
+	struct plan *plan = planner->plan;
+
+	if (!rate.period && !rate.frequency)
+		rate.period = 1;
+	add_software(plan, SOURCE_FAULTS, PERF_COUNT_SW_PAGE_FAULTS_MIN, PROGRAM_MINOR_FAULT, rate);
+	add_software(plan, SOURCE_FAULTS, PERF_COUNT_SW_PAGE_FAULTS_MAJ, PROGRAM_MAJOR_FAULT, rate);
+	vec_push(&plan->chosen, (struct chosen_source){ SOURCE_FAULTS, rate, SOURCE_FAULTS });
+}
+
+static struct trigger hardware_trigger(const struct planner *planner, const struct pmu *pmu,
+				       enum source_id id, enum program_id program)
+{
+	const vec_u32 *cpus = &planner->target->cpus;
+	struct trigger trigger = { .program = program, .source = id };
+
+	memcpy(trigger.pmu, pmu->name, sizeof(trigger.pmu));
+	vec_splice(&trigger.cpus, 0, 0, cpus->items, cpus->len);
+	pmu__keep_own_cpus(pmu, &trigger.cpus);
+	return trigger;
+}
+
+static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_id id,
+		     struct rate rate)
+{
+	enum program_id program = id == SOURCE_LOADS ? PROGRAM_PEBS_LOAD : PROGRAM_PEBS_STORE;
+	struct plan *plan = planner->plan;
+	size_t all = planner->target->cpus.len, covered = 0;
+
+	error__set(&planner->causes[id], false, "no PMU lists those CPUs");
+	vec_for_each(core, cores) {
+		struct trigger trigger = hardware_trigger(planner, core, id, program);
+
+		if (!trigger.cpus.len ||
+		    !pebs__find(core, rate, plan->min_latency, &trigger, &planner->causes[id])) {
+			vec_free(&trigger.cpus);
+			continue;
+		}
+		covered += trigger.cpus.len;
+		vec_push(&plan->triggers, trigger);
+	}
+	if (covered)
+		vec_push(&plan->chosen, (struct chosen_source){ id, rate, id });
+	if (covered && covered < all)
+		add_note(plan, "No %s on %zu of the %zu CPUs: %s.", sources__at(id)->name,
+			 all - covered, all, planner->causes[id].message);
+}
+
+static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted, struct rate asked)
+{
+	enum source_id first = wanted & SOURCE_BIT(SOURCE_LOADS) ? SOURCE_LOADS : SOURCE_STORES;
+	struct trigger trigger = hardware_trigger(planner, pmu, first, PROGRAM_IBS_OP);
+	struct rate rate = ibs__fit_rate(asked);
+	struct plan *plan = planner->plan;
+
+	/* The hardware's filter for latency would drop every store. */
+	if (!ibs__find(pmu, rate, wanted & SOURCE_BIT(SOURCE_STORES) ? 0 : plan->min_latency,
+		       &trigger, &planner->causes[SOURCE_LOADS])) {
+		planner->causes[SOURCE_STORES] = planner->causes[SOURCE_LOADS];
+		vec_free(&trigger.cpus);
+		return;
+	}
+	vec_push(&plan->triggers, trigger);
+	plan->cpus_only = trigger.cpus_only;
+	for (enum source_id id = SOURCE_LOADS; id <= SOURCE_STORES; id++) {
+		if (wanted & SOURCE_BIT(id))
+			vec_push(&plan->chosen, (struct chosen_source){ id, rate, first });
+	}
+	if (rate.period != asked.period)
+		add_note(plan, "The period is %" PRIu64 ", the next that AMD IBS takes.",
+			 rate.period);
+	if (trigger.discards)
+		add_note(plan, "With --ldlat, this CPU samples only loads that miss L3.");
+}
+
+static bool lists_pebs(const vec_pmu *cores)
+{
+	vec_for_each(core, cores) {
+		if (pebs__is_listed(core))
+			return true;
+	}
+	return false;
+}
+
+/* Adds those of the `wanted` hardware sources that work, and leaves a cause for the others. */
+static void add_hardware(struct planner *planner, u32 wanted)
+{
+	const struct capture_options *options = planner->options;
+	struct rate rate = { options->period, options->period ? 0 : planner->frequency };
+	struct plan *plan = planner->plan;
+	AUTO_VEC vec_pmu cores = {};
+	struct pmu ibs;
+
+	pmu__find_cores(PMU_DIRECTORY, &cores);
+	if (lists_pebs(&cores)) {
+		plan->facility = "Intel PEBS";
+		plan->min_latency = options->min_latency ?: PEBS_DEFAULT_LATENCY;
+		for (enum source_id id = SOURCE_LOADS; id <= SOURCE_STORES; id++) {
+			if (wanted & SOURCE_BIT(id))
+				add_pebs(planner, &cores, id, rate);
+		}
+	} else if (pmu__find(PMU_DIRECTORY, IBS_PMU, &ibs)) {
+		plan->facility = "AMD IBS";
+		plan->min_latency = options->min_latency;
+		add_ibs(planner, &ibs, wanted, rate);
+	} else {
+		error__set(
+			&planner->causes[SOURCE_LOADS], false, "%s",
+			cpus__are_virtual()
+				? "this virtual machine has no Intel PEBS or AMD IBS; bare "
+				  "metal usually does"
+				: "the kernel lists neither Intel PEBS nor AMD IBS for this CPU");
+		planner->causes[SOURCE_STORES] = planner->causes[SOURCE_LOADS];
+	}
+}
+
+static bool refuse(enum source_id id, const struct error *cause, struct error *error)
+{
+	return fail(error, "cannot sample '%s': %s (-e stall needs no PMU)", sources__at(id)->name,
+		    cause->message);
+}
+
+/* A source that was named has to work. A group takes what there is, and says what there is not. */
+static bool settle_hardware(struct planner *planner, u32 asked, struct error *error)
+{
+	const struct error *first_cause = &planner->causes[SOURCE_LOADS];
+	struct plan *plan = planner->plan;
+
+	add_hardware(planner, asked & GROUPS ? HARDWARE : asked & HARDWARE);
+	for (enum source_id id = SOURCE_LOADS; id <= SOURCE_STORES; id++) {
+		if (plan__event(plan, id) != NO_EVENT)
+			plan->samples_per_second = planner->target->width * planner->frequency;
+		else if (asked & SOURCE_BIT(id))
+			return refuse(id, &planner->causes[id], error);
+		else if (plan->chosen.len && (asked & GROUPS))
+			add_note(plan, "No %s: %s.", sources__at(id)->name,
+				 planner->causes[id].message);
+	}
+	if (plan->chosen.len)
+		return true;
+	if (asked & SOURCE_BIT(SOURCE_MEM))
+		return refuse(SOURCE_MEM, first_cause, error);
+	add_note(plan, "Using stall%s: %s.",
+		 planner->options->min_latency ? ", without --ldlat" : "", first_cause->message);
+	return true;
+}
+
+static int compare_chosen(const void *a, const void *b)
+{
+	return COMPARE(((const struct chosen_source *)a)->id,
+		       ((const struct chosen_source *)b)->id);
+}
+
+bool plan__make(struct plan *plan, const struct capture_options *options,
+		const struct target *target, struct error *error)
+{
+	u64 max_rate = MAX(privileges__sysctl("perf_event_max_sample_rate", 100000), 1);
+	u64 usual = MIN(DEFAULT_FREQUENCY, MAX_DEFAULT_SAMPLES_PER_SECOND / target->width);
+	struct planner planner = { .plan = plan,
+				   .options = options,
+				   .target = target,
+				   .frequency = options->frequency ?: MIN(usual, max_rate) };
+	u32 asked = asked_for(options);
+
+	*plan = (struct plan){};
+	if (options->frequency > max_rate)
+		return fail(error,
+			    "cannot sample at %" PRIu64 " Hz: kernel.perf_event_max_sample_rate is "
+			    "%" PRIu64 " (raise it, or lower --freq)",
+			    options->frequency, max_rate);
+	if ((asked & (HARDWARE | GROUPS)) && !settle_hardware(&planner, asked, error))
+		return false;
+	if ((asked & SOURCE_BIT(SOURCE_AUTO)) && !plan->chosen.len)
+		asked |= SOURCE_BIT(SOURCE_STALL);
+	if ((asked & SOURCE_BIT(SOURCE_STALL)) && !add_stall(&planner, error))
+		return false;
+	if (asked & SOURCE_BIT(SOURCE_FAULTS))
+		add_faults(&planner);
+	vec_sort(&plan->chosen, compare_chosen);
+	return true;
+}
+
+void plan__free(struct plan *plan)
+{
+	vec_free(&plan->chosen);
+	vec_trigger__free(&plan->triggers);
+	vec_string__free(&plan->notes);
+}

@@ -1,0 +1,31 @@
+/* What one run will sample: the sources that work here, their rates and their perf events. */
+#pragma once
+
+#include "collect/target.h"
+#include "collect/trigger.h"
+
+struct chosen_source {
+	enum source_id id;
+	struct rate rate;
+	enum source_id fed_by; /* the source whose triggers take its samples */
+};
+
+struct plan {
+	VEC(struct chosen_source) chosen; /* entry N becomes event N */
+	vec_trigger triggers;
+	const char *facility;	/* the hardware in use, or NULL */
+	u32 min_latency;	/* of the loads to keep */
+	bool cpus_only;		/* some trigger cannot follow a task */
+	u64 samples_per_second; /* of the busiest event, with every CPU of the target busy */
+	vec_string notes;	/* what it has to do without */
+};
+
+/* Checks the options' sources and rate, as far as that takes no look at the machine. */
+bool plan__check_options(const struct capture_options *options, struct error *error);
+/* Free the plan whether or not this succeeds. */
+bool plan__make(struct plan *plan, const struct capture_options *options,
+		const struct target *target, struct error *error);
+void plan__free(struct plan *plan);
+
+/* The number of a source's event, or NO_EVENT. */
+u32 plan__event(const struct plan *plan, enum source_id id);
