@@ -114,15 +114,16 @@ bool attachment__open(struct attachment *attachment, const struct plan *plan,
 	 */
 	for (int attempt = 0; attempt < MAX_ATTEMPTS && target->kind != TARGET_CPUS; attempt++) {
 		struct layout layout;
+		bool opened;
 
 		target__threads(target, &threads);
 		layout = choose_layout(plan, target, threads.len, descriptors);
 		if (!layout.sample_threads)
 			break;
-		if (!open_layout(attachment, plan, programs, target, layout, &threads, error))
-			return false;
-		if (target->kind == TARGET_COMMAND ||
-		    covers_all_threads(attachment, target, &threads))
+		opened = open_layout(attachment, plan, programs, target, layout, &threads, error);
+		if (target->kind == TARGET_COMMAND || (!opened && !attachment->samplers.disturbed))
+			return opened;
+		if (opened && covers_all_threads(attachment, target, &threads))
 			return true;
 		attachment__close(attachment);
 		programs__clear_counters(programs);

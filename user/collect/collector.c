@@ -66,7 +66,7 @@ static struct program_config configure(const struct collector *collector,
 			.data_capacity = options->wants_addresses ? 32768 : 8192,
 			.access_capacity = 8192,
 			.recipe_slots = RECIPE_WAYS,
-			.min_load_latency = plan->min_latency,
+			.min_load_latency = plan->ldlat ? plan->ldlat + 1 : 0,
 			.stall_event = plan__event(plan, SOURCE_STALL),
 			.fault_event = plan__event(plan, SOURCE_FAULTS),
 			.load_event = plan__event(plan, SOURCE_LOADS),
@@ -109,7 +109,7 @@ static void describe_hardware(struct profile *profile, const struct plan *plan,
 	}
 	sampling->facility = profile__string(profile, plan->facility);
 	sampling->perf_events = profile__string(profile, text);
-	sampling->min_latency = chosen->id == SOURCE_LOADS ? plan->min_latency : 0;
+	sampling->ldlat = chosen->id == SOURCE_LOADS ? plan->ldlat : 0;
 }
 
 static void describe_run(const struct collector *collector, const struct capture_options *options)

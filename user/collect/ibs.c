@@ -87,14 +87,14 @@ static bool check_memory_data(const struct trigger *trigger, struct error *error
 	       fail(error, "this kernel gives AMD IBS samples no memory data; Linux 6.1 does");
 }
 
-static void ask_for_filter(const struct pmu *pmu, u32 min_latency, struct trigger *trigger)
+static void ask_for_filter(const struct pmu *pmu, u32 ldlat, struct trigger *trigger)
 {
 	struct trigger filtering = *trigger;
 	struct pmu_config config = {};
 	struct error ignored;
 
 	if (!pmu__has(pmu, "caps", "ldlat") ||
-	    !pmu__set_term(pmu, "ldlat", min_latency, &config, &ignored))
+	    !pmu__set_term(pmu, "ldlat", ldlat, &config, &ignored))
 		return;
 	filtering.attr.config = config.words[0];
 	filtering.attr.config1 = config.words[1];
@@ -103,7 +103,7 @@ static void ask_for_filter(const struct pmu *pmu, u32 min_latency, struct trigge
 		*trigger = filtering;
 }
 
-bool ibs__find(const struct pmu *pmu, struct rate rate, u32 min_latency, struct trigger *trigger,
+bool ibs__find(const struct pmu *pmu, struct rate rate, u32 ldlat, struct trigger *trigger,
 	       struct error *error)
 {
 	int code;
@@ -116,7 +116,7 @@ bool ibs__find(const struct pmu *pmu, struct rate rate, u32 min_latency, struct 
 		if (code)
 			return perf__explain_refusal(pmu->name, code, error);
 	}
-	if (min_latency)
-		ask_for_filter(pmu, min_latency, trigger);
+	if (ldlat)
+		ask_for_filter(pmu, ldlat, trigger);
 	return check_memory_data(trigger, error);
 }

@@ -9,7 +9,7 @@
 struct rate ibs__fit_rate(struct rate rate);
 /*
  * Completes `trigger`, which has its CPUs, if the event opens and really gives memory data. With
- * `min_latency`, the hardware is asked to drop all but slow loads, where it can.
+ * `ldlat`, the hardware is asked to drop all but slow loads, where it can.
  */
-bool ibs__find(const struct pmu *pmu, struct rate rate, u32 min_latency, struct trigger *trigger,
+bool ibs__find(const struct pmu *pmu, struct rate rate, u32 ldlat, struct trigger *trigger,
 	       struct error *error);

@@ -20,8 +20,8 @@ struct capture_options {
 	u32 sources;  /* a bit for each entry of the source table; 0 for auto */
 	u64 frequency;
 	u64 period;
-	u64 min_latency; /* of the loads to sample; 0 for the hardware's usual */
-	u64 table_size;	 /* 0 to choose one */
+	u64 ldlat;	/* sample only loads that take more cycles; 0 for the usual */
+	u64 table_size; /* 0 to choose one */
 
 	bool by_tid;
 	bool by_cpu;
@@ -29,6 +29,6 @@ struct capture_options {
 };
 
 #define MAX_FREQUENCY 100000
-#define MAX_MIN_LATENCY 65535
+#define MAX_LDLAT 65535
 #define MIN_TABLE_SIZE 2
 #define MAX_TABLE_SIZE (1 << 20)

@@ -26,14 +26,14 @@ static struct perf_event_attr attr_for(const struct pmu *core, const struct pmu_
 	return attr;
 }
 
-static bool encode(const struct pmu *core, struct rate rate, u32 min_latency,
-		   struct trigger *trigger, struct error *error)
+static bool encode(const struct pmu *core, struct rate rate, u32 ldlat, struct trigger *trigger,
+		   struct error *error)
 {
 	bool loads = trigger->program == PROGRAM_PEBS_LOAD;
 	struct pmu_config config;
 
 	if (!pmu__encode_event(core, loads ? LOADS : STORES, &config, error) ||
-	    (loads && !pmu__set_term(core, "ldlat", min_latency, &config, error)))
+	    (loads && !pmu__set_term(core, "ldlat", ldlat, &config, error)))
 		return false;
 	trigger->attr = attr_for(core, &config, rate);
 	trigger->has_leader = loads && pmu__has(core, "events", LOADS_LEADER);
@@ -45,12 +45,12 @@ static bool encode(const struct pmu *core, struct rate rate, u32 min_latency,
 	return true;
 }
 
-bool pebs__find(const struct pmu *core, struct rate rate, u32 min_latency, struct trigger *trigger,
+bool pebs__find(const struct pmu *core, struct rate rate, u32 ldlat, struct trigger *trigger,
 		struct error *error)
 {
 	int code = 0;
 
-	if (!encode(core, rate, min_latency, trigger, error))
+	if (!encode(core, rate, ldlat, trigger, error))
 		return false;
 	/* caps/max_precise is for the PMU; an event, or its period, can lower the limit. */
 	for (int precision = HIGHEST_PRECISION; precision > 0; precision--) {

@@ -4,7 +4,7 @@
 #include "collect/trigger.h"
 
 /* perf's default. The sysfs event says 3, which would sample little but L1 hits. */
-#define PEBS_DEFAULT_LATENCY 30
+#define PEBS_DEFAULT_LDLAT 30
 
 /* Whether a core's PMU lists loads or stores. */
 bool pebs__is_listed(const struct pmu *core);
@@ -12,5 +12,5 @@ bool pebs__is_listed(const struct pmu *core);
  * Completes `trigger`, whose program says loads or stores and whose CPUs are the core's, with the
  * most precise event that opens.
  */
-bool pebs__find(const struct pmu *core, struct rate rate, u32 min_latency, struct trigger *trigger,
+bool pebs__find(const struct pmu *core, struct rate rate, u32 ldlat, struct trigger *trigger,
 		struct error *error);

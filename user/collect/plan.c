@@ -36,7 +36,7 @@ bool plan__check_options(const struct capture_options *options, struct error *er
 {
 	if (options->frequency && options->period)
 		return fail_usage(error, "--freq and -c both set the rate; give one");
-	if (options->min_latency && !(asked_for(options) & (GROUPS | SOURCE_BIT(SOURCE_LOADS))))
+	if (options->ldlat && !(asked_for(options) & (GROUPS | SOURCE_BIT(SOURCE_LOADS))))
 		return fail_usage(error, "--ldlat is for loads: give -e loads or -e mem with it");
 	return true;
 }
@@ -127,7 +127,7 @@ static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_
 		struct trigger trigger = hardware_trigger(planner, core, id, program);
 
 		if (!trigger.cpus.len ||
-		    !pebs__find(core, rate, plan->min_latency, &trigger, &planner->causes[id])) {
+		    !pebs__find(core, rate, plan->ldlat, &trigger, &planner->causes[id])) {
 			vec_free(&trigger.cpus);
 			continue;
 		}
@@ -149,8 +149,8 @@ static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted, 
 	struct plan *plan = planner->plan;
 
 	/* The hardware's filter for latency would drop every store. */
-	if (!ibs__find(pmu, rate, wanted & SOURCE_BIT(SOURCE_STORES) ? 0 : plan->min_latency,
-		       &trigger, &planner->causes[SOURCE_LOADS])) {
+	if (!ibs__find(pmu, rate, wanted & SOURCE_BIT(SOURCE_STORES) ? 0 : plan->ldlat, &trigger,
+		       &planner->causes[SOURCE_LOADS])) {
 		planner->causes[SOURCE_STORES] = planner->causes[SOURCE_LOADS];
 		vec_free(&trigger.cpus);
 		return;
@@ -189,14 +189,14 @@ static void add_hardware(struct planner *planner, u32 wanted)
 	pmu__find_cores(PMU_DIRECTORY, &cores);
 	if (lists_pebs(&cores)) {
 		plan->facility = "Intel PEBS";
-		plan->min_latency = options->min_latency ?: PEBS_DEFAULT_LATENCY;
+		plan->ldlat = options->ldlat ?: PEBS_DEFAULT_LDLAT;
 		for (enum source_id id = SOURCE_LOADS; id <= SOURCE_STORES; id++) {
 			if (wanted & SOURCE_BIT(id))
 				add_pebs(planner, &cores, id, rate);
 		}
 	} else if (pmu__find(PMU_DIRECTORY, IBS_PMU, &ibs)) {
 		plan->facility = "AMD IBS";
-		plan->min_latency = options->min_latency;
+		plan->ldlat = options->ldlat;
 		add_ibs(planner, &ibs, wanted, rate);
 	} else {
 		error__set(
@@ -235,8 +235,8 @@ static bool settle_hardware(struct planner *planner, u32 asked, struct error *er
 		return true;
 	if (asked & SOURCE_BIT(SOURCE_MEM))
 		return refuse(SOURCE_MEM, first_cause, error);
-	add_note(plan, "Using stall%s: %s.",
-		 planner->options->min_latency ? ", without --ldlat" : "", first_cause->message);
+	add_note(plan, "Using stall%s: %s.", planner->options->ldlat ? ", without --ldlat" : "",
+		 first_cause->message);
 	return true;
 }
 

@@ -14,7 +14,7 @@ struct plan {
 	VEC(struct chosen_source) chosen; /* entry N becomes event N */
 	vec_trigger triggers;
 	const char *facility;	/* the hardware in use, or NULL */
-	u32 min_latency;	/* of the loads to keep */
+	u32 ldlat;		/* keep only loads that take more cycles; 0 for all */
 	bool cpus_only;		/* some trigger cannot follow a task */
 	u64 samples_per_second; /* of the busiest event, with every CPU of the target busy */
 	vec_string notes;	/* what it has to do without */

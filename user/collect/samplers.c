@@ -85,8 +85,12 @@ static bool open_at(const struct opener *opener, const struct trigger *trigger, 
 		fd = open_event(opener, trigger->attr,
 				(struct sampler){ -1, tid, trigger->source, false }, cpu, leader);
 	/* A thread may exit while we attach. */
-	if (fd < 0)
-		return errno == ESRCH || perf__explain(errno, opener->error);
+	if (fd < 0 && errno == ESRCH)
+		return true;
+	if (fd < 0) {
+		opener->samplers->disturbed = leader >= 0 && (errno == EINVAL || errno == ENODEV);
+		return perf__explain(errno, opener->error);
+	}
 	if (trigger->cpus.len && !connect_ring(opener, trigger->source, fd, cpu))
 		return false;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ||
@@ -131,6 +135,7 @@ void samplers__close(struct samplers *samplers)
 		close(samplers->all.items[--samplers->all.len].fd);
 	vec_free(&samplers->rings);
 	vec_free(&samplers->all);
+	*samplers = (struct samplers){};
 }
 
 void samplers__read_rings(struct samplers *samplers)

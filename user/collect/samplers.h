@@ -25,6 +25,11 @@ struct samplers {
 	VEC(struct bypass_ring) rings;
 	u64 bypassed[SOURCE_COUNT];
 	u64 throttles[SOURCE_COUNT];
+	/*
+	 * Opening failed halfway through a group, as it does when the thread exits just then, or
+	 * swaps its events with those of a thread that it has just made.
+	 */
+	bool disturbed;
 };
 
 /* The descriptors that it takes to sample one thread, or else all the target's CPUs. */

@@ -71,7 +71,7 @@ static void put_hardware(json_t *summary, const struct event *event)
 
 	put(summary, "facility", string_of(sampling->facility));
 	put(summary, "perf_events", string_of(sampling->perf_events));
-	put_known(summary, "ldlat", sampling->min_latency, sampling->min_latency != 0);
+	put_known(summary, "ldlat", sampling->ldlat, sampling->ldlat != 0);
 	put_count(summary, "inexact_samples", event__flagged_totals(event, CODE_INEXACT).samples);
 	put_count(summary, "throttles", sampling->throttles);
 	put(summary, "running_share", json_real(sampling->running_share));

@@ -110,8 +110,7 @@ static bool apply_period(struct options *options, const char *value, struct erro
 
 static bool apply_latency(struct options *options, const char *value, struct error *error)
 {
-	return parse_between(value, "--ldlat", 1, MAX_MIN_LATENCY, &options->capture.min_latency,
-			     error);
+	return parse_between(value, "--ldlat", 1, MAX_LDLAT, &options->capture.ldlat, error);
 }
 
 static bool apply_table_size(struct options *options, const char *value, struct error *error)
@@ -248,7 +247,7 @@ static const struct option_entry entries[] = {
 	  apply_frequency },
 	{ GROUP_CAPTURE, 'c', "count", "PERIOD",
 	  "nanoseconds, hardware events or faults between samples", apply_period },
-	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads this slow (default: 30 on Intel, all on AMD)",
+	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads slower than this (default: Intel 30, AMD all)",
 	  apply_latency },
 	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size },
 

@@ -78,11 +78,11 @@ static void add_level_number(struct writer *out, struct fields fields)
 	};
 	const unsigned number = fields.level_number, ram = 13, unset = 15;
 
-	if (number == 0 || number == unset)
-		return;
 	if (fields.remote || number == ram)
 		writer__add(out, fields.remote ? "Remote " : "Local ");
-	if (names[number])
+	if (number == 0 || number == unset)
+		writer__add(out, NOT_AVAILABLE);
+	else if (names[number])
 		writer__add(out, "%s", names[number]);
 	else
 		writer__add(out, "level %u", number);

@@ -146,7 +146,7 @@ struct sampling {
 	const char *facility;	 /* "Intel PEBS" */
 	const char *perf_events; /* as perf would spell them */
 	VEC(const char *) pmus;	 /* by CPU; NULL where there is none */
-	u32 min_latency;	 /* of the loads that were sampled; 0 for all */
+	u32 ldlat;		 /* only loads that took more cycles were sampled; 0 for all */
 	u64 throttles;
 	double running_share; /* of the time, for which the event had a counter */
 };

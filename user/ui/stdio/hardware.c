@@ -63,13 +63,12 @@ void hardware__write_summary(FILE *out, const struct hist *hist)
 	struct writer line = writer__over(text, sizeof(text));
 
 	writer__add(&line, "%s", sampling->facility ?: "Hardware samples");
-	if (sampling->min_latency)
-		writer__add(&line, ", only loads of %u cycles or more (--ldlat)",
-			    sampling->min_latency);
+	if (sampling->ldlat)
+		writer__add(&line, ", loads over %u cycles (--ldlat)", sampling->ldlat);
 	if (hist->whole.weighed)
 		writer__add(&line, ". Overhead is the share of latency");
 	else
-		writer__add(&line, ". No latency was measured: overhead is the share of samples");
+		writer__add(&line, ". With no latency, overhead is the share of samples");
 	comment(out, "%s.", text);
 	if (hist->whole.weighed && hist->whole.weighed < hist->whole.samples)
 		comment(out, "%.0f%% of the rows' samples have no latency, and count as one cycle.",
