@@ -27,6 +27,9 @@ TEST(data_src_strings)
 		     "L1 or LFB miss");
 	assert_reads(data_src__level, PERF_MEM_S(LVLNUM, PMEM) | PERF_MEM_S(REMOTE, REMOTE),
 		     "Remote PMEM");
+	assert_reads(data_src__level, PERF_MEM_S(REMOTE, REMOTE) | PERF_MEM_S(HOPS, 2),
+		     "Remote N/A (same board)");
+	assert_reads(data_src__level, l3_hit | 5ULL << 46, "L3 hit (unknown bits 0x1400000000000)");
 	assert_reads(data_src__snoop, PERF_MEM_S(SNOOP, HITM) | PERF_MEM_S(SNOOPX, FWD),
 		     "HitM or Fwd");
 	assert_reads(data_src__tlb, PERF_MEM_S(TLB, WK) | PERF_MEM_S(TLB, MISS), "Walker miss");
