@@ -72,18 +72,15 @@ static int run_probe(const struct trigger *trigger, struct probe *probe)
 }
 
 /* Older kernels accept a request for the memory fields, and then leave them blank. */
-static bool check_memory_data(const struct trigger *trigger, struct error *error)
+static bool check_memory_data(struct trigger *trigger, struct error *error)
 {
 	struct probe probe = {};
 	int code = run_probe(trigger, &probe);
 
 	if (code)
 		return perf__explain_refusal(trigger->pmu, code, error);
-	if (!probe.samples)
-		return fail(error, "AMD IBS opens but gives no samples; %s",
-			    cpus__are_virtual() ? "the hypervisor may hold it back"
-						: "another profiler may hold it");
-	return probe.has_memory_data ||
+	trigger->silent = !probe.samples;
+	return probe.has_memory_data || trigger->silent ||
 	       fail(error, "this kernel gives AMD IBS samples no memory data; Linux 6.1 does");
 }
 

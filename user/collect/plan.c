@@ -16,6 +16,7 @@
 #define MIN_TIMER_PERIOD ((int)(NS_PER_SECOND / MAX_FREQUENCY))
 
 #define HARDWARE (SOURCE_BIT(SOURCE_LOADS) | SOURCE_BIT(SOURCE_STORES))
+#define NAMED_HARDWARE (HARDWARE | SOURCE_BIT(SOURCE_MEM))
 #define GROUPS (SOURCE_BIT(SOURCE_MEM) | SOURCE_BIT(SOURCE_AUTO))
 
 struct planner {
@@ -145,13 +146,22 @@ static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted, 
 {
 	enum source_id first = wanted & SOURCE_BIT(SOURCE_LOADS) ? SOURCE_LOADS : SOURCE_STORES;
 	struct trigger trigger = hardware_trigger(planner, pmu, first, PROGRAM_IBS_OP);
+	struct error *cause = &planner->causes[SOURCE_LOADS];
 	struct rate rate = ibs__fit_rate(asked);
 	struct plan *plan = planner->plan;
+	bool usable;
 
 	/* The hardware's filter for latency would drop every store. */
-	if (!ibs__find(pmu, rate, wanted & SOURCE_BIT(SOURCE_STORES) ? 0 : plan->ldlat, &trigger,
-		       &planner->causes[SOURCE_LOADS])) {
-		planner->causes[SOURCE_STORES] = planner->causes[SOURCE_LOADS];
+	usable = ibs__find(pmu, rate, wanted & SOURCE_BIT(SOURCE_STORES) ? 0 : plan->ldlat,
+			   &trigger, cause);
+	/* Silence proves nothing, so whoever names the source gets it. */
+	if (usable && trigger.silent && (planner->options->sources & NAMED_HARDWARE))
+		add_note(plan, "In a short trial, AMD IBS gave no samples.");
+	else if (usable && trigger.silent)
+		usable = fail(cause, "AMD IBS opens but gives no samples; a hypervisor or a "
+				     "profiler may hold it");
+	if (!usable) {
+		planner->causes[SOURCE_STORES] = *cause;
 		vec_free(&trigger.cpus);
 		return;
 	}

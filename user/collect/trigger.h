@@ -29,6 +29,7 @@ struct trigger {
 	bool has_leader;
 	bool cpus_only; /* the kernel cannot have it follow a task */
 	bool discards;	/* the hardware drops some samples, so its count says nothing of them */
+	bool silent;	/* it opens, but gave no sample when it was tried */
 	enum program_id program;
 	enum source_id source; /* IBS has one trigger, under the first of its sources */
 
