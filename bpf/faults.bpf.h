@@ -3,11 +3,17 @@
 
 #include "context.bpf.h"
 
+/* Anonymous huge pages have a file too. */
+#define VM_HUGETLB 0x400000
+
 static long copy_mapping(struct task_struct *task __attribute__((unused)),
 			 struct vm_area_struct *vma, struct known_mapping *mapping)
 {
 	mapping->extent = (struct extent){ vma->vm_start, vma->vm_end };
-	mapping->anonymous = !vma->vm_file && !vma->vm_ops;
+	if (!vma->vm_file && !vma->vm_ops)
+		mapping->data_flags = DATA_ANONYMOUS;
+	else if (vma->vm_file && vma->vm_ops && !(vma->vm_flags & VM_HUGETLB))
+		mapping->data_flags = DATA_FILE;
 	return 0;
 }
 
@@ -15,19 +21,19 @@ static long copy_mapping(struct task_struct *task __attribute__((unused)),
  * mremap leaves no record, and a process can be gone before /proc is read, so ask the kernel
  * (5.17 and later). From a timer interrupt the same question would cost a second interrupt.
  */
-static __always_inline bool is_anonymous(const struct sample *sample, struct known_mapping *known)
+static __always_inline __u8 backing_flags(const struct sample *sample, struct known_mapping *known)
 {
 	struct known_mapping found = { .image = sample->key.image,
 				       .generation = address_space_generation() };
 
 	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
-		return false;
+		return 0;
 	if (known->image != found.image || known->generation != found.generation ||
 	    sample->address < known->extent.start || sample->address >= known->extent.end) {
 		bpf_find_vma(current_task(), sample->address, copy_mapping, &found, 0);
 		*known = found;
 	}
-	return known->anonymous;
+	return known->data_flags;
 }
 
 static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, __u8 kind,
@@ -39,6 +45,5 @@ static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, __u8
 	/* Software events always fill in the address. */
 	sample->address = ctx->addr;
 	sample->has_address = 1;
-	if (is_anonymous(sample, &scratch->mapping))
-		sample->data_flags |= DATA_ANONYMOUS;
+	sample->data_flags |= backing_flags(sample, &scratch->mapping);
 }

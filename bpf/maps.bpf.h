@@ -52,7 +52,7 @@ struct known_mapping {
 	struct extent extent;
 	__u64 image;
 	__u32 generation;
-	__u32 anonymous;
+	__u32 data_flags;
 };
 
 /* Too large for the BPF stack. The kernel never nests two perf_event programs on one CPU. */

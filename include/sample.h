@@ -46,6 +46,7 @@ enum data_flag {
 	DATA_ANCHOR = 8,     /* only the start of the array that was accessed */
 	DATA_ANONYMOUS = 16, /* known to be in no file; other addresses may be so too */
 	DATA_FOLDED = 32, /* the anchor is a displacement, into which any constant may be folded */
+	DATA_FILE = 64,	  /* known to be in a file; other addresses may be so too */
 };
 
 /* How much of a data address a row keeps. A region is one variable, or else one mapping. */

@@ -22,6 +22,7 @@ struct mm_struct {
 struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
+	unsigned long vm_flags;
 	const struct vm_operations_struct *vm_ops;
 	struct file *vm_file;
 };

@@ -73,9 +73,12 @@ static void reuse_one_address(char **files, int unmap)
 /* Anonymous memory lands where a file was, and a file where anonymous memory was. */
 static void touch_moved(char **files)
 {
-	char *anonymous = move(map(NULL, NULL, MAP_PRIVATE), map(NULL, files[0], MAP_PRIVATE));
-	char *file = move(map(NULL, files[1], MAP_PRIVATE), map(NULL, NULL, MAP_PRIVATE));
+	char *anonymous, *file;
 
+	/* Past the profiler's first look at this process. */
+	usleep(200000);
+	anonymous = move(map(NULL, NULL, MAP_PRIVATE), map(NULL, files[0], MAP_PRIVATE));
+	file = move(map(NULL, files[1], MAP_PRIVATE), map(NULL, NULL, MAP_PRIVATE));
 	/* The kernel tells of no move: only /proc shows it, and only while the process lives. */
 	for (int i = 0; i < 12; i++) {
 		touch_moved_anonymous(anonymous);

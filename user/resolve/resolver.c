@@ -209,6 +209,11 @@ static struct datum in_region(struct resolver *resolver, enum place_kind kind, u
 	return (struct datum){ profile__add_place(resolver->profile, &place), address, extent };
 }
 
+static bool is_stale_anonymous(const struct span *span, u32 flags)
+{
+	return (flags & DATA_FILE) && span->backing.kind == BACKING_ANONYMOUS;
+}
+
 struct datum resolver__data(struct resolver *resolver, struct space *space, u64 address, u32 flags,
 			    bool kernel, struct time_range times)
 {
@@ -224,18 +229,16 @@ struct datum resolver__data(struct resolver *resolver, struct space *space, u64 
 
 	module = timeline__find(&space->modules, address, times);
 	span = timeline__find(&space->mappings, address, times);
-	/*
-	 * Memory that mremap moved is in no known mapping, or where a file once was. One early look
-	 * finds what the loader has unmapped, in case the process is gone when it matters.
-	 */
-	if ((!span || (span->backing.file && !module) || space->checked == space->start_time) &&
+	/* Memory that mremap moved is in no known mapping, or in one that it has replaced. */
+	if ((!span || (span->backing.file && !module) || is_stale_anonymous(span, flags) ||
+	     space__is_due_for_check(space, times.last)) &&
 	    processes__recheck(&resolver->processes, space, times.last)) {
 		module = timeline__find(&space->modules, address, times);
 		span = timeline__find(&space->mappings, address, times);
 	}
 	if ((flags & DATA_ANONYMOUS) && (!span || span->backing.file))
 		return in_region(resolver, PLACE_ANONYMOUS, address, page);
-	if (!span)
+	if (!span || is_stale_anonymous(span, flags))
 		return in_region(resolver, PLACE_UNKNOWN, address, page);
 	if (module && (!span->backing.file || span->backing.file == module->backing.file) &&
 	    find_static(resolver, module, address, flags, &datum))

@@ -1,8 +1,10 @@
 #include "resolve/space.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 /* Lower than this, a [vdso] belongs to a 32-bit process and is not the one we have. */
+#define MIN_CHECK_INTERVAL (500 * NS_PER_MS)
 #define LOWEST_64BIT_ADDRESS (1ULL << 32)
 
 struct space *space__new(u32 pid, u64 start_time, const struct space *parent)
@@ -213,5 +215,14 @@ bool space__check(struct space *space, struct binaries *binaries, struct backlog
 	/* A process that exits meanwhile ends its list early, so the rest is left as it was. */
 	if (check.reached && !check.overtaken)
 		space->checked = now;
+	space->first_check = space->first_check ?: now;
 	return true;
+}
+
+bool space__is_due_for_check(const struct space *space, u64 time)
+{
+	u64 age = space->checked - MIN(space->checked, space->first_check);
+
+	return space->checked == space->start_time ||
+	       time > space->checked + MAX(age, MIN_CHECK_INTERVAL);
 }

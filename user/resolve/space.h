@@ -16,8 +16,9 @@ struct space {
 
 	struct timeline mappings;
 	struct timeline modules;
-	bool complete; /* every record since an exec or a look at /proc has been seen */
-	u64 checked;   /* when /proc was last read */
+	bool complete;	 /* every record since an exec or a look at /proc has been seen */
+	u64 checked;	 /* when /proc was last read */
+	u64 first_check; /* 0 until then */
 	u64 next_check;
 };
 
@@ -40,3 +41,8 @@ struct backlog {
  * last check. False, with errno, if the maps cannot be read.
  */
 bool space__check(struct space *space, struct binaries *binaries, struct backlog backlog, u64 now);
+/*
+ * Whether to look at /proc with no sign that anything has changed: once early, to find what the
+ * loader has unmapped while the process lives, and then each time that its age has doubled.
+ */
+bool space__is_due_for_check(const struct space *space, u64 time);
