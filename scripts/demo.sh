@@ -1,10 +1,11 @@
 #!/bin/sh
-# Usage: demo.sh MEMTRACE [SECONDS]
+# Usage: demo.sh MEMTRACE [SECONDS [SOURCE]]
 # Starts Debian's own perl on a hash table too large for the caches, and profiles it as it runs.
 set -eu
 
 memtrace=$1
 seconds=${2:-10}
+source=${3-}
 scratch=$(mktemp -d)
 target=
 trap '[ -z "$target" ] || kill "$target" 2>/dev/null; rm -rf "$scratch"' EXIT
@@ -24,12 +25,12 @@ perl -e '
 target=$!
 cat "$scratch/ready"
 
-printf '\n$ memtrace -p %s -d %s --limit 8\n' "$target" "$seconds"
-"$memtrace" -p "$target" -d "$seconds" --limit 8
+printf '\n$ memtrace -p %s -d %s --limit 8%s\n' "$target" "$seconds" "${source:+ -e $source}"
+"$memtrace" -p "$target" -d "$seconds" --limit 8 ${source:+-e "$source"}
 
 cat <<'TEXT'
 
-Each row is one instruction: its share of perl's CPU time, what it does, and where its data lives.
+Each row is a share of the time that perl takes, with the code and the data that it goes to.
 The top rows are the hash table's buckets and chains, and the values that they lead to.
 Next: sudo build/memtrace -p PID -d 10 on a program of your own.
 TEXT
