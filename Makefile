@@ -1,6 +1,7 @@
 # make          build/memtrace
 # make demo     profile a real program          (installs missing packages)
 # make test     unit, end-to-end and VM tests   (installs missing packages)
+# make test-vm  end-to-end tests on Linux 6.1 and 6.12, in QEMU (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
 # make bench    attach time and memory          (installs missing packages)
 # make install  into $(DESTDIR)$(PREFIX)
@@ -38,7 +39,7 @@ SKELETON := $(BUILD)/bpf/memtrace.skel.h
 C_FILES = $(shell find bpf include vmlinux user tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run tests/vm/init $(shell find scripts tests -name '*.sh')
 
-.PHONY: all check-packages demo test test-programs lint format bench install uninstall clean
+.PHONY: all check-packages demo test test-vm test-programs lint format bench install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -88,6 +89,12 @@ test:
 	@scripts/packages.sh install build test
 	@$(MAKE) --no-print-directory $(JOBS) test-programs
 	@$(AS_ROOT) $(PYTHON) -B -m pytest --build=$(BUILD) $(if $(SANITIZE),--sanitized) $(TESTS)
+
+# TESTS picks tests here too, and KERNELS=6.1 kernels.
+test-vm:
+	@scripts/packages.sh install build test
+	@$(MAKE) --no-print-directory $(JOBS) all
+	@$(AS_ROOT) $(PYTHON) -B tests/vm/suite.py --build=$(BUILD) $(KERNELS:%=--kernel=%) $(TESTS)
 
 bench:
 	@scripts/packages.sh install build bench

@@ -22,6 +22,9 @@ def memtrace(request):
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """Compiles a workload; see harness.Builder."""
+    if harness.EMULATED:
+        # The guest caches the host's files, but not those in the share.
+        return harness.Builder(Path(harness.SHARE).with_name("workloads"))
     return harness.Builder(tmp_path_factory.mktemp("workloads"))
 
 

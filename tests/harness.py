@@ -4,16 +4,43 @@ import os
 import re
 import select
 import subprocess
+import sys
+import time
+import uuid
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 WORKLOADS = ROOT / "tests" / "workloads"
-TIMEOUT = 120
+# In a guest of `make test-vm`, the one folder of the host that it can write to.
+SHARE = os.getenv("MEMTRACE_SHARE")
+EMULATED = SHARE is not None
+TIMEOUT = 300 if EMULATED else 120
+# The workloads in which `stall` must find accesses, and what lets it under emulation.
+STEPPED = ("accuracy.c", "forms.c", "interpreter.c", "lookalikes.c", "regions.c", "spin.c",
+           "statics.c")
+STEPPING = (ROOT / "tests/vm/suite_stepping.c", "-Wl,--wrap=mmap")
 
 
 def output_of(*command):
     return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE,
                           text=True, timeout=TIMEOUT).stdout
+
+
+def tool_output(*command):
+    """output_of a compiler or the like. A guest has the host run it, on the host's files."""
+    if not EMULATED:
+        return output_of(*command)
+    draft = Path(SHARE, uuid.uuid4().hex)
+    draft.write_text(json.dumps([str(word) for word in command]))
+    draft.rename(draft.with_suffix(".request"))
+    answer = draft.with_suffix(".answer")
+    while not answer.exists():
+        time.sleep(0.02)
+    status, output, errors = json.loads(answer.read_text())
+    sys.stderr.write(errors)
+    if status:
+        raise subprocess.CalledProcessError(status, command, output)
+    return output
 
 
 class Memtrace:
@@ -83,10 +110,11 @@ class Builder:
         key = (source, flags, compiler, name)
         if key not in self.built:
             path = self.directory / str(len(self.built)) / (name or Path(source).stem)
-            path.parent.mkdir(exist_ok=True)
+            tool_output("mkdir", "-p", path.parent)
             common = ["-O"] if compiler == "rustc" else ["-O2", "-Wall", "-Wextra", "-Werror",
                                                          "-pthread", "-D_GNU_SOURCE"]
-            output_of(compiler, *common, WORKLOADS / source, *flags, "-o", path)
+            stepping = STEPPING if EMULATED and source in STEPPED else ()
+            tool_output(compiler, *common, WORKLOADS / source, *stepping, *flags, "-o", path)
             self.built[key] = path
         return self.built[key]
 

@@ -7,10 +7,14 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import TIMEOUT, Memtrace, all_samples, checked_report, read_line
+from harness import EMULATED, TIMEOUT, Memtrace, all_samples, checked_report, read_line
 
 FAULTS = ("-e", "faults", "-c", "1")
+# Without it, a machine that has PEBS or IBS would sample loads and stores.
+STALL = ("-e", "stall")
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+# Emulated CPUs take turns, and one that waits for its turn misses its timer's ticks.
+STEADY_TIMER = ("taskset", "-c", "0") if EMULATED else ()
 
 
 def nobody_with(*capabilities):

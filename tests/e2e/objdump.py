@@ -4,7 +4,7 @@ import functools
 import re
 from collections import defaultdict, namedtuple
 
-from harness import output_of
+from harness import tool_output
 
 Symbol = namedtuple("Symbol", "address size")
 
@@ -46,8 +46,8 @@ class Instruction(namedtuple("Instruction", "address text")):
 def symbols(path, dynamic=False):
     """Each name, with all that are called so."""
     found = defaultdict(list)
-    listing = output_of("nm", "--defined-only", "--format=posix", "--quiet",
-                        *(["--dynamic"] if dynamic else []), path)
+    listing = tool_output("nm", "--defined-only", "--format=posix", "--quiet",
+                          *(["--dynamic"] if dynamic else []), path)
     for name, _, address, *size in map(str.split, listing.splitlines()):
         found[name.split("@")[0]].append(Symbol(int(address, 16), int(size[0], 16) if size else 0))
     return dict(found)
@@ -60,7 +60,7 @@ def symbol(path, name):
 
 def disassemble(path, *options):
     """The text of each instruction, by address."""
-    listing = output_of("objdump", "--disassemble", "--no-show-raw-insn", *options, path)
+    listing = tool_output("objdump", "--disassemble", "--no-show-raw-insn", *options, path)
     return {int(address, 16): text
             for address, text in re.findall(r"^ *([0-9a-f]+):\t(.+)$", listing, re.MULTILINE)}
 
@@ -82,7 +82,7 @@ def accesses(path, name):
 
 def function_finder(path):
     """Maps an address to the start of its function, by the unwind tables: stripping keeps them."""
-    frames = output_of("objdump", "--dwarf=frames-interp,no-follow-links", path)
+    frames = tool_output("objdump", "--dwarf=frames-interp,no-follow-links", path)
     starts = sorted(int(start, 16) for start in re.findall(r" FDE .* pc=(\w+)\.\.", frames))
     return lambda address: starts[bisect.bisect(starts, address) - 1]
 
@@ -90,7 +90,7 @@ def function_finder(path):
 def code_bias(path):
     """What turns a file offset in the code into an address."""
     offset, address = re.search(r"LOAD off +(\w+) vaddr (\w+) .*\n.* flags r-x",
-                                output_of("objdump", "--private-headers", path)).groups()
+                                tool_output("objdump", "--private-headers", path)).groups()
     return int(address, 16) - int(offset, 16)
 
 

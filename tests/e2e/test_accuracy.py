@@ -6,6 +6,8 @@ from harness import all_samples, rows
 
 COMPILERS = ["gcc", "clang"]
 
+pytestmark = pytest.mark.real_cpu("it judges which instruction the CPU waits for")
+
 
 def profile(memtrace, spawn, program, loop):
     """The event, and its user-mode samples: once it is ready, the program runs only the loop."""

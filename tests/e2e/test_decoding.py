@@ -5,13 +5,16 @@ from pathlib import Path
 import pytest
 
 import objdump
-from harness import WORKLOADS, all_samples, rows, samples
+from harness import EMULATED, WORKLOADS, all_samples, rows, samples
+from live import STEADY_TIMER
 
-CAPTURE = ("-e", "stall", "--freq", 4000, "-d", 0.25)
+CAPTURE = ("-e", "stall", "--freq", 4000, "-d", 0.5 if EMULATED else 0.25)
 KEYS = "symbol,symbol_iaddr,dso,insn,op,locked,variable,symbol_daddr,dcacheline,inferred"
 NOT_PIE = ("-fno-pie", "-no-pie")
 # Flushing a line takes about as long as the miss that it causes.
 CLEAR_SHARE = 0.1
+# An emulated access takes little longer than any other instruction.
+MAIN_SHARE = CLEAR_SHARE if EMULATED else 0.5
 
 
 class Forms:
@@ -25,10 +28,11 @@ class Forms:
         return self.build("forms.c", WORKLOADS / "forms.S", *flags)
 
     def start(self, loop, *flags):
-        self.process = self.spawn.ready(self.program(*flags), loop)
+        self.process = self.spawn.ready(*STEADY_TIMER, self.program(*flags), loop)
 
     def event(self, keys=KEYS):
-        event = self.memtrace.event(*CAPTURE, "-p", self.process.pid, "-s", keys)
+        event = self.memtrace.event(*CAPTURE, "-p", self.process.pid, "-s", keys,
+                                    prefix=STEADY_TIMER)
         assert all_samples(event) >= 100
         return event
 
@@ -38,7 +42,8 @@ class Forms:
 
     def text(self, *view):
         """The text report, with its wrapped comments joined."""
-        report = self.memtrace.run(*CAPTURE, "-p", self.process.pid, *view).stdout
+        report = self.memtrace.run(*CAPTURE, "-p", self.process.pid, *view,
+                                   prefix=STEADY_TIMER).stdout
         return report.replace("\n#   ", " ")
 
     def places(self, loop, *flags):
@@ -180,7 +185,8 @@ def test_a_compiled_switch(memtrace, build, spawn, compiler, flags):
     unreached = {place for place, instruction in code.items() if "<never" in instruction.text}
     assert len(unreached) >= 4
 
-    event = memtrace.event(*CAPTURE, "-p", spawn.ready(program).pid, "-s", KEYS)
+    target = spawn.ready(*STEADY_TIMER, program)
+    event = memtrace.event(*CAPTURE, "-p", target.pid, "-s", KEYS, prefix=STEADY_TIMER)
     assert all_samples(event) >= 100
     assert values(event["rows"], "symbol_iaddr") & unreached == set()
     assert event["cases"]["uncertain_path"] <= event["kernel_samples"]
@@ -222,9 +228,10 @@ def test_code_in_anonymous_memory(forms, mode, expected):
                                                 ("contend", "lock", "counter")])
 def test_a_32_bit_program(memtrace, build, spawn, flags, loop, op, variable):
     program = build("accuracy.c", "-m32", *flags)
-    event = memtrace.event(*CAPTURE, "-p", spawn.ready(program, loop).pid, "-s", KEYS)
+    target = spawn.ready(*STEADY_TIMER, program, loop)
+    event = memtrace.event(*CAPTURE, "-p", target.pid, "-s", KEYS, prefix=STEADY_TIMER)
     top = rows(event, symbol=loop, op=op, variable=variable)
-    assert share(event, top) >= 0.5, event
+    assert share(event, top) >= MAIN_SHARE, event
     (place,) = values(top, "symbol_iaddr")
     assert objdump.function(program, loop)[place].op == op
     assert "%r" not in top[0]["insn"]
@@ -265,13 +272,14 @@ def test_an_unrolled_loop_is_pointed_out(forms):
 def test_store_rows_are_called_approximate(forms):
     event = forms.profile("missing_and_hot_stores")
     found = blamed(event)
-    assert share(event, found) >= 0.5, event
+    assert share(event, found) >= MAIN_SHARE, event
     # Either store may take the wait, but each keeps its own data.
     assert values(found, "symbol_iaddr", "op", "variable") <= \
         set(zip(forms.places("missing_and_hot_stores"), ["store"] * 2, ["wide", "cells"]))
     assert "# Store rows are approximate" in forms.text()
 
 
+@pytest.mark.real_cpu("an emulated division is as quick as its neighbours")
 def test_division_is_named_among_other(memtrace, build, spawn):
     process = spawn.ready(build("accuracy.c"), "divide_by_memory")
     text = memtrace.run(*CAPTURE, "-p", process.pid).stdout
@@ -283,6 +291,7 @@ def test_branch_targets_are_named_among_other(forms):
     assert re.search(r"# Other includes \d+% at branch targets", forms.text())
 
 
+@pytest.mark.real_cpu("an emulator has no cache to miss")
 def test_the_load_of_an_update_takes_the_wait(forms):
     event = forms.profile("load_add_store")
     load, store = forms.places("load_add_store")
@@ -290,6 +299,7 @@ def test_the_load_of_an_update_takes_the_wait(forms):
         3 * samples(event, symbol_iaddr=store)
 
 
+@pytest.mark.real_cpu("an emulator has no cache to miss")
 def test_the_first_member_of_a_line_takes_the_miss(forms):
     event = forms.profile("members_of_one_line")
     first, second = forms.places("members_of_one_line")

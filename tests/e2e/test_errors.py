@@ -66,7 +66,10 @@ def public(memtrace):
     ("-e fault -- true", ["'fault'", "did you mean 'faults'?"]),
     ("--freq 0 -- true", ["--freq", "'0'"]),
     ("--freq 99 -c 100000 -- true", ["--freq and -c"]),
-    ("-c 1 -- true", ["-c 1", "nanoseconds", "-e faults"]),
+    ("-e stall -c 1 -- true", ["-c 1", "nanoseconds", "-e faults"]),
+    ("--ldlat 0 -- true", ["--ldlat", "'0'"]),
+    ("--ldlat 65536 -- true", ["--ldlat", "65535"]),
+    ("-e stall,stores --ldlat 50 -- true", ["--ldlat is for loads"]),
     ("--table-size 0 -- true", ["--table-size", "'0'"]),
     ("--limit -1 -- true", ["--limit", "'-1'"]),
     ("--percent-limit 101 -- true", ["--percent-limit", "'101'"]),
@@ -127,11 +130,6 @@ def test_every_descriptor_limit_works_or_is_named(memtrace, build):
     assert samples(checked_report(result.stdout)["events"][0], symbol="touch") == 100
 
 
-@pytest.mark.parametrize("source", ["mem", "loads", "stores", "stall,mem"])
-def test_hardware_source(memtrace, source):
-    assert_says(memtrace.run("-e", source, "--", "echo", "ran", status=1), "-e stall")
-
-
 def test_command_that_cannot_run(memtrace, tmp_path):
     assert_says(memtrace.run("--", "no-such-program", status=1), "'no-such-program'", "No such")
     (tmp_path / "data").touch()
@@ -174,7 +172,6 @@ def test_doctor(memtrace):
     result = memtrace.run("doctor")
     said = verdicts(result.stdout)
     assert all(said[name][0] for name in ("privileges", "BTF", "stall", "faults", "auto"))
-    assert not said["loads"][0] and "-e stall" in said["loads"][1]
     assert result.stderr == ""
 
 

@@ -1,11 +1,12 @@
 """Every sample is in a row, in other_samples, or in a loss counter."""
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
-from harness import all_samples, rows, samples
-from live import FAULTS, Live, accounted, go, work
+from harness import SHARE, all_samples, rows, samples
+from live import FAULTS, STALL, STEADY_TIMER, Live, accounted, go, work
 
 BY_SYMBOL = (*FAULTS, "-s", "symbol")
 
@@ -65,7 +66,7 @@ def test_period_of_100_faults(memtrace, build):
 
 def test_major_faults_are_told_from_minor(memtrace, build):
     # /tmp may be in memory, where no fault is major.
-    file = memtrace.path.parent / f"major-faults.{os.getpid()}"
+    file = Path(SHARE or memtrace.path.parent) / f"major-faults.{os.getpid()}"
     try:
         event = memtrace.event(*FAULTS, "-s", "symbol,fault,dso_daddr", "--",
                                build("pages_major.c"), file, 200)
@@ -94,8 +95,8 @@ def test_tiny_tables_balance_for_faults(memtrace, build, spawn, size):
 
 @pytest.mark.parametrize("size", [2, 16])
 def test_tiny_tables_balance_for_stall(memtrace, build, size):
-    event = memtrace.event("--table-size", size, "-s", "symbol,tid,variable", "--",
-                           build("spin.c"), 200, 4)
+    event = memtrace.event(*STALL, "--table-size", size, "-s", "symbol,tid,variable", "--",
+                           build("spin.c"), 200, 4, prefix=STEADY_TIMER)
     assert_stall_balances(event, threads=4)
     assert accounted(event) >= 0.9 * 800
     assert size > 2 or event["lost"]["table_full"] > 0
@@ -146,7 +147,7 @@ def test_faults_are_exact_while_memtrace_is_stopped(memtrace, build, spawn):
 def test_stall_counts_what_it_loses_while_stopped(memtrace, build, spawn):
     """With nobody to make recipes, every sample goes to the ring, which holds about 5,000."""
     target = spawn.ready(build("spin.c"), "-w", 1500)
-    live = Live(memtrace, spawn, "-p", target.pid, "-c", 100000, "-s", "symbol")
+    live = Live(memtrace, spawn, "-p", target.pid, *STALL, "-c", 100000, "-s", "symbol")
     stop(live)
     go(target)
     assert target.wait() == 0
@@ -159,8 +160,8 @@ def test_stall_counts_what_it_loses_while_stopped(memtrace, build, spawn):
 
 @pytest.mark.parametrize("options, hertz", [((), 1000), (("--freq", 300), 300)])
 def test_rate_follows_cpu_time(memtrace, build, spawn, options, hertz):
-    target = spawn.ready(build("spin.c"), "-w", 500, 2)
-    live = Live(memtrace, spawn, "-p", target.pid, *options)
+    target = spawn.ready(*STEADY_TIMER, build("spin.c"), "-w", 500, 2)
+    live = Live(memtrace, spawn, "-p", target.pid, *STALL, *options)
     go(target)
     event = live.event()
     assert event["sample_period"] == pytest.approx(1e9 / hertz, rel=0.01)

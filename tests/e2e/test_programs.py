@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import objdump
-from harness import all_samples, output_of, rows, samples
+from harness import EMULATED, all_samples, output_of, rows, samples
 
 PYTHON = """
 table = {key * 2654435761 % 2**32: key for key in range(300000)}
@@ -23,7 +23,9 @@ WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 250000)
 INSERT INTO t SELECT i * 7919 % 1000003, i FROM n;
 CREATE TABLE sums AS SELECT sum(a.value * 3 + b.value % 7) FROM t a JOIN t b ON b.key = a.value;
 """
-FREQUENCY = 4000
+FREQUENCY = 250 if EMULATED else 4000
+# An emulator interrupts these programs only after branches, some of which a load is fused with.
+LEAST_AT_ACCESSES = 0.02 if EMULATED else 0.25
 
 Run = namedtuple("Run", "command dso event")
 
@@ -92,7 +94,7 @@ def test_the_report_is_sensible(run):
     at_accesses = event["samples"] - event["kernel_samples"]
     print(f"{run.command[0]}: {at_accesses / in_user_mode:.0%} of {in_user_mode} at accesses")
     assert in_user_mode >= 500
-    assert 0.25 <= at_accesses / in_user_mode < 1
+    assert LEAST_AT_ACCESSES <= at_accesses / in_user_mode < 1
     assert event["cases"]["undecoded"] <= event["kernel_samples"] + in_user_mode / 100
 
     own = rows(event, dso=run.dso)
@@ -130,6 +132,7 @@ def perf_samples(command, directory):
             for address, symbol, path in re.findall(r"^ *([0-9a-f]+) (.+) \((.+)\)$", script, re.M)]
 
 
+@pytest.mark.real_cpu("it judges which function the CPU waits in")
 def test_perf_finds_the_same_hot_code(run, tmp_path):
     theirs = perf_samples(run.command, tmp_path)
     dso = Counter(dso for dso, _, _ in theirs).most_common(1)[0][0]

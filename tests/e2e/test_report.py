@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import TIMEOUT, checked_report, output_of, rows, samples
-from live import FAULTS
+from live import FAULTS, STALL
 
 KEYS = {
     "symbol": "Symbol", "symbol_iaddr": "Code Symbol", "insn": "Instruction",
@@ -16,14 +16,15 @@ KEYS = {
     "dso_daddr": "Data Object", "dcacheline": "Data Cacheline", "inferred": "Inferred",
     "fault": "Fault", "mem": "Memory access", "snoop": "Snoop", "tlb": "TLB access",
     "locked": "Locked", "blocked": "Blocked", "comm": "Command", "pid": "Pid:Command",
-    "tid": "Tid:Command", "cpu": "CPU", "cgroup": "Cgroup",
+    "tid": "Tid:Command", "cpu": "CPU", "cgroup": "Cgroup", "exact_ip": "Exact IP", "pmu": "PMU",
 }
 FIELDS = {
     "overhead": "Overhead", "samples": "Samples", "period": "Period", "cpu_time": "CPU Time",
     "weight": "Weight", "local_weight": "Local Weight", "p50": "p50", "p99": "p99",
 }
 COLUMNS = FIELDS | KEYS
-HARDWARE_ONLY = ("mem", "snoop", "tlb", "blocked", "weight", "local_weight", "p50", "p99")
+HARDWARE_ONLY = ("mem", "snoop", "tlb", "blocked", "exact_ip", "pmu", "weight", "local_weight",
+                 "p50", "p99")
 DEFAULT_HEADERS = ["Overhead", "Samples", "Code Symbol", "Fault", "Instruction", "Variable"]
 
 
@@ -119,8 +120,8 @@ def test_every_column_in_text(mix, separator):
 
 
 def test_stall_columns(memtrace, build):
-    event = memtrace.event("-s", "symbol,variable", "-F", "+cpu_time,op,locked,fault,local_weight",
-                           "--", build("spin.c"), 200)
+    event = memtrace.event(*STALL, "-s", "symbol,variable", "-F",
+                           "+cpu_time,op,locked,fault,local_weight", "--", build("spin.c"), 200)
     top = rows(event, symbol="spin", variable="cells")[0]
     assert top["cpu_time"] == pytest.approx(top["period"] / 1e9)
     assert top["op"] in ("load", "store") and top["locked"] == "No"
@@ -152,7 +153,7 @@ def test_choice_of_columns(mix, options, headers):
 
 
 def test_a_number_after_F_is_a_frequency(memtrace, build):
-    event = memtrace.event("-F", 99, "--", build("spin.c"), 50)
+    event = memtrace.event(*STALL, "-F", 99, "--", build("spin.c"), 50)
     assert event["sample_period"] == 10**9 // 99
 
 
@@ -165,7 +166,7 @@ def test_fault_header(mix):
 
 
 def test_stall_header(memtrace, build):
-    text = memtrace.run("--", build("spin.c"), 200).stdout
+    text = memtrace.run(*STALL, "--", build("spin.c"), 200).stdout
     first, second, third, fourth, *_ = text.splitlines()
     count = int(re.match(r"# Samples: (\d+) of event 'stall' .* CPUs busy, \d+ lost", first)[1])
     assert second == f"# Event count (approx.): {count * (10**9 // 997)}"
@@ -173,6 +174,17 @@ def test_stall_header(memtrace, build):
     assert 98 <= sum(map(int, re.findall(r"(\d+)%", third))) <= 102
     assert "cache level, latency and TLB are not measured" in fourth
     assert table(text)[0] == ["Overhead", "Samples", "Code Symbol", "Op", "Instruction", "Variable"]
+
+
+def test_the_default_source_is_hardware_or_says_why_not(memtrace, build):
+    command = ("--", build("spin.c"), 50)
+    report = memtrace.report(*command)
+    names = [event["name"] for event in report["events"]]
+    reasons = [note for note in report["notes"] if note.startswith("Using stall: ")]
+    assert (names, len(reasons)) in [(["stall"], 1), (["loads", "stores"], 0), (["loads"], 0)]
+    assert report["events"][0]["rows"]
+    assert memtrace.run(*command).stdout.count("\n# Using stall: ") == len(reasons)
+    assert "Using stall" not in memtrace.run(*STALL, *command).stdout
 
 
 @pytest.mark.parametrize("stem", ["long", "größe"])

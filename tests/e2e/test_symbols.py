@@ -8,6 +8,7 @@ import pytest
 
 import objdump
 from harness import WORKLOADS, all_samples, checked_report, rows, samples
+from live import STEADY_TIMER
 
 # As in refault.h and regions.c.
 FAULTS = 50
@@ -27,6 +28,10 @@ LAYOUTS = {"pie": (), "not pie": ("-fno-pie", "-no-pie"), "static": ("-static",)
 
 def faults(memtrace, *command):
     return memtrace.event(*EVERY_FAULT, *KEYS, "--", *command)
+
+
+def stalls(memtrace, *command):
+    return memtrace.event(*TIMER, *KEYS, "--", *command, prefix=STEADY_TIMER)
 
 
 def tally(event, key, **wanted):
@@ -122,7 +127,7 @@ def test_plt_entries(memtrace, build, flags):
 
 
 def test_the_vdso(memtrace, build):
-    event = memtrace.event(*TIMER, *KEYS, "--", build("regions.c"), "vdso")
+    event = stalls(memtrace, build("regions.c"), "vdso")
     names = tally(event, "symbol", dso="[vdso]")
     assert names and names.most_common(1)[0][0] in ("time", "__vdso_time"), event
 
@@ -138,7 +143,7 @@ def test_kernel_names_agree_with_kallsyms(memtrace, build):
     def size(start):
         return ordered[min(bisect.bisect(ordered, start), len(ordered) - 1)] - start
 
-    event = memtrace.event(*TIMER, *KEYS, "--", build("regions.c"), "read_on")
+    event = stalls(memtrace, build("regions.c"), "read_on")
     assert samples(event, dso=KERNEL) >= all_samples(event) / 2
     named = rows(event, dso=KERNEL, symbol=re.compile(".+"))
     assert sum(row["samples"] for row in named) >= 0.95 * samples(event, dso=KERNEL)
@@ -191,7 +196,7 @@ def test_a_stack_is_known_by_the_stack_pointer(memtrace, build, mode):
     program = build("regions.c")
     (place,) = [place for place, access in objdump.accesses(program, "count_on_stack").items()
                 if access.op == "lock" and "(%rsp)" in access.text]
-    event = memtrace.event(*TIMER, *KEYS, "--", program, mode)
+    event = stalls(memtrace, program, mode)
     assert set(tally(event, "variable", symbol_iaddr=place)) == {"[stack]"}
 
 

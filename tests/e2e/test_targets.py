@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import TIMEOUT, all_samples, checked_report, output_of, read_line, rows, samples
-from live import FAULTS, Live, accounted, go, nobody_with, public_copies, work
+from live import FAULTS, STALL, Live, accounted, go, nobody_with, public_copies, work
 
 BY_SYMBOL = (*FAULTS, "-s", "symbol")
 BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
@@ -141,7 +141,7 @@ def test_small_process_interrupts_no_cpu_while_it_sleeps(memtrace, build, spawn)
     """A timer on a CPU would count all the time; one on a task counts only while it runs."""
     target = spawn.ready(build("pages.c"), "-w", 1000)
     wait_until_reading(target)
-    live = Live(memtrace, spawn, "-p", target.pid)
+    live = Live(memtrace, spawn, "-p", target.pid, *STALL)
     assert set(perf_counts(live.pid)) == {0}
     work(target)
     assert any(perf_counts(live.pid))
@@ -200,7 +200,7 @@ def test_duration_ends_the_sampling_but_not_the_command(memtrace, build, spawn):
 def test_duration_leaves_a_process_running(memtrace, build, spawn):
     target = spawn.ready(build("spin.c"), "-w", 0)
     go(target)
-    report = memtrace.report("-p", target.pid, "-d", 0.5, "-s", "symbol")
+    report = memtrace.report("-p", target.pid, *STALL, "-d", 0.5, "-s", "symbol")
     assert report["duration"] >= 0.5 and report["target"] == f"spin ({target.pid})"
     assert rows(report["events"][0], symbol="spin")
     assert target.poll() is None
@@ -294,7 +294,7 @@ def test_target_is_never_stopped_or_traced(memtrace, build, spawn):
     go(spinner)
     wait_until_reading(sleeper)
     sleeps = status_of(sleeper.pid)["voluntary_ctxt_switches"]
-    live = Live(memtrace, spawn, "-p", f"{sleeper.pid},{spinner.pid}", "-d", 0.5)
+    live = Live(memtrace, spawn, "-p", f"{sleeper.pid},{spinner.pid}", *STALL, "-d", 0.5)
     assert status_of(sleeper.pid)["TracerPid"] == status_of(spinner.pid)["TracerPid"] == "0"
     assert all_samples(live.event()) > 0
     assert status_of(sleeper.pid)["voluntary_ctxt_switches"] == sleeps
