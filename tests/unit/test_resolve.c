@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "perfdata/record.h"
-#include "resolve/timeline.h"
+#include "resolve/space.h"
 
 enum {
 	CELLS = 24,
@@ -101,4 +101,27 @@ TEST(a_record_that_is_cut_short_is_refused)
 
 		assert_false(record__parse(start, size, &record));
 	}
+}
+
+static bool always_behind(void *context UNUSED, u32 pid UNUSED)
+{
+	return true;
+}
+
+/* /proc shows nothing at the address: both files are gone, and only the first has been told of. */
+TEST(a_look_at_proc_waits_for_the_records_of_a_gap)
+{
+	struct mapping first = { .start = 0x10000, .end = 0x20000, .inode = 1, .path = "/first" };
+	struct mapping second = { .start = 0x10000, .end = 0x20000, .inode = 2, .path = "/second" };
+	CLEANUP(binaries__free) struct binaries binaries = {};
+	struct space *space = space__new(getpid(), 1, NULL);
+	const struct span *span;
+
+	binaries__init(&binaries, 1);
+	space__map(space, &binaries, &first, 10);
+	assert_true(space__check(space, &binaries, (struct backlog){ always_behind, NULL }, 40));
+	space__map(space, &binaries, &second, 20);
+	span = timeline__find(&space->mappings, first.start, (struct time_range){ 30, 30 });
+	assert_int_equal(span ? span->backing.file->inode : 0, second.inode);
+	space__free(space);
 }

@@ -153,10 +153,23 @@ struct check {
 	u64 reached; /* the end of the last mapping seen */
 };
 
+/* To be asked when /proc differs from what is known, and so after it was read. */
+static bool is_overtaken(struct check *check)
+{
+	if (!check->overtaken && check->backlog.has_records)
+		check->overtaken =
+			check->backlog.has_records(check->backlog.context, check->space->pid);
+	return check->overtaken;
+}
+
 static void remove_unmapped(struct check *check, u64 end)
 {
+	const struct span *known = timeline__next(&check->space->mappings, check->reached);
 	struct range gap = { check->reached, end };
 
+	/* Something else may have come and gone there, which the records have yet to tell. */
+	if (gap.start < gap.end && known && known->range.start < end && is_overtaken(check))
+		return;
 	timeline__clear(&check->space->mappings, gap, check->now);
 	timeline__clear(&check->space->modules, gap, check->now);
 }
@@ -190,10 +203,7 @@ static void check_mapping(void *context, const struct mapping *mapping)
 		at = known->range.end;
 		if (is_same_memory(&known->backing, &backing))
 			continue;
-		if (!check->overtaken && check->backlog.has_records)
-			check->overtaken =
-				check->backlog.has_records(check->backlog.context, space->pid);
-		if (check->overtaken)
+		if (is_overtaken(check))
 			return;
 		evict_modules(space, overlap, &backing, doubtful_since);
 		timeline__set(&space->mappings, overlap, (struct backing){}, doubtful_since);
