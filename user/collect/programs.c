@@ -10,6 +10,13 @@
 #include "host/privileges.h"
 #include "memtrace.skel.h"
 
+/*
+ * The kernel's image and its modules. The decoder follows what only looks like a pointer too, and
+ * elsewhere a read could reach a device, or make the kernel warn.
+ */
+#define KERNEL_CODE_START 0xffffffff80000000ULL
+#define KERNEL_CODE_END 0xffffffffff000000ULL
+
 static struct bpf_program *program_of(const struct programs *programs, enum program_id id)
 {
 	struct bpf_program *const by_id[PROGRAM_COUNT] = {
@@ -240,7 +247,8 @@ size_t programs__read_kernel(struct programs *programs, u64 address, void *buffe
 {
 	size_t done = 0;
 
-	while (done < size) {
+	while (done < size && address + done >= KERNEL_CODE_START &&
+	       address + done < KERNEL_CODE_END) {
 		/* An aligned piece lies within one page. */
 		size_t skip = (address + done) % KERNEL_READ_BYTES;
 		size_t length = MIN(size - done, KERNEL_READ_BYTES - skip);
