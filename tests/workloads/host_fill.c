@@ -6,6 +6,9 @@
 
 #include "workload.h"
 
+/* A guest's clock also runs while a busy host keeps the guest waiting. */
+#define MIN_FILLS 100
+
 static char canvas[MIB];
 
 KEEP static void fill(void)
@@ -18,10 +21,13 @@ KEEP static void fill(void)
 
 int main(void)
 {
+	clock_t start;
+
 	fill();
 	say_ready();
 	wait_for_go();
-	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 2;)
+	start = clock();
+	for (int fills = 0; fills < MIN_FILLS || clock() - start < CLOCKS_PER_SEC / 2; fills++)
 		fill();
 	return 0;
 }
