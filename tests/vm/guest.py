@@ -1,58 +1,22 @@
 """The checks that change or sample a whole machine. test_guest.py runs them inside QEMU.
 
-They do without pytest, which takes 20 s to start under emulation. Emulation also delivers
-interrupts between translated blocks, so nothing here judges which instruction `stall` blames.
+Emulation delivers interrupts between translated blocks, so nothing here judges which instruction
+`stall` blames.
 """
-import json
 import os
 import re
-import shutil
-import sys
-import traceback
-from contextlib import contextmanager
 from pathlib import Path
 
-from harness import Memtrace, Spawner, output_of, rows, samples
+from harness import output_of, rows, samples
 from live import FAULTS, Live, accounted, go, nobody_with, work
+from vm.checks import CPUS, PROGRAMS, Machine, memtrace, on_cpu, register, setting
 
-CPUS = 3
-MARK = "memtrace.guest=1"
-KERNEL_ARGUMENTS = f"{MARK} preempt=full"
-PROGRAMS = Path("/run/programs")
 PAGES = PROGRAMS / "pages"
 FILL = PROGRAMS / "host_fill"
-CHECKS = {}
-
-memtrace = Memtrace(PROGRAMS / "memtrace")
-
-
-def require_guest():
-    if MARK not in Path("/proc/cmdline").read_text().split() or not Path("/run/vm/job").exists():
-        sys.exit("guest.py: these checks change the whole machine; run test_guest.py instead")
 
 
 def check(function):
-    def guarded(spawn):
-        require_guest()
-        function(spawn)
-
-    CHECKS[function.__name__] = guarded
-    return guarded
-
-
-@contextmanager
-def setting(path, value):
-    require_guest()
-    before = Path(path).read_text()
-    Path(path).write_text(str(value))
-    try:
-        yield
-    finally:
-        Path(path).write_text(before)
-
-
-def on_cpu(cpu):
-    return ("taskset", "-c", cpu)
+    register(function.__name__, function, Machine("amd", "preempt=full"))
 
 
 @check
@@ -181,31 +145,3 @@ def faults_are_exact_when_memtrace_preempts_the_target(spawn):
     event = live.interrupt().event()
     assert samples(event, symbol="touch") == 45000
     assert event["samples"] == event["expected_samples"]
-
-
-def failure_of(function):
-    """None, or a traceback with the values that the check saw."""
-    spawn = Spawner()
-    try:
-        function(spawn)
-    except Exception as error:
-        trace = traceback.TracebackException.from_exception(error, capture_locals=True)
-        return "".join(line[:4000] for line in trace.format())
-    finally:
-        spawn.kill_all()
-    return None
-
-
-def main(share):
-    require_guest()
-    # Unlike the share, this is quick, and open to other users.
-    shutil.copytree(share / "programs", PROGRAMS)
-    os.chdir(share)
-    results = {}
-    for name, function in CHECKS.items():
-        results[name] = failure_of(function)
-        (share / "results.json").write_text(json.dumps(results))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
