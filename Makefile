@@ -1,7 +1,7 @@
 # make          build/memtrace
 # make demo     profile a real program          (installs missing packages)
 # make test     unit, end-to-end and VM tests   (installs missing packages)
-# make test-vm  end-to-end tests on Linux 6.1 and 6.12, in QEMU (installs missing packages)
+# make test-vm  end-to-end tests inside QEMU    (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
 # make bench    attach time and memory          (installs missing packages)
 # make install  into $(DESTDIR)$(PREFIX)

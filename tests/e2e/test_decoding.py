@@ -255,12 +255,13 @@ def test_cache_hits_count_and_the_header_admits_it(forms):
     forms.start("cache_hits")
     text = forms.text()
     percent = re.search(r"CPU time: (\d+)% at memory accesses \(cache hits included\)", text)
-    assert int(percent[1]) >= 50
+    assert int(percent[1]) >= 100 * MAIN_SHARE
     assert "cache level, latency and TLB are not measured" in text
     event = forms.event("mem,tlb,snoop")
     assert values(event["rows"], "mem", "tlb", "snoop", "weight") == {(None, None, None, None)}
 
 
+@pytest.mark.real_cpu("the hint is about the row that takes the most time")
 def test_an_unrolled_loop_is_pointed_out(forms):
     forms.start("cache_hits")
     assert re.search(r"# \d+ rows .* unrolled loop.* -s symbol,op,variable", forms.text())

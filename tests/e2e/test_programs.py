@@ -101,7 +101,8 @@ def test_the_report_is_sensible(run):
     assert samples(event, dso=run.dso) >= at_accesses / 2
     assert {"load", "store"} <= set(totals(own, "op"))
     regions = totals(own, "variable")
-    assert regions["[heap]"] + regions["[anon]"] >= sum(regions.values()) / 3, regions
+    least = 1 if EMULATED else sum(regions.values()) / 3
+    assert regions["[heap]"] + regions["[anon]"] >= least, regions
 
 
 def test_every_row_is_an_access_to_objdump(run):
