@@ -42,7 +42,8 @@ __noinline int is_target(__u32 pid)
 	for (__u32 i = 0; i < MAX_TARGET_PIDS && i < control.target_count; i++)
 		if (control.targets[i] == pid)
 			return true;
-	return control.target_count == 0;
+	/* Forks are watched before the command is listed. */
+	return control.target_count == 0 && !settings.follows_command;
 }
 
 /* Every fork writes its child's bit, so a pid that is used again inherits nothing. */

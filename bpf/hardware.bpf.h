@@ -37,32 +37,37 @@ static __always_inline struct memory_fields read_fields(struct bpf_perf_event_da
 	return fields;
 }
 
-static __always_inline void describe_access(struct bpf_perf_event_data *ctx, struct sample *sample)
+/* Some kernels call a store on an E-core a load. The event knows better. */
+static __always_inline struct memory_fields read_pebs(struct bpf_perf_event_data *ctx, __u64 op)
 {
 	struct memory_fields fields = read_fields(ctx);
 
-	sample->key.data_src = fields.data_src;
-	sample->key.verdict = fields.address ? VERDICT_EXACT : VERDICT_UNSUPPORTED_FORM;
+	fields.data_src = (fields.data_src & ~DATA_SRC_OP_MASK) | op;
+	return fields;
+}
+
+static __always_inline __u8 event_for_op(const struct memory_fields *fields)
+{
+	if (fields->data_src & DATA_SRC_LOAD)
+		return fields->weight >= settings.min_load_latency ? settings.load_event : NO_EVENT;
+	return fields->data_src & DATA_SRC_STORE ? settings.store_event : NO_EVENT;
+}
+
+/* Without `fields` it is some other op, which is only counted, in the kernel as in user code. */
+static __always_inline void describe_op(struct bpf_perf_event_data *ctx,
+					const struct memory_fields *fields, struct sample *sample)
+{
+	if (!fields) {
+		sample->key.verdict = VERDICT_NO_ACCESS;
+		sample->key.iaddr = 0;
+		sample->key.flags = 0;
+		return;
+	}
+	sample->key.data_src = fields->data_src;
+	sample->key.verdict = fields->address ? VERDICT_EXACT : VERDICT_UNSUPPORTED_FORM;
 	if (!(ctx->regs.eflags & EFLAGS_EXACT))
 		sample->key.flags |= CODE_INEXACT;
-	sample->address = fields.address;
-	sample->has_address = fields.address != 0;
-	sample->weight = fields.weight;
-}
-
-/* It is only counted, in the kernel as in user code. */
-static __always_inline void describe_other_op(struct sample *sample)
-{
-	sample->key.verdict = VERDICT_NO_ACCESS;
-	sample->key.iaddr = 0;
-	sample->key.flags = 0;
-}
-
-static __always_inline __u8 event_for_op(struct bpf_perf_event_data *ctx)
-{
-	struct memory_fields fields = read_fields(ctx);
-
-	if (fields.data_src & DATA_SRC_LOAD)
-		return fields.weight >= settings.min_load_latency ? settings.load_event : NO_EVENT;
-	return fields.data_src & DATA_SRC_STORE ? settings.store_event : NO_EVENT;
+	sample->address = fields->address;
+	sample->has_address = fields->address != 0;
+	sample->weight = fields->weight;
 }

@@ -10,13 +10,13 @@ enum program {
 	PROGRAM_TIMER,
 	PROGRAM_MINOR_FAULT,
 	PROGRAM_MAJOR_FAULT,
-	PROGRAM_ACCESS,
-	PROGRAM_OTHER_OP,
+	PROGRAM_HARDWARE,
 };
 
 /* Returns the counter that must account for the sample, or COUNTER_SEEN if it found a place. */
 static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 						enum program program, __u8 event,
+						const struct memory_fields *fields,
 						struct scratch *scratch)
 {
 	struct sample *sample = &scratch->raw.sample;
@@ -29,10 +29,8 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 			return ask_for_recipe(ctx, &scratch->raw) ? COUNTER_SEEN
 								  : COUNTER_RING_FULL;
 		apply_recipe(scratch);
-	} else if (program == PROGRAM_ACCESS) {
-		describe_access(ctx, sample);
-	} else if (program == PROGRAM_OTHER_OP) {
-		describe_other_op(sample);
+	} else if (program == PROGRAM_HARDWARE) {
+		describe_op(ctx, fields, sample);
 	} else {
 		describe_fault(ctx,
 			       program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT,
@@ -41,7 +39,8 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 	return aggregate(sample) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
 }
 
-static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program program, __u8 event)
+static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program program, __u8 event,
+				  const struct memory_fields *fields)
 {
 	struct cpu_counters *cpu = element(&mt_counters, bpf_get_smp_processor_id());
 	struct scratch *scratch = element(&mt_scratch, 0);
@@ -54,7 +53,7 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 	/* An exchange is a full barrier: the drain sees this before we look at control.side. */
 	running = cpu->running;
 	__sync_lock_test_and_set(&cpu->running, running + 1);
-	outcome = take_sample(ctx, program, event, scratch);
+	outcome = take_sample(ctx, program, event, fields, scratch);
 	cpu->counts[event][COUNTER_SEEN]++;
 	if (outcome != COUNTER_SEEN)
 		cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
@@ -67,43 +66,48 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 SEC("perf_event")
 int mt_timer(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_TIMER, settings.stall_event);
+	return handle(ctx, PROGRAM_TIMER, settings.stall_event, NULL);
 }
 
 SEC("perf_event")
 int mt_minor_fault(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_MINOR_FAULT, settings.fault_event);
+	return handle(ctx, PROGRAM_MINOR_FAULT, settings.fault_event, NULL);
 }
 
 SEC("perf_event")
 int mt_major_fault(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_MAJOR_FAULT, settings.fault_event);
+	return handle(ctx, PROGRAM_MAJOR_FAULT, settings.fault_event, NULL);
 }
 
 SEC("perf_event")
 int mt_pebs_load(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_ACCESS, settings.load_event);
+	struct memory_fields fields = read_pebs(ctx, DATA_SRC_LOAD);
+
+	return handle(ctx, PROGRAM_HARDWARE, settings.load_event, &fields);
 }
 
 SEC("perf_event")
 int mt_pebs_store(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_ACCESS, settings.store_event);
+	struct memory_fields fields = read_pebs(ctx, DATA_SRC_STORE);
+
+	return handle(ctx, PROGRAM_HARDWARE, settings.store_event, &fields);
 }
 
 /* IBS samples ops of every kind. Those that no event wants are the first event's other samples. */
 SEC("perf_event")
 int mt_ibs_op(struct bpf_perf_event_data *ctx)
 {
-	__u8 event = event_for_op(ctx);
+	struct memory_fields fields = read_fields(ctx);
+	__u8 event = event_for_op(&fields);
 
 	if (event != NO_EVENT)
-		return handle(ctx, PROGRAM_ACCESS, event);
+		return handle(ctx, PROGRAM_HARDWARE, event, &fields);
 	event = settings.load_event != NO_EVENT ? settings.load_event : settings.store_event;
-	return handle(ctx, PROGRAM_OTHER_OP, event);
+	return handle(ctx, PROGRAM_HARDWARE, event, NULL);
 }
 
 /* Stands in for inheritance where events can only be on CPUs. The arguments are two tasks. */

@@ -50,7 +50,8 @@ def test_sources_become_events(memtrace, machine_with, sources, expected):
 def test_every_load_of_a_command_is_in_a_row(memtrace, machine_with, build):
     event = memtrace.event("-e", "loads", "-c", 1, "--ldlat", 64, "--", build("pages.c"), 3000,
                            prefix=machine_with(PEBS))
-    assert samples(event, symbol="touch", variable="[anon]", mem=None, local_weight=None) == 3000
+    assert samples(event, symbol="touch", op="load", variable="[anon]", mem=None,
+                   local_weight=None) == 3000
     assert accounted(event) == event["expected_samples"] == event["inexact_samples"]
     assert event["perf_events"] == "{cpu/config=0x9/ppp,cpu/config=0x5,config1=0x40/ppp}"
     assert event["ldlat"] == 64 and event["running_share"] > 0.9
@@ -86,6 +87,17 @@ def test_a_pmu_with_loads_only(memtrace, machine_with):
     assert report["notes"] == ["No stores: cpu has no mem-stores event."]
     refusal = memtrace.run("-e", "loads,stores", "--", "echo", "ran", prefix=machine, status=1)
     assert "'stores': cpu has no mem-stores event" in refusal.stderr and not refusal.stdout
+
+
+def test_auto_prefers_stall_to_stores_alone(memtrace, machine_with):
+    machine = machine_with({**PEBS, "cpu/events/mem-loads": f"event={NO_SUCH_EVENT}"})
+    assert names(memtrace.report("--", "true", prefix=machine)) == ["stall"]
+    assert names(memtrace.report("-e", "mem", "--", "true", prefix=machine)) == ["stores"]
+
+
+def test_auto_says_what_a_period_counts(memtrace, machine_with):
+    (note,) = memtrace.report("-c", 100000, "--", "true", prefix=machine_with(PEBS))["notes"]
+    assert "-c counts hardware events" in note
 
 
 def test_cpus_whose_pmu_lacks_the_event_are_named(memtrace, machine_with, build):

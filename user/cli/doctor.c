@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "host/cpus.h"
+#include "host/pmu.h"
 #include "host/privileges.h"
 #include "pipeline/self_test.h"
 
@@ -102,28 +102,54 @@ static u32 check_sources(void)
 	return working;
 }
 
+/* `core` is the PMU to whose CPUs the test is kept, or NULL. */
+static bool test_source(enum source_id id, const struct chain *chain, const char *core)
+{
+	struct finding finding;
+	bool right = self_test__run(id, chain, &finding);
+	char text[sizeof(finding.text) + PMU_NAME_SIZE + 8];
+
+	snprintf(text, sizeof(text), "%s%s%s", finding.text, core ? "; on " : "", core ?: "");
+	print_line(sources__at(id)->name, right ? "ok" : "FAIL", text);
+	if (finding.perf_events[0])
+		print_line("", "", finding.perf_events);
+	return right;
+}
+
+/* Each kind of core has hardware of its own. */
+static bool test_on_each_core(enum source_id id, const struct chain *chain, const vec_pmu *cores)
+{
+	bool right = true;
+
+	vec_for_each(core, cores) {
+		CLEANUP(cpus__unpin) struct pinning pinning = pmu__pin(core);
+
+		if (pinning.pinned)
+			right &= test_source(id, chain, core->name);
+	}
+	return right;
+}
+
 static int run_self_test(u32 working)
 {
 	CLEANUP(chain__free) struct chain chain = {};
-	int status = STATUS_OK;
-	struct finding finding;
+	AUTO_VEC vec_pmu cores = {};
 	struct error error;
+	bool right = true;
 
 	printf("\nSelf-test, a pointer chase over %s:\n", units__bytes(SELF_TEST_BYTES).text);
 	if (!chain__make(&chain, SELF_TEST_BYTES, &error))
 		return cli__fail(&error);
+	pmu__find_cores(PMU_DIRECTORY, &cores);
 	for (enum source_id id = 0; id < FIRST_SOURCE_GROUP; id++) {
-		bool right;
-
 		if (!(working & SOURCE_BIT(id)))
 			continue;
-		right = self_test__run(id, &chain, &finding);
-		print_line(sources__at(id)->name, right ? "ok" : "FAIL", finding.text);
-		if (finding.perf_events[0])
-			print_line("", "", finding.perf_events);
-		status = right ? status : STATUS_FAILURE;
+		if (sources__at(id)->kind == EVENT_MEMORY && cores.len > 1)
+			right &= test_on_each_core(id, &chain, &cores);
+		else
+			right &= test_source(id, &chain, NULL);
 	}
-	return status;
+	return right ? STATUS_OK : STATUS_FAILURE;
 }
 
 int cli__doctor(int argc, char **argv)

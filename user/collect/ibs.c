@@ -53,13 +53,14 @@ static int run_probe(const struct trigger *trigger, struct probe *probe)
 {
 	struct perf_event_attr attr = perf__attr(trigger->attr.type, 0);
 	struct chase_node node = { .next = { &node, &node } };
-	CLEANUP(cpus__unpin) struct pinning pinning = cpus__pin_here();
+	u32 cpu = sched_getcpu();
+	CLEANUP(cpus__unpin) struct pinning pinning = cpus__pin(&cpu, 1);
 	CLEANUP(perf_ring__unmap) struct perf_ring ring = {};
 	AUTO_CLOSE int fd = -1;
 
 	attr.sample_period = PROBE_PERIOD;
 	attr.sample_type = PERF_SAMPLE_DATA_SRC;
-	fd = perf__open(&attr, trigger->cpus_only ? ANY_TASK : THIS_TASK, sched_getcpu(), NO_GROUP);
+	fd = perf__open(&attr, trigger->cpus_only ? ANY_TASK : THIS_TASK, (int)cpu, NO_GROUP);
 	if (fd < 0 || !perf_ring__map(&ring, fd, PAGE_BYTES))
 		return errno;
 	for (int round = 0; round < PROBE_ROUNDS && !probe->has_memory_data &&

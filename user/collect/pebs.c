@@ -64,3 +64,14 @@ bool pebs__find(const struct pmu *core, struct rate rate, u32 ldlat, struct trig
 			    cpus__are_virtual() ? " in this virtual machine" : "");
 	return perf__explain_refusal(core->name, code, error);
 }
+
+void pebs__make_room(struct trigger *loads, struct trigger *stores)
+{
+	struct perf_event_attr lower = stores->attr;
+
+	/* Some cores have a single counter for the highest level. The next is still exact. */
+	lower.precise_ip = HIGHEST_PRECISION - 1;
+	if (stores->attr.precise_ip == HIGHEST_PRECISION &&
+	    !trigger__runs_beside(loads, stores->attr) && trigger__runs_beside(loads, lower))
+		stores->attr = lower;
+}

@@ -11,6 +11,8 @@
 
 /* A prime, so that the timer does not keep step with the scheduler's tick or the target's own. */
 #define DEFAULT_FREQUENCY 997
+/* Few of the ops that IBS samples are loads that miss. */
+#define DEFAULT_IBS_FREQUENCY 3989
 #define MAX_DEFAULT_SAMPLES_PER_SECOND 64000
 /* The kernel runs the timer no faster, but would report the shorter period. */
 #define MIN_TIMER_PERIOD ((int)(NS_PER_SECOND / MAX_FREQUENCY))
@@ -23,7 +25,7 @@ struct planner {
 	struct plan *plan;
 	const struct capture_options *options;
 	const struct target *target;
-	u64 frequency; /* where no period is given */
+	u64 max_frequency; /* by default */
 	/* By source: why it is missing, on all CPUs or on some. */
 	struct error causes[SOURCE_COUNT];
 };
@@ -62,6 +64,20 @@ u32 plan__event(const struct plan *plan, enum source_id id)
 	return NO_EVENT;
 }
 
+static u64 frequency_of(const struct planner *planner, u64 usual)
+{
+	return planner->options->frequency ?: MIN(usual, planner->max_frequency);
+}
+
+/* What a hardware period comes to is unknown, so the tables are sized for the frequency. */
+static struct rate hardware_rate(const struct planner *planner, u64 usual)
+{
+	u64 period = planner->options->period, frequency = frequency_of(planner, usual);
+
+	planner->plan->samples_per_second = planner->target->width * frequency;
+	return (struct rate){ period, period ? 0 : frequency };
+}
+
 static void add_software(struct plan *plan, enum source_id id, u64 config, enum program_id program,
 			 struct rate rate)
 {
@@ -77,7 +93,8 @@ static void add_software(struct plan *plan, enum source_id id, u64 config, enum 
 static bool add_stall(struct planner *planner, struct error *error)
 {
 	struct rate rate = { .period = planner->options->period
-					       ?: NS_PER_SECOND / planner->frequency };
+					       ?: NS_PER_SECOND / frequency_of(planner,
+									       DEFAULT_FREQUENCY) };
 	struct plan *plan = planner->plan;
 
 	if (rate.period < MIN_TIMER_PERIOD)
@@ -116,9 +133,9 @@ static struct trigger hardware_trigger(const struct planner *planner, const stru
 	return trigger;
 }
 
-static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_id id,
-		     struct rate rate)
+static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_id id)
 {
+	struct rate rate = hardware_rate(planner, DEFAULT_FREQUENCY);
 	enum program_id program = id == SOURCE_LOADS ? PROGRAM_PEBS_LOAD : PROGRAM_PEBS_STORE;
 	struct plan *plan = planner->plan;
 	size_t all = planner->target->cpus.len, covered = 0;
@@ -132,6 +149,10 @@ static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_
 			vec_free(&trigger.cpus);
 			continue;
 		}
+		vec_for_each(earlier, &plan->triggers) {
+			if (strcmp(earlier->pmu, core->name) == 0)
+				pebs__make_room(earlier, &trigger);
+		}
 		covered += trigger.cpus.len;
 		vec_push(&plan->triggers, trigger);
 	}
@@ -142,12 +163,12 @@ static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_
 			 all - covered, all, planner->causes[id].message);
 }
 
-static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted, struct rate asked)
+static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted)
 {
 	enum source_id first = wanted & SOURCE_BIT(SOURCE_LOADS) ? SOURCE_LOADS : SOURCE_STORES;
 	struct trigger trigger = hardware_trigger(planner, pmu, first, PROGRAM_IBS_OP);
 	struct error *cause = &planner->causes[SOURCE_LOADS];
-	struct rate rate = ibs__fit_rate(asked);
+	struct rate rate = ibs__fit_rate(hardware_rate(planner, DEFAULT_IBS_FREQUENCY));
 	struct plan *plan = planner->plan;
 	bool usable;
 
@@ -171,7 +192,7 @@ static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted, 
 		if (wanted & SOURCE_BIT(id))
 			vec_push(&plan->chosen, (struct chosen_source){ id, rate, first });
 	}
-	if (rate.period != asked.period)
+	if (rate.period != planner->options->period)
 		add_note(plan, "The period is %" PRIu64 ", the next that AMD IBS takes.",
 			 rate.period);
 	if (trigger.discards)
@@ -191,7 +212,6 @@ static bool lists_pebs(const vec_pmu *cores)
 static void add_hardware(struct planner *planner, u32 wanted)
 {
 	const struct capture_options *options = planner->options;
-	struct rate rate = { options->period, options->period ? 0 : planner->frequency };
 	struct plan *plan = planner->plan;
 	AUTO_VEC vec_pmu cores = {};
 	struct pmu ibs;
@@ -199,15 +219,19 @@ static void add_hardware(struct planner *planner, u32 wanted)
 	pmu__find_cores(PMU_DIRECTORY, &cores);
 	if (lists_pebs(&cores)) {
 		plan->facility = "Intel PEBS";
-		plan->ldlat = options->ldlat ?: PEBS_DEFAULT_LDLAT;
+		plan->ldlat = MAX(options->ldlat ?: PEBS_DEFAULT_LDLAT, PEBS_MIN_LDLAT);
 		for (enum source_id id = SOURCE_LOADS; id <= SOURCE_STORES; id++) {
 			if (wanted & SOURCE_BIT(id))
-				add_pebs(planner, &cores, id, rate);
+				add_pebs(planner, &cores, id);
+			/* Stores alone, as a virtual machine may offer, tell less than the timer.
+			 */
+			if (!plan->chosen.len && !(options->sources & NAMED_HARDWARE))
+				break;
 		}
 	} else if (pmu__find(PMU_DIRECTORY, IBS_PMU, &ibs)) {
 		plan->facility = "AMD IBS";
 		plan->ldlat = options->ldlat;
-		add_ibs(planner, &ibs, wanted, rate);
+		add_ibs(planner, &ibs, wanted);
 	} else {
 		error__set(
 			&planner->causes[SOURCE_LOADS], false, "%s",
@@ -234,13 +258,16 @@ static bool settle_hardware(struct planner *planner, u32 asked, struct error *er
 	add_hardware(planner, asked & GROUPS ? HARDWARE : asked & HARDWARE);
 	for (enum source_id id = SOURCE_LOADS; id <= SOURCE_STORES; id++) {
 		if (plan__event(plan, id) != NO_EVENT)
-			plan->samples_per_second = planner->target->width * planner->frequency;
-		else if (asked & SOURCE_BIT(id))
+			continue;
+		if (asked & SOURCE_BIT(id))
 			return refuse(id, &planner->causes[id], error);
-		else if (plan->chosen.len && (asked & GROUPS))
+		if (plan->chosen.len && (asked & GROUPS))
 			add_note(plan, "No %s: %s.", sources__at(id)->name,
 				 planner->causes[id].message);
 	}
+	if (plan->chosen.len && planner->options->period && !(asked & NAMED_HARDWARE))
+		add_note(plan,
+			 "Here -c counts hardware events; with -e stall it is in nanoseconds.");
 	if (plan->chosen.len)
 		return true;
 	if (asked & SOURCE_BIT(SOURCE_MEM))
@@ -260,11 +287,12 @@ bool plan__make(struct plan *plan, const struct capture_options *options,
 		const struct target *target, struct error *error)
 {
 	u64 max_rate = MAX(privileges__sysctl("perf_event_max_sample_rate", 100000), 1);
-	u64 usual = MIN(DEFAULT_FREQUENCY, MAX_DEFAULT_SAMPLES_PER_SECOND / target->width);
-	struct planner planner = { .plan = plan,
-				   .options = options,
-				   .target = target,
-				   .frequency = options->frequency ?: MIN(usual, max_rate) };
+	struct planner planner = {
+		.plan = plan,
+		.options = options,
+		.target = target,
+		.max_frequency = MIN(MAX_DEFAULT_SAMPLES_PER_SECOND / target->width, max_rate)
+	};
 	u32 asked = asked_for(options);
 
 	*plan = (struct plan){};

@@ -150,7 +150,10 @@ void samplers__read_rings(struct samplers *samplers)
 		while (perf_ring__next(&bytes, &at, &type, &body)) {
 			samplers->bypassed[ring->source] += type == PERF_RECORD_SAMPLE;
 			samplers->throttles[ring->source] += type == PERF_RECORD_THROTTLE;
-			if (type == PERF_RECORD_LOST && cursor__take(&body, 8 /* id */))
+			/* The ring was full; or two PEBS events shared a record, and both lost it.
+			 */
+			if ((type == PERF_RECORD_LOST && cursor__take(&body, 8 /* id */)) ||
+			    type == PERF_RECORD_LOST_SAMPLES)
 				samplers->bypassed[ring->source] += cursor__unsigned(&body, 8);
 		}
 	}

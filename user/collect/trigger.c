@@ -28,11 +28,13 @@ struct perf_event_attr trigger__memory_attr(const struct pmu *pmu, const struct 
 	return attr;
 }
 
-static int open_once(struct trigger *trigger)
+/* `guest`, if there is one, joins the trigger's group. */
+static int open_once(struct trigger *trigger, struct perf_event_attr *guest)
 {
 	int tid = trigger->cpus_only ? ANY_TASK : THIS_TASK, cpu = (int)trigger->cpus.items[0];
 	AUTO_CLOSE int leader = NO_GROUP;
 	AUTO_CLOSE int fd = -1;
+	AUTO_CLOSE int guest_fd = -1;
 
 	if (trigger->has_leader) {
 		leader = perf__open(&trigger->leader, tid, cpu, NO_GROUP);
@@ -40,20 +42,29 @@ static int open_once(struct trigger *trigger)
 			return errno;
 	}
 	fd = perf__open(&trigger->attr, tid, cpu, leader);
-	return fd < 0 ? errno : 0;
+	if (fd < 0 || !guest)
+		return fd < 0 ? errno : 0;
+	guest_fd = perf__open(guest, tid, cpu, trigger->has_leader ? leader : fd);
+	return guest_fd < 0 ? errno : 0;
 }
 
 int trigger__try(struct trigger *trigger)
 {
 	struct trigger plain = *trigger;
-	int code = open_once(trigger);
+	int code = open_once(trigger, NULL);
 
 	plain.attr.sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
 	plain.leader.sample_type = plain.attr.sample_type;
-	if (code != EINVAL || open_once(&plain))
+	if (code != EINVAL || open_once(&plain, NULL))
 		return code;
 	*trigger = plain;
 	return 0;
+}
+
+bool trigger__runs_beside(struct trigger *trigger, struct perf_event_attr other)
+{
+	/* The kernel refuses a group whose events cannot all have a counter at once. */
+	return open_once(trigger, &other) == 0;
 }
 
 static void spell_attr(const char *pmu, const struct perf_event_attr *attr, struct writer *out)

@@ -49,6 +49,8 @@ struct perf_event_attr trigger__memory_attr(const struct pmu *pmu, const struct 
  * Settles on the form of weight that the kernel takes. Returns 0 or an errno.
  */
 int trigger__try(struct trigger *trigger);
+/* Whether another event of its PMU can count while it does. */
+bool trigger__runs_beside(struct trigger *trigger, struct perf_event_attr other);
 /* Adds how perf would spell it. */
 void trigger__spell(const struct trigger *trigger, struct writer *out);
 void vec_trigger__free(vec_trigger *triggers);

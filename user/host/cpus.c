@@ -99,14 +99,15 @@ bool cpus__are_virtual(void)
 	return flags && strstr(flags, " hypervisor");
 }
 
-struct pinning cpus__pin_here(void)
+struct pinning cpus__pin(const u32 *cpus, size_t count)
 {
 	struct pinning pinning = {};
-	cpu_set_t here[ARRAY_SIZE(pinning.before)] = {};
+	cpu_set_t wanted[ARRAY_SIZE(pinning.before)] = {};
 
-	CPU_SET_S(sched_getcpu(), sizeof(here), here);
+	for (size_t i = 0; i < count; i++)
+		CPU_SET_S(cpus[i], sizeof(wanted), wanted);
 	pinning.pinned = sched_getaffinity(0, sizeof(pinning.before), pinning.before) == 0 &&
-			 sched_setaffinity(0, sizeof(here), here) == 0;
+			 sched_setaffinity(0, sizeof(wanted), wanted) == 0;
 	return pinning;
 }
 

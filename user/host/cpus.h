@@ -28,6 +28,6 @@ struct pinning {
 	bool pinned;
 };
 
-/* Keeps this thread on the CPU where it now runs, if it may. */
-struct pinning cpus__pin_here(void);
+/* Keeps this thread on some CPUs, if it may run on any of them. */
+struct pinning cpus__pin(const u32 *cpus, size_t count);
 void cpus__unpin(const struct pinning *pinning);

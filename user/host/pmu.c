@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "host/cpus.h"
 
 bool pmu__find(const char *directory, const char *name, struct pmu *pmu)
 {
@@ -65,6 +64,16 @@ void pmu__keep_own_cpus(const struct pmu *pmu, vec_u32 *cpus)
 			cpus->items[kept++] = *cpu;
 	}
 	cpus->len = kept;
+}
+
+struct pinning pmu__pin(const struct pmu *pmu)
+{
+	AUTO_VEC vec_u32 cpus = {};
+	struct error ignored;
+
+	if (cpus__online(&cpus, &ignored))
+		pmu__keep_own_cpus(pmu, &cpus);
+	return cpus__pin(cpus.items, cpus.len);
 }
 
 /* Parses "config:0-7,32-35". Bit numbers read like a list of CPUs. */

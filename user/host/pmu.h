@@ -1,8 +1,7 @@
 /* The performance monitoring units that sysfs lists, and how each encodes its events. */
 #pragma once
 
-#include "base/error.h"
-#include "base/vec.h"
+#include "host/cpus.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
 #define PMU_NAME_SIZE 32
@@ -29,6 +28,8 @@ void pmu__find_cores(const char *directory, vec_pmu *pmus);
 bool pmu__has(const struct pmu *pmu, const char *folder, const char *name);
 /* Narrows the online CPUs to those that the PMU serves. */
 void pmu__keep_own_cpus(const struct pmu *pmu, vec_u32 *cpus);
+/* Keeps this thread on those CPUs. */
+struct pinning pmu__pin(const struct pmu *pmu);
 /* Puts a value into the bits that format/TERM names. */
 bool pmu__set_term(const struct pmu *pmu, const char *term, u64 value, struct pmu_config *config,
 		   struct error *error);

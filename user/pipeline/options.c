@@ -243,7 +243,7 @@ static const struct option_entry entries[] = {
 	  "10, 0.5, 500ms, 2m (default: until Ctrl-C or the target's end)", apply_duration },
 	{ GROUP_CAPTURE, 'e', "event", "SOURCE[,SOURCE]", "what to sample (default: auto)",
 	  apply_event },
-	{ GROUP_CAPTURE, 0, "freq", "HZ", "samples a second on each busy CPU (default: 997)",
+	{ GROUP_CAPTURE, 0, "freq", "HZ", "samples a second on each busy CPU (default: 997; IBS 3989)",
 	  apply_frequency },
 	{ GROUP_CAPTURE, 'c', "count", "PERIOD",
 	  "nanoseconds, hardware events or faults between samples", apply_period },

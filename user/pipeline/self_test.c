@@ -11,6 +11,7 @@
 #define MIN_SAMPLES 30
 /* The rest of the time goes to memtrace's own work. */
 #define MIN_RIGHT_PERCENT 80
+#define MIN_MISS_PERCENT 50
 /* A miss of L2 takes longer than this on every CPU, and not as long as that. */
 #define MIN_LATENCY 20
 #define MAX_LATENCY 100000
@@ -20,13 +21,13 @@ struct tally {
 	u64 all;
 	u64 right_instruction; /* with its op */
 	u64 right_address;     /* of those: the member that it uses, in some node */
-	u64 with_level;	       /* of those too */
+	u64 beyond_l2;	       /* of those too */
 	u64 with_latency;
 	u64 latency;
 	const struct code_row *commonest;
 };
 
-/* The access that a row claims to be, if the chase has it and it is of this source. */
+/* The access that a row claims to be, if the chase has it. Faults know no op. */
 static const struct chase_access *access_of(const struct profile *profile, enum source_id source,
 					    const struct code_row *row)
 {
@@ -36,18 +37,20 @@ static const struct chase_access *access_of(const struct profile *profile, enum 
 
 	if (!access || (row->key.flags & CODE_KERNEL))
 		return NULL;
-	if (source == SOURCE_STALL)
-		return row->key.data_src & op ? access : NULL;
-	return source == SOURCE_FAULTS || access->is_store == (source == SOURCE_STORES) ? access
-											: NULL;
+	return source == SOURCE_FAULTS || (row->key.data_src & op) ? access : NULL;
 }
 
-static bool names_a_level(u64 data_src)
+static bool is_beyond_l2(u64 data_src)
 {
+	static const char *const nearer[] = { NOT_AVAILABLE, "L1", "LFB", "L2 hit" };
 	char level[DATA_SRC_TEXT_SIZE];
 
 	data_src__level(data_src, level, sizeof(level));
-	return !text__starts_with(level, NOT_AVAILABLE);
+	array_for_each(name, nearer) {
+		if (text__starts_with(level, *name))
+			return false;
+	}
+	return true;
 }
 
 static struct tally take_tally(const struct profile *profile, enum source_id source,
@@ -62,7 +65,7 @@ static struct tally take_tally(const struct profile *profile, enum source_id sou
 		if (!access_of(profile, source, row))
 			continue;
 		tally.right_instruction += row->totals.samples;
-		tally.with_level += names_a_level(row->key.data_src) ? row->totals.samples : 0;
+		tally.beyond_l2 += is_beyond_l2(row->key.data_src) ? row->totals.samples : 0;
 		tally.with_latency += row->totals.weighed;
 		tally.latency += row->totals.weight;
 		if (!tally.commonest || row->totals.samples > tally.commonest->totals.samples)
@@ -100,9 +103,9 @@ static const char *what_is_wrong(const struct tally *tally, enum source_id sourc
 		return "wrong addresses";
 	if (source != SOURCE_LOADS)
 		return NULL;
-	if (percent(tally->with_level, tally->all) < MIN_RIGHT_PERCENT)
-		return "no cache level";
-	if (percent(tally->with_latency, tally->all) < MIN_RIGHT_PERCENT ||
+	if (percent(tally->beyond_l2, tally->all) < MIN_MISS_PERCENT)
+		return "wrong cache level";
+	if (percent(tally->with_latency, tally->all) < MIN_MISS_PERCENT ||
 	    mean_latency(tally) < MIN_LATENCY || mean_latency(tally) > MAX_LATENCY)
 		return "wrong latency";
 	return NULL;

@@ -131,7 +131,7 @@ enum loss {
 	LOSS_TABLE_FULL,
 	LOSS_RING_FULL,
 	LOSS_SKIPPED,  /* the event counted it, but the kernel never ran the program */
-	LOSS_BYPASSED, /* the driver wrote it straight to perf's ring */
+	LOSS_BYPASSED, /* the driver wrote it straight to perf's ring, or dropped it */
 	LOSS_COUNT,
 };
 

@@ -110,8 +110,9 @@ void hardware__write_caveats(FILE *out, const struct hist *hist, const struct vi
 			sampling->throttles, plural(sampling->throttles));
 	if (sampling->running_share < FULL_SHARE)
 		comment(out,
-			"The event had a counter for only %.0f%% of the time (is another profiler "
-			"running?).",
+			"The event had a counter only %.0f%% of the time: others take turns with "
+			"it, or "
+			"some CPUs lack it.",
 			100 * sampling->running_share);
 	if (view__is_default(view) && !hist->filtered.samples &&
 	    hist__share(hist, &hist->omitted) > 50)

@@ -252,7 +252,8 @@ static void write_losses(FILE *out, const struct hist *hist)
 		comment(out, "Lost %" PRIu64 " sample%s%s: the PMU's driver went past BPF.",
 			lost[LOSS_BYPASSED], plural(lost[LOSS_BYPASSED]),
 			hist->profile->info.per_cpu ? " of any task" : "");
-	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu)
+	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu &&
+	    event->kind != EVENT_MEMORY)
 		comment(out, "Short-lived threads are under-counted: use a shorter period, or -a "
 			     "with --comms.");
 	if (event->lost_addresses && (hist->layout.flags & COLUMN_DATA))
