@@ -20,7 +20,7 @@ CPUS = 3
 MARK = "memtrace.guest=1"
 PROGRAMS = Path("/run/programs")
 MODULES = ("guest", "guest_pmu", "guest_perf", "guest_samples", "guest_sources",
-           "guest_targets")
+           "guest_targets", "guest_recordings")
 
 # Checks that name the same machine share a boot. A quick one does without the kernel's hardening.
 Machine = namedtuple("Machine", "vendor kernel_arguments quick", defaults=("", False))

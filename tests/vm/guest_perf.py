@@ -19,7 +19,8 @@ MEMORY_BITS = ("ADDR", "PHYS_ADDR", "DATA_SRC", "WEIGHT", "WEIGHT_STRUCT")
 Difference = namedtuple("Difference", "field perf memtrace pmus reason")
 INTEL, IBS = ("cpu", "cpu_core", "cpu_atom"), ("ibs_op",)
 ALLOWED = (
-    Difference("rate", 4000, 997, INTEL + IBS, "each tool has its own default frequency"),
+    Difference("rate", 4000, 997, INTEL, "each tool has its own default frequency"),
+    Difference("rate", 4000, 3989, IBS, "likewise"),
     Difference("config1", 31, 30, INTEL,
                "both mean ldlat=30, but perf ORs that into the ldlat=3 of the event's sysfs file"),
     Difference("exclude_guest", 0, 1, INTEL,

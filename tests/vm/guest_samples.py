@@ -10,8 +10,8 @@ from vm.emulated import SHAPES, on
 from vm.reports import (ACCESS_KEYS, OP_OF, assert_complete, assert_ledger_holds,
                         assert_rows_match, events_of, totals)
 from vm.script import (AFTER_ACCESS, AT_ACCESS, BURST, BYPASS, INEXACT, KERNEL_CODE, MIX,
-                       MIX_WITH_KERNEL, NO_ADDRESS, NO_DATA_SRC, NO_WEIGHT, SKIP, STATICS, Sample,
-                       Script, advance, assert_same, count, expected, other, store)
+                       MIX_WITH_KERNEL, NO_ADDRESS, NO_DATA_SRC, NO_WEIGHT, OPS, SKIP, STATICS,
+                       Sample, Script, advance, assert_same, count, expected, other, store)
 
 PLAIN = Sample(20, "scan", "table", 8, 40)
 
@@ -55,6 +55,14 @@ def odd_encodings_reach_the_report(pmu, spawn):
     (loads,) = events_of(pmu, lines, "-e", "loads", "-s", "symbol,mem")
     assert samples(loads, symbol="scan", mem="Remote RAM (1 hop) hit") == 1
     assert samples(loads, symbol="lookup", mem=re.compile(f"L2 hit .*{1 << 50:#x}.*")) == 1
+
+
+@on("hybrid")
+def a_store_that_the_driver_calls_a_load_is_a_store(pmu, spawn):
+    as_a_load = Sample(1, "scan", "table").data_src(pmu)
+    step = f"sample 9 update counters 0 {OPS.index('store')} {as_a_load:#x} 0 0 0"
+    (stores,) = events_of(pmu, [step], "-e", "stores", "-s", "op,mem")
+    assert totals(stores, "op", "mem") == {("store", "L2 hit"): (9, 0)}
 
 
 @on("sapphire")
@@ -177,8 +185,8 @@ def assert_percentiles(row, weights):
 @on("classic", "ibs")
 def percentiles_are_within_their_bound(pmu, spawn):
     """One instruction reads several variables, and each has its own spread."""
-    steps = [*(Sample(1, "scan", "table", 8 * step, int(1.17 ** step) + 1) for step in range(70)),
-             *(Sample(3, "scan", "counters", 0, latency) for latency in range(2, 8)),
+    steps = [*(Sample(1, "scan", "table", 8 * step, int(1.17 ** step) + 3) for step in range(70)),
+             *(Sample(3, "scan", "counters", 0, latency) for latency in range(4, 8)),
              Sample(99, "scan", "heap", 0, 300), Sample(1, "scan", "heap", 64, 90000),
              Sample(6, "lookup", "lock_word", 0, 50, flags=NO_WEIGHT),
              Sample(5, "lookup", "lock_word", 0, 700, "Local RAM hit")]

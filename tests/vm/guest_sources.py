@@ -80,6 +80,14 @@ def a_short_period_costs_one_level_of_precision(pmu, spawn):
     assert in_use(pmu, "precise_ip") == {2}
 
 
+@on("classic", one_precise_counter=1)
+def stores_leave_the_most_precise_counter_to_loads(pmu, spawn):
+    loads, stores = events_of(pmu, MIX, *ACCESS_KEYS)
+    assert_complete(pmu, MIX, loads, stores)
+    assert loads["perf_events"].endswith("/ppp") and stores["perf_events"].endswith("/pp")
+    assert events_of(pmu, STORES, "-e", "stores")[0]["perf_events"].endswith("/ppp")
+
+
 @on("ibs-ldlat")
 def ibs_gets_a_period_that_it_takes(pmu, spawn):
     events = events_of(pmu, MIX, "-c", 1, *ACCESS_KEYS)
@@ -205,6 +213,8 @@ def the_self_test_passes(pmu, spawn):
     lines = doctor("--self-test")
     assert all((name, "yes") in lines for name in ("loads", "stores", "mem", "auto")), lines
     assert all((name, "ok") in lines for name in ("loads", "stores", "faults")), lines
+    assert not {("loads", "FAIL"), ("stores", "FAIL")} & set(lines), lines
+    assert pmu.is_ibs or lines["loads", "ok"].endswith("on cpu_core")
     assert "loads and stores" in lines["auto", "yes"]
 
 

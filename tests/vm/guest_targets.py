@@ -1,4 +1,5 @@
 """Hardware samples of the target, all of them and no others, however its events are laid out."""
+import threading
 from dataclasses import replace
 
 from harness import read_line, rows, samples
@@ -97,6 +98,25 @@ def a_command_includes_its_descendants(pmu, spawn):
     go(live.process)
     assert_only(pmu, live.report(), 1, 2, 3, 4, 5)
     assert follows_tasks(pmu) == can_follow_tasks(pmu)
+
+
+def make_threads_until(stop):
+    while not stop.wait(0.002):
+        threading.Thread().start()
+
+
+@on("ibs")
+def a_process_that_clones_during_the_attach_is_no_descendant(pmu, spawn):
+    """Were this process taken for one, so would be the bystander that it starts."""
+    stop = threading.Event()
+    pmu.callback(stop.set)
+    threading.Thread(target=make_threads_until, args=(stop,)).start()
+    live = Live(memtrace, spawn, *OPTIONS, "--", *Script(pmu, "wait", *part(1)).command)
+    stop.set()
+    read_line(live.process)
+    advance(bystander(pmu, spawn))
+    go(live.process)
+    assert_only(pmu, live.report(), 1)
 
 
 def watch_machine(pmu, spawn, *target):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import ROOT, output_of
-from vm import checks
+from vm import checks, guest_recordings
 from vm.suite import KERNEL_ARGUMENTS, KERNELS
 
 CHECKS = checks.all_checks()
@@ -20,12 +20,18 @@ WORKLOADS = ("pages.c", "host_fill.c", "play.c")
 GUESTS_AT_ONCE = 2
 
 
+def lacks_recordings(name):
+    return guest_recordings.is_its_check(name) and not guest_recordings.corpus()
+
+
 def boot(kernel, machine, names, programs, share):
     """The failure, or None, of each named check."""
     module = output_of(ROOT / "tests/vm/pmu/build.sh", kernel).strip()
     (share / "programs").mkdir()
     for program in (*programs, module):
         shutil.copy(program, share / "programs")
+    if any(map(guest_recordings.is_its_check, names)):
+        guest_recordings.write_digest(share / "programs")
     (share / "wanted.json").write_text(json.dumps(names))
     (share / "results.json").write_text("{}")
     arguments = [checks.MARK, machine.kernel_arguments, KERNEL_ARGUMENTS if machine.quick else ""]
@@ -48,7 +54,8 @@ def guests(request, memtrace, build, tmp_path_factory):
     for item in request.session.items:
         if getattr(item, "function", None) is test_guest:
             kernel, name = item.callspec.params["kernel"], item.callspec.params["name"]
-            wanted[kernel, CHECKS[name].machine].append(name)
+            if not lacks_recordings(name):
+                wanted[kernel, CHECKS[name].machine].append(name)
     pool = ThreadPoolExecutor(GUESTS_AT_ONCE)
     # The longest first, so that the last ones end together.
     yield {key: pool.submit(boot, *key, wanted[key], programs, tmp_path_factory.mktemp("guest"))
@@ -58,6 +65,8 @@ def guests(request, memtrace, build, tmp_path_factory):
 
 @pytest.mark.parametrize("kernel, name", CASES)
 def test_guest(guests, kernel, name):
+    if lacks_recordings(name):
+        pytest.skip("MEMTRACE_CORPUS names no folder with the real recordings")
     failure = guests[kernel, CHECKS[name].machine].result()[name]
     if failure:
         pytest.fail(failure, pytrace=False)

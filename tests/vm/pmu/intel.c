@@ -47,6 +47,9 @@ static int intel_check(struct perf_event *event)
 	if (attr->precise_ip == 3 && !attr->freq &&
 	    attr->sample_period < model->min_period_at_precise_3)
 		return -EINVAL;
+	if (settings.one_precise_counter && event->group_leader != event && attr->precise_ip == 3 &&
+	    event->group_leader->attr.precise_ip == 3)
+		return -EINVAL;
 	if (model->loads_aux && selects(event, model->loads) &&
 	    attr->sample_type & PERF_SAMPLE_DATA_SRC && !follows_aux(event))
 		return -ENODATA;

@@ -19,6 +19,7 @@ SETTING(no_memory_data, bool, 0644, "samples have no address, data_src or weight
 SETTING(silent, bool, 0644, "events open, but never fire");
 SETTING(no_weight_struct, bool, 0644, "refuse PERF_SAMPLE_WEIGHT_STRUCT");
 SETTING(busy, bool, 0644, "no event gets a counter");
+SETTING(one_precise_counter, bool, 0644, "refuse a group with two events at precise_ip 3");
 SETTING(skew_ip, long, 0644, "added to the ip of the timer's samples");
 SETTING(skew_address, long, 0644, "added to the data address of the timer's samples");
 module_param_string(comm, settings.comm, sizeof(settings.comm), 0644);

@@ -20,7 +20,7 @@
 struct settings {
 	char *shape;
 	unsigned int precise;
-	bool no_memory_data, silent, no_weight_struct, busy;
+	bool no_memory_data, silent, no_weight_struct, busy, one_precise_counter;
 	char comm[TASK_COMM_LEN];
 	long skew_ip, skew_address;
 	unsigned long overflow, output;
