@@ -43,11 +43,11 @@ static inline void refuse_huge_pages(void *start, size_t size)
 
 static inline char *map_fresh(size_t pages)
 {
-	char *memory = mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			    -1, 0);
+	char *memory = mmap(NULL, pages * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	require(memory != MAP_FAILED, "mmap");
 	refuse_huge_pages(memory, pages * PAGE);
+	require(mprotect(memory, pages * PAGE, PROT_READ | PROT_WRITE) == 0, "mprotect");
 	return memory;
 }
 
