@@ -1,10 +1,9 @@
 """Hardware samples of the target, all of them and no others, however its events are laid out."""
-import threading
 from dataclasses import replace
 
 from harness import read_line, rows, samples
 from live import Live, go
-from vm.checks import CPUS, memtrace
+from vm.checks import CPUS, PROGRAMS, memtrace
 from vm.emulated import ATOM_CPU, ON_6_1, on
 from vm.reports import OP_OF, assert_ledger_holds, totals
 from vm.script import Sample, Script, advance, assert_same, expected, other, store
@@ -100,23 +99,12 @@ def a_command_includes_its_descendants(pmu, spawn):
     assert follows_tasks(pmu) == can_follow_tasks(pmu)
 
 
-def make_threads_until(stop):
-    while not stop.wait(0.002):
-        threading.Thread().start()
-
-
-@on("ibs")
+@on("ibs", comm="*")
 def a_process_that_clones_during_the_attach_is_no_descendant(pmu, spawn):
-    """Were this process taken for one, so would be the bystander that it starts."""
-    stop = threading.Event()
-    pmu.callback(stop.set)
-    threading.Thread(target=make_threads_until, args=(stop,)).start()
-    live = Live(memtrace, spawn, *OPTIONS, "--", *Script(pmu, "wait", *part(1)).command)
-    stop.set()
-    read_line(live.process)
-    advance(bystander(pmu, spawn))
-    go(live.process)
-    assert_only(pmu, live.report(), 1)
+    cloning = spawn.ready(PROGRAMS / "threads", "relay", 1, 1)
+    for _ in range(2):
+        report = memtrace.report("-e", "mem", "-s", "pid", "--", "sleep", 0.5)
+        assert not any(rows(event, pid=cloning.pid) for event in report["events"])
 
 
 def watch_machine(pmu, spawn, *target):

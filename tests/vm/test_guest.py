@@ -16,7 +16,7 @@ from vm.suite import KERNEL_ARGUMENTS, KERNELS
 CHECKS = checks.all_checks()
 CASES = [(kernel, name) for kernel in KERNELS for name, check in CHECKS.items()
          if kernel == KERNELS[0] or not check.slow or os.getenv("MEMTRACE_VM") == "all"]
-WORKLOADS = ("pages.c", "host_fill.c", "play.c")
+WORKLOADS = ("pages.c", "host_fill.c", "play.c", "threads.c")
 GUESTS_AT_ONCE = 2
 
 
