@@ -9,11 +9,13 @@ from harness import EMULATED, SHARE, all_samples, rows, samples
 from live import FAULTS, STALL, STEADY_TIMER, Live, accounted, go, work
 
 BY_SYMBOL = (*FAULTS, "-s", "symbol")
+# Addresses fill it between two drains, even at an emulator's pace.
+SMALL_TABLE = 256 if EMULATED else 1024
 
 
 def per_thread(faults, threads):
-    """Beyond 4096, `pages` uses its pages again. Emulated threads then take too few faults."""
-    return min(faults, 4096) if EMULATED and threads > 1 else faults
+    """An emulated fault takes over 30 microseconds, so guests take fewer."""
+    return min(faults, 50000 // threads) if EMULATED else faults
 
 
 def assert_complete(event):
@@ -88,8 +90,7 @@ def test_major_faults_are_told_from_minor(memtrace, build):
 
 @pytest.mark.parametrize("size", [2, 3, 8, 64])
 def test_tiny_tables_balance_for_faults(memtrace, build, spawn, size):
-    count = per_thread(10000, 4)
-    target = spawn.ready(build("pages.c"), "-w", count, 4)
+    target = spawn.ready(build("pages.c"), "-w", 10000, 4)
     live = Live(memtrace, spawn, "-p", target.pid, *FAULTS, "-s", "symbol,tid,variable",
                 "--table-size", size)
     by_getrusage = work(target)
@@ -98,7 +99,7 @@ def test_tiny_tables_balance_for_faults(memtrace, build, spawn, size):
     # The workload takes a few faults around its calls to getrusage.
     assert by_getrusage <= accounted(event) <= by_getrusage + 20
     assert event["lost"]["skipped"] == 0
-    assert 4 * count - event["lost"]["table_full"] <= samples(event, symbol="touch") <= 4 * count
+    assert 40000 - event["lost"]["table_full"] <= samples(event, symbol="touch") <= 40000
     assert size > 2 or event["lost"]["table_full"] > 0
 
 
@@ -119,7 +120,7 @@ def test_text_names_a_loss_and_its_cure(memtrace, build):
     assert f"# Lost {lost} samples: the code table was full (raise --table-size)." in text
 
 
-@pytest.mark.parametrize("options", [(), ("--table-size", 1024)], ids=["default", "small"])
+@pytest.mark.parametrize("options", [(), ("--table-size", SMALL_TABLE)], ids=["default", "small"])
 def test_adjacent_variables_stay_exact(memtrace, build, options):
     """So few faults cannot fill the ring, however late memtrace is scheduled."""
     event = memtrace.event(*FAULTS, *options, "-s", "symbol,variable,symbol_daddr", "--",
@@ -175,7 +176,8 @@ def test_rate_follows_cpu_time(memtrace, build, spawn, options, hertz):
     event = live.event()
     assert event["sample_period"] == pytest.approx(1e9 / hertz, rel=0.01)
     # The timer also runs while a hypervisor has the CPU, which CPU time leaves out.
-    assert 0.8 * hertz <= (accounted if EMULATED else all_samples)(event) <= 1.5 * hertz
+    assert all_samples(event) <= 1.5 * hertz
+    assert (accounted(event) if EMULATED else all_samples(event)) >= 0.8 * hertz
     assert event["period"] + event["other_period"] == all_samples(event) * event["sample_period"]
     assert event["lost"]["table_full"] == event["lost"]["ring_full"] == 0
     assert_stall_balances(event, threads=2)
