@@ -20,8 +20,6 @@ KERNELS = ("6.1", "6.12")
 # and it translates a program anew for each address that it is loaded at.
 KERNEL_ARGUMENTS = ("clearcpuid=erms,fsrm,smap,pku init_on_alloc=0 hardened_usercopy=off "
                     "randomize_kstack_offset=off norandmaps nowatchdog")
-# On 6.1, a huge page for a thread's stack can cover pages whose faults a test counts.
-KERNEL_ARGUMENTS += " transparent_hugepage=madvise"
 # What a guest may ask this machine to run; see harness.tool_output.
 TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump")
 LONGEST_GUEST = 4 * 3600
