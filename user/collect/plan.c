@@ -66,7 +66,7 @@ u32 plan__event(const struct plan *plan, enum source_id id)
 
 static u64 frequency_of(const struct planner *planner, u64 usual)
 {
-	return planner->options->frequency ?: MIN(usual, planner->max_frequency);
+	return planner->options->frequency ?: MAX(MIN(usual, planner->max_frequency), 1);
 }
 
 /* What a hardware period comes to is unknown, so the tables are sized for the frequency. */

@@ -22,26 +22,26 @@ struct opener {
 };
 
 /*
- * The CPUs on each of which a trigger is opened, or NULL for wherever the task runs. An inherited
- * event can only have a ring if it is tied to a CPU, and hardware events need one.
+ * The CPUs on each of which a trigger is opened. An inherited event can only have a ring if it is
+ * tied to a CPU, and hardware events need one.
  */
 static const vec_u32 *cpus_of(const struct trigger *trigger, const struct target *target,
 			      bool per_task)
 {
+	static u32 any_cpu = ANY_CPU;
+	static const vec_u32 wherever_it_runs = { .items = &any_cpu, .len = 1 };
+
 	if (trigger->cpus.len)
 		return &trigger->cpus;
-	return per_task ? NULL : &target->cpus;
+	return per_task ? &wherever_it_runs : &target->cpus;
 }
 
 size_t samplers__descriptors(const struct plan *plan, const struct target *target, bool per_task)
 {
 	size_t count = 0;
 
-	vec_for_each(trigger, &plan->triggers) {
-		const vec_u32 *cpus = cpus_of(trigger, target, per_task);
-
-		count += (cpus ? cpus->len : 1) * (1 + trigger->has_leader);
-	}
+	vec_for_each(trigger, &plan->triggers)
+		count += cpus_of(trigger, target, per_task)->len * (1 + trigger->has_leader);
 	return count;
 }
 
@@ -105,8 +105,8 @@ static bool open_all(const struct opener *opener, const struct plan *plan, int t
 	vec_for_each(trigger, &plan->triggers) {
 		const vec_u32 *cpus = cpus_of(trigger, opener->target, tid != ANY_TASK);
 
-		for (size_t i = 0; i < (cpus ? cpus->len : 1); i++) {
-			if (!open_at(opener, trigger, tid, cpus ? (int)cpus->items[i] : ANY_CPU))
+		vec_for_each(cpu, cpus) {
+			if (!open_at(opener, trigger, tid, (int)*cpu))
 				return false;
 		}
 	}
