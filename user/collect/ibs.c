@@ -54,7 +54,7 @@ static int run_probe(const struct trigger *trigger, struct probe *probe)
 	struct perf_event_attr attr = perf__attr(trigger->attr.type, 0);
 	struct chase_node node = { .next = { &node, &node } };
 	u32 cpu = sched_getcpu();
-	CLEANUP(cpus__unpin) struct pinning pinning = cpus__pin(&cpu, 1);
+	CLEANUP(cpus__unpin) struct pinning pinning UNUSED = cpus__pin(&cpu, 1);
 	CLEANUP(perf_ring__unmap) struct perf_ring ring = {};
 	AUTO_CLOSE int fd = -1;
 
