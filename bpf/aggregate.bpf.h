@@ -239,7 +239,7 @@ __noinline int aggregate(struct sample *sample)
 	if (!code)
 		return false;
 
-	bucket = bucket_of(sample->weight);
+	bucket = sample->weight ? bucket_of(sample->weight) : 0;
 	if (sample->has_address) {
 		struct data_key key = { .code = id,
 					.grain = choose_grain(code, set),

@@ -7,9 +7,11 @@ static u64 default_samples_per_second(u32 cpus)
 {
 	struct capture_options options = { .sources = SOURCE_BIT(SOURCE_STALL) };
 	CLEANUP(plan__free) struct plan plan = {};
+	CLEANUP(profile__free) struct profile *profile = profile__new();
 	struct error error;
 
-	assert_true(plan__make(&plan, &options, &(struct target){ .width = cpus }, &error));
+	assert_true(
+		plan__make(&plan, &options, &(struct target){ .width = cpus }, profile, &error));
 	assert_int_equal(plan.chosen.len, 1);
 	return plan.samples_per_second;
 }

@@ -75,10 +75,9 @@ static bool check_group(enum source_id group, u32 working)
 {
 	char names[64], uses[80], needs[80];
 	struct writer out = writer__over(names, sizeof(names));
-	struct error error;
-	u32 members;
+	u32 members = trial__expand(group);
 
-	if (!trial__expand(group, &members, &error))
+	if (!members)
 		return print_check(sources__at(group)->name, false, "", "it needs loads or stores");
 	for (enum source_id id = 0; id < FIRST_SOURCE_GROUP; id++) {
 		if (members & SOURCE_BIT(id))

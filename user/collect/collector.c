@@ -131,8 +131,6 @@ static void describe_run(const struct collector *collector, const struct capture
 		if (options->wants_addresses)
 			event->data_row_limit = DETAILED_DATA_ROW_LIMIT;
 	}
-	vec_for_each(note, &collector->plan.notes)
-		profile__note(profile, "%s", *note);
 	if (options->target == TARGET_CPUS && collector->programs.control->pid_level)
 		profile__note(profile, "Processes outside this pid namespace are left out.");
 }
@@ -195,7 +193,8 @@ struct collector *collector__start(const struct capture_options *options, u32 co
 	if (!privileges__check_descriptors(
 		    (options->target == TARGET_PROCESSES ? options->ids.len : 1) + 2, error) ||
 	    !target__find(&collector->target, options, command_pid, error) ||
-	    !plan__make(&collector->plan, options, &collector->target, error)) {
+	    !plan__make(&collector->plan, options, &collector->target, collection->profile,
+			error)) {
 		collector__free(&collector);
 	} else if (!load_and_attach(collector, options, descriptor_limit, error)) {
 		error__set(error, false, "cannot sample %s: %s", collector->target.object,

@@ -1,7 +1,5 @@
 #include "collect/plan.h"
 
-#include <stdarg.h>
-
 #include "base/units.h"
 #include "collect/ibs.h"
 #include "collect/pebs.h"
@@ -25,6 +23,7 @@ struct planner {
 	struct plan *plan;
 	const struct capture_options *options;
 	const struct target *target;
+	struct profile *profile;
 	u64 max_frequency; /* by default */
 	/* By source: why it is missing, on all CPUs or on some. */
 	struct error causes[SOURCE_COUNT];
@@ -42,17 +41,6 @@ bool plan__check_options(const struct capture_options *options, struct error *er
 	if (options->ldlat && !(asked_for(options) & (GROUPS | SOURCE_BIT(SOURCE_LOADS))))
 		return fail_usage(error, "--ldlat is for loads: give -e loads or -e mem with it");
 	return true;
-}
-
-PRINTF_LIKE(2) static void add_note(struct plan *plan, const char *format, ...)
-{
-	char text[sizeof(struct error) + 64];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	vec_push(&plan->notes, alloc__string(text));
 }
 
 u32 plan__event(const struct plan *plan, enum source_id id)
@@ -159,8 +147,9 @@ static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_
 	if (covered)
 		vec_push(&plan->chosen, (struct chosen_source){ id, rate, id });
 	if (covered && covered < all)
-		add_note(plan, "No %s on %zu of the %zu CPUs: %s.", sources__at(id)->name,
-			 all - covered, all, planner->causes[id].message);
+		profile__note(planner->profile, "No %s on %zu of the %zu CPUs: %s.",
+			      sources__at(id)->name, all - covered, all,
+			      planner->causes[id].message);
 }
 
 static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted)
@@ -177,7 +166,7 @@ static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted)
 			   &trigger, cause);
 	/* Silence proves nothing, so whoever names the source gets it. */
 	if (usable && trigger.silent && (planner->options->sources & NAMED_HARDWARE))
-		add_note(plan, "In a short trial, AMD IBS gave no samples.");
+		profile__note(planner->profile, "In a short trial, AMD IBS gave no samples.");
 	else if (usable && trigger.silent)
 		usable = fail(cause, "AMD IBS opens but gives no samples; a hypervisor or a "
 				     "profiler may hold it");
@@ -193,10 +182,12 @@ static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted)
 			vec_push(&plan->chosen, (struct chosen_source){ id, rate, first });
 	}
 	if (rate.period != planner->options->period)
-		add_note(plan, "The period is %" PRIu64 ", the next that AMD IBS takes.",
-			 rate.period);
+		profile__note(planner->profile,
+			      "The period is %" PRIu64 ", the next that AMD IBS takes.",
+			      rate.period);
 	if (trigger.discards)
-		add_note(plan, "With --ldlat, this CPU samples only loads that miss L3.");
+		profile__note(planner->profile,
+			      "With --ldlat, this CPU samples only loads that miss L3.");
 }
 
 static bool lists_pebs(const vec_pmu *cores)
@@ -262,18 +253,19 @@ static bool settle_hardware(struct planner *planner, u32 asked, struct error *er
 		if (asked & SOURCE_BIT(id))
 			return refuse(id, &planner->causes[id], error);
 		if (plan->chosen.len && (asked & GROUPS))
-			add_note(plan, "No %s: %s.", sources__at(id)->name,
-				 planner->causes[id].message);
+			profile__note(planner->profile, "No %s: %s.", sources__at(id)->name,
+				      planner->causes[id].message);
 	}
 	if (plan->chosen.len && planner->options->period && !(asked & NAMED_HARDWARE))
-		add_note(plan,
-			 "Here -c counts hardware events; with -e stall it is in nanoseconds.");
+		profile__note(
+			planner->profile,
+			"Here -c counts hardware events; with -e stall it is in nanoseconds.");
 	if (plan->chosen.len)
 		return true;
 	if (asked & SOURCE_BIT(SOURCE_MEM))
 		return refuse(SOURCE_MEM, first_cause, error);
-	add_note(plan, "Using stall%s: %s.", planner->options->ldlat ? ", without --ldlat" : "",
-		 first_cause->message);
+	profile__note(planner->profile, "Using stall%s: %s.",
+		      planner->options->ldlat ? ", without --ldlat" : "", first_cause->message);
 	return true;
 }
 
@@ -284,13 +276,14 @@ static int compare_chosen(const void *a, const void *b)
 }
 
 bool plan__make(struct plan *plan, const struct capture_options *options,
-		const struct target *target, struct error *error)
+		const struct target *target, struct profile *profile, struct error *error)
 {
 	u64 max_rate = MAX(privileges__sysctl("perf_event_max_sample_rate", 100000), 1);
 	struct planner planner = {
 		.plan = plan,
 		.options = options,
 		.target = target,
+		.profile = profile,
 		.max_frequency = MIN(MAX_DEFAULT_SAMPLES_PER_SECOND / target->width, max_rate)
 	};
 	u32 asked = asked_for(options);
@@ -317,5 +310,4 @@ void plan__free(struct plan *plan)
 {
 	vec_free(&plan->chosen);
 	vec_trigger__free(&plan->triggers);
-	vec_string__free(&plan->notes);
 }

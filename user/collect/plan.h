@@ -17,14 +17,13 @@ struct plan {
 	u32 ldlat;		/* keep only loads that take more cycles; 0 for all */
 	bool cpus_only;		/* some trigger cannot follow a task */
 	u64 samples_per_second; /* of the busiest event, with every CPU of the target busy */
-	vec_string notes;	/* what it has to do without */
 };
 
 /* Checks the options' sources and rate, as far as that takes no look at the machine. */
 bool plan__check_options(const struct capture_options *options, struct error *error);
-/* Free the plan whether or not this succeeds. */
+/* Notes in `profile` what it has to do without. Free the plan whether or not this succeeds. */
 bool plan__make(struct plan *plan, const struct capture_options *options,
-		const struct target *target, struct error *error);
+		const struct target *target, struct profile *profile, struct error *error);
 void plan__free(struct plan *plan);
 
 /* The number of a source's event, or NO_EVENT. */

@@ -101,18 +101,20 @@ bool trial__run(const struct trial *trial, const struct chain *chain, struct col
 			  "Linux kernel");
 }
 
-bool trial__expand(enum source_id group, u32 *sources, struct error *error)
+u32 trial__expand(enum source_id group)
 {
 	u32 pid;
 	struct capture_options options = own_process(&pid, group);
 	CLEANUP(target__free) struct target target = {};
 	CLEANUP(plan__free) struct plan plan = {};
+	CLEANUP(profile__free) struct profile *profile = profile__new();
+	struct error ignored;
+	u32 sources = 0;
 
-	*sources = 0;
-	if (!target__find(&target, &options, 0, error) ||
-	    !plan__make(&plan, &options, &target, error))
-		return fail_with_cause(error);
+	if (!target__find(&target, &options, 0, &ignored) ||
+	    !plan__make(&plan, &options, &target, profile, &ignored))
+		return 0;
 	vec_for_each(chosen, &plan.chosen)
-		*sources |= SOURCE_BIT(chosen->id);
-	return true;
+		sources |= SOURCE_BIT(chosen->id);
+	return sources;
 }

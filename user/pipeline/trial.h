@@ -24,5 +24,5 @@ struct trial {
 /* Fills `collection`, short of names. Fails with the reason, and what to do. */
 bool trial__run(const struct trial *trial, const struct chain *chain, struct collection *collection,
 		struct error *error);
-/* The set of sources that a group such as `auto` stands for here. */
-bool trial__expand(enum source_id group, u32 *sources, struct error *error);
+/* The set of sources that a group such as `auto` stands for here; 0 if it cannot be had. */
+u32 trial__expand(enum source_id group);
