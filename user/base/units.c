@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <time.h>
 
 #define MAX_DURATION_SECONDS (10 * 366 * 86400.0)
 
@@ -124,10 +123,25 @@ struct unit_text units__bytes(u64 bytes)
 	return scaled(bytes, 1024);
 }
 
-u64 clock__now(void)
+u64 clock__nanoseconds(struct timespec time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+static u64 read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	clock_gettime(clock, &now);
+	return clock__nanoseconds(now);
+}
+
+u64 clock__now(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+u64 clock__wall(void)
+{
+	return read_clock(CLOCK_REALTIME);
 }

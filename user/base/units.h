@@ -1,6 +1,8 @@
 /* Numbers and times, as people type and read them. */
 #pragma once
 
+#include <time.h>
+
 #include "base/base.h"
 
 #define NS_PER_MS 1000000ULL
@@ -24,5 +26,8 @@ struct unit_text units__count(u64 count);
 /* 524288 is "512K". */
 struct unit_text units__bytes(u64 bytes);
 
+u64 clock__nanoseconds(struct timespec time);
 /* CLOCK_MONOTONIC in nanoseconds. */
 u64 clock__now(void);
+/* Nanoseconds since 1970. */
+u64 clock__wall(void);

@@ -1,6 +1,7 @@
 #include "collect/collector.h"
 
 #include <poll.h>
+#include <sys/utsname.h>
 
 #include "base/units.h"
 #include "collect/attach.h"
@@ -115,10 +116,14 @@ static void describe_hardware(struct profile *profile, const struct plan *plan,
 static void describe_run(const struct collector *collector, const struct capture_options *options)
 {
 	struct profile *profile = collector->collection->profile;
+	struct utsname system;
 
 	profile->info.target = profile__string(profile, collector->target.title);
 	profile->info.per_cpu = collector->attachment.per_cpu;
 	profile->info.has_cpu = options->by_cpu;
+	profile->info.has_tid = options->by_tid;
+	profile->info.host = uname(&system) == 0 ? profile__string(profile, system.nodename) : NULL;
+	profile->info.start_time = clock__wall();
 	for (unsigned level = 1; level < ARRAY_SIZE(profile->info.cache_bytes); level++)
 		profile->info.cache_bytes[level] = cpus__cache_bytes(level);
 	vec_for_each(chosen, &collector->plan.chosen) {

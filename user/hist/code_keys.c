@@ -166,6 +166,8 @@ struct identity identify_pid(const struct row *row, struct strings *scratch UNUS
 
 void format_pid(const struct entry *entry, struct cell *cell)
 {
+	if (image_of(&entry->first)->pid == NO_ID)
+		return;
 	cell__set_integer(cell, image_of(&entry->first)->pid);
 	snprintf(cell->suffix, sizeof(cell->suffix), ":%s", image_of(&entry->first)->comm);
 }
@@ -177,10 +179,10 @@ struct identity identify_tid(const struct row *row, struct strings *scratch UNUS
 
 void format_tid(const struct entry *entry, struct cell *cell)
 {
-	if (!context_of(&entry->first)->tid)
+	if (context_of(&entry->first)->tid == NO_ID)
 		return;
 	cell__set_integer(cell, context_of(&entry->first)->tid);
-	snprintf(cell->suffix, sizeof(cell->suffix), ":%s", comm_of(&entry->first));
+	snprintf(cell->suffix, sizeof(cell->suffix), ":%s", comm_of(&entry->first) ?: "");
 }
 
 struct identity identify_cpu(const struct row *row, struct strings *scratch UNUSED)

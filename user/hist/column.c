@@ -44,7 +44,7 @@ static const struct column columns[] = {
 	KEY("pid", "Pid:Command", pid, 0, "process"),
 	KEY("tid", "Tid:Command", tid, COLUMN_TID, "thread"),
 	KEY("cpu", "CPU", cpu, COLUMN_CPU | COLUMN_NUMERIC, "CPU number"),
-	KEY("cgroup", "Cgroup", cgroup, 0, "cgroup v2 path"),
+	KEY("cgroup", "Cgroup", cgroup, COLUMN_CGROUP, "cgroup v2 path"),
 
 	FIELD("overhead", "Overhead", overhead, overhead, "share of all latency, CPU time or faults"),
 	{ "samples", "sample", "Samples", "number of samples", COLUMN_NUMERIC, NULL, format_samples,

@@ -62,6 +62,8 @@ enum column_flag {
 	COLUMN_CPU = 8,	    /* likewise */
 	COLUMN_NUMERIC = 16,
 	COLUMN_PERCENTILE = 32,
+	COLUMN_STACK = 64, /* needs the callers */
+	COLUMN_CGROUP = 128,
 };
 
 struct column {

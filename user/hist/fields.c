@@ -43,7 +43,7 @@ void format_cpu_time(const struct entry *entry, struct cell *cell)
 {
 	double seconds = (double)entry->totals.period / NS_PER_SECOND;
 
-	if (entry->first.event->kind != EVENT_STALL)
+	if (!entry->first.event->counts_time)
 		return;
 	cell__print(cell, "%.3fs", seconds);
 	set_real(cell, seconds);
@@ -51,7 +51,7 @@ void format_cpu_time(const struct entry *entry, struct cell *cell)
 
 void format_weight(const struct entry *entry, struct cell *cell)
 {
-	if (entry->first.event->kind == EVENT_MEMORY)
+	if (entry->first.event->has_weights)
 		cell__set_integer(cell, entry->totals.weight);
 }
 

@@ -9,11 +9,8 @@ struct grouping {
 
 double hist__share(const struct hist *hist, const struct totals *totals)
 {
-	bool by_cost = hist->event->kind == EVENT_MEMORY;
-	u64 whole = by_cost ? totals__cost(&hist->whole) : hist->whole.period;
-
-	return 100.0 * (double)(by_cost ? totals__cost(totals) : totals->period) /
-	       (double)MAX(whole, 1);
+	return 100.0 * (double)event__measure(hist->event, totals) /
+	       (double)MAX(event__measure(hist->event, &hist->whole), 1);
 }
 
 static bool matches(const vec_string *names, const char *key, const struct row *row,
@@ -76,7 +73,7 @@ static void add_row(struct grouping *grouping, const struct row *row, const stru
 	if (row->code->key.context > entry->first.code->key.context)
 		entry->first = *row;
 	totals__add(&entry->totals, totals);
-	if ((hist->layout.flags & COLUMN_PERCENTILE) && row->event->kind == EVENT_MEMORY)
+	if ((hist->layout.flags & COLUMN_PERCENTILE) && row->event->has_weights)
 		add_latency(entry, row, totals);
 	if (row->data) {
 		entry->inferred |= row->data->key.inferred;

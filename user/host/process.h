@@ -24,7 +24,8 @@ struct mapping {
 	u64 end;
 	u64 offset;
 	u64 device;
-	u64 inode;
+	u64 inode;	/* 0 if it has none, or the record does not say */
+	u64 generation; /* of the inode; 0 if unknown */
 	bool executable;
 	bool shared;
 	const char *path; /* or a name such as "[stack]", or "" */

@@ -3,21 +3,38 @@
 
 #include "host/process.h"
 
+#define MAX_RECORDED_BUILD_ID 20
+
 enum record_kind {
 	RECORD_MAPPING,
 	RECORD_EXEC,
 	RECORD_FORK, /* of a process, not a thread */
 	RECORD_EXIT, /* of a process's main thread */
 	RECORD_LOST,
+	/* Only a recording has a use for these. */
+	RECORD_RENAME, /* a thread's name, other than by exec */
+	RECORD_THREAD_START,
+	RECORD_THREAD_EXIT,
+	RECORD_KERNEL_MAPPING, /* the kernel's own code, or a module's */
+	RECORD_KERNEL_SYMBOL,  /* generated kernel code, at `mapping`, whose path is its name */
+	RECORD_KERNEL_SYMBOL_GONE,
+	RECORD_CGROUP,	 /* `id` has the path `comm` */
+	RECORD_BUILD_ID, /* of the file `mapping.path`; "[kernel.kallsyms]" is the kernel */
+	RECORD_SAMPLE,
 };
 
 struct record {
 	enum record_kind kind;
 	u32 pid;
+	u32 tid;
 	u32 parent;
+	u32 parent_tid;
 	u64 lost;
+	u64 id;
+	bool predates; /* perf wrote this fork itself, for a task that was already running */
 	const char *comm;
 	struct mapping mapping;
+	char build_id[2 * MAX_RECORDED_BUILD_ID + 1]; /* in hex; "" if the record has none */
 };
 
 /* The time of a record whose event has sample_id_all, with PERF_SAMPLE_TIME as its last field. */

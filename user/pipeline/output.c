@@ -14,13 +14,18 @@ static void write_json(FILE *out, const struct profile *profile, const struct vi
 }
 
 static const struct format formats[] = {
-	{ "text", report__write_text },
-	{ "json", write_json },
+	{ "text", report__write_text, 0 },
+	{ "json", write_json, 0 },
 };
 
 const struct format *formats__at(size_t index)
 {
 	return index < ARRAY_SIZE(formats) ? &formats[index] : NULL;
+}
+
+const struct format *output__format(const struct output_options *options)
+{
+	return options->format ?: formats;
 }
 
 static bool cannot_write(const struct output *output, struct error *error)
@@ -74,23 +79,33 @@ static bool wants_color(const struct output *output)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-bool output__write(struct output *output, const struct profile *profile, const struct view *view,
-		   struct error *error)
+bool output__begin(struct output *output, struct error *error)
 {
-	const struct output_options *options = output->options;
-	struct text_style style = { .separator = options->separator, .color = wants_color(output) };
 	int fd = fileno(output->file);
 	struct stat status;
 
 	signal(SIGPIPE, SIG_IGN);
 	output->created = false;
-	if (output->owned && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-	    ftruncate(fd, 0) < 0)
-		return cannot_write(output, error);
-	(options->format ?: formats)->write(output->file, profile, view, &style);
+	output->style = (struct text_style){ .separator = output->options->separator,
+					     .color = wants_color(output) };
+	return !output->owned || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+	       ftruncate(fd, 0) == 0 || cannot_write(output, error);
+}
+
+bool output__end(struct output *output, struct error *error)
+{
 	if (fflush(output->file) == 0 && !ferror(output->file))
 		return true;
 	return errno == EPIPE || cannot_write(output, error);
+}
+
+bool output__write(struct output *output, const struct profile *profile, const struct view *view,
+		   struct error *error)
+{
+	if (!output__begin(output, error))
+		return false;
+	output__format(output->options)->write(output->file, profile, view, &output->style);
+	return output__end(output, error);
 }
 
 void output__close(struct output *output)

@@ -8,6 +8,7 @@ struct format {
 	const char *name;
 	void (*write)(FILE *out, const struct profile *profile, const struct view *view,
 		      const struct text_style *style);
+	u32 flags; /* enum column_flag: what it needs of a profile, whatever the view */
 };
 
 enum color_mode {
@@ -25,17 +26,22 @@ struct output_options {
 
 /* Entry `index` of the table, or NULL past its end. */
 const struct format *formats__at(size_t index);
+const struct format *output__format(const struct output_options *options);
 
 struct output {
 	const struct output_options *options;
 	FILE *file;
 	bool owned; /* it is not a standard stream */
 	bool created;
+	struct text_style style; /* from output__begin() on */
 };
 
 /* Opens the file now, so that a bad path costs no run. It keeps its contents until the report. */
 bool output__open(struct output *output, const struct output_options *options, struct error *error);
-/* A reader that has gone, as after `| head`, is no failure. */
+/* Call these around writing to `file`. A reader that has gone, as after `| head`, is no failure. */
+bool output__begin(struct output *output, struct error *error);
+bool output__end(struct output *output, struct error *error);
+/* Writes a report between those two. */
 bool output__write(struct output *output, const struct profile *profile, const struct view *view,
 		   struct error *error);
 /* Removes a file that was made for a report that never came. */

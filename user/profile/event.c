@@ -8,6 +8,8 @@ struct event *event__new(struct profile *profile, const char *name, enum event_k
 
 	event->name = profile__string(profile, name);
 	event->kind = kind;
+	event->counts_time = kind == EVENT_STALL;
+	event->has_weights = kind == EVENT_MEMORY;
 	event->code_rows = TABLE_OF(struct code_row);
 	event->data_rows = TABLE_OF(struct data_row);
 	event->other_rows = TABLE_OF(struct other_row);
@@ -141,6 +143,11 @@ struct totals event__flagged_totals(const struct event *event, enum code_flag fl
 	return sum;
 }
 
+u64 event__measure(const struct event *event, const struct totals *totals)
+{
+	return event->kind == EVENT_MEMORY ? totals__cost(totals) : totals->period;
+}
+
 u64 event__lost(const struct event *event)
 {
 	u64 sum = 0;
@@ -153,10 +160,9 @@ u64 event__lost(const struct event *event)
 const char *loss__name(enum loss loss)
 {
 	static const char *const names[LOSS_COUNT] = {
-		[LOSS_TABLE_FULL] = "table_full",
-		[LOSS_RING_FULL] = "ring_full",
-		[LOSS_SKIPPED] = "skipped",
-		[LOSS_BYPASSED] = "bypassed",
+		[LOSS_TABLE_FULL] = "table_full", [LOSS_RING_FULL] = "ring_full",
+		[LOSS_SKIPPED] = "skipped",	  [LOSS_BYPASSED] = "bypassed",
+		[LOSS_DROPPED] = "dropped",
 	};
 
 	return names[loss];

@@ -31,6 +31,8 @@ static inline struct code_row *event__code_row(const struct event *event, u32 id
 struct totals event__row_totals(const struct event *event);
 struct totals event__other_totals(const struct event *event);
 struct totals event__flagged_totals(const struct event *event, enum code_flag flag);
+/* What overhead is a share of: latency for hardware samples, else the period. */
+u64 event__measure(const struct event *event, const struct totals *totals);
 u64 event__lost(const struct event *event);
 
 /* Names for reports and JSON. */

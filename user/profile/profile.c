@@ -13,6 +13,8 @@ struct profile *profile__new(void)
 	profile->locations = TABLE_OF(struct location);
 	profile->contexts = TABLE_OF(struct context);
 	profile->places = TABLE_OF(struct place);
+	profile->frames = TABLE_OF(struct frame);
+	profile->functions = TABLE_OF(struct function_code);
 	profile__add_place(profile, &(struct place_key){ .kind = PLACE_UNKNOWN, .object = NO_ID });
 	return profile;
 }
@@ -32,6 +34,10 @@ void profile__free(struct profile **pointer)
 	table__free(&profile->locations);
 	table__free(&profile->contexts);
 	table__free(&profile->places);
+	table__free(&profile->frames);
+	table_for_each(struct function_code, function, &profile->functions)
+		free(function->bytes);
+	table__free(&profile->functions);
 	strings__free(&profile->strings);
 	free(profile);
 	*pointer = NULL;
@@ -88,4 +94,21 @@ u32 profile__add_context(struct profile *profile, const struct context_key *key)
 u32 profile__add_place(struct profile *profile, const struct place_key *key)
 {
 	return table__intern_id(&profile->places, key);
+}
+
+u32 profile__add_frame(struct profile *profile, u32 location, u32 callers)
+{
+	return table__intern_id(&profile->frames, &(struct frame_key){ location, callers }) + 1;
+}
+
+void profile__add_function(struct profile *profile, u32 object, u64 start, const u8 *bytes,
+			   u32 size)
+{
+	struct function_code *function =
+		table__intern(&profile->functions, &(struct function_key){ start, object });
+
+	if (function->bytes)
+		return;
+	function->bytes = memcpy(alloc__zeroed(size, 1), bytes, size);
+	function->size = size;
 }

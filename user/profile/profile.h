@@ -10,6 +10,8 @@
 #include "sample.h"
 
 #define MAX_INSTRUCTION_BYTES 15
+/* The version of a location that a call returns to. It is named for the call. */
+#define RETURN_ADDRESS UINT32_MAX
 
 enum object_kind {
 	OBJECT_UNKNOWN, /* no mapping is known; offsets are raw addresses */
@@ -46,19 +48,37 @@ struct location {
 	u8 bytes[MAX_INSTRUCTION_BYTES];
 };
 
+/* The machine code of a function that has samples. */
+struct function_code {
+	struct function_key {
+		u64 start; /* as in struct location */
+		u64 object;
+	} key;
+	u8 *bytes;
+	u32 size;
+};
+
+/* One caller. A stack is the number of its innermost frame + 1, and 0 is the empty stack. */
+struct frame {
+	struct frame_key {
+		u32 location;
+		u32 callers; /* the stack above it, which is always an earlier one */
+	} key;
+};
+
 /* A process, from its start or an exec until its end or the next exec. */
 struct image {
-	u32 pid;
-	u64 start_time; /* 0 if it ran before sampling began */
-	const char *comm;
+	u32 pid;	  /* NO_ID if unknown */
+	u64 start_time;	  /* 0 if it ran before sampling began */
+	const char *comm; /* "" if unknown */
 };
 
 struct context {
 	struct context_key {
-		const char *comm;
-		const char *cgroup; /* NULL if unknown */
+		const char *comm;   /* NULL if unknown */
+		const char *cgroup; /* likewise */
 		u32 image;
-		u32 tid; /* 0 unless recorded */
+		u32 tid; /* NO_ID unless recorded */
 		u32 cpu; /* NO_ID unless recorded */
 		u32 unused;
 	} key;
@@ -93,7 +113,7 @@ struct code_row {
 		u64 data_src;
 		u32 location;
 		u32 context;
-		u32 stack; /* 0 for none */
+		u32 stack; /* its callers; see struct frame */
 		u32 flags; /* enum code_flag */
 	} key;
 	struct totals totals;
@@ -132,13 +152,15 @@ enum loss {
 	LOSS_RING_FULL,
 	LOSS_SKIPPED,  /* the event counted it, but the kernel never ran the program */
 	LOSS_BYPASSED, /* the driver wrote it straight to perf's ring, or dropped it */
+	LOSS_DROPPED,  /* in a perf.data: the PMU's driver dropped it */
 	LOSS_COUNT,
 };
 
 enum event_kind {
 	EVENT_STALL,
 	EVENT_FAULTS,
-	EVENT_MEMORY, /* hardware samples, which have weights */
+	EVENT_MEMORY,  /* hardware samples, which have weights */
+	EVENT_COUNTER, /* any other event of a perf.data, such as cycles */
 };
 
 /* How the hardware took an event's samples. */
@@ -155,7 +177,10 @@ struct event {
 	const char *name;
 	enum event_kind kind;
 	u64 period;		  /* 0 if the kernel varied it */
-	struct sampling hardware; /* for EVENT_MEMORY */
+	struct sampling hardware; /* for EVENT_MEMORY; `throttles` for EVENT_COUNTER too */
+	bool imported;		  /* perf sampled it */
+	bool counts_time;	  /* its periods are nanoseconds of CPU time */
+	bool has_weights;
 
 	struct table code_rows;
 	struct table data_rows;
@@ -176,11 +201,14 @@ struct event {
 /* What was sampled, and where. */
 struct capture_info {
 	const char *target;
-	u64 duration;
+	const char *host;   /* its name; NULL if unknown, or several */
+	u64 start_time;	    /* in nanoseconds since 1970; 0 if unknown */
+	u64 duration;	    /* 0 if unknown */
 	u64 cache_bytes[4]; /* by level; 0 if unknown */
 	u64 lost_mapping_records;
 	bool per_cpu; /* the events ran on CPUs, so skipped samples may be anybody's */
 	bool has_cpu;
+	bool has_tid;
 	VEC(const char *) notes; /* sentences on what this run had to do without */
 };
 
@@ -190,6 +218,8 @@ struct profile {
 	struct table locations;
 	struct table contexts;
 	struct table places;
+	struct table frames;
+	struct table functions; /* struct function_code; filled only for a store */
 	VEC(struct image) images;
 	VEC(struct event *) events;
 	struct capture_info info;
@@ -210,6 +240,11 @@ u32 profile__add_object(struct profile *profile, const struct object *object);
 u32 profile__add_location(struct profile *profile, const struct location_key *key);
 u32 profile__add_context(struct profile *profile, const struct context_key *key);
 u32 profile__add_place(struct profile *profile, const struct place_key *key);
+/* The stack of a call at `location`, below `callers`. */
+u32 profile__add_frame(struct profile *profile, u32 location, u32 callers);
+/* Keeps a copy of a function's bytes, unless it has them. */
+void profile__add_function(struct profile *profile, u32 object, u64 start, const u8 *bytes,
+			   u32 size);
 
 static inline struct object *profile__object(const struct profile *profile, u32 id)
 {
@@ -229,6 +264,12 @@ static inline struct context *profile__context(const struct profile *profile, u3
 static inline struct place *profile__place(const struct profile *profile, u32 id)
 {
 	return table__at(&profile->places, id);
+}
+
+/* The innermost frame of a stack, or NULL if it is empty. */
+static inline const struct frame_key *profile__frame(const struct profile *profile, u32 stack)
+{
+	return stack ? table__at(&profile->frames, stack - 1) : NULL;
 }
 
 static inline void totals__add(struct totals *sum, const struct totals *more)

@@ -117,6 +117,8 @@ void processes__apply(struct processes *processes, const struct record *record, 
 		table_for_each(struct process, process, &processes->by_pid)
 			process->latest->complete = false;
 		break;
+	default:
+		break;
 	}
 }
 

@@ -36,7 +36,7 @@ static u32 image_of(struct resolver *resolver, struct space *space)
 u32 resolver__context(struct resolver *resolver, struct space *space, const struct code_key *key)
 {
 	struct profile *profile = resolver->profile;
-	struct context_key context = { .tid = key->tid };
+	struct context_key context = { .tid = profile->info.has_tid ? key->tid : NO_ID };
 	char comm[COMM_LENGTH] = "";
 
 	memcpy(comm, key->comm, sizeof(comm) - 1);

@@ -1,0 +1,65 @@
+#include "export/json_value.h"
+
+#include "base/text.h"
+
+/* ASCII only, so that no name can steer a terminal. */
+#define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9))
+
+json_t *json__string(const char *text)
+{
+	json_t *string = text ? json_string(text) : json_null();
+	AUTO_FREE char *printable = string ? NULL : text__printable(text);
+
+	return string ?: json_string(printable);
+}
+
+/* jansson's integers are signed. */
+static json_t *count_of(u64 count)
+{
+	return count > INT64_MAX ? json_real((double)count) : json_integer((json_int_t)count);
+}
+
+json_t *json__cell(const struct cell *cell)
+{
+	switch (cell->kind) {
+	case CELL_TEXT:
+		return json__string(cell->text);
+	case CELL_INTEGER:
+		return count_of(cell->integer);
+	case CELL_REAL:
+		return json_real(cell->real);
+	case CELL_BOOLEAN:
+		return json_boolean(cell->integer);
+	default:
+		return json_null();
+	}
+}
+
+void json__put(json_t *object, const char *name, json_t *value)
+{
+	json_object_set_new_nocheck(object, name, value);
+}
+
+void json__put_count(json_t *object, const char *name, u64 count)
+{
+	json__put(object, name, count_of(count));
+}
+
+void json__put_known(json_t *object, const char *name, u64 count, bool known)
+{
+	json__put(object, name, known ? count_of(count) : json_null());
+}
+
+void json__put_column(json_t *row, const struct column *column, const struct entry *entry)
+{
+	struct cell cell;
+
+	column__format(column, entry, &cell);
+	json__put(row, column->name, json__cell(&cell));
+}
+
+void json__dump(FILE *out, json_t *value, size_t flags)
+{
+	json_dumpf(value, out, DUMP_FLAGS | flags);
+	json_decref(value);
+}

@@ -1,0 +1,21 @@
+/* The pieces that all JSON output is made of. */
+#pragma once
+
+#include <jansson.h>
+
+#include "hist/column.h"
+
+#define JSON_SCHEMA 1
+
+/* NULL is null. Bytes that are not UTF-8 become \xNN, as in the text report. */
+json_t *json__string(const char *text);
+json_t *json__cell(const struct cell *cell);
+
+/* Each sets a member. The first takes the value. */
+void json__put(json_t *object, const char *name, json_t *value);
+void json__put_count(json_t *object, const char *name, u64 count);
+void json__put_known(json_t *object, const char *name, u64 count, bool known);
+void json__put_column(json_t *row, const struct column *column, const struct entry *entry);
+
+/* Writes the value, and frees it. */
+void json__dump(FILE *out, json_t *value, size_t flags);

@@ -1,0 +1,30 @@
+/* A sample record of a perf.data. */
+#pragma once
+
+#include "base/cursor.h"
+
+enum cpu_mode {
+	MODE_USER,
+	MODE_KERNEL,
+	MODE_ELSEWHERE, /* a guest, the hypervisor, or unknown */
+};
+
+/* What the event's sample_type lacks is NO_ID for pid, tid and cpu, and otherwise 0. */
+struct recorded_sample {
+	u32 event; /* its index in the recording's events */
+	enum cpu_mode mode;
+	bool exact_ip;
+	u32 pid;
+	u32 tid;
+	u32 cpu;
+	u64 ip;
+	u64 period;   /* always set, as perf would */
+	u64 data_src; /* DATA_SRC_UNKNOWN if it has none */
+	u64 address;
+	u64 physical_address;
+	u64 cgroup;
+	u64 weight; /* of a weight struct, the first member */
+	u16 instruction_latency;
+	struct cursor callchain; /* 64-bit words, innermost first, with perf's context markers */
+	struct cursor branches;	 /* three 64-bit words each, newest first: from, to, flags */
+};

@@ -1,0 +1,22 @@
+/* A profile in a SQLite file; docs/store.md has the tables. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+#define STORE_VERSION 1
+
+/* Whether a file that begins with these 8 bytes is meant to be a SQLite database. */
+bool store__has_magic(const u8 bytes[8]);
+/* All that a store holds, or NULL. It writes nothing, and needs only to read the file. */
+struct profile *store__read(const char *path, struct error *error);
+
+/* A store that is yet to be written. */
+struct draft;
+
+/* Checks now that `path` can be written, so that a bad one costs no run. NULL if it cannot. */
+struct draft *draft__open(const char *path, struct error *error);
+/* Puts the whole profile at the path, or nothing. What was there becomes PATH.old. */
+bool draft__commit(struct draft *draft, const struct profile *profile, struct error *error);
+/* Leaves no trace of one that was not committed. */
+void draft__close(struct draft **draft);
