@@ -13,6 +13,7 @@ BUILD ?= build$(if $(SANITIZE),/sanitize)
 CLANG ?= clang
 STRIP_BPF ?= llvm-strip
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
+PROTOC_C ?= protoc-c
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 
@@ -24,7 +25,7 @@ HARDENING := -fstack-protector-strong -fstack-clash-protection \
 	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude \
-	-isystem $(BUILD)/bpf
+	-isystem $(BUILD)/bpf -isystem $(BUILD)/proto
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SANITIZERS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
 LIBRARIES := -lbpf -ldw -lelf -lZydis -ljansson -lsqlite3 -lzstd -lz -lprotobuf-c -liberty -lm
@@ -33,7 +34,8 @@ BPF_FLAGS = -std=gnu17 -target bpf -mcpu=v3 -D__x86_64__ -Iinclude -Ivmlinux \
 
 SOURCES := $(sort $(shell find user -name '*.c'))
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter user/cli/%,$(SOURCES)))
-LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(SOURCES)))
+PPROF := $(BUILD)/proto/pprof.pb-c
+LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(SOURCES))) $(PPROF).o
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SKELETON := $(BUILD)/bpf/memtrace.skel.h
 C_FILES = $(shell find bpf include vmlinux user tests -name '*.[ch]' -o -name '*.cc')
@@ -60,6 +62,16 @@ $(SKELETON): $(BUILD)/bpf/memtrace.bpf.o
 	@$(BPFTOOL) gen skeleton $< name memtrace_bpf > $@
 
 $(BUILD)/user/collect/programs.o: $(SKELETON)
+
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/export/%.proto | check-packages
+	@mkdir -p $(@D)
+	@echo "PROTO $<"
+	@$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(PPROF).o: $(PPROF).c $(PPROF).h Makefile
+	@$(CC) $(ALL_CFLAGS) -c $< -o $@
+
+$(filter $(BUILD)/user/export/pprof%,$(LIBRARY_OBJECTS)): $(PPROF).h
 
 $(BUILD)/%.o: %.c Makefile | check-packages
 	@mkdir -p $(@D)
@@ -103,7 +115,7 @@ bench:
 
 lint:
 	@scripts/packages.sh install build test lint
-	@$(MAKE) --no-print-directory -s $(SKELETON)
+	@$(MAKE) --no-print-directory -s $(SKELETON) $(PPROF).h
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
 	flake8 tests

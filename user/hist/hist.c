@@ -2,6 +2,8 @@
 
 struct grouping {
 	struct hist *hist;
+	const struct grouper *grouper; /* NULL to group by the layout's keys */
+	size_t key_count;
 	struct table identities; /* record N holds entry N's identity for every key */
 	struct identity *current;
 	struct strings scratch;
@@ -31,10 +33,14 @@ static bool matches(const vec_string *names, const char *key, const struct row *
 
 static bool passes_filters(const struct view *view, const struct row *row)
 {
-	u32 object = row__location(row)->key.object;
+	u32 object;
 
-	return matches(&view->comms, "comm", row, NULL) &&
-	       matches(&view->dsos, "dso", row, profile__object(row->profile, object)->path) &&
+	if (!matches(&view->comms, "comm", row, NULL))
+		return false;
+	if (row__is_other(row))
+		return !view->dsos.len && !view->symbols.len;
+	object = row__location(row)->key.object;
+	return matches(&view->dsos, "dso", row, profile__object(row->profile, object)->path) &&
 	       matches(&view->symbols, "symbol", row, NULL);
 }
 
@@ -62,6 +68,8 @@ static void add_row(struct grouping *grouping, const struct row *row, const stru
 	struct entry *entry;
 	u32 id;
 
+	if (grouping->grouper)
+		*grouping->current = grouping->grouper->identify(grouping->grouper->context, row);
 	for (size_t i = 0; i < hist->layout.keys.len; i++)
 		grouping->current[i] =
 			hist->layout.keys.items[i]->identify(row, &grouping->scratch);
@@ -105,6 +113,26 @@ static void group_rows(struct grouping *grouping, const struct view *view)
 	}
 }
 
+static void group_other_rows(struct grouping *grouping, const struct view *view)
+{
+	struct hist *hist = grouping->hist;
+	const struct table *others = &hist->event->other_rows;
+
+	hist->other_rows = alloc__zeroed(others->len, sizeof(*hist->other_rows));
+	table_for_each(struct other_row, other, others) {
+		struct code_row *code = &hist->other_rows[table__id(others, other)];
+		struct row row = { .profile = hist->profile, .event = hist->event, .code = code };
+
+		code->key.location = NO_ID;
+		code->key.context = other->key.context;
+		code->totals = other->totals;
+		if (passes_filters(view, &row))
+			add_row(grouping, &row, &code->totals);
+		else
+			totals__add(&hist->filtered, &code->totals);
+	}
+}
+
 static int compare_entries(const void *left, const void *right, void *context)
 {
 	const struct grouping *grouping = context;
@@ -118,7 +146,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 		order = layout->order.items[i]->compare(b, a);
 	if (!order)
 		order = COMPARE(b->overhead, a->overhead);
-	for (size_t i = 0; !order && i < layout->keys.len; i++)
+	for (size_t i = 0; !order && i < grouping->key_count; i++)
 		order = identity__compare(&a_keys[i], &b_keys[i]);
 	return order;
 }
@@ -138,18 +166,22 @@ static void apply_limits(struct hist *hist, u64 limit, double percent_limit)
 	}
 }
 
-struct hist hist__build(const struct profile *profile, const struct event *event,
-			const struct view *view, bool for_programs, u64 default_limit)
+static struct hist build(const struct profile *profile, const struct event *event,
+			 const struct view *view, struct layout layout,
+			 const struct grouper *grouper, u64 default_limit)
 {
 	struct hist hist = { .profile = profile,
 			     .event = event,
-			     .layout = layout__of(view, profile, event, for_programs),
+			     .layout = layout,
 			     .whole = event__row_totals(event),
 			     .kernel = event__flagged_totals(event, CODE_KERNEL),
 			     .other = event__other_totals(event) };
-	u32 key_bytes = hist.layout.keys.len * sizeof(struct identity);
+	size_t key_count = grouper ? 1 : layout.keys.len;
+	u32 key_bytes = key_count * sizeof(struct identity);
 	struct grouping grouping = {
 		.hist = &hist,
+		.grouper = grouper,
+		.key_count = key_count,
 		.identities = { .record_size = key_bytes, .key_size = key_bytes },
 		.current = alloc__zeroed(key_bytes, 1),
 	};
@@ -161,6 +193,8 @@ struct hist hist__build(const struct profile *profile, const struct event *event
 		hist.whole = hist.all;
 	strings__init(&grouping.scratch);
 	group_rows(&grouping, view);
+	if (grouper && event->kind != EVENT_MEMORY)
+		group_other_rows(&grouping, view);
 	vec_for_each(entry, &hist.entries)
 		entry->overhead = hist__share(&hist, &entry->totals);
 	if (hist.entries.len)
@@ -173,10 +207,29 @@ struct hist hist__build(const struct profile *profile, const struct event *event
 	return hist;
 }
 
+struct hist hist__build(const struct profile *profile, const struct event *event,
+			const struct view *view, bool for_programs, u64 default_limit)
+{
+	return build(profile, event, view, layout__of(view, profile, event, for_programs), NULL,
+		     default_limit);
+}
+
+struct hist hist__build_with(const struct profile *profile, const struct event *event,
+			     const struct view *view, const struct grouper *grouper)
+{
+	struct layout layout = layout__of(view, profile, event, false);
+
+	/* Only its order is of use. */
+	layout.shown.len = layout.keys.len = 0;
+	layout.flags = view__flags(view) | grouper->flags;
+	return build(profile, event, view, layout, grouper, 0);
+}
+
 void hist__free(struct hist *hist)
 {
 	vec_for_each(entry, &hist->entries)
 		free(entry->latency);
 	vec_free(&hist->entries);
+	free(hist->other_rows);
 	layout__free(&hist->layout);
 }

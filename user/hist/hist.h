@@ -9,6 +9,7 @@ struct hist {
 	struct layout layout;
 	VEC(struct entry) entries; /* those within the limits first */
 	size_t shown;
+	struct code_row *other_rows; /* for a grouper: what row__is_other() holds for */
 
 	struct totals all;   /* other samples included, and before any filter */
 	struct totals whole; /* what overhead is a share of */
@@ -22,6 +23,27 @@ struct hist {
 /* `default_limit` holds unless the view has its own; 0 is no limit. */
 struct hist hist__build(const struct profile *profile, const struct event *event,
 			const struct view *view, bool for_programs, u64 default_limit);
+
+/* A grouping that no list of keys describes, such as by call stack. */
+struct grouper {
+	struct identity (*identify)(void *context, const struct row *row);
+	void *context;
+	u32 flags; /* enum column_flag: what it reads */
+};
+
+/*
+ * Groups by `grouper` instead of the view's keys, with no default limit. Other samples are rows too
+ * where overhead is a share of them, so the entries add up to 100%.
+ */
+struct hist hist__build_with(const struct profile *profile, const struct event *event,
+			     const struct view *view, const struct grouper *grouper);
+
+/* Such a row has a context, but no location and no data. */
+static inline bool row__is_other(const struct row *row)
+{
+	return row->code->key.location == NO_ID;
+}
+
 void hist__free(struct hist *hist);
 
 /* Some samples' percentage of the whole event. */

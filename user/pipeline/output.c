@@ -5,17 +5,34 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "export/caveats.h"
+#include "export/csv_report.h"
+#include "export/folded.h"
 #include "export/json.h"
+#include "export/pprof.h"
 
-static void write_json(FILE *out, const struct profile *profile, const struct view *view,
-		       const struct text_style *style UNUSED)
-{
-	json__write_report(out, profile, view);
-}
+/* Fits a writer that has no use for a style into the table. */
+#define UNSTYLED(name, writer)                                                              \
+	static void name(FILE *out, const struct profile *profile, const struct view *view, \
+			 const struct text_style *style UNUSED)                             \
+	{                                                                                   \
+		writer(out, profile, view);                                                 \
+	}
+
+UNSTYLED(write_json, json__write_report)
+UNSTYLED(write_csv, csv__write_report)
+UNSTYLED(write_folded, folded__write)
+UNSTYLED(write_pprof, pprof__write)
 
 static const struct format formats[] = {
-	{ "text", report__write_text, 0 },
-	{ "json", write_json, 0 },
+	{ .name = "text", .write = report__write_text },
+	{ .name = "json", .write = write_json },
+	{ .name = "csv", .write = write_csv, .rows_only = true },
+	{ .name = "folded", .write = write_folded, .flags = COLUMN_STACK, .rows_only = true },
+	{ .name = "pprof",
+	  .write = write_pprof,
+	  .flags = COLUMN_STACK | COLUMN_DATA,
+	  .binary = true },
 };
 
 const struct format *formats__at(size_t index)
@@ -50,7 +67,8 @@ static FILE *standard_stream_at(const char *path)
 	return NULL;
 }
 
-bool output__open(struct output *output, const struct output_options *options, struct error *error)
+static bool open_stream(struct output *output, const struct output_options *options,
+			struct error *error)
 {
 	AUTO_CLOSE int fd = -1;
 
@@ -66,6 +84,20 @@ bool output__open(struct output *output, const struct output_options *options, s
 		return cannot_write(output, error);
 	take_fd(&fd);
 	output->owned = true;
+	return true;
+}
+
+bool output__open(struct output *output, const struct output_options *options, struct error *error)
+{
+	const struct format *format = output__format(options);
+
+	if (!open_stream(output, options, error))
+		return false;
+	if (format->binary && isatty(fileno(output->file)))
+		return fail_usage(
+			error,
+			"--format %s is binary, and %s is a terminal: give --report-file FILE",
+			format->name, options->path ?: "standard output");
 	return true;
 }
 
@@ -99,13 +131,27 @@ bool output__end(struct output *output, struct error *error)
 	return errno == EPIPE || cannot_write(output, error);
 }
 
+static void print_caveats(const struct profile *profile, const struct view *view)
+{
+	CLEANUP(vec_string__free) vec_string caveats = caveats__of(profile, view);
+
+	vec_for_each(caveat, &caveats)
+		fprintf(stderr, "memtrace: %s\n", *caveat);
+}
+
 bool output__write(struct output *output, const struct profile *profile, const struct view *view,
 		   struct error *error)
 {
+	const struct format *format = output__format(output->options);
+
 	if (!output__begin(output, error))
 		return false;
-	output__format(output->options)->write(output->file, profile, view, &output->style);
-	return output__end(output, error);
+	format->write(output->file, profile, view, &output->style);
+	if (!output__end(output, error))
+		return false;
+	if (format->rows_only)
+		print_caveats(profile, view);
+	return true;
 }
 
 void output__close(struct output *output)

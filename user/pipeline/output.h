@@ -9,6 +9,8 @@ struct format {
 	void (*write)(FILE *out, const struct profile *profile, const struct view *view,
 		      const struct text_style *style);
 	u32 flags; /* enum column_flag: what it needs of a profile, whatever the view */
+	bool binary;
+	bool rows_only; /* it has no place for losses and notes, which go to stderr */
 };
 
 enum color_mode {
@@ -36,7 +38,10 @@ struct output {
 	struct text_style style; /* from output__begin() on */
 };
 
-/* Opens the file now, so that a bad path costs no run. It keeps its contents until the report. */
+/*
+ * Opens the file now, so that a bad path, or a terminal for a binary format, costs no run. It keeps
+ * its contents until the report.
+ */
 bool output__open(struct output *output, const struct output_options *options, struct error *error);
 /* Call these around writing to `file`. A reader that has gone, as after `| head`, is no failure. */
 bool output__begin(struct output *output, struct error *error);

@@ -1,0 +1,86 @@
+#include "export/csv_report.h"
+
+#include "export/csv.h"
+#include "hist/hist.h"
+
+static void add_once(vec_column *columns, const struct column *column)
+{
+	if (!vec_contains(columns, column))
+		vec_push(columns, column);
+}
+
+static void format_granularity(const struct entry *entry, struct cell *cell)
+{
+	cell__set_text(cell, grain__name(entry->grain));
+}
+
+static const struct column granularity = { .name = "granularity", .format = format_granularity };
+
+/* The columns in which one event has values: the members of its rows in JSON. */
+static vec_column columns_of(const struct layout *layout, const struct view *view)
+{
+	static const char *const totals[] = { "overhead", "samples", "period", "weight" };
+	vec_column columns = {};
+
+	if (!view->fields.len || view->fields_extend) {
+		array_for_each(name, totals)
+			add_once(&columns, columns__named(*name));
+	}
+	vec_for_each(column, &layout->shown)
+		add_once(&columns, *column);
+	if (layout->flags & COLUMN_DATA)
+		add_once(&columns, columns__named("inferred"));
+	if (layout->flags & COLUMN_ADDRESS)
+		add_once(&columns, &granularity);
+	return columns;
+}
+
+static vec_column columns_of_all(const struct profile *profile, const struct view *view)
+{
+	vec_column all = {};
+
+	vec_for_each(event, &profile->events) {
+		CLEANUP(layout__free)
+		struct layout layout = layout__of(view, profile, *event, true);
+		AUTO_VEC vec_column own = columns_of(&layout, view);
+
+		vec_for_each(column, &own)
+			add_once(&all, *column);
+	}
+	return all;
+}
+
+static void write_rows(FILE *out, const struct hist *hist, const struct view *view,
+		       const vec_column *all)
+{
+	AUTO_VEC vec_column own = columns_of(&hist->layout, view);
+	struct cell cell;
+
+	for (size_t i = 0; i < hist->shown && !ferror(out); i++) {
+		csv__write_text(out, hist->event->name);
+		vec_for_each(column, all) {
+			fputc(',', out);
+			/* The rows of an entry need not agree on another event's key. */
+			if (!vec_contains(&own, *column))
+				continue;
+			column__format(*column, &hist->entries.items[i], &cell);
+			csv__write_cell(out, &cell);
+		}
+		fputs(CSV_LINE_END, out);
+	}
+}
+
+void csv__write_report(FILE *out, const struct profile *profile, const struct view *view)
+{
+	AUTO_VEC vec_column all = columns_of_all(profile, view);
+
+	fputs("event", out);
+	vec_for_each(column, &all)
+		fprintf(out, ",%s", (*column)->name);
+	fputs(CSV_LINE_END, out);
+	vec_for_each(event, &profile->events) {
+		CLEANUP(hist__free) struct hist hist = hist__build(profile, *event, view, true, 0);
+
+		write_rows(out, &hist, view, &all);
+	}
+}

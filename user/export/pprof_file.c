@@ -1,0 +1,170 @@
+#include "export/pprof_file.h"
+
+#include "base/text.h"
+#include "export/stacks.h"
+
+struct string_record {
+	const char *key;
+};
+
+struct location_record {
+	u32 key;
+};
+
+struct function_record {
+	s64 key; /* its name */
+};
+
+/* A profile keeps no run-time addresses, so this is a segment at its link-time ones. */
+struct mapping_record {
+	struct mapping_key {
+		const char *module;
+		u64 bias; /* from file offset to address */
+		u64 object;
+	} key;
+	u64 lowest, highest;
+};
+
+static void append(ProtobufCBuffer *buffer, size_t size, const u8 *bytes)
+{
+	gzip__write(((struct pprof_file *)buffer)->gzip, bytes, size);
+}
+
+void pprof_file__begin(struct pprof_file *file, FILE *out, const struct profile *profile)
+{
+	*file = (struct pprof_file){ .buffer.append = append,
+				     .gzip = gzip__begin(out),
+				     .profile = profile,
+				     .strings = TABLE_OF(struct string_record),
+				     .locations = TABLE_OF(struct location_record),
+				     .functions = TABLE_OF(struct function_record),
+				     .mappings = TABLE_OF(struct mapping_record) };
+	strings__init(&file->pool);
+	pprof_file__string(file, NULL);
+}
+
+void pprof_file__write(struct pprof_file *file, const Pprof__Profile *part)
+{
+	pprof__profile__pack_to_buffer(part, &file->buffer);
+}
+
+s64 pprof_file__string(struct pprof_file *file, const char *text)
+{
+	const char *kept = strings__intern(&file->pool, text ?: "");
+
+	return table__intern_id(&file->strings, &kept);
+}
+
+u64 pprof_file__location(struct pprof_file *file, u32 location)
+{
+	return table__intern_id(&file->locations, &location) + 1ULL;
+}
+
+/* 0 if the location is in no known object. */
+static u64 mapping_of(struct pprof_file *file, const struct location *location)
+{
+	enum object_kind kind = profile__object(file->profile, location->key.object)->key.kind;
+	struct mapping_key key = { .module = location->module, .object = location->key.object };
+	u32 known = file->mappings.len;
+	struct mapping_record *mapping;
+
+	if (kind == OBJECT_UNKNOWN)
+		return 0;
+	if (kind == OBJECT_FILE)
+		key.bias = location->address - location->key.offset;
+	mapping = table__intern(&file->mappings, &key);
+	if (file->mappings.len > known || location->address < mapping->lowest)
+		mapping->lowest = location->address;
+	mapping->highest = MAX(mapping->highest, location->address);
+	return table__id(&file->mappings, mapping) + 1ULL;
+}
+
+static void write_location(struct pprof_file *file, const struct location_record *record)
+{
+	Pprof__Location message = PPROF__LOCATION__INIT;
+	Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
+	const char *function = OTHER_FRAME;
+	struct cell cell;
+	s64 name;
+
+	if (record->key != NO_ID) {
+		const struct location *location = profile__location(file->profile, record->key);
+
+		message.address = location->address;
+		message.mapping_id = mapping_of(file, location);
+		function = stacks__function(file->profile, record->key, &cell);
+	}
+	name = pprof_file__string(file, function);
+	line.function_id = table__intern_id(&file->functions, &name) + 1ULL;
+	message.id = table__id(&file->locations, record) + 1ULL;
+	message.n_line = 1;
+	message.line = &lines;
+	pprof_file__write_one(file, location, &message);
+}
+
+/* With no system name, pprof takes the name as it is, and keeps its template arguments. */
+static void write_function(struct pprof_file *file, const struct function_record *record)
+{
+	Pprof__Function message = PPROF__FUNCTION__INIT;
+
+	message.id = table__id(&file->functions, record) + 1ULL;
+	message.name = record->key;
+	pprof_file__write_one(file, function, &message);
+}
+
+static void write_mapping(struct pprof_file *file, const struct mapping_record *record)
+{
+	const struct object *object = profile__object(file->profile, record->key.object);
+	const char *module = record->key.module;
+	Pprof__Mapping message = PPROF__MAPPING__INIT;
+
+	message.id = table__id(&file->mappings, record) + 1ULL;
+	message.memory_start = PAGE_DOWN(record->lowest);
+	message.memory_limit = (PAGE_DOWN(record->highest) + PAGE_BYTES) ?: UINT64_MAX;
+	if (object->key.kind == OBJECT_FILE)
+		message.file_offset = PAGE_DOWN(record->lowest - record->key.bias);
+	message.filename = pprof_file__string(file, module ?: object->path ?: object->key.name);
+	message.build_id = pprof_file__string(file, module ? NULL : object->key.build_id);
+	message.has_functions = true;
+	pprof_file__write_one(file, mapping, &message);
+}
+
+static bool is_program(const struct object *object)
+{
+	const char *name = object->key.name;
+
+	return object->key.kind == OBJECT_FILE && name && name[0] != '[' && !strstr(name, ".so");
+}
+
+/* Viewers take the first mapping for the main program. */
+static void write_mappings(struct pprof_file *file)
+{
+	for (int programs = 1; programs >= 0; programs--) {
+		table_for_each(struct mapping_record, mapping, &file->mappings) {
+			if (is_program(profile__object(file->profile, mapping->key.object)) ==
+			    programs)
+				write_mapping(file, mapping);
+		}
+	}
+}
+
+void pprof_file__end(struct pprof_file *file)
+{
+	/* Each table is complete once those before it are written. */
+	table_for_each(struct location_record, location, &file->locations)
+		write_location(file, location);
+	table_for_each(struct function_record, function, &file->functions)
+		write_function(file, function);
+	write_mappings(file);
+	table_for_each(struct string_record, string, &file->strings) {
+		AUTO_FREE char *printable = text__printable(string->key);
+
+		pprof_file__write_one(file, string_table, printable);
+	}
+	gzip__end(file->gzip);
+	strings__free(&file->pool);
+	table__free(&file->strings);
+	table__free(&file->locations);
+	table__free(&file->functions);
+	table__free(&file->mappings);
+}

@@ -1,0 +1,16 @@
+/* What the formats that are made of call stacks share. */
+#pragma once
+
+#include "hist/hist.h"
+
+#define OTHER_FRAME "[other]"
+#define UNKNOWN_FRAME "[unknown]"
+
+/* Appends the keys in -s, then those in -F, unless `keys` has them. */
+void stacks__add_keys(vec_column *keys, const struct view *view);
+/* Whether a row has this key at all: other samples have only those of their thread. */
+bool stacks__has_key(const struct row *row, const struct column *key);
+/* A key's value for one row of a grouper. */
+void stacks__format_key(const struct row *row, const struct column *key, struct cell *cell);
+/* The name of a location's function, as the `symbol` key has it, in `cell`; or UNKNOWN_FRAME. */
+const char *stacks__function(const struct profile *profile, u32 location, struct cell *cell);
