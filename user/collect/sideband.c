@@ -88,6 +88,12 @@ static void take_rings(struct sideband *sideband, vec_u8 *bytes)
 		perf_ring__take(&ring->ring, bytes);
 }
 
+/* The other kinds are for recordings: a live run learns the names of threads from BPF. */
+static bool parse_record(const u8 *bytes, size_t size, struct record *record)
+{
+	return record__parse(bytes, size, record) && record->kind <= RECORD_LOST;
+}
+
 bool sideband__has_records(void *context, u32 pid)
 {
 	struct sideband *sideband = context;
@@ -96,7 +102,7 @@ bool sideband__has_records(void *context, u32 pid)
 	take_rings(sideband, &sideband->pending);
 	for (size_t at = 0, size; (size = perf_ring__record_size(&sideband->pending, at));
 	     at += size) {
-		if (record__parse(sideband->pending.items + at, size, &record) && record.pid == pid)
+		if (parse_record(sideband->pending.items + at, size, &record) && record.pid == pid)
 			return true;
 	}
 	return false;
@@ -115,7 +121,7 @@ static void apply_one(struct sideband *sideband, const struct target *target,
 {
 	struct record record;
 
-	if (!record__parse(bytes, queued->size, &record))
+	if (!parse_record(bytes, queued->size, &record))
 		return;
 	sideband->lost += record.lost;
 	if (record.kind == RECORD_LOST || target__covers(target, record.pid))

@@ -39,5 +39,10 @@ struct record {
 
 /* The time of a record whose event has sample_id_all, with PERF_SAMPLE_TIME as its last field. */
 u64 record__time(const void *bytes, size_t size);
-/* Parses a record, which `record` then points into. False if it is malformed or of no interest. */
+/*
+ * Parses a record, which `record` then points into. False if it is malformed or of no interest, as
+ * a virtual machine's are.
+ */
 bool record__parse(const void *bytes, size_t size, struct record *record);
+/* The same for an entry of a file's table of build ids, which has no type. */
+bool record__parse_build_id(const void *bytes, size_t size, struct record *record);

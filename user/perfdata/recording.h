@@ -25,11 +25,12 @@ struct recorded_event {
 struct recording_facts {
 	const char *host;
 	const char *release;
-	const char *machine; /* "x86_64" */
-	const char *command; /* perf's own command line */
-	u64 cache_bytes[4];  /* data or unified, by level */
-	s64 wall_offset;     /* nanoseconds since 1970, less the samples' clock */
-	u64 modified;	     /* when the file was last written, in nanoseconds since 1970 */
+	const char *machine;  /* "x86_64" */
+	const char *command;  /* perf's own command line */
+	const char *kallsyms; /* the path of the copy that perf record --kcore made */
+	u64 cache_bytes[4];   /* data or unified, by level */
+	s64 wall_offset;      /* nanoseconds since 1970, less the samples' clock */
+	u64 modified;	      /* when the file was last written, in nanoseconds since 1970 */
 
 	VEC(struct recorded_event) events; /* a pipe adds them as it goes, before their samples */
 	const char *trace;		   /* the kind of AUX data that was skipped: "Intel PT" */

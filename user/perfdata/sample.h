@@ -28,3 +28,19 @@ struct recorded_sample {
 	struct cursor callchain; /* 64-bit words, innermost first, with perf's context markers */
 	struct cursor branches;	 /* three 64-bit words each, newest first: from, to, flags */
 };
+
+/* The counts that a sample carries, of its own event or of its whole group. */
+struct sample_counts {
+	struct cursor members;
+	u8 before_id; /* bytes between a member's value and its id */
+	u8 after_id;
+	bool present;
+};
+
+struct attr;
+
+/* Parses a whole record, which the results then point into. Leaves `event` alone. */
+bool recorded_sample__parse(struct recorded_sample *sample, struct sample_counts *counts,
+			    const struct attr *attr, struct cursor record);
+/* Takes the next member's count. False after the last. */
+bool sample_counts__next(struct sample_counts *counts, u64 *id, u64 *value);

@@ -1,0 +1,360 @@
+#include "perfdata/order.h"
+
+#include "base/file.h"
+#include "perfdata/metadata.h"
+
+#define MIN_BLOCK_BYTES (16 << 10)
+#define MAX_BLOCK_BYTES (128 << 10)
+#define WANTED_BLOCKS 32768
+
+/* Records go out by key, and those with equal keys as they were written. */
+struct rank {
+	u64 key;
+	u64 block;
+};
+
+struct listed_block {
+	struct rank first;
+	u64 settled;
+	u64 offset;
+	u32 size;
+	int fd;
+};
+
+struct block_entry {
+	u64 key;
+	u32 offset;
+	u16 event;
+	bool timed;
+	bool ends_run;
+};
+
+struct block {
+	u8 *bytes;
+	size_t size;
+	size_t cost;
+	u32 runs; /* that are not finished */
+	struct block_entry entries[];
+};
+
+struct run {
+	struct rank rank;
+	struct block *block;
+	const struct block_entry *entry;
+};
+
+void order__init(struct order *order, struct catalog *catalog)
+{
+	*order = (struct order){ .catalog = catalog, .max_held = MAX_HELD_BYTES };
+}
+
+static void free_block(struct order *order, struct block *block)
+{
+	order->held -= block->cost;
+	free(block->bytes);
+	free(block);
+}
+
+void order__free(struct order *order)
+{
+	vec_for_each(run, &order->heap) {
+		if (--run->block->runs == 0)
+			free_block(order, run->block);
+	}
+	if (order->spent)
+		free_block(order, order->spent);
+	vec_for_each(input, &order->inputs) {
+		stream__release(&input->stream);
+		if (input->owns_fd)
+			close(input->stream.fd);
+	}
+	vec_free(&order->inputs);
+	vec_free(&order->listed);
+	vec_free(&order->heap);
+	vec_free(&order->entries);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+	const struct rank *a = left, *b = right;
+
+	return COMPARE(a->key, b->key) ?: COMPARE(a->block, b->block);
+}
+
+static inline bool goes_first(const struct run *a, const struct run *b)
+{
+	if (a->rank.key != b->rank.key)
+		return a->rank.key < b->rank.key;
+	return a->block == b->block ? a->entry < b->entry : a->rank.block < b->rank.block;
+}
+
+static void push_run(struct order *order, struct run run)
+{
+	size_t at = order->heap.len;
+
+	vec_push(&order->heap, run);
+	for (; at && goes_first(&run, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+		order->heap.items[at] = order->heap.items[(at - 1) / 2];
+	order->heap.items[at] = run;
+}
+
+static inline void replace_top(struct order *order, struct run run)
+{
+	struct run *heap = order->heap.items;
+	size_t at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < order->heap.len; at = child) {
+		child += child + 1 < order->heap.len && goes_first(&heap[child + 1], &heap[child]);
+		if (!goes_first(&heap[child], &run))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = run;
+}
+
+/* Takes the first record of a span. False if there is no whole one. */
+static inline bool take_record(struct cursor *span, u32 *type, struct cursor *record)
+{
+	struct cursor start = *span;
+	struct record_header header = record_header__read(&start);
+
+	*type = header.type;
+	*record = cursor__part(span, header.size);
+	return header.size >= RECORD_HEADER_BYTES && !record->failed;
+}
+
+/*
+ * As in perf, a record without a time goes ahead of all that is still unsettled. If side-band
+ * records never have one, only the order of writing ties them to the samples, so it is kept.
+ */
+static inline u64 key_of(const struct order *order, u32 type, u64 time, u64 settled)
+{
+	const struct catalog *catalog = order->catalog;
+
+	if (type == TYPE_BUILD_ID || !catalog->events.len ||
+	    !catalog->events.items->attr.has_trailers)
+		return 0;
+	return time ?: settled;
+}
+
+static void list_entries(struct order *order, struct cursor span, u64 settled)
+{
+	struct placement placement;
+	struct cursor record;
+	u32 type;
+
+	order->entries.len = 0;
+	for (size_t size = span.left; take_record(&span, &type, &record);) {
+		if (catalog__place(order->catalog, type, record, &placement))
+			vec_push(&order->entries,
+				 (struct block_entry){
+					 .key = key_of(order, type, placement.time, settled),
+					 .offset = size - span.left - record.left,
+					 .event = placement.event,
+					 .timed = placement.time });
+	}
+}
+
+/* Takes over `bytes`. */
+static void hold(struct order *order, u8 *bytes, const struct listed_block *listed)
+{
+	size_t count, first = 0;
+	struct block *block;
+
+	list_entries(order, cursor__over(bytes, listed->size), listed->settled);
+	count = order->entries.len;
+	if (!count) {
+		free(bytes);
+		return;
+	}
+	block = alloc__resize(NULL, 1, sizeof(*block) + count * sizeof(*block->entries));
+	*block = (struct block){ .bytes = bytes, .size = listed->size };
+	memcpy(block->entries, order->entries.items, count * sizeof(*block->entries));
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 < count && block->entries[i + 1].key >= block->entries[i].key)
+			continue;
+		block->entries[i].ends_run = true;
+		block->runs++;
+		push_run(order, (struct run){ { block->entries[first].key, listed->first.block },
+					      block,
+					      &block->entries[first] });
+		first = i + 1;
+	}
+	block->cost = sizeof(*block) + block->size + count * sizeof(*block->entries) +
+		      block->runs * sizeof(struct run);
+	order->held += block->cost;
+}
+
+static void read_again(struct order *order, const struct listed_block *listed)
+{
+	u8 *bytes = alloc__resize(NULL, listed->size, 1);
+
+	if (file__read_at(listed->fd, listed->offset, bytes, listed->size) == listed->size) {
+		hold(order, bytes, listed);
+	} else {
+		order->changed = true;
+		free(bytes);
+	}
+}
+
+/* Each round reads every ring once. So what was seen before the last round began is settled. */
+static void finish_round(struct order *order, const struct input *input)
+{
+	if (order->inputs.len > 1)
+		return;
+	order->settled = order->round_latest;
+	order->round_latest = input->latest;
+}
+
+/* Looks at each record for the first time. False if none of them makes an item. */
+static bool scan(struct order *order, struct input *input, struct cursor span,
+		 struct listed_block *block)
+{
+	struct catalog *catalog = order->catalog;
+	struct placement placement;
+	struct cursor record;
+	bool wanted = false;
+	u32 type;
+
+	while (take_record(&span, &type, &record)) {
+		if (catalog__place(catalog, type, record, &placement)) {
+			u64 key = key_of(order, type, placement.time, block->settled);
+
+			block->first.key = MIN(block->first.key, key);
+			input->latest = MAX(input->latest, key);
+			wanted = true;
+		} else if (type == TYPE_FINISHED_ROUND) {
+			finish_round(order, input);
+		} else {
+			metadata__add_record(catalog, record);
+			if (catalog->refusal.message[0]) {
+				block->size -= span.left;
+				break;
+			}
+		}
+	}
+	return wanted;
+}
+
+static bool can_read_again(const struct input *input)
+{
+	return input->stream.seekable && !input->stream.zstd;
+}
+
+/* Plain files come first. Of the rest, the one that is furthest behind. NULL if all have ended. */
+static struct input *next_input(struct order *order)
+{
+	struct input *best = NULL;
+
+	vec_for_each(input, &order->inputs) {
+		if (input->stream.ended)
+			continue;
+		if (can_read_again(input))
+			return input;
+		if (!best || input->latest < best->latest)
+			best = input;
+	}
+	return best;
+}
+
+static void pull(struct order *order, struct input *input)
+{
+	struct cursor span = stream__next_span(&input->stream, order->block_bytes);
+	struct listed_block block = { .first = { UINT64_MAX, order->blocks_seen++ },
+				      .settled = order->settled,
+				      .size = span.left,
+				      .fd = input->stream.fd };
+
+	if (scan(order, input, span, &block)) {
+		if (stream__span_offset(&input->stream, span, &block.offset))
+			vec_push(&order->listed, block);
+		else
+			hold(order, memcpy(alloc__resize(NULL, block.size, 1), span.at, block.size),
+			     &block);
+	}
+	if (order->catalog->refusal.message[0]) {
+		vec_for_each(each, &order->inputs)
+			stream__release(&each->stream);
+	}
+	order->input = next_input(order);
+}
+
+/* Larger files get larger blocks, which keeps their list short. */
+static size_t block_bytes_for(const struct order *order)
+{
+	u64 bytes = 0;
+
+	vec_for_each(input, &order->inputs) {
+		if (input->stream.end != UNTIL_THE_END)
+			bytes += input->stream.end;
+	}
+	return power_of_two_within(bytes / WANTED_BLOCKS, MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
+}
+
+void order__start(struct order *order)
+{
+	order->block_bytes = block_bytes_for(order);
+	order->input = next_input(order);
+	while (order->input &&
+	       (can_read_again(order->input) || (!order->heap.len && !order->listed.len)))
+		pull(order, order->input);
+	vec_sort(&order->listed, compare_ranks);
+}
+
+/* Brings in all that may go before the top of the heap, as far as there is room. */
+static void fill(struct order *order)
+{
+	for (;;) {
+		const struct run *top = order->heap.len ? order->heap.items : NULL;
+		bool listed_is_due =
+			order->next_listed < order->listed.len &&
+			(!top || compare_ranks(&order->listed.items[order->next_listed], top) < 0);
+
+		if (!listed_is_due && (!order->input || (top && top->rank.key <= order->settled)))
+			return;
+		if (top && order->held >= order->max_held) {
+			order->overflowed = true;
+			return;
+		}
+		if (listed_is_due)
+			read_again(order, &order->listed.items[order->next_listed++]);
+		else
+			pull(order, order->input);
+	}
+}
+
+bool order__next(struct order *order, struct ordered_record *record)
+{
+	const struct block_entry *entry;
+	struct cursor rest;
+	struct run run;
+
+	if (order->spent)
+		free_block(order, order->spent);
+	order->spent = NULL;
+	fill(order);
+	if (!order->heap.len)
+		return false;
+
+	run = order->heap.items[0];
+	entry = run.entry;
+	rest = cursor__over(run.block->bytes + entry->offset, run.block->size - entry->offset);
+	take_record(&rest, &record->type, &record->bytes);
+	record->placement = (struct placement){ entry->timed ? entry->key : 0, entry->event };
+	if (entry->timed && !entry->key)
+		catalog__place(order->catalog, record->type, record->bytes, &record->placement);
+	if (entry->key >= order->last_key)
+		order->last_key = entry->key;
+	else if (entry->timed && record->type != TYPE_SAMPLE)
+		order->late_records++;
+
+	if (entry->ends_run) {
+		if (--run.block->runs == 0)
+			order->spent = run.block;
+		run = order->heap.items[--order->heap.len];
+	} else {
+		run.rank.key = (++run.entry)->key;
+	}
+	replace_top(order, run);
+	return true;
+}
