@@ -10,7 +10,7 @@
 
 struct grid {
 	FILE *out;
-	const struct hist *hist;
+	const struct grid_source *source;
 	const struct text_style *style;
 	size_t count;
 	size_t *widths;
@@ -18,32 +18,27 @@ struct grid {
 };
 
 /* A new string. */
-static char *cell_text(const struct column *column, const struct entry *entry)
+static char *cell_text(const struct grid *grid, size_t row, size_t index, const char **color)
 {
 	char text[CELL_TEXT_SIZE + 64];
 	struct cell cell;
 
-	column__format(column, entry, &cell);
+	*color = grid->source->cell(grid->source->context, row, index, &cell);
 	snprintf(text, sizeof(text), "%s%s%s", cell.prefix,
 		 cell.kind == CELL_UNKNOWN ? NOT_AVAILABLE : cell.text, cell.suffix);
 	return text__printable(text);
 }
 
-static const struct column *column_at(const struct grid *grid, size_t index)
+static struct grid_column column_at(const struct grid *grid, size_t index)
 {
-	return grid->hist->layout.shown.items[index];
+	return grid->source->column(grid->source->context, index);
 }
 
-/* How readily a column gives up width. A name is worth more than an instruction's operands. */
 static size_t excess(const struct grid *grid, size_t index)
 {
-	const struct column *column = column_at(grid, index);
+	struct grid_column column = column_at(grid, index);
 
-	if (grid->widths[index] <= strlen(column->header))
-		return 0;
-	if (column == columns__named("symbol_iaddr"))
-		return grid->widths[index] * 2;
-	return grid->widths[index] * (column == columns__named("insn") ? 4 : 3);
+	return grid->widths[index] > strlen(column.header) ? grid->widths[index] * column.give : 0;
 }
 
 static void measure(struct grid *grid, size_t max_width)
@@ -51,10 +46,10 @@ static void measure(struct grid *grid, size_t max_width)
 	size_t total = strlen(INFERRED_MARK);
 
 	for (size_t i = 0; i < grid->count; i++) {
-		grid->widths[i] = strlen(column_at(grid, i)->header);
-		for (size_t row = 0; row < grid->hist->shown; row++) {
-			AUTO_FREE char *text =
-				cell_text(column_at(grid, i), &grid->hist->entries.items[row]);
+		grid->widths[i] = strlen(column_at(grid, i).header);
+		for (size_t row = 0; row < grid->source->rows; row++) {
+			const char *color;
+			AUTO_FREE char *text = cell_text(grid, row, i, &color);
 			size_t width = text__width(text);
 
 			grid->widths[i] = MAX(grid->widths[i], width);
@@ -66,6 +61,8 @@ static void measure(struct grid *grid, size_t max_width)
 
 		for (size_t i = 1; i < grid->count; i++)
 			widest = excess(grid, i) >= excess(grid, widest) ? i : widest;
+		if (!excess(grid, widest))
+			break;
 		grid->widths[widest]--;
 		grid->cut = true;
 	}
@@ -90,7 +87,7 @@ static void write_cell(const struct grid *grid, size_t index, const char *text, 
 		       bool ends_line)
 {
 	AUTO_FREE char *fitted = NULL;
-	bool numeric = column_at(grid, index)->flags & COLUMN_NUMERIC;
+	bool numeric = column_at(grid, index).numeric;
 	int padding;
 
 	if (grid->style->separator) {
@@ -107,7 +104,7 @@ static void write_heading(const struct grid *grid)
 {
 	fputs("# ", grid->out);
 	for (size_t i = 0; i < grid->count; i++)
-		write_cell(grid, i, column_at(grid, i)->header, NULL, i + 1 == grid->count);
+		write_cell(grid, i, column_at(grid, i).header, NULL, i + 1 == grid->count);
 	fputc('\n', grid->out);
 	if (grid->style->separator)
 		return;
@@ -119,40 +116,76 @@ static void write_heading(const struct grid *grid)
 	fputc('\n', grid->out);
 }
 
-static const char *color_of(const struct grid *grid, size_t index, const struct entry *entry)
+static void write_row(const struct grid *grid, size_t row)
 {
-	if (!grid->style->color || column_at(grid, index) != columns__named("overhead") ||
-	    entry->overhead < WARM_PERCENT)
-		return NULL;
-	return entry->overhead >= HOT_PERCENT ? "\033[31m" : "\033[32m";
-}
-
-static void write_row(const struct grid *grid, const struct entry *entry)
-{
-	bool padded = !grid->style->separator, marked = padded && entry->inferred;
+	bool padded = !grid->style->separator;
+	bool marked = padded && grid->source->inferred(grid->source->context, row);
 
 	if (padded)
 		fputs(grid->style->commented ? "# " : "  ", grid->out);
 	for (size_t i = 0; i < grid->count; i++) {
-		AUTO_FREE char *text = cell_text(column_at(grid, i), entry);
+		const char *color;
+		AUTO_FREE char *text = cell_text(grid, row, i, &color);
 
-		write_cell(grid, i, text, color_of(grid, i, entry), i + 1 == grid->count);
+		write_cell(grid, i, text, grid->style->color ? color : NULL, i + 1 == grid->count);
 	}
 	fputs(marked ? INFERRED_MARK "\n" : "\n", grid->out);
+}
+
+void grid__write_source(FILE *out, const struct grid_source *source, const struct text_style *style,
+			size_t max_width)
+{
+	AUTO_FREE size_t *widths = alloc__zeroed(source->columns, sizeof(*widths));
+	struct grid grid = { out, source, style, source->columns, widths, false };
+
+	if (!style->separator)
+		measure(&grid, max_width);
+	write_heading(&grid);
+	for (size_t row = 0; row < source->rows && !ferror(out); row++)
+		write_row(&grid, row);
+	if (grid.cut && !style->commented)
+		fputs("# Names are cut to fit; with -s or -F (such as -F +dso) they are whole.\n",
+		      out);
+}
+
+static struct grid_column hist_column(const void *context, size_t index)
+{
+	const struct hist *hist = context;
+	const struct column *column = hist->layout.shown.items[index];
+	struct grid_column shape = { column->header, column->flags & COLUMN_NUMERIC, 3 };
+
+	/* A name is worth more than an instruction's operands. */
+	if (strcmp(column->name, "symbol_iaddr") == 0)
+		shape.give = 2;
+	if (strcmp(column->name, "insn") == 0)
+		shape.give = 4;
+	return shape;
+}
+
+static const char *hist_cell(const void *context, size_t row, size_t index, struct cell *cell)
+{
+	const struct hist *hist = context;
+	const struct column *column = hist->layout.shown.items[index];
+	const struct entry *entry = &hist->entries.items[row];
+
+	column__format(column, entry, cell);
+	if (entry->overhead < WARM_PERCENT || column != columns__named("overhead"))
+		return NULL;
+	return entry->overhead >= HOT_PERCENT ? COLOR_RED : COLOR_GREEN;
+}
+
+static bool hist_inferred(const void *context, size_t row)
+{
+	const struct hist *hist = context;
+
+	return hist->entries.items[row].inferred;
 }
 
 void grid__write(FILE *out, const struct hist *hist, const struct text_style *style,
 		 size_t max_width)
 {
-	AUTO_FREE size_t *widths = alloc__zeroed(hist->layout.shown.len, sizeof(*widths));
-	struct grid grid = { out, hist, style, hist->layout.shown.len, widths, false };
+	struct grid_source source = { hist,	   hist->shown, hist->layout.shown.len,
+				      hist_column, hist_cell,	hist_inferred };
 
-	if (!style->separator)
-		measure(&grid, max_width);
-	write_heading(&grid);
-	for (size_t row = 0; row < hist->shown && !ferror(out); row++)
-		write_row(&grid, &hist->entries.items[row]);
-	if (grid.cut && !style->commented)
-		fputs("# Names are cut to fit; with -s or -F (such as -F +dso) they are whole.\n",
-		      out);
+	grid__write_source(out, &source, style, max_width);
 }

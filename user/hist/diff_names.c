@@ -1,0 +1,274 @@
+#include "hist/diff_names.h"
+
+#include "base/text.h"
+
+#define COMM_LENGTH 15
+#define DIGITS "0123456789"
+
+enum name_trait {
+	NAMES_CODE = 1,
+	NAMES_DATA = 2,
+	NAMES_FILE = 4,
+	NAMES_COMM = 8,
+	HAS_OFFSET = 16,
+	NEVER_STABLE = 32,
+};
+
+static u32 traits_of(const struct column *key)
+{
+	static const struct {
+		const char *key;
+		u32 traits;
+	} keys[] = {
+		{ "symbol", NAMES_CODE | NAMES_FILE },
+		{ "symbol_iaddr", NAMES_CODE | NAMES_FILE | HAS_OFFSET },
+		{ "dso", NAMES_FILE },
+		{ "variable", NAMES_DATA | NAMES_FILE },
+		{ "symbol_daddr", NAMES_DATA | HAS_OFFSET },
+		{ "dcacheline", NAMES_DATA | HAS_OFFSET },
+		{ "dso_daddr", NAMES_FILE },
+		{ "comm", NAMES_COMM },
+		{ "pid", NEVER_STABLE },
+		{ "tid", NEVER_STABLE },
+	};
+
+	array_for_each(entry, keys) {
+		if (strcmp(entry->key, key->name) == 0)
+			return entry->traits;
+	}
+	return 0;
+}
+
+static bool has_object(const struct profile *profile, const char *name)
+{
+	table_for_each(struct object, object, &profile->objects) {
+		if (object->key.name && strcmp(object->key.name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_program(const struct profile *profile, const struct object *object)
+{
+	if (object->key.kind != OBJECT_FILE || !object->key.name)
+		return false;
+	vec_for_each(image, &profile->images) {
+		if (strncmp(image->comm, object->key.name, COMM_LENGTH) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The one program that `other` lacks, or NULL if there are none or several. */
+static const char *own_program(const struct profile *profile, const struct profile *other)
+{
+	const char *found = NULL;
+
+	table_for_each(struct object, object, &profile->objects) {
+		if (!is_program(profile, object) || has_object(other, object->key.name))
+			continue;
+		if (found && strcmp(found, object->key.name) != 0)
+			return NULL;
+		found = object->key.name;
+	}
+	return found;
+}
+
+struct rename rename__find(const struct profile *old, const struct profile *new)
+{
+	struct rename rename = { own_program(old, new), own_program(new, old) };
+
+	return rename.old && rename.new ? rename : (struct rename){};
+}
+
+/* The length of `name` without its last ".WORD", or all of it if it does not end so. */
+static size_t without_word(const char *name, size_t length, const char *word)
+{
+	size_t size = strlen(word);
+
+	return length > size && memcmp(name + length - size, word, size) == 0 ? length - size
+									      : length;
+}
+
+static size_t without_number(const char *name, size_t length)
+{
+	const char *dot = memrchr(name, '.', length);
+	size_t digits = dot ? strspn(dot + 1, DIGITS) : 0;
+
+	return digits && dot > name && dot + 1 + digits == name + length ? (size_t)(dot - name)
+									 : length;
+}
+
+static size_t without_suffix(const char *name, size_t length, u32 traits)
+{
+	static const struct suffix {
+		const char *word;
+		bool needs_number;
+		bool splits; /* a piece of the function, with offsets of its own */
+	} suffixes[] = {
+		{ ".constprop", true, false },	 { ".isra", true, false },
+		{ ".lto_priv", true, false },	 { ".llvm", true, false },
+		{ ".__uniq", true, false },	 { ".specialized", true, false },
+		{ ".localalias", false, false }, { ".part", true, true },
+		{ ".cold", false, true },
+	};
+	size_t bare = without_number(name, length);
+
+	array_for_each(suffix, suffixes) {
+		size_t stem = without_word(name, bare, suffix->word);
+
+		if (stem < bare && (bare < length || !suffix->needs_number) &&
+		    !(suffix->splits && (traits & HAS_OFFSET)))
+			return stem;
+	}
+	/* gcc numbers a function's static variables. */
+	return traits & NAMES_DATA ? bare : length;
+}
+
+static size_t stem_length(const char *name, size_t length, u32 traits)
+{
+	for (size_t stem; (stem = without_suffix(name, length, traits)) < length;)
+		length = stem;
+	return length;
+}
+
+/* Where "+0x1f" or "-0x20" starts, or the end. */
+static size_t offset_position(const char *text)
+{
+	const char *x = strrchr(text, 'x');
+
+	return x && x - text > 2 && x[-1] == '0' && strchr("+-", x[-2]) ? (size_t)(x - 2 - text)
+									: strlen(text);
+}
+
+static bool has_own_name(const struct entry *entry, u32 traits)
+{
+	const struct row *row = &entry->first;
+
+	if (traits & NAMES_CODE)
+		return row__location(row)->symbol;
+	return (traits & NAMES_DATA) &&
+	       profile__place(row->profile, row->data->key.place)->variable;
+}
+
+void stable__format(const struct rename *rename, const struct column *key,
+		    const struct entry *entry, struct cell *cell)
+{
+	u32 traits = traits_of(key);
+	char *text = cell->text, offset[32];
+	size_t length;
+
+	column__format(key, entry, cell);
+	if (cell->kind != CELL_TEXT)
+		return;
+	length = offset_position(text);
+	if (has_own_name(entry, traits)) {
+		memmove(text + stem_length(text, length, traits), text + length,
+			strlen(text + length) + 1);
+	} else if (!rename->old) {
+		return;
+	} else if ((traits & NAMES_COMM) && strncmp(text, rename->old, COMM_LENGTH) == 0) {
+		cell__print(cell, "%.*s", COMM_LENGTH, rename->new);
+	} else if ((traits & NAMES_FILE) && length == strlen(rename->old) &&
+		   memcmp(text, rename->old, length) == 0) {
+		snprintf(offset, sizeof(offset), "%.31s", text + length);
+		cell__print(cell, "%s%s", rename->new, offset);
+	}
+}
+
+bool stable__is_raw(const struct column *key, const struct entry *entry, const struct cell *cell)
+{
+	u32 traits = traits_of(key);
+
+	if (cell->kind == CELL_UNKNOWN)
+		return false;
+	if ((traits & NEVER_STABLE) || ((traits & NAMES_CODE) && (traits & HAS_OFFSET)))
+		return true;
+	return (traits & (NAMES_CODE | HAS_OFFSET)) && !has_own_name(entry, traits);
+}
+
+static void add_once(vec_string *names, const char *name, size_t length)
+{
+	char *copy = alloc__zeroed(length + 1, 1);
+
+	memcpy(copy, name, strnlen(name, length));
+	vec_for_each(known, names) {
+		if (strcmp(*known, copy) == 0) {
+			free(copy);
+			return;
+		}
+	}
+	vec_push(names, copy);
+}
+
+/* Programs' names are compared up to `limit`. */
+static void copy_names(vec_string *into, const vec_string *names, const struct rename *rename,
+		       size_t limit)
+{
+	vec_for_each(name, names) {
+		add_once(into, *name, strlen(*name));
+		if (rename->old && (strncmp(*name, rename->old, limit) == 0 ||
+				    strncmp(*name, rename->new, limit) == 0)) {
+			add_once(into, rename->old, strnlen(rename->old, limit));
+			add_once(into, rename->new, strnlen(rename->new, limit));
+		}
+	}
+}
+
+void stable__copy_filters(struct view *into, const struct view *view, const struct rename *rename,
+			  const struct profile *profile)
+{
+	copy_names(&into->comms, &view->comms, rename, COMM_LENGTH);
+	copy_names(&into->dsos, &view->dsos, rename, CELL_TEXT_SIZE);
+	vec_for_each(name, &view->symbols) {
+		size_t stem = stem_length(*name, strlen(*name), NAMES_CODE);
+
+		add_once(&into->symbols, *name, strlen(*name));
+		table_for_each(struct location, location, &profile->locations) {
+			const char *symbol = location->symbol;
+
+			if (symbol && strncmp(symbol, *name, stem) == 0 &&
+			    stem_length(symbol, strlen(symbol), NAMES_CODE) == stem)
+				add_once(&into->symbols, symbol, strlen(symbol));
+		}
+	}
+}
+
+struct event_name {
+	char text[128];
+};
+
+/* An event's name without its PMU and modifiers. */
+static struct event_name plain_name(const struct event *event)
+{
+	const char *name = event->name, *slash = strchr(name, '/'), *colon = strrchr(name, ':');
+	size_t length = strlen(name);
+	struct event_name plain;
+
+	if (event->kind == EVENT_MEMORY && (strstr(name, "load") || strstr(name, "store")))
+		return strstr(name, "load") ? (struct event_name){ "loads" }
+					    : (struct event_name){ "stores" };
+	if (slash && strrchr(name, '/') > slash + 1) {
+		name = slash + 1;
+		/* Every term of a raw event says what it counts. */
+		length = strcspn(name, name[strcspn(name, "=,/")] == '=' ? "/" : ",/");
+	} else if (slash) {
+		length = slash - name;
+	} else if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")]) {
+		length = colon - name;
+	}
+	if (text__starts_with(name, "cpu-cycles")) {
+		name += strlen("cpu-");
+		length -= strlen("cpu-");
+	}
+	snprintf(plain.text, sizeof(plain.text), "%.*s", (int)length, name);
+	return plain;
+}
+
+bool event__is_like(const struct event *a, const struct event *b)
+{
+	if (a->kind != b->kind || a->counts_time != b->counts_time)
+		return false;
+	return a->kind == EVENT_FAULTS || a->counts_time ||
+	       strcmp(plain_name(a).text, plain_name(b).text) == 0;
+}
