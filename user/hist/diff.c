@@ -130,7 +130,7 @@ static struct diff_row empty_row(const struct diff_event *event)
 {
 	struct diff_row row = { .id = event->rows.len, .change = CHANGE_NONE };
 
-	for_each_side(side)
+	for (enum side side = 0; side < SIDES; side++)
 		row.entries[side].first = (struct row){ .profile = event->sides[side].profile,
 							.event = event->sides[side].event };
 	return row;
@@ -303,7 +303,7 @@ static void note_raw_keys(struct diff *diff, const struct matching *matching)
 
 static void warn_of_thin_sides(struct diff *diff, const struct diff_event *event)
 {
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		const struct hist *hist = &event->sides[side];
 		u64 samples = hist->whole.samples, lost = event__lost(hist->event);
 
@@ -323,7 +323,8 @@ static void warn_of_thin_sides(struct diff *diff, const struct diff_event *event
 	}
 	if (diff_event__side(event, SIDE_OLD)->hardware.ldlat !=
 	    diff_event__side(event, SIDE_NEW)->hardware.ldlat)
-		say(&diff->warnings, "The runs differ in --ldlat, so they sampled different loads.");
+		say(&diff->warnings,
+		    "The runs differ in --ldlat, so they sampled different loads.");
 }
 
 static const char *unit_of(const struct diff_event *event)
@@ -353,7 +354,7 @@ static void compare_events(struct diff *diff, struct diff_event *event, u64 defa
 	struct diff_row other = event->total = empty_row(event);
 
 	strings__init(&matching.scratch);
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		const struct event *own = diff_event__side(event, side);
 
 		match_side(&matching, side, &other);
@@ -432,14 +433,15 @@ static bool report_unpaired(struct diff *diff, struct error *error)
 {
 	char names[SIDES][160];
 
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		struct writer writer = writer__over(names[side], sizeof(names[side]));
 
 		vec_for_each(event, &diff->profiles[side]->events) {
 			if (is_paired(diff, side, *event))
 				continue;
 			writer__add(&writer, "%s'%s'", writer.length ? ", " : "", (*event)->name);
-			say(&diff->warnings, "Only the %s run has the event '%s'; it is not compared.",
+			say(&diff->warnings,
+			    "Only the %s run has the event '%s'; it is not compared.",
 			    side__name(side), (*event)->name);
 		}
 		if (!writer.length)
@@ -474,7 +476,7 @@ struct diff *diff__new(const struct profile *old, const struct profile *new,
 	}
 	vec_for_each(event, &diff->events)
 		compare_events(diff, event, default_limit);
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		vec_for_each(note, &diff->profiles[side]->info.notes)
 			say(&diff->notes, "In the %s run: %s", side__name(side), *note);
 	}
@@ -489,7 +491,7 @@ void diff__free(struct diff **pointer)
 		return;
 	vec_for_each(event, &diff->events) {
 		vec_for_each(row, &event->rows) {
-			for_each_side(side)
+			for (enum side side = 0; side < SIDES; side++)
 				free(row->entries[side].latency);
 		}
 		vec_free(&event->rows);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#define FORMATTER(name)                                                                        \
-	static void name(const struct diff_column *column UNUSED,                              \
-			 const struct diff_event *event UNUSED, const struct diff_row *row,    \
+#define FORMATTER(name)                                                                     \
+	static void name(const struct diff_column *column UNUSED,                           \
+			 const struct diff_event *event UNUSED, const struct diff_row *row, \
 			 struct cell *cell)
 
 struct unit_text diff_event__cost_text(const struct diff_event *event, double cost)
@@ -138,7 +138,7 @@ static void add(vec_diff_column *columns, struct diff_column column)
 static void add_sides(vec_diff_column *columns, const char *name, const char *header,
 		      struct diff_column column)
 {
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		snprintf(column.name, sizeof(column.name), "%s%s", side == SIDE_OLD ? "old_" : "",
 			 name);
 		snprintf(column.header, sizeof(column.header), "%s %s",

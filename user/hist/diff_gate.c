@@ -102,10 +102,11 @@ bool gate__check_evidence(const struct diff *diff, struct error *error)
 		enum side empty = old ? SIDE_NEW : SIDE_OLD;
 
 		if (old != new)
-			return fail(error,
-				    "--fail-above cannot judge '%s': the %s run has no samples of it "
-				    "(record it again, with work to do)",
-				    diff_event__side(event, empty)->name, side__name(empty));
+			return fail(
+				error,
+				"--fail-above cannot judge '%s': the %s run has no samples of it "
+				"(record it again, with work to do)",
+				diff_event__side(event, empty)->name, side__name(empty));
 		has_samples |= old;
 		has_rows |= event->rows.len != 0;
 	}

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-#define COMM_LENGTH 15
+#define COMM_CHARACTERS (COMM_LENGTH - 1)
 #define DIGITS "0123456789"
 
 enum name_trait {
@@ -53,7 +53,7 @@ static bool is_program(const struct profile *profile, const struct object *objec
 	if (object->key.kind != OBJECT_FILE || !object->key.name)
 		return false;
 	vec_for_each(image, &profile->images) {
-		if (strncmp(image->comm, object->key.name, COMM_LENGTH) == 0)
+		if (strncmp(image->comm, object->key.name, COMM_CHARACTERS) == 0)
 			return true;
 	}
 	return false;
@@ -167,8 +167,8 @@ void stable__format(const struct rename *rename, const struct column *key,
 			strlen(text + length) + 1);
 	} else if (!rename->old) {
 		return;
-	} else if ((traits & NAMES_COMM) && strncmp(text, rename->old, COMM_LENGTH) == 0) {
-		cell__print(cell, "%.*s", COMM_LENGTH, rename->new);
+	} else if ((traits & NAMES_COMM) && strncmp(text, rename->old, COMM_CHARACTERS) == 0) {
+		cell__print(cell, "%.*s", COMM_CHARACTERS, rename->new);
 	} else if ((traits & NAMES_FILE) && length == strlen(rename->old) &&
 		   memcmp(text, rename->old, length) == 0) {
 		snprintf(offset, sizeof(offset), "%.31s", text + length);
@@ -218,7 +218,7 @@ static void copy_names(vec_string *into, const vec_string *names, const struct r
 void stable__copy_filters(struct view *into, const struct view *view, const struct rename *rename,
 			  const struct profile *profile)
 {
-	copy_names(&into->comms, &view->comms, rename, COMM_LENGTH);
+	copy_names(&into->comms, &view->comms, rename, COMM_CHARACTERS);
 	copy_names(&into->dsos, &view->dsos, rename, CELL_TEXT_SIZE);
 	vec_for_each(name, &view->symbols) {
 		size_t stem = stem_length(*name, strlen(*name), NAMES_CODE);
@@ -248,16 +248,18 @@ static struct event_name plain_name(const struct event *event)
 	if (event->kind == EVENT_MEMORY && (strstr(name, "load") || strstr(name, "store")))
 		return strstr(name, "load") ? (struct event_name){ "loads" }
 					    : (struct event_name){ "stores" };
-	if (slash && strrchr(name, '/') > slash + 1) {
+	if (slash && slash[1] != '/' && slash[1 + strcspn(slash + 1, "=,/")] != '=') {
 		name = slash + 1;
-		/* Every term of a raw event says what it counts. */
-		length = strcspn(name, name[strcspn(name, "=,/")] == '=' ? "/" : ",/");
+		length = strcspn(name, ",/");
+	} else if (slash && (strstr(slash, "event=") || strstr(slash, "config="))) {
+		/* Any term of a raw event may say what it counts. */
+		length = strrchr(name, '/') - name;
 	} else if (slash) {
 		length = slash - name;
 	} else if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")]) {
 		length = colon - name;
 	}
-	if (text__starts_with(name, "cpu-cycles")) {
+	if (length == strlen("cpu-cycles") && text__starts_with(name, "cpu-cycles")) {
 		name += strlen("cpu-");
 		length -= strlen("cpu-");
 	}

@@ -62,7 +62,7 @@ static struct counts counts_of(const struct trial *trial, const struct amount am
 	double measure = 0, squares = 0, clump;
 	struct counts counts;
 
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		const struct amount *whole = &trial->whole[side];
 		double scale = trial->weighted ? 1 : whole->measure / whole->samples;
 
@@ -71,7 +71,7 @@ static struct counts counts_of(const struct trial *trial, const struct amount am
 		counts.unit[side] = scale * (trial->varied[side] ? VARIED_PERIOD_SPREAD : 1);
 	}
 	clump = measure > 0 ? fmax(squares / measure, 1) : 1;
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		counts.unit[side] *= clump;
 		counts.count[side] = amounts[side].measure / counts.unit[side];
 	}
@@ -134,7 +134,7 @@ static enum change cost_change(const struct trial *trial, const struct amount ro
 	struct counts counts = counts_of(trial, row);
 	double exposure[SIDES], new_part;
 
-	for_each_side(side) {
+	for (enum side side = 0; side < SIDES; side++) {
 		const struct amount *known = row[side].cost > 0 ? &row[side] : &trial->whole[side];
 
 		exposure[side] =
@@ -175,9 +175,9 @@ static bool whole_explains(const struct trial *trial, const struct amount row[SI
 	double share[SIDES];
 
 	/* Half a sample keeps the ratio finite for a row that one side lacks. */
-	for_each_side(side)
-		share[side] = fmax(row[side].measure, own->unit[side] / 2) /
-			      trial->whole[side].measure;
+	for (enum side side = 0; side < SIDES; side++)
+		share[side] =
+			fmax(row[side].measure, own->unit[side] / 2) / trial->whole[side].measure;
 	return (rose ? -whole : whole) >
 	       EXPLAINED_BY_WHOLE * fabs(log(share[SIDE_NEW] / share[SIDE_OLD]));
 }
@@ -195,9 +195,9 @@ enum change trial__judge_share(const struct trial *trial, const struct amount ro
 	new = row[SIDE_NEW].measure / trial->whole[SIDE_NEW].measure;
 	/* Odds, so that a row which is nearly the whole can still change. */
 	if (100 * fabs(new - old) < LEAST_POINTS ||
-	    !is_large(trial, old * (1 - new), new * (1 - old)))
+	    !is_large(trial, old * (1 - new), new *(1 - old)))
 		return CHANGE_NONE;
-	for_each_side(side)
+	for (enum side side = 0; side < SIDES; side++)
 		rest[side] = (struct amount){
 			.measure = fmax(trial->whole[side].measure - row[side].measure, 0),
 			.squares = fmax(trial->whole[side].squares - row[side].squares, 0),

@@ -9,8 +9,6 @@ enum side {
 	SIDES
 };
 
-#define for_each_side(side) for (enum side side = SIDE_OLD; side < SIDES; side++)
-
 /* Some samples of one run. Every member adds up. */
 struct amount {
 	double samples;
@@ -30,10 +28,10 @@ enum change {
 /* What all tests on one pair of events have in common. */
 struct trial {
 	struct amount whole[SIDES];
-	double work[SIDES];	/* what costs are divided by before they are compared */
-	bool varied[SIDES];	/* the kernel varied the period */
-	bool weighted;		/* the measure is latency, not the period */
-	double least_ratio;	/* runs of one program differ by less */
+	double work[SIDES]; /* what costs are divided by before they are compared */
+	bool varied[SIDES]; /* the kernel varied the period */
+	bool weighted;	    /* the measure is latency, not the period */
+	double least_ratio; /* runs of one program differ by less */
 	size_t tests;
 };
 

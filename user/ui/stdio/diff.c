@@ -19,8 +19,9 @@ static struct grid_column sheet_column(const void *context, size_t index)
 
 static const char *sheet_cell(const void *context, size_t number, size_t index, struct cell *cell)
 {
-	static const char *const colors[CHANGE_NONE + 1] = { [CHANGE_WORSE] = COLOR_RED,
-							     [CHANGE_BETTER] = COLOR_GREEN };
+	static const char *const colors[CHANGE_NONE + 1] = {
+		[CHANGE_WORSE] = COLOR_RED, [CHANGE_BETTER] = COLOR_GREEN
+	};
 	const struct sheet *sheet = context;
 	const struct diff_column *column = &sheet->columns.items[index];
 	const struct diff_row *row = &sheet->event->rows.items[number];
@@ -110,7 +111,7 @@ static void write_header(FILE *out, const struct diff_event *event)
 	vec_for_each(row, &event->rows)
 		counts[row->change]++;
 	comment(out, "Diff of event '%s'", diff_event__side(event, SIDE_NEW)->name);
-	for_each_side(side)
+	for (enum side side = 0; side < SIDES; side++)
 		write_run(out, event, side);
 	write_total(out, event);
 	comment(out, "Rows: %zu worse, %zu better, %zu within noise. %s", counts[CHANGE_WORSE],
@@ -143,7 +144,8 @@ static void write_footer(FILE *out, const struct diff_event *event, const struct
 		comment(out, "share only: its share moved because the total did, and its own cost "
 			     "did not follow.");
 	if (other)
-		comment(out, OTHER_ROW_NAME " is user code at no memory access, such as arithmetic.");
+		comment(out,
+			OTHER_ROW_NAME " is user code at no memory access, such as arithmetic.");
 	if (inferred && !style->separator)
 		comment(out, "* Data inferred, from the loop's next address or the array's start.");
 }

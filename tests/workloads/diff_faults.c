@@ -1,0 +1,39 @@
+/*
+ * diff_faults PARSE SEARCH PRINT takes that many faults in each of those functions. With -DREBUILT
+ * the code is elsewhere, and search has the name that an optimiser might give it.
+ */
+#include "pages.h"
+
+#ifdef REBUILT
+#define PADDING "9000"
+#define SEARCH "search.constprop.0"
+#else
+#define PADDING "16"
+#define SEARCH "search"
+#endif
+
+/* Like touch(), under another name. */
+#define TOUCHER(function, name)                                                  \
+	void function(volatile char *byte) __asm__(name);                        \
+	__asm__(".pushsection .text\n.skip " PADDING ", 0xcc\n.globl " name "\n" \
+		".type " name ", @function\n" name ": movb $1, (%rdi)\n"         \
+		".size " name ", . - " name "\nret\n.popsection")
+
+TOUCHER(parse, "parse");
+TOUCHER(search, SEARCH);
+TOUCHER(print, "print");
+
+int main(int argc, char **argv)
+{
+	void (*const functions[])(volatile char *) = { parse, search, print };
+
+	for (int i = 0; i < 3 && i + 1 < argc; i++) {
+		size_t count = strtoul(argv[i + 1], NULL, 10);
+		char *memory = map_fresh(count + 1);
+
+		map_code(functions[i]);
+		for (size_t page = 0; page < count; page++)
+			functions[i](memory + page * PAGE);
+	}
+	return 0;
+}
