@@ -1,0 +1,301 @@
+/* From a store to a profile, checking all that the code to the right of a profile relies on. */
+#include "profile/event.h"
+#include "profile/merge.h"
+#include "store/field.h"
+#include "store/open.h"
+#include "store/store.h"
+
+/* The windows' events are summed, so several stored rows can be one row of the profile. */
+struct stored_event {
+	struct event *sum;
+	bool is_first;
+	u32 pmus;
+};
+
+struct stored_code_row {
+	struct event *event;
+	u32 number;
+	struct totals unexplained; /* by the data rows so far */
+};
+
+struct reader {
+	struct profile *profile;
+	struct referents referents;
+	vec_u64 durations; /* by window */
+	event_sums sums;
+	VEC(struct stored_event) events;
+	VEC(struct stored_code_row) code_rows;
+	u64 samples;
+};
+
+/* Adds a row, which will have this number in its table. Returns what is wrong with it, or NULL. */
+typedef const char *row_reader(struct reader *reader, struct stored *row, u32 number);
+
+static const char *unless_new(u32 got, u32 number)
+{
+	return got == number ? NULL : "repeats an earlier one";
+}
+
+static const char *read_window(struct reader *reader, struct stored *row, u32 number)
+{
+	profile__merge_info(reader->profile, &row->window, number == 0);
+	vec_push(&reader->durations, row->window.duration);
+	return NULL;
+}
+
+static const char *read_note(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	profile__note(reader->profile, "%s", row->note);
+	return NULL;
+}
+
+static const char *read_image(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	vec_push(&reader->profile->images, row->image);
+	return NULL;
+}
+
+static const char *read_context(struct reader *reader, struct stored *row, u32 number)
+{
+	return unless_new(profile__add_context(reader->profile, &row->context), number);
+}
+
+static const char *read_object(struct reader *reader, struct stored *row, u32 number)
+{
+	struct object *object = &row->object;
+
+	if (object->key.kind == OBJECT_FILE && !object->key.name)
+		return "is a file with no name";
+	if (object__belongs_to_image(&object->key) != (row->object_image != NO_ID))
+		return "has an image_id that does not suit its kind";
+	if (row->object_image != NO_ID)
+		object->key.instance = row->object_image;
+	object->binary = NO_ID;
+	return unless_new(profile__add_object(reader->profile, object), number);
+}
+
+static const char *read_location(struct reader *reader, struct stored *row, u32 number)
+{
+	struct location *location = &row->location;
+	u32 id = profile__add_location(reader->profile, &location->key);
+
+	if (location->bits && location->bits != 32 && location->bits != 64)
+		return "has a bad bits";
+	location->byte_count = row->blob.size;
+	memcpy(location->bytes, row->blob.bytes, row->blob.size);
+	*profile__location(reader->profile, id) = *location;
+	return unless_new(id, number);
+}
+
+static const char *read_function(struct reader *reader, struct stored *row, u32 number)
+{
+	profile__add_function(reader->profile, row->function.object, row->function.start,
+			      row->blob.bytes, row->blob.size);
+	return unless_new(reader->profile->functions.len - 1, number);
+}
+
+static const char *read_frame(struct reader *reader, struct stored *row, u32 number)
+{
+	return unless_new(
+		profile__add_frame(reader->profile, row->frame.location, row->frame.callers) - 1,
+		number);
+}
+
+static const char *read_place(struct reader *reader, struct stored *row, u32 number)
+{
+	const struct place_key *key = &row->place.key;
+	u32 id = profile__add_place(reader->profile, key);
+
+	if ((key->kind == PLACE_FILE || key->kind == PLACE_STATIC) && key->object == NO_ID)
+		return "has no object_id";
+	if (number == UNKNOWN_PLACE && (id != UNKNOWN_PLACE || row->place.variable))
+		return "is not the unknown place";
+	profile__place(reader->profile, id)->variable = row->place.variable;
+	return unless_new(id, number);
+}
+
+static const char *read_event(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	size_t known = reader->profile->events.len;
+	struct event *sum = event_sums__add(&reader->sums, reader->profile, &row->event, row->owner,
+					    reader->durations.items[row->owner]);
+
+	vec_push(&reader->events,
+		 (struct stored_event){ .sum = sum,
+					.is_first = reader->profile->events.len > known });
+	return NULL;
+}
+
+static const char *read_pmu(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	struct stored_event *event = &reader->events.items[row->owner];
+	struct sampling *sampling = &event->sum->hardware;
+	u32 cpu = row->pmu.cpu;
+
+	if (cpu != event->pmus++)
+		return "is not for the next CPU";
+	if (event->is_first)
+		vec_push(&sampling->pmus, row->pmu.name);
+	else if (cpu < sampling->pmus.len && sampling->pmus.items[cpu] != row->pmu.name)
+		sampling->pmus.items[cpu] = NULL;
+	return NULL;
+}
+
+static const char *check_totals(struct reader *reader, const struct totals *totals)
+{
+	if (totals->weighed > totals->samples)
+		return "has more weights than samples";
+	return __builtin_add_overflow(reader->samples, totals->samples, &reader->samples)
+		       ? "has too many samples"
+		       : NULL;
+}
+
+static const char *read_code_row(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	struct event *event = reader->events.items[row->owner].sum;
+	u32 id = event__merge_code(event, &row->code);
+
+	vec_push(&reader->code_rows, (struct stored_code_row){ event, id, row->code.totals });
+	return check_totals(reader, &row->code.totals);
+}
+
+static const char *read_latency(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	const struct stored_code_row *code = &reader->code_rows.items[row->owner];
+
+	event__latency(code->event, code->number)->buckets[row->latency.bucket] +=
+		row->latency.samples;
+	return NULL;
+}
+
+static const char *read_data_row(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	struct stored_code_row *code = &reader->code_rows.items[row->owner];
+	struct data_row *data = &row->data;
+
+	if ((data->key.address | data->key.offset) & ~grain__mask(data->key.grain))
+		return "has an address that is finer than its grain";
+	if (data->totals.weighed > data->totals.samples)
+		return "has more weights than samples";
+	if (data->totals.samples > code->unexplained.samples)
+		return "has more samples than its code row";
+	totals__subtract(&code->unexplained, &data->totals);
+	data->key.code_row = code->number;
+	event__merge_data(code->event, data);
+	return NULL;
+}
+
+static const char *read_other_row(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	event__add_other(reader->events.items[row->owner].sum, row->other.key.context,
+			 &row->other.totals);
+	return check_totals(reader, &row->other.totals);
+}
+
+static const char *read_access(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	const struct stored_code_row *code = &reader->code_rows.items[row->owner];
+
+	row->access.code_row = code->number;
+	row->access.size = row->access_size;
+	row->access.inferred = row->access_inferred;
+	reservoir__offer(&code->event->reservoir, &row->access);
+	return NULL;
+}
+
+/* data_sources is only for users' queries. */
+static row_reader *const row_readers[TABLE_COUNT] = {
+	[TABLE_WINDOWS] = read_window,
+	[TABLE_NOTES] = read_note,
+	[TABLE_IMAGES] = read_image,
+	[TABLE_CONTEXTS] = read_context,
+	[TABLE_OBJECTS] = read_object,
+	[TABLE_LOCATIONS] = read_location,
+	[TABLE_FUNCTIONS] = read_function,
+	[TABLE_FRAMES] = read_frame,
+	[TABLE_PLACES] = read_place,
+	[TABLE_EVENTS] = read_event,
+	[TABLE_PMUS] = read_pmu,
+	[TABLE_CODE_ROWS] = read_code_row,
+	[TABLE_LATENCIES] = read_latency,
+	[TABLE_DATA_ROWS] = read_data_row,
+	[TABLE_OTHER_ROWS] = read_other_row,
+	[TABLE_ACCESSES] = read_access,
+};
+
+static bool read_row(struct reader *reader, enum table_id id, sqlite3_stmt *select,
+		     const char *path, struct error *error)
+{
+	const struct table_schema *table = &schema__tables[id];
+	typeof(*reader->referents.ids) *ids = &reader->referents.ids[id];
+	s64 row_id = sqlite3_column_int64(select, 0);
+	const char *fault;
+	struct stored row;
+
+	memset(&row, 0, sizeof(row));
+	for (size_t i = 0; i < table->count; i++) {
+		if (!field__read(&table->fields[i], &row, sqlite3_column_value(select, (int)i + 1),
+				 &reader->referents))
+			return store__fail_damaged(path, error,
+						   "row %" PRId64 " of %s has a bad %s", row_id,
+						   table->name, table->fields[i].name);
+	}
+	if (ids->len && row_id <= ids->items[ids->len - 1])
+		fault = "is out of order";
+	else
+		fault = row_readers[id](reader, &row, ids->len);
+	vec_push(ids, row_id);
+	return !fault || store__fail_damaged(path, error, "row %" PRId64 " of %s %s", row_id,
+					     table->name, fault);
+}
+
+static bool read_table(struct reader *reader, enum table_id id, sqlite3 *db, const char *path,
+		       struct error *error)
+{
+	CLEANUP(cleanup_statement) sqlite3_stmt *select = NULL;
+	int result = schema__prepare_select(db, id, &select) ?: sqlite3_step(select);
+
+	for (; result == SQLITE_ROW; result = sqlite3_step(select)) {
+		if (!read_row(reader, id, select, path, error))
+			return false;
+	}
+	return result == SQLITE_DONE || store__fail_reading(path, db, error);
+}
+
+static bool read_tables(struct reader *reader, sqlite3 *db, const char *path, struct error *error)
+{
+	for (int id = 0; id < TABLE_COUNT; id++) {
+		if (row_readers[id] && !read_table(reader, id, db, path, error))
+			return false;
+	}
+	for (size_t i = 0; i < reader->code_rows.len; i++) {
+		const struct totals *rest = &reader->code_rows.items[i].unexplained;
+
+		if (rest->samples || rest->period || rest->weight || rest->weighed)
+			return store__fail_damaged(path, error,
+						   "row %" PRId64
+						   " of code_rows is not the sum of its data rows",
+						   reader->referents.ids[TABLE_CODE_ROWS].items[i]);
+	}
+	return true;
+}
+
+struct profile *store__read(const char *path, struct error *error)
+{
+	CLEANUP(cleanup_database) sqlite3 *db = store__open(path, error);
+	struct reader reader = {};
+
+	if (!db)
+		return NULL;
+	reader.profile = profile__new();
+	reader.referents.strings = &reader.profile->strings;
+	if (!read_tables(&reader, db, path, error))
+		profile__free(&reader.profile);
+	array_for_each(ids, reader.referents.ids)
+		vec_free(ids);
+	vec_free(&reader.durations);
+	vec_free(&reader.sums);
+	vec_free(&reader.events);
+	vec_free(&reader.code_rows);
+	return reader.profile;
+}

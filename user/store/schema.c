@@ -1,0 +1,364 @@
+/* Every name here is part of format 1, which must open forever: add, but never rename. */
+#include "store/schema.h"
+
+#include "store/store.h"
+
+_Static_assert(LATENCY_BUCKETS == 64, "format 1 numbers the buckets of latency__bucket()");
+_Static_assert(LOSS_COUNT == 5 && VERDICT_COUNT == 12, "each needs a column of `events`");
+
+#define FIELD(column, member, ...)                                                             \
+	{                                                                                      \
+		column, offsetof(struct stored, member), sizeof(((struct stored *)0)->member), \
+			.type = __VA_ARGS__                                                    \
+	}
+#define NUMBER(column, member) FIELD(column, member, FIELD_NUMBER)
+#define NUMBER_OR(column, member, none) \
+	FIELD(column, member, FIELD_NUMBER, .nullable = true, .null = (none))
+#define BELOW(column, member, end) FIELD(column, member, FIELD_NUMBER, .limit = (end))
+#define FLAG(column, member, bit) FIELD(column, member, FIELD_FLAG, bit, .limit = 2)
+#define BOOLEAN(column, member) BELOW(column, member, 2)
+#define GUARDED(column, member, guard) \
+	FIELD(column, member, FIELD_GUARDED, offsetof(struct stored, guard), .nullable = true)
+#define NAME(column, member, list) \
+	FIELD(column, member, FIELD_NAME, .names = (list), .limit = ARRAY_SIZE(list))
+#define TEXT(column, member) FIELD(column, member, FIELD_TEXT)
+#define TEXT_OR_NULL(column, member) FIELD(column, member, FIELD_TEXT, .nullable = true)
+#define REFERENCE(column, member, table) \
+	FIELD(column, member, FIELD_REFERENCE, table, .null = NO_ID)
+#define REFERENCE_OR(column, member, table, none) \
+	FIELD(column, member, FIELD_REFERENCE, table, .nullable = true, .null = (none))
+/* NOLINTBEGIN(bugprone-macro-parentheses): `row` is a member's name */
+#define TOTALS(row)                                                                 \
+	NUMBER("samples", row.totals.samples), NUMBER("period", row.totals.period), \
+		NUMBER("weight", row.totals.weight), NUMBER("weighed", row.totals.weighed)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static const char *const object_kinds[] = {
+	[OBJECT_UNKNOWN] = "unknown",
+	[OBJECT_FILE] = "file",
+	[OBJECT_ANONYMOUS] = "anonymous",
+	[OBJECT_KERNEL] = "kernel",
+};
+
+static const char *const place_kinds[] = {
+	[PLACE_UNKNOWN] = "unknown", [PLACE_ANONYMOUS] = "anonymous", [PLACE_HEAP] = "heap",
+	[PLACE_STACK] = "stack",     [PLACE_KERNEL] = "kernel",	      [PLACE_FILE] = "file",
+	[PLACE_STATIC] = "static",
+};
+
+static const char *const event_kinds[] = {
+	[EVENT_STALL] = "stall",
+	[EVENT_FAULTS] = "faults",
+	[EVENT_MEMORY] = "memory",
+	[EVENT_COUNTER] = "counter",
+};
+
+static const char *const grains[] = {
+	[GRAIN_BYTE] = "byte",
+	[GRAIN_LINE] = "line",
+	[GRAIN_PAGE] = "page",
+	[GRAIN_REGION] = "region",
+};
+
+static const struct field windows[] = {
+	NUMBER_OR("start_time", window.start_time, 0),
+	NUMBER_OR("duration", window.duration, 0),
+	TEXT_OR_NULL("target", window.target),
+	TEXT_OR_NULL("host", window.host),
+	NUMBER_OR("l1_bytes", window.cache_bytes[1], 0),
+	NUMBER_OR("l2_bytes", window.cache_bytes[2], 0),
+	NUMBER_OR("l3_bytes", window.cache_bytes[3], 0),
+	NUMBER("lost_mapping_records", window.lost_mapping_records),
+	BOOLEAN("per_cpu", window.per_cpu),
+	BOOLEAN("has_cpu", window.has_cpu),
+	BOOLEAN("has_tid", window.has_tid),
+};
+
+static const struct field notes[] = {
+	REFERENCE("window_id", owner, TABLE_WINDOWS),
+	TEXT("note", note),
+};
+
+static const struct field images[] = {
+	NUMBER_OR("pid", image.pid, NO_ID),
+	NUMBER_OR("start_time", image.start_time, 0),
+	TEXT("comm", image.comm),
+};
+
+static const struct field contexts[] = {
+	REFERENCE("image_id", context.image, TABLE_IMAGES),
+	TEXT_OR_NULL("comm", context.comm),
+	TEXT_OR_NULL("cgroup", context.cgroup),
+	NUMBER_OR("tid", context.tid, NO_ID),
+	NUMBER_OR("cpu", context.cpu, NO_ID),
+};
+
+static const struct field objects[] = {
+	NAME("kind", object.key.kind, object_kinds),
+	TEXT_OR_NULL("name", object.key.name),
+	TEXT_OR_NULL("path", object.path),
+	TEXT_OR_NULL("build_id", object.key.build_id),
+	NUMBER("instance", object.key.instance),
+	REFERENCE_OR("image_id", object_image, TABLE_IMAGES, NO_ID),
+};
+
+static const struct field locations[] = {
+	REFERENCE("object_id", location.key.object, TABLE_OBJECTS),
+	NUMBER("offset", location.key.offset),
+	NUMBER_OR("version", location.key.version, RETURN_ADDRESS),
+	NUMBER("address", location.address),
+	GUARDED("function", location.function, location.has_function),
+	TEXT_OR_NULL("symbol", location.symbol),
+	TEXT_OR_NULL("module", location.module),
+	TEXT_OR_NULL("instruction", location.instruction),
+	NUMBER_OR("bits", location.bits, 0),
+	FIELD("bytes", blob, FIELD_BLOB, .limit = MAX_INSTRUCTION_BYTES + 1),
+	TEXT_OR_NULL("source_file", source_file),
+	NUMBER_OR("source_line", source_line, 0),
+};
+
+static const struct field functions[] = {
+	REFERENCE("object_id", function.object, TABLE_OBJECTS),
+	NUMBER("start", function.start),
+	FIELD("bytes", blob, FIELD_BLOB),
+};
+
+static const struct field frames[] = {
+	REFERENCE("location_id", frame.location, TABLE_LOCATIONS),
+	REFERENCE_OR("caller_id", frame.callers, TABLE_FRAMES, 0),
+};
+
+static const struct field places[] = {
+	NAME("kind", place.key.kind, place_kinds),
+	REFERENCE_OR("object_id", place.key.object, TABLE_OBJECTS, NO_ID),
+	TEXT_OR_NULL("variable", place.variable),
+	NUMBER("variable_start", place.key.variable_start),
+	NUMBER("variable_size", place.key.variable_size),
+	NUMBER("device", place.key.device),
+	NUMBER("inode", place.key.inode),
+};
+
+static const struct field events[] = {
+	REFERENCE("window_id", owner, TABLE_WINDOWS),
+	TEXT("name", event.name),
+	NAME("kind", event.kind, event_kinds),
+	NUMBER_OR("sample_period", event.period, 0),
+	BOOLEAN("imported", event.imported),
+	BOOLEAN("counts_time", event.counts_time),
+	BOOLEAN("has_weights", event.has_weights),
+	GUARDED("expected_samples", event.expected, event.has_expected),
+	NUMBER("lost_table_full", event.lost[LOSS_TABLE_FULL]),
+	NUMBER("lost_ring_full", event.lost[LOSS_RING_FULL]),
+	NUMBER("lost_skipped", event.lost[LOSS_SKIPPED]),
+	NUMBER("lost_bypassed", event.lost[LOSS_BYPASSED]),
+	NUMBER("lost_dropped", event.lost[LOSS_DROPPED]),
+	NUMBER("lost_addresses", event.lost_addresses),
+	NUMBER("case_exact", event.verdicts[VERDICT_EXACT]),
+	NUMBER("case_inferred", event.verdicts[VERDICT_INFERRED]),
+	NUMBER("case_variable_only", event.verdicts[VERDICT_ANCHORED]),
+	NUMBER("case_base_overwritten", event.verdicts[VERDICT_OVERWRITTEN]),
+	NUMBER("case_uncertain_path", event.verdicts[VERDICT_UNCERTAIN_PATH]),
+	NUMBER("case_unsupported_form", event.verdicts[VERDICT_UNSUPPORTED_FORM]),
+	NUMBER("case_no_access", event.verdicts[VERDICT_NO_ACCESS]),
+	NUMBER("case_branch_target", event.verdicts[VERDICT_BRANCH_TARGET]),
+	NUMBER("case_return", event.verdicts[VERDICT_RETURN]),
+	NUMBER("case_slow_arithmetic", event.verdicts[VERDICT_SLOW_ARITHMETIC]),
+	NUMBER("case_restart", event.verdicts[VERDICT_RESTART]),
+	NUMBER("case_undecoded", event.verdicts[VERDICT_UNDECODED]),
+	TEXT_OR_NULL("facility", event.hardware.facility),
+	TEXT_OR_NULL("perf_events", event.hardware.perf_events),
+	NUMBER_OR("ldlat", event.hardware.ldlat, 0),
+	NUMBER("throttles", event.hardware.throttles),
+	FIELD("running_share", event.hardware.running_share, FIELD_SHARE),
+	BOOLEAN("coarsened", event.coarsened),
+	NUMBER("data_row_limit", event.data_row_limit),
+	NUMBER("access_capacity", event.reservoir.capacity),
+	NUMBER("priority_limit", event.reservoir.limit),
+};
+
+static const struct field pmus[] = {
+	REFERENCE("event_id", owner, TABLE_EVENTS),
+	NUMBER("cpu", pmu.cpu),
+	TEXT_OR_NULL("name", pmu.name),
+};
+
+static const struct field code_rows[] = {
+	REFERENCE("event_id", owner, TABLE_EVENTS),
+	REFERENCE("location_id", code.key.location, TABLE_LOCATIONS),
+	REFERENCE("context_id", code.key.context, TABLE_CONTEXTS),
+	REFERENCE_OR("frame_id", code.key.stack, TABLE_FRAMES, 0),
+	NUMBER("data_src", code.key.data_src),
+	FLAG("kernel", code.key.flags, CODE_KERNEL),
+	FLAG("writes_back", code.key.flags, CODE_WRITES_BACK),
+	FLAG("minor_fault", code.key.flags, CODE_MINOR_FAULT),
+	FLAG("major_fault", code.key.flags, CODE_MAJOR_FAULT),
+	FLAG("inexact", code.key.flags, CODE_INEXACT),
+	NAME("finest_grain", code.grain, grains),
+	TOTALS(code),
+};
+
+static const struct field latencies[] = {
+	REFERENCE("code_row_id", owner, TABLE_CODE_ROWS),
+	BELOW("bucket", latency.bucket, LATENCY_BUCKETS),
+	NUMBER("samples", latency.samples),
+};
+
+static const struct field data_rows[] = {
+	REFERENCE("code_row_id", owner, TABLE_CODE_ROWS),
+	REFERENCE("place_id", data.key.place, TABLE_PLACES),
+	NUMBER("address", data.key.address),
+	NUMBER("offset", data.key.offset),
+	NAME("grain", data.key.grain, grains),
+	BOOLEAN("inferred", data.key.inferred),
+	BELOW("bucket", data.key.latency, LATENCY_BUCKETS),
+	TOTALS(data),
+};
+
+static const struct field other_rows[] = {
+	REFERENCE("event_id", owner, TABLE_EVENTS),
+	REFERENCE("context_id", other.key.context, TABLE_CONTEXTS),
+	TOTALS(other),
+};
+
+static const struct field accesses[] = {
+	REFERENCE("code_row_id", owner, TABLE_CODE_ROWS),
+	REFERENCE("place_id", access.place, TABLE_PLACES),
+	NUMBER("time", access.time),
+	NUMBER_OR("tid", access.tid, NO_ID),
+	NUMBER_OR("cpu", access.cpu, NO_CPU),
+	NUMBER("address", access.address),
+	NUMBER("offset", access.offset),
+	FIELD("size", access_size, FIELD_NUMBER, .limit = 1 << 15, .nullable = true),
+	BOOLEAN("inferred", access_inferred),
+	NUMBER("weight", access.weight),
+	NUMBER("priority", access.priority),
+};
+
+static const struct field data_sources[] = {
+	NUMBER("data_src", source.word),	 TEXT_OR_NULL("op", source.op),
+	TEXT_OR_NULL("mem", source.level),	 TEXT_OR_NULL("snoop", source.snoop),
+	TEXT_OR_NULL("tlb", source.tlb),	 TEXT_OR_NULL("locked", source.locked),
+	TEXT_OR_NULL("blocked", source.blocked),
+};
+
+/* clang-format off */
+#define TABLE(fields) { #fields, fields, ARRAY_SIZE(fields) }
+/* clang-format on */
+
+const struct table_schema schema__tables[TABLE_COUNT] = {
+	[TABLE_WINDOWS] = TABLE(windows),
+	[TABLE_NOTES] = TABLE(notes),
+	[TABLE_IMAGES] = TABLE(images),
+	[TABLE_CONTEXTS] = TABLE(contexts),
+	[TABLE_OBJECTS] = TABLE(objects),
+	[TABLE_LOCATIONS] = TABLE(locations),
+	[TABLE_FUNCTIONS] = TABLE(functions),
+	[TABLE_FRAMES] = TABLE(frames),
+	[TABLE_PLACES] = TABLE(places),
+	[TABLE_EVENTS] = TABLE(events),
+	[TABLE_PMUS] = TABLE(pmus),
+	[TABLE_CODE_ROWS] = TABLE(code_rows),
+	[TABLE_LATENCIES] = TABLE(latencies),
+	[TABLE_DATA_ROWS] = TABLE(data_rows),
+	[TABLE_OTHER_ROWS] = TABLE(other_rows),
+	[TABLE_ACCESSES] = TABLE(accesses),
+	[TABLE_DATA_SOURCES] = TABLE(data_sources),
+};
+
+/* For users' own queries; memtrace never reads them. */
+static const char views[] =
+	"CREATE UNIQUE INDEX data_sources_by_word ON data_sources (data_src);\n"
+	"CREATE VIEW code AS SELECT\n"
+	"  r.id, e.window_id, e.name AS event, i.pid, c.tid, c.cpu, c.comm, c.cgroup,\n"
+	"  coalesce(l.module, o.name) AS dso, l.symbol,\n"
+	"  l.symbol || printf('+0x%x', l.address - l.function) AS symbol_iaddr,\n"
+	"  l.instruction AS insn, r.kernel, s.op, s.mem, s.snoop, s.tlb,\n"
+	"  r.samples, r.period, r.weight\n"
+	"FROM code_rows r\n"
+	"  JOIN events e ON e.id = r.event_id\n"
+	"  JOIN contexts c ON c.id = r.context_id\n"
+	"  JOIN images i ON i.id = c.image_id\n"
+	"  JOIN locations l ON l.id = r.location_id\n"
+	"  JOIN objects o ON o.id = l.object_id\n"
+	"  LEFT JOIN data_sources s ON s.data_src = r.data_src;\n"
+	"CREATE VIEW data AS SELECT\n"
+	"  d.id, c.window_id, c.event, c.pid, c.tid, c.cpu, c.comm, c.cgroup,\n"
+	"  c.dso, c.symbol, c.symbol_iaddr, c.insn, c.kernel, c.op, c.mem, c.snoop, c.tlb,\n"
+	"  coalesce(p.variable, o.name, CASE p.kind WHEN 'unknown' THEN NULL\n"
+	"    WHEN 'anonymous' THEN '[anon]' ELSE '[' || p.kind || ']' END) AS variable,\n"
+	"  CASE WHEN d.grain != 'region' THEN d.address END AS address,\n"
+	"  d.grain, d.inferred, d.samples, d.period, d.weight\n"
+	"FROM data_rows d\n"
+	"  JOIN code c ON c.id = d.code_row_id\n"
+	"  JOIN places p ON p.id = d.place_id\n"
+	"  LEFT JOIN objects o ON o.id = p.object_id;\n";
+
+static void add_definition(sqlite3_str *sql, const struct table_schema *table)
+{
+	static const char *const types[] = {
+		[FIELD_NUMBER] = "INTEGER",  [FIELD_FLAG] = "INTEGER",
+		[FIELD_GUARDED] = "INTEGER", [FIELD_REFERENCE] = "INTEGER",
+		[FIELD_NAME] = "TEXT",	     [FIELD_TEXT] = "TEXT",
+		[FIELD_SHARE] = "REAL",	     [FIELD_BLOB] = "BLOB",
+	};
+
+	sqlite3_str_appendf(sql, "CREATE TABLE %s (\n  id INTEGER PRIMARY KEY", table->name);
+	for (size_t i = 0; i < table->count; i++) {
+		const struct field *field = &table->fields[i];
+
+		sqlite3_str_appendf(sql, ",\n  %s %s%s", field->name, types[field->type],
+				    field->nullable ? "" : " NOT NULL");
+		if (field->type == FIELD_REFERENCE)
+			sqlite3_str_appendf(sql, " REFERENCES %s",
+					    schema__tables[field->detail].name);
+	}
+	sqlite3_str_appendall(sql, "\n);\n");
+}
+
+int schema__create(sqlite3 *db)
+{
+	sqlite3_str *sql = sqlite3_str_new(db);
+	char *text;
+	int result;
+
+	sqlite3_str_appendf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;\n",
+			    APPLICATION_ID, STORE_VERSION);
+	array_for_each(table, schema__tables)
+		add_definition(sql, table);
+	sqlite3_str_appendall(sql, views);
+	text = sqlite3_str_finish(sql);
+	result = text ? sqlite3_exec(db, text, NULL, NULL, NULL) : SQLITE_NOMEM;
+	sqlite3_free(text);
+	return result;
+}
+
+static int prepare(sqlite3 *db, sqlite3_str *sql, sqlite3_stmt **statement)
+{
+	char *text = sqlite3_str_finish(sql);
+	int result = text ? sqlite3_prepare_v2(db, text, -1, statement, NULL) : SQLITE_NOMEM;
+
+	sqlite3_free(text);
+	return result;
+}
+
+int schema__prepare_insert(sqlite3 *db, enum table_id id, sqlite3_stmt **statement)
+{
+	sqlite3_str *sql = sqlite3_str_new(db);
+
+	sqlite3_str_appendf(sql, "INSERT INTO %s VALUES (NULL", schema__tables[id].name);
+	for (size_t i = 0; i < schema__tables[id].count; i++)
+		sqlite3_str_appendall(sql, ", ?");
+	sqlite3_str_appendall(sql, ")");
+	return prepare(db, sql, statement);
+}
+
+int schema__prepare_select(sqlite3 *db, enum table_id id, sqlite3_stmt **statement)
+{
+	sqlite3_str *sql = sqlite3_str_new(db);
+
+	sqlite3_str_appendall(sql, "SELECT id");
+	for (size_t i = 0; i < schema__tables[id].count; i++)
+		sqlite3_str_appendf(sql, ", %s", schema__tables[id].fields[i].name);
+	sqlite3_str_appendf(sql, " FROM %s ORDER BY rowid", schema__tables[id].name);
+	return prepare(db, sql, statement);
+}

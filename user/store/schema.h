@@ -1,0 +1,125 @@
+/* The tables of a store. One description creates, writes and reads each of them. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "profile/profile.h"
+
+#define APPLICATION_ID 0x6d747263 /* "mtrc" */
+
+/* A table refers only to earlier ones, or to its own earlier rows. */
+enum table_id {
+	TABLE_WINDOWS,
+	TABLE_NOTES,
+	TABLE_IMAGES,
+	TABLE_CONTEXTS,
+	TABLE_OBJECTS,
+	TABLE_LOCATIONS,
+	TABLE_FUNCTIONS,
+	TABLE_FRAMES,
+	TABLE_PLACES,
+	TABLE_EVENTS,
+	TABLE_PMUS,
+	TABLE_CODE_ROWS,
+	TABLE_LATENCIES,
+	TABLE_DATA_ROWS,
+	TABLE_OTHER_ROWS,
+	TABLE_ACCESSES,
+	TABLE_DATA_SOURCES,
+	TABLE_COUNT,
+};
+
+struct blob {
+	const u8 *bytes;
+	u32 size;
+};
+
+/* A row of any table. References are numbers: the first row of a table is 0. */
+struct stored {
+	u32 owner; /* the window, event or code row that it belongs to */
+	struct blob blob;
+	union {
+		struct capture_info window;
+		const char *note;
+		struct image image;
+		struct context_key context;
+		struct {
+			struct object object;
+			u32 object_image;
+		};
+		struct {
+			struct location location;
+			const char *source_file;
+			u32 source_line;
+		};
+		struct function_key function;
+		struct frame_key frame;
+		struct place place;
+		struct event event;
+		struct {
+			u32 cpu;
+			const char *name;
+		} pmu;
+		struct code_row code;
+		struct {
+			u32 bucket;
+			u64 samples;
+		} latency;
+		struct data_row data;
+		struct other_row other;
+		struct {
+			struct access access;
+			u16 access_size;
+			bool access_inferred;
+		};
+		struct {
+			u64 word;
+			const char *op, *level, *snoop, *tlb, *locked, *blocked;
+		} source;
+	};
+};
+
+enum field_type {
+	FIELD_NUMBER,
+	FIELD_FLAG,	 /* 1 if the member has the bit `detail` */
+	FIELD_GUARDED,	 /* a number, or NULL unless the bool at offset `detail` is set */
+	FIELD_REFERENCE, /* to the table `detail` */
+	FIELD_NAME,	 /* an enum, as one of `names` */
+	FIELD_TEXT,
+	FIELD_SHARE, /* a double from 0 to 1 */
+	FIELD_BLOB,
+};
+
+struct field {
+	const char *name;
+	u32 offset, size; /* of its member of struct stored */
+	enum field_type type;
+	u32 detail;
+	const char *const *names;
+	u64 limit; /* if not 0, values are below it */
+	bool nullable;
+	u64 null; /* the value that stands for NULL; references count from the next one */
+};
+
+struct table_schema {
+	const char *name;
+	const struct field *fields; /* they follow the column `id` */
+	size_t count;
+};
+
+extern const struct table_schema schema__tables[TABLE_COUNT];
+
+/* These return SQLite's result codes. */
+int schema__create(sqlite3 *db);
+int schema__prepare_insert(sqlite3 *db, enum table_id id, sqlite3_stmt **statement);
+int schema__prepare_select(sqlite3 *db, enum table_id id, sqlite3_stmt **statement);
+
+static inline void cleanup_statement(sqlite3_stmt **statement)
+{
+	sqlite3_finalize(*statement);
+}
+
+static inline void cleanup_database(sqlite3 **db)
+{
+	sqlite3_close(*db);
+}
