@@ -280,6 +280,8 @@ static void merge_objects(struct merger *merger)
 		object.binary = NO_ID;
 		if (of_image)
 			object.key.instance = merger->images.items[object.key.instance];
+		else if (object.key.kind == OBJECT_KERNEL)
+			object.key.instance = 0;
 		for (;; object.key.instance++) {
 			joined = profile__add_object(merger->into, &object);
 			if (of_image ||
@@ -395,9 +397,9 @@ static void merge_pmus(struct profile *into, struct sampling *sum, const struct 
 {
 	for (size_t cpu = 0; is_first && cpu < from->pmus.len; cpu++)
 		vec_push(&sum->pmus, profile__string(into, from->pmus.items[cpu]));
+	sum->pmus.len = MIN(sum->pmus.len, from->pmus.len);
 	for (size_t cpu = 0; cpu < sum->pmus.len; cpu++) {
-		if (cpu >= from->pmus.len ||
-		    !same_text(sum->pmus.items[cpu], from->pmus.items[cpu]))
+		if (!same_text(sum->pmus.items[cpu], from->pmus.items[cpu]))
 			sum->pmus.items[cpu] = NULL;
 	}
 }

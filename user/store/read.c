@@ -268,6 +268,8 @@ static bool read_tables(struct reader *reader, sqlite3 *db, const char *path, st
 		if (row_readers[id] && !read_table(reader, id, db, path, error))
 			return false;
 	}
+	vec_for_each(event, &reader->events)
+		event->sum->hardware.pmus.len = MIN(event->sum->hardware.pmus.len, event->pmus);
 	for (size_t i = 0; i < reader->code_rows.len; i++) {
 		const struct totals *rest = &reader->code_rows.items[i].unexplained;
 

@@ -27,11 +27,9 @@ _Static_assert(LOSS_COUNT == 5 && VERDICT_COUNT == 12, "each needs a column of `
 	FIELD(column, member, FIELD_REFERENCE, table, .null = NO_ID)
 #define REFERENCE_OR(column, member, table, none) \
 	FIELD(column, member, FIELD_REFERENCE, table, .nullable = true, .null = (none))
-/* NOLINTBEGIN(bugprone-macro-parentheses): `row` is a member's name */
 #define TOTALS(row)                                                                 \
 	NUMBER("samples", row.totals.samples), NUMBER("period", row.totals.period), \
 		NUMBER("weight", row.totals.weight), NUMBER("weighed", row.totals.weighed)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const char *const object_kinds[] = {
 	[OBJECT_UNKNOWN] = "unknown",
