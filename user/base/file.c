@@ -1,8 +1,12 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdarg.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 __attribute__((format(printf, 1, 0))) static FILE *open_formatted(const char *format,
 								  va_list arguments)
@@ -63,4 +67,29 @@ size_t file__read_at(int fd, u64 offset, void *buffer, size_t size)
 		done += got;
 	}
 	return done;
+}
+
+int file__handle_under(const char *root, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	AUTO_CLOSE int directory = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return directory < 0 ? -1 : (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
+}
+
+int file__reopen_regular(int handle)
+{
+	struct stat status;
+	char link[32];
+	int fd = -1;
+
+	if (handle < 0)
+		return -1;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	/* O_NONBLOCK keeps a lease on the file from stalling us. */
+	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode))
+		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	close(handle);
+	return fd;
 }

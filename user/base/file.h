@@ -11,3 +11,8 @@ PRINTF_LIKE(3) bool file__line(char *line, size_t size, const char *path_format,
 long file__number(const char *path, long fallback);
 /* Reads at an offset until `size` bytes or the end. Returns how many it got. */
 size_t file__read_at(int fd, u64 offset, void *buffer, size_t size);
+
+/* An O_PATH descriptor for a path under `root`, out of which no link and no ".." leads. */
+int file__handle_under(const char *root, const char *path);
+/* Closes an O_PATH descriptor, and opens what it stood for if that is a regular file. Else -1. */
+int file__reopen_regular(int handle);

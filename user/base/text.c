@@ -191,3 +191,26 @@ void suggestion__offer(struct suggestion *suggestion, const char *name)
 	suggestion->best = name;
 	suggestion->distance = distance;
 }
+
+char *text__hex(const u8 *bytes, size_t size)
+{
+	struct writer out = writer__over(alloc__zeroed(2 * size + 1, 1), 2 * size + 1);
+
+	for (size_t i = 0; i < size; i++)
+		writer__add(&out, "%02x", bytes[i]);
+	return out.buffer;
+}
+
+void text__write_separated(FILE *out, const char *separator, bool first, const char *text)
+{
+	const char *found;
+
+	if (!first)
+		fputs(separator, out);
+	while ((found = strstr(text, separator))) {
+		fprintf(out, "%.*s%c", (int)(found - text), text,
+			strchr(separator, '.') ? '_' : '.');
+		text = found + strlen(separator);
+	}
+	fputs(text, out);
+}

@@ -28,6 +28,11 @@ size_t text__width(const char *text);
 /* A new string of at most `width` columns, whose middle is ".." if it had to be cut. */
 char *text__shorten(const char *text, size_t width);
 
+/* Writes one value of a line, so that whatever splits it at the separator finds none inside. */
+void text__write_separated(FILE *out, const char *separator, bool first, const char *text);
+/* A new string with two digits for each byte. */
+char *text__hex(const u8 *bytes, size_t size);
+
 /* Adds the trimmed, non-empty items of "a, b". Commas inside <> and () belong to C++ names. */
 void text__split_list(const char *list, vec_string *items);
 

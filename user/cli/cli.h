@@ -8,23 +8,35 @@
 enum {
 	STATUS_OK,
 	STATUS_FAILURE,
-	STATUS_USAGE
+	STATUS_USAGE,
+	STATUS_REGRESSION, /* diff --fail-above */
 };
-
-/* Each gets the arguments from its own name on, and returns the exit status. */
-int cli__sample(int argc, char **argv);
-int cli__doctor(int argc, char **argv);
 
 struct subcommand {
-	const char *name;
+	const char *name; /* NULL for memtrace itself */
+	const char *arguments;
 	const char *summary;
-	int (*run)(int argc, char **argv);
+	/* One that takes options from the table gets them checked, and returns the exit status. */
+	enum command_id command;
+	int (*run)(const struct options *options);
+	/* Any other gets the arguments from its own name on. */
+	int (*run_raw)(int argc, char **argv);
 };
+
+int cli__sample(const struct options *options);
+int cli__record(const struct options *options);
+int cli__report(const struct options *options);
+int cli__script(const struct options *options);
+int cli__diff(const struct options *options);
+int cli__doctor(int argc, char **argv);
 
 /* Entry `index` of the table, or NULL past its end. */
 const struct subcommand *subcommands__at(size_t index);
 
 /* Prints an error, and returns the exit status for it. */
 int cli__fail(const struct error *error);
-bool cli__parse(int argc, char **argv, struct options *options, struct error *error);
-void cli__print_help(void);
+void cli__warn(const char *sentence);
+/* `options` has its command set. */
+bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, struct options *options,
+		struct error *error);
+void cli__print_help(const struct subcommand *subcommand);

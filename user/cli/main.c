@@ -4,28 +4,43 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "pipeline/options_check.h"
 
-static int run_help(int argc UNUSED, char **argv UNUSED)
-{
-	cli__print_help();
-	return STATUS_OK;
-}
+static int run_help(int argc, char **argv);
 
+/* clang-format off */
 static const struct subcommand subcommands[] = {
-	{ "doctor", "say what works here, what does not, and how to get it", cli__doctor },
-	{ "help", "show this help", run_help },
+	{ NULL, "TARGET [CAPTURE] [VIEW]", "sample, then print the report",
+	  COMMAND_SAMPLE, cli__sample, NULL },
+	{ "record", "TARGET [CAPTURE]", "sample into a store",
+	  COMMAND_RECORD, cli__record, NULL },
+	{ "report", "[-i FILE]... [VIEW]", "report on stores and perf.data files, merged",
+	  COMMAND_REPORT, cli__report, NULL },
+	{ "script", "[-i FILE] [-F FIELDS]", "print a line for each sample or stored row",
+	  COMMAND_SCRIPT, cli__script, NULL },
+	{ "diff", "OLD NEW [VIEW]", "show what changed between two recordings",
+	  COMMAND_DIFF, cli__diff, NULL },
+	{ "doctor", "[--self-test]", "say what works here, what does not, and how to get it",
+	  .run_raw = cli__doctor },
+	{ "help", "[COMMAND]", "show this help, or a command's", .run_raw = run_help },
 };
+/* clang-format on */
 
 const struct subcommand *subcommands__at(size_t index)
 {
 	return index < ARRAY_SIZE(subcommands) ? &subcommands[index] : NULL;
 }
 
-int cli__fail(const struct error *error)
+void cli__warn(const char *sentence)
 {
-	AUTO_FREE char *message = text__printable(error->message);
+	AUTO_FREE char *message = text__printable(sentence);
 
 	fprintf(stderr, "memtrace: %s\n", message);
+}
+
+int cli__fail(const struct error *error)
+{
+	cli__warn(error->message);
 	return error->usage ? STATUS_USAGE : STATUS_FAILURE;
 }
 
@@ -38,17 +53,40 @@ static void occupy_standard_streams(void)
 	}
 }
 
+static int run(const struct subcommand *subcommand, int argc, char **argv)
+{
+	CLEANUP(options__free)
+	struct options options = { .command = subcommand->command, .load.warn = cli__warn };
+	struct error error;
+
+	if (subcommand->run_raw)
+		return subcommand->run_raw(argc, argv);
+	if (!cli__parse(argc, argv, subcommand, &options, &error))
+		return cli__fail(&error);
+	if (options.help)
+		cli__print_help(subcommand);
+	else if (options.version)
+		puts("memtrace " MEMTRACE_VERSION);
+	else if (!options__finish(&options, &error))
+		return cli__fail(&error);
+	else
+		return subcommand->run(&options);
+	return STATUS_OK;
+}
+
 static int dispatch(int argc, char **argv)
 {
 	struct suggestion suggestion = {};
 	struct error error;
 
 	if (argc < 2 || argv[1][0] == '-')
-		return cli__sample(argc, argv);
+		return run(subcommands, argc, argv);
 	suggestion.typed = argv[1];
 	array_for_each(subcommand, subcommands) {
+		if (!subcommand->name)
+			continue;
 		if (strcmp(argv[1], subcommand->name) == 0)
-			return subcommand->run(argc - 1, argv + 1);
+			return run(subcommand, argc - 1, argv + 1);
 		suggestion__offer(&suggestion, subcommand->name);
 	}
 	if (suggestion.best)
@@ -60,6 +98,16 @@ static int dispatch(int argc, char **argv)
 			   "memtrace -p PID)",
 			   argv[1]);
 	return cli__fail(&error);
+}
+
+static int run_help(int argc, char **argv)
+{
+	array_for_each(subcommand, subcommands) {
+		if (argc > 1 && subcommand->name && strcmp(argv[1], subcommand->name) == 0)
+			return run(subcommand, 2, (char *[]){ argv[1], "--help", NULL });
+	}
+	cli__print_help(subcommands);
+	return STATUS_OK;
 }
 
 int main(int argc, char **argv)

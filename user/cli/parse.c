@@ -71,25 +71,31 @@ static bool refuse(int code, const char *word, struct error *error)
 	return fail_usage(error, "unknown option --%s (see memtrace --help)", name);
 }
 
-bool cli__parse(int argc, char **argv, struct options *options, struct error *error)
+static bool refuse_misplaced(const struct option_entry *entry, const struct subcommand *subcommand,
+			     struct error *error)
 {
-	CLEANUP(getopt_tables__free) struct getopt_tables tables = {};
-	const char *word;
+	const struct subcommand *other;
+	size_t i = 0;
 
-	build_tables(&tables);
-	while ((word = optind < argc ? argv[optind] : NULL)) {
-		int code = getopt_long(argc, argv, tables.letters, tables.longs.items, NULL);
-		const struct option_entry *entry = entry_for(code, word);
-
-		if (code == -1)
+	while ((other = subcommands__at(i++))) {
+		if (other->name && (option__commands(entry) & other->command))
 			break;
-		if (!entry)
-			return refuse(code, word, error);
-		if (!entry->apply(options, optarg, error))
-			return false;
 	}
-	if (!word)
+	return fail_usage(error, "%s takes no --%s (memtrace %s does)",
+			  subcommand->name ?: "a live run", entry->name, other ? other->name : "");
+}
+
+/* `word` is the first that is no option. What follows a -- is a command, or else files. */
+static bool take_rest(int argc, char **argv, const char *word, struct options *options,
+		      struct error *error)
+{
+	if (options->command & COMMANDS_THAT_LOAD) {
+		while (optind < argc) {
+			if (!options__add_input(options, argv[optind++], error))
+				return false;
+		}
 		return true;
+	}
 	if (strcmp(word, "--") != 0)
 		return fail_usage(error,
 				  "unexpected argument '%s' (a command to run goes after --, and "
@@ -98,4 +104,33 @@ bool cli__parse(int argc, char **argv, struct options *options, struct error *er
 	if (optind == argc)
 		return fail_usage(error, "-- needs a command after it");
 	return options__set_command(options, argv + optind, error);
+}
+
+bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, struct options *options,
+		struct error *error)
+{
+	CLEANUP(getopt_tables__free) struct getopt_tables tables = {};
+	const char *word;
+
+	build_tables(&tables);
+	while ((word = optind < argc ? argv[optind] : NULL)) {
+		int code = getopt_long(argc, argv, tables.letters, tables.longs.items, NULL);
+		const struct option_entry *entry = entry_for(code, word);
+		bool applied;
+
+		if (code == -1 &&
+		    ((options->command & COMMANDS_THAT_SAMPLE) || strcmp(word, "--") == 0))
+			return take_rest(argc, argv, word, options, error);
+		if (code == -1)
+			applied = options__add_input(options, argv[optind++], error);
+		else if (!entry)
+			applied = refuse(code, word, error);
+		else if (!(option__commands(entry) & options->command))
+			applied = refuse_misplaced(entry, subcommand, error);
+		else
+			applied = entry->apply(options, optarg, error);
+		if (!applied)
+			return false;
+	}
+	return true;
 }

@@ -1,4 +1,5 @@
-/* memtrace TARGET: sample, then print the report. */
+/* memtrace TARGET and memtrace record: sample, then print the report or save it. */
+#include <limits.h>
 #include <sys/ioctl.h>
 
 #include "base/text.h"
@@ -48,39 +49,70 @@ static void show_progress(void *context, const struct progress *progress)
 	line->next_update = shares_terminal ? UINT64_MAX : progress->elapsed + PROGRESS_INTERVAL;
 }
 
-static int sample_and_report(const struct options *options)
+static bool run_capture(struct capture *capture, const struct options *options, struct error *error)
 {
 	struct progress_line line = { .options = &options->capture };
+	bool succeeded;
+
+	if (options->store) {
+		capture->draft = draft__open(options->store, error);
+		if (!capture->draft)
+			return false;
+	}
+	if (isatty(STDERR_FILENO)) {
+		capture->on_progress = show_progress;
+		capture->context = &line;
+	}
+	succeeded = capture__run(capture, &options->capture, error);
+	capture->context = NULL;
+	return succeeded;
+}
+
+int cli__sample(const struct options *options)
+{
 	CLEANUP(capture__free) struct capture capture = {};
 	CLEANUP(output__close) struct output output = {};
+	int status = STATUS_OK;
 	struct error error;
 
 	capture__init(&capture);
-	if (isatty(STDERR_FILENO)) {
-		capture.on_progress = show_progress;
-		capture.context = &line;
-	}
 	if (!output__open(&output, &options->output, &error) ||
-	    !capture__run(&capture, &options->capture, &error) ||
+	    !run_capture(&capture, options, &error))
+		status = cli__fail(&error);
+	/* A store that could not be written should not cost the report too. */
+	if (capture.complete &&
 	    !output__write(&output, capture.collection.profile, &options->view, &error))
-		return cli__fail(&error);
-	return command__wait(&capture.command);
+		status = cli__fail(&error);
+	return status ?: command__wait(&capture.command);
 }
 
-int cli__sample(int argc, char **argv)
+static void tell_what_was_saved(const struct profile *profile, const char *path)
 {
-	CLEANUP(options__free) struct options options = {};
+	char sentence[PATH_MAX + 512];
+	struct writer out = writer__over(sentence, sizeof(sentence));
+	u64 lost = 0;
+
+	vec_for_each(note, &profile->info.notes)
+		cli__warn(*note);
+	vec_for_each(event, &profile->events) {
+		writer__add(&out, "%s %" PRIu64 " samples of '%s'", out.length ? "," : "Saved",
+			    (u64)(event__row_totals(*event).samples +
+				  event__other_totals(*event).samples),
+			    (*event)->name);
+		lost += event__lost(*event);
+	}
+	writer__add(&out, " to %s; %" PRIu64 " lost.", path, lost);
+	cli__warn(sentence);
+}
+
+int cli__record(const struct options *options)
+{
+	CLEANUP(capture__free) struct capture capture = {};
 	struct error error;
 
-	if (!cli__parse(argc, argv, &options, &error))
+	capture__init(&capture);
+	if (!run_capture(&capture, options, &error))
 		return cli__fail(&error);
-	if (options.help)
-		cli__print_help();
-	else if (options.version)
-		puts("memtrace " MEMTRACE_VERSION);
-	else if (!options__finish(&options, &error))
-		return cli__fail(&error);
-	else
-		return sample_and_report(&options);
-	return STATUS_OK;
+	tell_what_was_saved(capture.collection.profile, options->store);
+	return command__wait(&capture.command);
 }

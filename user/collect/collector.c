@@ -36,6 +36,8 @@ struct collector {
 	u64 next_drain;
 	u64 drain_interval;
 	u64 previous_flip;
+	bool is_command;
+	bool target_ended;
 };
 
 void collection__init(struct collection *collection)
@@ -195,6 +197,7 @@ struct collector *collector__start(const struct capture_options *options, u32 co
 	u64 descriptor_limit = privileges__raise_descriptor_limit();
 
 	collector->collection = collection;
+	collector->is_command = options->target == TARGET_COMMAND;
 	if (!privileges__check_descriptors(
 		    (options->target == TARGET_PROCESSES ? options->ids.len : 1) + 2, error) ||
 	    !target__find(&collector->target, options, command_pid, error) ||
@@ -257,7 +260,8 @@ bool collector__step(struct collector *collector, int wake_fd)
 			wait->fd = -1;
 	}
 	now = clock__now();
-	if (now >= collector->deadline || target__has_ended(&collector->target))
+	collector->target_ended = target__has_ended(&collector->target);
+	if (now >= collector->deadline || collector->target_ended)
 		return false;
 	if (now < collector->next_drain && !drain__is_due(&collector->drain)) {
 		apply_sideband(collector);
@@ -277,6 +281,10 @@ void collector__finish(struct collector *collector)
 
 	samplers__stop(&collector->attachment.samplers);
 	profile->info.duration = clock__now() - collector->started;
+	if (!collector->target_ended)
+		profile->info.coverage = COVERAGE_WINDOW;
+	else if (collector->is_command)
+		profile->info.coverage = COVERAGE_WHOLE;
 	drain_tables(collector);
 	ledger__close(profile, &collector->plan, &collector->programs,
 		      &collector->attachment.samplers);

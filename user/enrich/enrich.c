@@ -6,18 +6,11 @@
 #include "symbols/relocations.h"
 #include "symbols/symtab.h"
 
+#define MAX_FUNCTION_BYTES (1 << 20)
+
 struct known_name {
 	const void *key; /* the struct symbol */
 	const char *name;
-};
-
-struct enricher {
-	struct profile *profile;
-	struct binaries *binaries;
-	struct kallsyms *kallsyms;
-	struct table names;	/* a function has many locations, and demangling is slow */
-	const char *unreadable; /* one of the files that have samples but cannot be read */
-	bool kernel_hidden;
 };
 
 static const char *name_of(struct enricher *enricher, struct binary *binary,
@@ -44,29 +37,48 @@ static const char *plt_name(struct profile *profile, const struct plt_entry *ent
 	return profile__string(profile, name);
 }
 
-static void find_function(struct enricher *enricher, struct binary *binary,
-			  struct location *location)
+/* Where to look for a location's function: a call can be the last instruction of one. */
+static u64 inside_instruction(const struct location *location)
 {
-	const struct symbol *symbol = symtab__function(binary, location->address);
+	return location->address - (location->key.version == RETURN_ADDRESS);
+}
+
+static bool find_function(struct enricher *enricher, struct binary *binary,
+			  struct location *location, struct range *bounds)
+{
+	u64 address = inside_instruction(location);
+	const struct symbol *symbol = symtab__function(binary, address);
 	const char *name = symbol ? name_of(enricher, binary, symbol) : NULL;
 	const struct plt_entry *entry = NULL;
-	struct range frame;
 
 	/* mold gives PLT entries symbols of its own spelling. */
 	if (!name || strstr(name, "$plt"))
-		entry = relocations__plt_entry(binary, location->address);
+		entry = relocations__plt_entry(binary, address);
 	if (entry) {
 		location->symbol = plt_name(enricher->profile, entry);
-		location->function = entry->range.start;
+		*bounds = entry->range;
 	} else if (symbol) {
 		location->symbol = name;
-		location->function = symbol->start;
-	} else if (frames__find(binary, location->address, &frame)) {
-		location->function = frame.start;
-	} else {
-		return;
+		*bounds = (struct range){ symbol->start, symbol->start + symbol->size };
+	} else if (!frames__find(binary, address, bounds)) {
+		return false;
 	}
-	location->has_function = true;
+	location->function = bounds->start;
+	return location->has_function = true;
+}
+
+static void keep_code(struct profile *profile, struct binary *binary, u32 object,
+		      struct range bounds)
+{
+	size_t size = bounds.end - bounds.start;
+	AUTO_FREE u8 *bytes = NULL;
+
+	if (size > MAX_FUNCTION_BYTES ||
+	    table__find(&profile->functions, &(struct function_key){ bounds.start, object }))
+		return;
+	bytes = alloc__zeroed(size, 1);
+	if (size && binary__read(binary, bounds.start, bytes, size) == size)
+		profile__add_function(profile, object, bounds.start, bytes, size);
 }
 
 static struct binary *binary_of(const struct enricher *enricher, u32 object)
@@ -79,14 +91,19 @@ static struct binary *binary_of(const struct enricher *enricher, u32 object)
 static void enrich_file_code(struct enricher *enricher, struct location *location)
 {
 	struct binary *binary = binary_of(enricher, location->key.object);
+	u64 back = location->key.version == RETURN_ADDRESS;
+	struct range bounds;
+	bool has_function;
 
-	if (!binary)
+	if (!binary ||
+	    !binary__code_address(binary, location->key.offset - back, &location->address))
 		return;
-	if (binaries__descriptor(binary) < 0 && binary->inode)
-		enricher->unreadable = binary->path;
-	if (!binary__code_address(binary, location->key.offset, &location->address))
+	location->address += back;
+	has_function = find_function(enricher, binary, location, &bounds);
+	if (back)
 		return;
-	find_function(enricher, binary, location);
+	if (has_function && enricher->keeps_code)
+		keep_code(enricher->profile, binary, location->key.object, bounds);
 	if (!location->byte_count && binary->bits) {
 		location->bits = binary->bits;
 		location->byte_count = binary__read(binary, location->address, location->bytes,
@@ -97,16 +114,19 @@ static void enrich_file_code(struct enricher *enricher, struct location *locatio
 static void enrich_kernel_code(struct enricher *enricher, struct location *location)
 {
 	struct kernel_function function;
+	const char *module;
 
-	if (kallsyms__find(enricher->kallsyms, location->address, &function)) {
-		location->symbol = profile__string(enricher->profile, function.name);
-		location->module = profile__string(enricher->profile, function.module);
-		location->function = function.start;
-		location->has_function = true;
-	} else if (!enricher->kernel_hidden && !kallsyms__available(enricher->kallsyms)) {
-		enricher->kernel_hidden = true;
-		profile__note(enricher->profile, "No kernel names: " KALLSYMS_HIDDEN ".");
-	}
+	if (location->symbol ||
+	    !kallsyms__find(enricher->kallsyms, inside_instruction(location), &function))
+		return;
+	module = profile__string(enricher->profile, function.module);
+	/* A recording says for itself which module an address is in. */
+	if (enricher->kallsyms->layout && module != location->module)
+		return;
+	location->symbol = profile__string(enricher->profile, function.name);
+	location->module = module;
+	location->function = function.start;
+	location->has_function = true;
 }
 
 static void enrich_location(struct enricher *enricher, struct location *location)
@@ -137,21 +157,26 @@ static void enrich_place(struct enricher *enricher, struct place *place)
 		place->variable = name_of(enricher, binary, symbol);
 }
 
-void enrich__profile(struct profile *profile, struct binaries *binaries, struct kallsyms *kallsyms)
+struct enricher enricher__of(struct profile *profile, struct binaries *binaries,
+			     struct kallsyms *kallsyms)
 {
-	struct enricher enricher = { .profile = profile,
-				     .binaries = binaries,
-				     .kallsyms = kallsyms,
-				     .names = TABLE_OF(struct known_name) };
+	return (struct enricher){ .profile = profile,
+				  .binaries = binaries,
+				  .kallsyms = kallsyms,
+				  .names = TABLE_OF(struct known_name) };
+}
 
-	table_for_each(struct location, location, &profile->locations)
-		enrich_location(&enricher, location);
-	table_for_each(struct place, place, &profile->places)
-		enrich_place(&enricher, place);
-	if (enricher.unreadable)
-		profile__note(
-			profile,
-			"Some code has no names: its file was gone, changed or unreadable (%s).",
-			enricher.unreadable);
-	table__free(&enricher.names);
+void enricher__free(struct enricher *enricher)
+{
+	table__free(&enricher->names);
+}
+
+void enricher__catch_up(struct enricher *enricher)
+{
+	struct profile *profile = enricher->profile;
+
+	while (enricher->locations_done < profile->locations.len)
+		enrich_location(enricher, profile__location(profile, enricher->locations_done++));
+	while (enricher->places_done < profile->places.len)
+		enrich_place(enricher, profile__place(profile, enricher->places_done++));
 }

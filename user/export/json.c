@@ -29,8 +29,8 @@ static void put_hardware(json_t *summary, const struct event *event)
 	json__put_known(summary, "ldlat", sampling->ldlat, sampling->ldlat != 0);
 	json__put_count(summary, "inexact_samples",
 			event__flagged_totals(event, CODE_INEXACT).samples);
-	json__put_count(summary, "throttles", sampling->throttles);
-	json__put(summary, "running_share", json_real(sampling->running_share));
+	json__put(summary, "running_share",
+		  event->imported ? json_null() : json_real(sampling->running_share));
 }
 
 static bool is_counted(const struct event *event, enum loss loss)
@@ -63,6 +63,8 @@ static json_t *summary_of(const struct hist *hist)
 	json__put_known(summary, "sample_period", event->period, event->period != 0);
 	json__put_count(summary, "kernel_samples", hist->kernel.samples);
 	json__put_count(summary, "lost_addresses", event->lost_addresses);
+	if (event->kind == EVENT_MEMORY || event->imported)
+		json__put_count(summary, "throttles", event->hardware.throttles);
 	if (event->kind == EVENT_MEMORY)
 		put_hardware(summary, event);
 	if (event->kind == EVENT_STALL) {
@@ -93,7 +95,9 @@ void json__write_report(FILE *out, const struct profile *profile, const struct v
 
 	json__put_count(run, "schema", JSON_SCHEMA);
 	json__put(run, "target", json__string(profile->info.target));
-	json__put(run, "duration", json_real((double)profile->info.duration / NS_PER_SECOND));
+	json__put(run, "duration",
+		  profile->info.duration ? json_real((double)profile->info.duration / NS_PER_SECOND)
+					 : json_null());
 	json__put_count(run, "lost_mapping_records", profile->info.lost_mapping_records);
 	vec_for_each(note, &profile->info.notes)
 		json_array_append_new(notes, json__string(*note));

@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 
-/* ASCII only, so that no name can steer a terminal. */
-#define DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9))
+#define USUAL_PRECISION JSON_REAL_PRECISION(9)
 
 json_t *json__string(const char *text)
 {
@@ -60,6 +59,8 @@ void json__put_column(json_t *row, const struct column *column, const struct ent
 
 void json__dump(FILE *out, json_t *value, size_t flags)
 {
-	json_dumpf(value, out, DUMP_FLAGS | flags);
+	/* ASCII only, so that no name can steer a terminal. */
+	flags |= JSON_ENSURE_ASCII;
+	json_dumpf(value, out, flags & JSON_REAL_PRECISION(31) ? flags : flags | USUAL_PRECISION);
 	json_decref(value);
 }

@@ -57,10 +57,26 @@ static u64 function_address(const struct row *row)
 	return object_of(row)->key.kind == OBJECT_FILE ? location->address : 0;
 }
 
+/* Each boot puts the kernel somewhere else, so its functions go by their names. */
+static bool is_named_kernel_code(const struct row *row)
+{
+	return row__location(row)->symbol && object_of(row)->key.kind == OBJECT_KERNEL;
+}
+
+static struct identity identify_kernel_code(const struct location *location, u64 offset)
+{
+	const char *module = location->module ?: "";
+
+	return (struct identity){ location->symbol,
+				  { hash__bytes(module, strlen(module)) | 1ULL << 63, offset } };
+}
+
 struct identity identify_symbol(const struct row *row, struct strings *scratch UNUSED)
 {
 	const struct location *location = row__location(row);
 
+	if (is_named_kernel_code(row))
+		return identify_kernel_code(location, 0);
 	return (struct identity){ location->symbol,
 				  { location->key.object, function_address(row) } };
 }
@@ -80,6 +96,8 @@ struct identity identify_code_symbol(const struct row *row, struct strings *scra
 {
 	const struct location *location = row__location(row);
 
+	if (is_named_kernel_code(row))
+		return identify_kernel_code(location, location->address - location->function);
 	return (struct identity){ location->symbol,
 				  { location->key.object, location->key.offset } };
 }

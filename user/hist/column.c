@@ -92,11 +92,16 @@ const struct column *columns__parse(const char *name, const char *option, struct
 	return NULL;
 }
 
-void column__format(const struct column *column, const struct entry *entry, struct cell *cell)
+void cell__clear(struct cell *cell)
 {
 	cell->kind = CELL_UNKNOWN;
 	cell->prefix = "";
 	cell->text[0] = cell->suffix[0] = '\0';
+}
+
+void column__format(const struct column *column, const struct entry *entry, struct cell *cell)
+{
+	cell__clear(cell);
 	column->format(entry, cell);
 }
 

@@ -90,6 +90,7 @@ void column__format(const struct column *column, const struct entry *entry, stru
 int identity__compare(const struct identity *a, const struct identity *b);
 
 /* For the functions in the table. A NULL text leaves the cell unknown. */
+void cell__clear(struct cell *cell);
 void cell__set_text(struct cell *cell, const char *text);
 PRINTF_LIKE(2) void cell__print(struct cell *cell, const char *format, ...);
 void cell__set_integer(struct cell *cell, u64 value);

@@ -31,7 +31,7 @@ static bool matches(const vec_string *names, const char *key, const struct row *
 	return false;
 }
 
-static bool passes_filters(const struct view *view, const struct row *row)
+bool hist__accepts(const struct view *view, const struct row *row)
 {
 	u32 object;
 
@@ -99,7 +99,7 @@ static void group_rows(struct grouping *grouping, const struct view *view)
 
 	for (u32 id = 0; id < event->code_rows.len; id++) {
 		row.code = event__code_row(event, id);
-		wanted[id] = passes_filters(view, &row);
+		wanted[id] = hist__accepts(view, &row);
 		if (!wanted[id])
 			totals__add(&hist->filtered, &row.code->totals);
 		else if (!by_data)
@@ -126,7 +126,7 @@ static void group_other_rows(struct grouping *grouping, const struct view *view)
 		code->key.location = NO_ID;
 		code->key.context = other->key.context;
 		code->totals = other->totals;
-		if (passes_filters(view, &row))
+		if (hist__accepts(view, &row))
 			add_row(grouping, &row, &code->totals);
 		else
 			totals__add(&hist->filtered, &code->totals);

@@ -46,5 +46,7 @@ static inline bool row__is_other(const struct row *row)
 
 void hist__free(struct hist *hist);
 
+/* Whether a row passes a view's filters. */
+bool hist__accepts(const struct view *view, const struct row *row);
 /* Some samples' percentage of the whole event. */
 double hist__share(const struct hist *hist, const struct totals *totals);

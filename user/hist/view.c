@@ -72,6 +72,12 @@ static bool names_a_key(const vec_column *columns)
 	return false;
 }
 
+bool view__has_default_keys(const struct view *view)
+{
+	return !(names_a_key(&view->sort) && !view->sort_extends) &&
+	       !(names_a_key(&view->fields) && !view->fields_extend);
+}
+
 static bool has_several_programs(const struct profile *profile)
 {
 	const char *seen = NULL;
@@ -101,16 +107,16 @@ static void add_named(vec_column *shown, const char *const *names)
 static void add_default_keys(vec_column *shown, const struct profile *profile,
 			     const struct event *event, bool for_programs)
 {
-	if (has_several_programs(profile))
+	if (event->kind == EVENT_COUNTER || has_several_programs(profile))
 		ADD_NAMED(shown, "comm");
 	/* As in perf mem report. */
 	if (event->kind == EVENT_MEMORY)
 		ADD_NAMED(shown, "mem", "symbol", "dso", "symbol_daddr", "dso_daddr", "snoop",
 			  "tlb", "locked", "blocked");
-	/* A script finds these whichever source `auto` picks. */
-	if (for_programs)
+	/* As in perf report; and a script finds these whichever source `auto` picks. */
+	if (for_programs || event->kind == EVENT_COUNTER)
 		ADD_NAMED(shown, "dso", "symbol");
-	if (for_programs || event->kind != EVENT_MEMORY)
+	if (for_programs || event->kind == EVENT_STALL || event->kind == EVENT_FAULTS)
 		ADD_NAMED(shown, "symbol_iaddr", event->kind == EVENT_FAULTS ? "fault" : "op",
 			  "insn", "variable");
 }
@@ -119,8 +125,7 @@ struct layout layout__of(const struct view *view, const struct profile *profile,
 			 const struct event *event, bool for_programs)
 {
 	bool own_fields = view->fields.len && !view->fields_extend;
-	bool own_keys = (names_a_key(&view->sort) && !view->sort_extends) ||
-			(own_fields && names_a_key(&view->fields));
+	bool own_keys = !view__has_default_keys(view);
 	struct layout layout = {};
 
 	if (!own_fields)

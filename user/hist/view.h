@@ -28,6 +28,7 @@ void view__free(struct view *view);
 u32 view__flags(const struct view *view);
 /* Whether it leaves the choice of columns to memtrace. */
 bool view__is_default(const struct view *view);
+bool view__has_default_keys(const struct view *view);
 
 struct layout {
 	vec_column shown;

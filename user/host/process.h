@@ -28,7 +28,8 @@ struct mapping {
 	u64 generation; /* of the inode; 0 if unknown */
 	bool executable;
 	bool shared;
-	const char *path; /* or a name such as "[stack]", or "" */
+	const char *path;     /* or a name such as "[stack]", or "" */
+	const char *build_id; /* in hex, where a recording gives one; else NULL */
 };
 
 typedef void mapping_visitor(void *context, const struct mapping *mapping);

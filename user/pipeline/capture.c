@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/signalfd.h>
 
-#include "enrich/enrich.h"
+#include "enrich/missing.h"
 
 struct stop_signals {
 	int fd;
@@ -19,6 +19,7 @@ void capture__init(struct capture *capture)
 
 void capture__free(struct capture *capture)
 {
+	draft__close(&capture->draft);
 	collection__free(&capture->collection);
 	command__wait(&capture->command);
 }
@@ -77,8 +78,19 @@ static bool sample(struct capture *capture, const struct capture_options *option
 	return true;
 }
 
-static bool sample_and_enrich(struct capture *capture, const struct capture_options *options,
-			      struct error *error)
+void capture__name(struct collection *collection, bool keeps_code)
+{
+	CLEANUP(enricher__free)
+	struct enricher enricher =
+		enricher__of(collection->profile, &collection->binaries, &collection->kallsyms);
+
+	enricher.keeps_code = keeps_code;
+	enricher__catch_up(&enricher);
+	missing__note(&enricher);
+}
+
+static bool sample_and_save(struct capture *capture, const struct capture_options *options,
+			    struct error *error)
 {
 	CLEANUP(stop_signals__release)
 	struct stop_signals signals = stop_signals__catch(capture->command.pid != 0);
@@ -88,8 +100,9 @@ static bool sample_and_enrich(struct capture *capture, const struct capture_opti
 		return fail(error, "cannot watch for Ctrl-C: %s", strerror(errno));
 	if (!sample(capture, options, &signals, error))
 		return false;
-	enrich__profile(collection->profile, &collection->binaries, &collection->kallsyms);
-	return true;
+	capture__name(collection, capture->draft != NULL);
+	capture->complete = true;
+	return !capture->draft || draft__commit(capture->draft, collection->profile, error);
 }
 
 bool capture__run(struct capture *capture, const struct capture_options *options,
@@ -98,5 +111,5 @@ bool capture__run(struct capture *capture, const struct capture_options *options
 	if (options->target == TARGET_COMMAND &&
 	    !command__prepare(&capture->command, options->command, error))
 		return false;
-	return sample_and_enrich(capture, options, error);
+	return sample_and_save(capture, options, error);
 }

@@ -3,6 +3,7 @@
 
 #include "collect/collector.h"
 #include "collect/command.h"
+#include "store/store.h"
 
 typedef void progress_handler(void *context, const struct progress *progress);
 
@@ -11,6 +12,8 @@ struct capture {
 	struct command command;
 	progress_handler *on_progress; /* optional; called with NULL when sampling ends */
 	void *context;
+	struct draft *draft; /* optional: where to save the profile. The capture closes it. */
+	bool complete;	     /* the profile is whole, even if it could not be saved */
 };
 
 void capture__init(struct capture *capture);
@@ -20,3 +23,5 @@ void capture__free(struct capture *capture);
 /* Samples until the duration is up, the target ends, or SIGINT, SIGTERM or SIGHUP comes. */
 bool capture__run(struct capture *capture, const struct capture_options *options,
 		  struct error *error);
+/* Gives a finished collection its names, and for a store the code of its functions. */
+void capture__name(struct collection *collection, bool keeps_code);

@@ -1,10 +1,13 @@
 #include "pipeline/options.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "collect/plan.h"
+#include "collect/sources.h"
 #include "host/cpus.h"
 #include "tables.h"
 
@@ -119,6 +122,80 @@ static bool apply_table_size(struct options *options, const char *value, struct 
 			     &options->capture.table_size, error);
 }
 
+static bool apply_sample_cpu(struct options *options, const char *value UNUSED,
+			     struct error *error UNUSED)
+{
+	return options->capture.by_cpu = true;
+}
+
+static bool apply_output(struct options *options, const char *value, struct error *error)
+{
+	options->store = value;
+	return (*value && strcmp(value, "-") != 0) ||
+	       fail_usage(error, "-o needs the path of a file: a store cannot go down a pipe");
+}
+
+bool options__add_input(struct options *options, const char *path, struct error *error)
+{
+	vec_push(&options->load.paths, path);
+	return *path || fail_usage(error, "a file's path is empty");
+}
+
+static bool check_path(const char *path, const char *option, bool is_directory, struct error *error)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0 || access(path, is_directory ? X_OK : R_OK) != 0)
+		return fail(error, "cannot read %s %s: %s", option, path, strerror(errno));
+	return S_ISDIR(status.st_mode) == is_directory ||
+	       fail(error, "%s %s is %s directory", option, path, is_directory ? "no" : "a");
+}
+
+static bool apply_symfs(struct options *options, const char *value, struct error *error)
+{
+	options->load.symfs = value;
+	return check_path(value, "--symfs", true, error);
+}
+
+static bool apply_kallsyms(struct options *options, const char *value, struct error *error)
+{
+	options->load.kallsyms = value;
+	return check_path(value, "--kallsyms", false, error);
+}
+
+/* Such as 1500000, 2.5 or 1e6; or 40k. */
+static bool parse_operations(const char *text, double *operations)
+{
+	char *end;
+	u64 count;
+
+	*operations = strtod(text, &end);
+	if (units__parse_count(text, &count))
+		*operations = (double)count;
+	else if (*end)
+		return false;
+	return isnormal(*operations) && *operations > 0;
+}
+
+static bool apply_operations(struct options *options, const char *value, struct error *error)
+{
+	CLEANUP(vec_string__free) vec_string counts = {};
+
+	text__split_list(value, &counts);
+	return (counts.len == 2 &&
+		parse_operations(counts.items[0], &options->diff.old_operations) &&
+		parse_operations(counts.items[1], &options->diff.new_operations)) ||
+	       fail_usage(error, "--ops takes two positive numbers, such as 1000,1200, not '%s'",
+			  value);
+}
+
+static bool apply_fail_above(struct options *options, const char *value, struct error *error)
+{
+	options->diff.has_threshold = true;
+	return units__parse_percent(value, &options->diff.fail_above) ||
+	       fail_usage(error, "--fail-above takes a percentage from 0 to 100, not '%s'", value);
+}
+
 static bool apply_stdio(struct options *options UNUSED, const char *value UNUSED,
 			struct error *error UNUSED)
 {
@@ -133,8 +210,16 @@ static bool apply_sort(struct options *options, const char *value, struct error 
 static bool apply_fields(struct options *options, const char *value, struct error *error)
 {
 	/* This is how perf record spells --freq. */
-	if (isdigit((u8)value[0]))
+	if (isdigit((u8)value[0]) && (options->command & COMMANDS_THAT_SAMPLE))
 		return apply_frequency(options, value, error);
+	if (options->command == COMMAND_RECORD)
+		return fail_usage(error, "record prints no report, so its -F takes only a rate, "
+					 "such as 997 (memtrace report takes fields)");
+	if (options->command == COMMAND_SCRIPT) {
+		if (!options->script_fields.len)
+			options->view.fields_extend = value[strspn(value, " ")] == '+';
+		return script_fields__parse(&options->script_fields, value, error);
+	}
 	return view__add_fields(&options->view, value, error);
 }
 
@@ -234,42 +319,57 @@ static bool apply_version(struct options *options, const char *value UNUSED,
 
 /* clang-format off */
 static const struct option_entry entries[] = {
-	{ GROUP_TARGET, 'p', "pid", "PID[,PID]", "processes, with all their threads", apply_pid },
-	{ GROUP_TARGET, 0, "tid", "TID", "one thread", apply_tid },
-	{ GROUP_TARGET, 'a', "all-cpus", NULL, "the whole host", apply_all },
-	{ GROUP_TARGET, 'C', "cpu", "CPUS", "all that runs on these CPUs (0,2-3)", apply_cpus },
+	{ GROUP_TARGET, 'p', "pid", "PID[,PID]", "processes, with all their threads", apply_pid, 0 },
+	{ GROUP_TARGET, 0, "tid", "TID", "one thread", apply_tid, 0 },
+	{ GROUP_TARGET, 'a', "all-cpus", NULL, "the whole host", apply_all, 0 },
+	{ GROUP_TARGET, 'C', "cpu", "CPUS", "all that runs on these CPUs (0,2-3)", apply_cpus, 0 },
 
 	{ GROUP_CAPTURE, 'd', "duration", "TIME",
-	  "10, 0.5, 500ms, 2m (default: until Ctrl-C or the target's end)", apply_duration },
+	  "10, 0.5, 500ms, 2m (default: until Ctrl-C or the target's end)", apply_duration, 0 },
 	{ GROUP_CAPTURE, 'e', "event", "SOURCE[,SOURCE]", "what to sample (default: auto)",
-	  apply_event },
+	  apply_event, 0 },
 	{ GROUP_CAPTURE, 0, "freq", "HZ", "samples a second on each busy CPU (default: 997; IBS 3989)",
-	  apply_frequency },
+	  apply_frequency, 0 },
 	{ GROUP_CAPTURE, 'c', "count", "PERIOD",
-	  "nanoseconds, hardware events or faults between samples", apply_period },
+	  "nanoseconds, hardware events or faults between samples", apply_period, 0 },
 	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads slower than this (default: Intel 30, AMD all)",
-	  apply_latency },
-	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size },
+	  apply_latency, 0 },
+	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size, 0 },
+	{ GROUP_CAPTURE, 0, "sample-cpu", NULL, "keep CPU numbers, for the keys cpu and pmu",
+	  apply_sample_cpu, 0 },
+	{ GROUP_CAPTURE, 'o', "output", "FILE", "save a store there (record: " DEFAULT_STORE ")",
+	  apply_output, 0 },
 
-	{ GROUP_VIEW, 0, "stdio", NULL, "print the report (the default)", apply_stdio },
+	{ GROUP_INPUT, 'i', "input", "FILE", "a store, a perf.data, or - (default: " DEFAULT_STORE ")",
+	  options__add_input, 0 },
+	{ GROUP_INPUT, 0, "symfs", "DIR", "look for a perf.data's binaries under DIR too",
+	  apply_symfs, 0 },
+	{ GROUP_INPUT, 0, "kallsyms", "FILE", "the symbols of a perf.data's kernel", apply_kallsyms, 0 },
+
+	{ GROUP_VIEW, 0, "stdio", NULL, "print the report (the default)", apply_stdio, 0 },
 	{ GROUP_VIEW, 's', "sort", "[+]KEYS", "keys to group by; a field here orders the rows",
-	  apply_sort },
+	  apply_sort, COMMANDS_THAT_GROUP },
 	{ GROUP_VIEW, 'F', "fields", "[+]FIELDS", "columns to show; + adds to the default",
-	  apply_fields },
+	  apply_fields, UINT32_MAX },
 	{ GROUP_VIEW, 't', "field-separator", "SEP", "separate columns by SEP, without padding",
-	  apply_separator },
-	{ GROUP_VIEW, 0, "limit", "N", "at most N rows; 0 for all (text default: 20)", apply_limit },
+	  apply_separator, 0 },
+	{ GROUP_VIEW, 0, "limit", "N", "at most N rows; 0 for all (text default: 20)", apply_limit, 0 },
 	{ GROUP_VIEW, 0, "percent-limit", "P", "only rows with at least P percent",
-	  apply_percent_limit },
-	{ GROUP_VIEW, 0, "comms", "NAMES", "only threads of these names", apply_comms },
-	{ GROUP_VIEW, 0, "dsos", "NAMES", "only code in these objects", apply_dsos },
-	{ GROUP_VIEW, 0, "symbols", "NAMES", "only these functions", apply_symbols },
-	{ GROUP_VIEW, 0, "format", "FORMAT", "text (the default) or json", apply_format },
-	{ GROUP_VIEW, 0, "color", "WHEN", "auto, always or never", apply_color },
-	{ GROUP_VIEW, 0, "report-file", "FILE", "write the report there", apply_report_file },
+	  apply_percent_limit, COMMANDS_THAT_GROUP },
+	{ GROUP_VIEW, 0, "comms", "NAMES", "only threads of these names", apply_comms, 0 },
+	{ GROUP_VIEW, 0, "dsos", "NAMES", "only code in these objects", apply_dsos, 0 },
+	{ GROUP_VIEW, 0, "symbols", "NAMES", "only these functions", apply_symbols, 0 },
+	{ GROUP_VIEW, 0, "format", "FORMAT", "text (the default), json, csv, folded or pprof", apply_format, 0 },
+	{ GROUP_VIEW, 0, "color", "WHEN", "auto, always or never", apply_color, 0 },
+	{ GROUP_VIEW, 0, "report-file", "FILE", "write the report there", apply_report_file, 0 },
 
-	{ GROUP_GENERAL, 'h', "help", NULL, "show this help", apply_help },
-	{ GROUP_GENERAL, 'V', "version", NULL, "show the version", apply_version },
+	{ GROUP_DIFF, 0, "ops", "OLD,NEW", "the operations that each run did, for cost per operation",
+	  apply_operations, 0 },
+	{ GROUP_DIFF, 0, "fail-above", "PERCENT", "exit with 3 if a row is significantly worse by more",
+	  apply_fail_above, 0 },
+
+	{ GROUP_GENERAL, 'h', "help", NULL, "show this help", apply_help, 0 },
+	{ GROUP_GENERAL, 'V', "version", NULL, "show the version", apply_version, 0 },
 };
 /* clang-format on */
 
@@ -278,22 +378,24 @@ const struct option_entry *options__at(size_t index)
 	return index < ARRAY_SIZE(entries) ? &entries[index] : NULL;
 }
 
-bool options__finish(struct options *options, struct error *error)
+u32 option__commands(const struct option_entry *entry)
 {
-	u32 needs = view__flags(&options->view);
+	static const u32 by_group[] = {
+		[GROUP_TARGET] = COMMANDS_THAT_SAMPLE,
+		[GROUP_CAPTURE] = COMMANDS_THAT_SAMPLE,
+		[GROUP_INPUT] = COMMANDS_THAT_LOAD,
+		[GROUP_VIEW] = COMMANDS_THAT_GROUP | COMMAND_SCRIPT,
+		[GROUP_DIFF] = COMMAND_DIFF,
+		[GROUP_GENERAL] = UINT32_MAX,
+	};
 
-	options->capture.by_tid = needs & COLUMN_TID;
-	options->capture.by_cpu = needs & COLUMN_CPU;
-	options->capture.wants_addresses = needs & COLUMN_ADDRESS;
-	if (options->capture.target == TARGET_NONE)
-		return fail_usage(error,
-				  "nothing to sample: give -p PID, --tid TID, -a, -C CPUS or "
-				  "-- CMD (see memtrace --help)");
-	return plan__check_options(&options->capture, error);
+	return entry->commands ?: by_group[entry->group];
 }
 
 void options__free(struct options *options)
 {
 	vec_free(&options->capture.ids);
+	vec_free(&options->load.paths);
+	vec_free(&options->script_fields);
 	view__free(&options->view);
 }

@@ -2,11 +2,31 @@
 #pragma once
 
 #include "collect/options.h"
+#include "export/script_fields.h"
+#include "hist/diff_options.h"
+#include "pipeline/load.h"
 #include "pipeline/output.h"
 
+enum command_id {
+	COMMAND_SAMPLE = 1,
+	COMMAND_RECORD = 2,
+	COMMAND_REPORT = 4,
+	COMMAND_SCRIPT = 8,
+	COMMAND_DIFF = 16,
+};
+
+#define COMMANDS_THAT_SAMPLE (COMMAND_SAMPLE | COMMAND_RECORD)
+#define COMMANDS_THAT_LOAD (COMMAND_REPORT | COMMAND_SCRIPT | COMMAND_DIFF)
+#define COMMANDS_THAT_GROUP (COMMAND_SAMPLE | COMMAND_REPORT | COMMAND_DIFF)
+
 struct options {
+	enum command_id command;
 	struct capture_options capture;
+	const char *store; /* where to save the capture, or NULL */
+	struct load_options load;
 	struct view view;
+	vec_script_field script_fields;
+	struct diff_options diff;
 	struct output_options output;
 	bool help;
 	bool version;
@@ -15,7 +35,9 @@ struct options {
 enum option_group {
 	GROUP_TARGET,
 	GROUP_CAPTURE,
+	GROUP_INPUT,
 	GROUP_VIEW,
+	GROUP_DIFF,
 	GROUP_GENERAL,
 };
 
@@ -27,12 +49,15 @@ struct option_entry {
 	const char *help;
 	/* Keeps pointers into `value`. */
 	bool (*apply)(struct options *options, const char *value, struct error *error);
+	u32 commands; /* those that take it, if not all that take its group */
 };
 
 /* Entry `index` of the table, or NULL past its end. */
 const struct option_entry *options__at(size_t index);
+/* The commands that take an option. */
+u32 option__commands(const struct option_entry *entry);
 /* Makes the command after `--` the target. */
 bool options__set_command(struct options *options, char *const *command, struct error *error);
-/* Checks the options against each other, and has the capture record what the view will need. */
-bool options__finish(struct options *options, struct error *error);
+/* Adds a file to read. */
+bool options__add_input(struct options *options, const char *path, struct error *error);
 void options__free(struct options *options);

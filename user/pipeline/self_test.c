@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "enrich/enrich.h"
+#include "pipeline/capture.h"
 #include "profile/data_src.h"
 #include "profile/event.h"
 
@@ -144,7 +144,7 @@ bool self_test__run(enum source_id source, const struct chain *chain, struct fin
 		writer__add(&out, "%s", error.message);
 		return false;
 	}
-	enrich__profile(collection.profile, &collection.binaries, &collection.kallsyms);
+	capture__name(&collection, false);
 	event = collection.profile->events.items[0];
 	tally = take_tally(collection.profile, source, chain);
 	wrong = what_is_wrong(&tally, source);

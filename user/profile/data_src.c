@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "sample.h"
 
+#define NO_LEVEL_NUMBER 15
+
 /* The layout is spelled out because this machine's headers may be older than the kernel. */
 struct fields {
 	u64 op : 5, level : 14, snoop : 5, lock : 2, tlb : 7, level_number : 4, remote : 1;
@@ -47,6 +49,14 @@ static size_t finish_with_outcome(struct writer *out, u64 bits)
 	return out->length;
 }
 
+bool data_src__is_known(u64 data_src)
+{
+	struct fields fields = decode(data_src);
+
+	return fields.op > 1 || fields.level > 1 ||
+	       (fields.level_number && fields.level_number != NO_LEVEL_NUMBER);
+}
+
 bool data_src__is_plain_store(u64 data_src)
 {
 	return (data_src & DATA_SRC_STORE) && !(data_src & DATA_SRC_LOCKED);
@@ -76,11 +86,11 @@ static void add_level_number(struct writer *out, struct fields fields)
 	static const char *const distances[8] = {
 		[1] = "same node", [2] = "same socket", [3] = "same board", [4] = "other board"
 	};
-	const unsigned number = fields.level_number, ram = 13, unset = 15;
+	const unsigned number = fields.level_number, ram = 13;
 
 	if (fields.remote || number == ram)
 		writer__add(out, fields.remote ? "Remote " : "Local ");
-	if (number == 0 || number == unset)
+	if (number == 0 || number == NO_LEVEL_NUMBER)
 		writer__add(out, NOT_AVAILABLE);
 	else if (names[number])
 		writer__add(out, "%s", names[number]);

@@ -19,5 +19,7 @@ data_src_printer data_src__tlb;
 data_src_printer data_src__locked;
 data_src_printer data_src__blocked;
 
+/* Whether it tells an op or a level. */
+bool data_src__is_known(u64 data_src);
 /* Whether it is a store that is not locked. */
 bool data_src__is_plain_store(u64 data_src);

@@ -198,12 +198,20 @@ struct event {
 	bool has_expected;
 };
 
+/* What ended the sampling, which tells whether two profiles hold equal work or equal time. */
+enum coverage {
+	COVERAGE_UNKNOWN,
+	COVERAGE_WHOLE,	 /* a command, from its exec to its exit */
+	COVERAGE_WINDOW, /* until a duration was up, or a signal came */
+};
+
 /* What was sampled, and where. */
 struct capture_info {
 	const char *target;
-	const char *host;   /* its name; NULL if unknown, or several */
-	u64 start_time;	    /* in nanoseconds since 1970; 0 if unknown */
-	u64 duration;	    /* 0 if unknown */
+	const char *host; /* its name; NULL if unknown, or several */
+	u64 start_time;	  /* in nanoseconds since 1970; 0 if unknown */
+	u64 duration;	  /* 0 if unknown */
+	enum coverage coverage;
 	u64 cache_bytes[4]; /* by level; 0 if unknown */
 	u64 lost_mapping_records;
 	bool per_cpu; /* the events ran on CPUs, so skipped samples may be anybody's */

@@ -39,13 +39,22 @@ struct space *processes__latest(const struct processes *processes, u32 pid)
 	return process ? process->latest : NULL;
 }
 
+/* A recording has no /proc to ask, and its samples come in order, so its past is of no use. */
+static bool is_recorded(const struct processes *processes)
+{
+	return processes->binaries->search != NULL;
+}
+
 static struct space *begin_image(struct processes *processes, u32 pid, u64 time,
 				 const struct space *parent)
 {
 	struct process *process = table__intern(&processes->by_pid, &pid);
 	struct space *space = space__new(pid, time, parent);
 
-	space->previous = process->latest;
+	if (is_recorded(processes))
+		space__free(process->latest);
+	else
+		space->previous = process->latest;
 	if (space->previous)
 		space->previous->superseded = true;
 	return process->latest = space;
@@ -71,7 +80,7 @@ static void complete(struct processes *processes, struct space *space)
 {
 	struct task_status status;
 
-	if (space->complete || space->superseded)
+	if (space->complete || space->superseded || is_recorded(processes))
 		return;
 	space->complete = true;
 	check(processes, space);
@@ -81,8 +90,8 @@ static void complete(struct processes *processes, struct space *space)
 
 bool processes__recheck(struct processes *processes, struct space *space, u64 time)
 {
-	if (space->superseded || space->gone_since || time < space->checked ||
-	    processes__now(processes) < space->next_check)
+	if (is_recorded(processes) || space->superseded || space->gone_since ||
+	    time < space->checked || processes__now(processes) < space->next_check)
 		return false;
 	check(processes, space);
 	return true;
@@ -94,8 +103,10 @@ void processes__apply(struct processes *processes, const struct record *record, 
 
 	switch (record->kind) {
 	case RECORD_MAPPING:
-		space__map(current_image(processes, record->pid), processes->binaries,
-			   &record->mapping, time);
+		space = current_image(processes, record->pid);
+		space__map(space, processes->binaries, &record->mapping, time);
+		if (is_recorded(processes))
+			space__forget(space, time);
 		break;
 	case RECORD_EXEC:
 		space = begin_image(processes, record->pid, time, NULL);
@@ -159,12 +170,25 @@ void processes__forget(struct processes *processes, u64 time)
 		if (!space->gone_since && is_gone(space, time))
 			space->gone_since = processes__now(processes);
 		*(struct process *)table__intern(&processes->by_pid, &process->key) = *process;
-		timeline__forget(&space->mappings, time);
-		timeline__forget(&space->modules, time);
+		space__forget(space, time);
 		while (space->start_time > time && space->previous)
 			space = space->previous;
 		space__free(space->previous);
 		space->previous = NULL;
+	}
+	table__free(&old);
+}
+
+void processes__keep_only(struct processes *processes, const struct table *pids)
+{
+	struct table old = processes->by_pid;
+
+	processes->by_pid = TABLE_OF(struct process);
+	table_for_each(struct process, process, &old) {
+		if (!process->latest->exit_time || table__find(pids, &process->key))
+			*(struct process *)table__intern(&processes->by_pid, process) = *process;
+		else
+			space__free(process->latest);
 	}
 	table__free(&old);
 }

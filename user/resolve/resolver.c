@@ -1,5 +1,6 @@
 #include "resolve/resolver.h"
 
+#include "base/units.h"
 #include "symbols/symtab.h"
 
 #define KERNEL_ADDRESSES ((struct range){ 0xff00000000000000ULL, UINT64_MAX })
@@ -20,7 +21,7 @@ void resolver__free(struct resolver *resolver)
 	vec_free(&resolver->objects);
 }
 
-static u32 image_of(struct resolver *resolver, struct space *space)
+u32 resolver__image(struct resolver *resolver, struct space *space)
 {
 	struct profile *profile = resolver->profile;
 
@@ -43,7 +44,7 @@ u32 resolver__context(struct resolver *resolver, struct space *space, const stru
 	context.comm = profile__string(profile, comm);
 	context.cgroup =
 		profile__string(profile, cgroups__path(&resolver->cgroups, key->cgroup, key->pid));
-	context.image = image_of(resolver, space);
+	context.image = resolver__image(resolver, space);
 	/* A process that was gone before we looked goes by the name of a thread. */
 	if (!profile->images.items[context.image].comm[0])
 		profile->images.items[context.image].comm = context.comm;
@@ -51,18 +52,37 @@ u32 resolver__context(struct resolver *resolver, struct space *space, const stru
 	return profile__add_context(profile, &context);
 }
 
+/* What stands in for a build id: the same in two profiles of one file, so that they merge. */
+static u32 fingerprint(const struct binary *file)
+{
+	u64 facts[] = { hash__bytes(file->path, strlen(file->path)), file->inode, file->tried,
+			file->opened ? (u64)file->status.st_size : file->generation,
+			file->opened ? clock__nanoseconds(file->status.st_mtim) : file->device };
+
+	return hash__bytes(facts, sizeof(facts));
+}
+
+static u32 add_object(struct profile *profile, const struct binary *file)
+{
+	const char *id = file->build_id ?: file->recorded_id;
+	u32 added = profile__add_object(
+		profile,
+		&(struct object){ { file->name, id, id ? 0 : fingerprint(file), OBJECT_FILE },
+				  file->path,
+				  file->id });
+
+	/* Of a recording's files of one build, some may not have been found. */
+	if (file->opened && file->recorded_id)
+		profile__object(profile, added)->binary = file->id;
+	return added;
+}
+
 static u32 object_of(struct resolver *resolver, const struct binary *file)
 {
-	struct object object = {
-		.key = { file->name, file->build_id, file->build_id ? 0 : file->id, OBJECT_FILE },
-		.path = file->path,
-		.binary = file->id,
-	};
-
 	while (resolver->objects.len <= file->id)
 		vec_push(&resolver->objects, NO_ID);
 	if (resolver->objects.items[file->id] == NO_ID)
-		resolver->objects.items[file->id] = profile__add_object(resolver->profile, &object);
+		resolver->objects.items[file->id] = add_object(resolver->profile, file);
 	return resolver->objects.items[file->id];
 }
 
@@ -74,6 +94,15 @@ static u32 fileless_object(struct resolver *resolver, enum object_kind kind, con
 	return profile__add_object(resolver->profile, &object);
 }
 
+/* Equal addresses in two processes are not the same code. */
+struct code_site resolver__unknown_code(struct resolver *resolver, struct space *space, u64 address)
+{
+	u32 image = resolver__image(resolver, space);
+
+	return (struct code_site){ .object = fileless_object(resolver, OBJECT_UNKNOWN, NULL, image),
+				   .offset = address };
+}
+
 struct code_site resolver__code(struct resolver *resolver, struct space *space, u64 address,
 				bool kernel, struct time_range times)
 {
@@ -81,23 +110,23 @@ struct code_site resolver__code(struct resolver *resolver, struct space *space, 
 	const struct span *span;
 
 	if (kernel) {
-		site.object = fileless_object(resolver, OBJECT_KERNEL, "[kernel.kallsyms]", 0);
+		site.object = fileless_object(resolver, OBJECT_KERNEL, KERNEL_OBJECT, 0);
 		site.mapped = KERNEL_ADDRESSES;
 		return site;
 	}
 	span = timeline__find(&space->mappings, address, times);
 	if (!span && processes__recheck(&resolver->processes, space, times.last))
 		span = timeline__find(&space->mappings, address, times);
-	if (span)
-		site.mapped = span->range;
-	if (span && span->backing.file) {
+	if (!span)
+		return resolver__unknown_code(resolver, space, address);
+	site.mapped = span->range;
+	if (span->backing.file) {
 		site.file = span->backing.file;
 		site.object = object_of(resolver, site.file);
 		site.offset = address - span->backing.bias;
 	} else {
-		/* Equal addresses in two processes are not the same code. */
-		site.object = fileless_object(resolver, span ? OBJECT_ANONYMOUS : OBJECT_UNKNOWN,
-					      span ? "[JIT]" : NULL, image_of(resolver, space));
+		site.object = fileless_object(resolver, OBJECT_ANONYMOUS, "[JIT]",
+					      resolver__image(resolver, space));
 	}
 	return site;
 }
@@ -243,7 +272,9 @@ struct datum resolver__data(struct resolver *resolver, struct space *space, u64 
 	if (module && (!span->backing.file || span->backing.file == module->backing.file) &&
 	    find_static(resolver, module, address, flags, &datum))
 		return datum;
-	if ((flags & DATA_FOLDED) || may_be_unknown_bss(space, span, times))
+	/* Few of a foreign recording's files are found, and perf calls such memory anonymous. */
+	if ((flags & DATA_FOLDED) ||
+	    (!resolver->processes.binaries->search && may_be_unknown_bss(space, span, times)))
 		return in_region(resolver, PLACE_UNKNOWN, address, page);
 	place = place_of_mapping(resolver, &span->backing, flags);
 	return (struct datum){ .place = profile__add_place(resolver->profile, &place),

@@ -5,6 +5,8 @@
 #include "profile/profile.h"
 #include "resolve/processes.h"
 
+#define KERNEL_OBJECT "[kernel.kallsyms]"
+
 struct resolver {
 	struct profile *profile;
 	struct processes processes;
@@ -29,9 +31,12 @@ void resolver__init(struct resolver *resolver, struct profile *profile, struct b
 		    s64 clock_offset);
 void resolver__free(struct resolver *resolver);
 
+u32 resolver__image(struct resolver *resolver, struct space *space);
 u32 resolver__context(struct resolver *resolver, struct space *space, const struct code_key *key);
 struct code_site resolver__code(struct resolver *resolver, struct space *space, u64 address,
 				bool kernel, struct time_range times);
+struct code_site resolver__unknown_code(struct resolver *resolver, struct space *space,
+					u64 address);
 /* `flags` are enum data_flag; only kernel code can touch kernel addresses. */
 struct datum resolver__data(struct resolver *resolver, struct space *space, u64 address, u32 flags,
 			    bool kernel, struct time_range times);

@@ -3,9 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-/* Lower than this, a [vdso] belongs to a 32-bit process and is not the one we have. */
 #define MIN_CHECK_INTERVAL (500 * NS_PER_MS)
-#define LOWEST_64BIT_ADDRESS (1ULL << 32)
 
 struct space *space__new(u32 pid, u64 start_time, const struct space *parent)
 {
@@ -35,6 +33,12 @@ void space__free(struct space *space)
 	}
 }
 
+void space__forget(struct space *space, u64 time)
+{
+	timeline__forget(&space->mappings, time);
+	timeline__forget(&space->modules, time);
+}
+
 static bool is_anonymous(const char *path)
 {
 	return !path[0] || text__starts_with(path, "//") || text__starts_with(path, "[anon") ||
@@ -58,12 +62,9 @@ static struct backing backing_of(struct binaries *binaries, u32 pid, const struc
 	if (mapping->shared && !anonymous)
 		backing.kind = BACKING_SHARED_FILE;
 	/* The offsets of the kernel's special mappings mean nothing. */
-	if (!mapping->inode)
+	if (!mapping->inode && mapping->path[0] != '/')
 		backing.bias = mapping->start;
-	if (strcmp(mapping->path, "[vdso]") == 0 && mapping->start >= LOWEST_64BIT_ADDRESS)
-		backing.file = binaries__vdso(binaries);
-	else
-		backing.file = binaries__for_mapping(binaries, pid, mapping);
+	backing.file = binaries__for_mapping(binaries, pid, mapping);
 	return backing;
 }
 
@@ -142,6 +143,8 @@ void space__map(struct space *space, struct binaries *binaries, const struct map
 
 	evict_modules(space, (struct range){ mapping->start, mapping->end }, &backing, time);
 	place(space, mapping, backing, time);
+	space->changes++;
+	space->code_changes += mapping->executable;
 }
 
 struct check {

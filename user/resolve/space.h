@@ -16,9 +16,11 @@ struct space {
 
 	struct timeline mappings;
 	struct timeline modules;
-	bool complete;	 /* every record since an exec or a look at /proc has been seen */
-	u64 checked;	 /* when /proc was last read */
-	u64 first_check; /* 0 until then */
+	u32 changes;	  /* the mapping records so far */
+	u32 code_changes; /* those of them that mapped code */
+	bool complete;	  /* every record since an exec or a look at /proc has been seen */
+	u64 checked;	  /* when /proc was last read */
+	u64 first_check;  /* 0 until then */
 	u64 next_check;
 };
 
@@ -26,6 +28,9 @@ struct space {
 struct space *space__new(u32 pid, u64 start_time, const struct space *parent);
 /* Frees an image and all before it. */
 void space__free(struct space *space);
+
+/* Drops the mappings that were gone before `time`. */
+void space__forget(struct space *space, u64 time);
 
 /* Applies a perf record. */
 void space__map(struct space *space, struct binaries *binaries, const struct mapping *mapping,

@@ -1,14 +1,15 @@
 #include "symbols/binaries.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "sample.h"
 
 #define DELETED_SUFFIX " (deleted)"
+/* Lower than this, a [vdso] belongs to a 32-bit process and is not the one we have. */
+#define LOWEST_64BIT_ADDRESS (1ULL << 32)
 
 struct inode_entry {
 	struct inode_key {
@@ -51,34 +52,17 @@ static struct binary *add_binary(struct binaries *binaries, const char *path)
 static int open_checked(const struct binary *binary, int handle, bool check_device)
 {
 	struct stat status;
-	char link[32];
-	int fd = -1;
 
-	if (handle < 0)
-		return -1;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	/* O_NONBLOCK keeps a lease on the file from stalling us. */
-	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
-	    status.st_ino == binary->inode && (!check_device || status.st_dev == binary->device))
-		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	close(handle);
-	return fd;
-}
-
-/* No link and no ".." leads out of `root`. */
-static int handle_under(const char *root, const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	AUTO_CLOSE int directory = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	return directory < 0 ? -1 : (int)syscall(SYS_openat2, directory, path, &how, sizeof(how));
+	if (handle >= 0 && (fstat(handle, &status) != 0 || status.st_ino != binary->inode ||
+			    (check_device && status.st_dev != binary->device)))
+		close(take_fd(&handle));
+	return file__reopen_regular(handle);
 }
 
 /* Whether our own root is on a file system whose stat reports another device than maps does. */
 static bool is_on_stacked_file_system(const struct binary *binary)
 {
-	AUTO_CLOSE int handle = handle_under("/", binary->path);
+	AUTO_CLOSE int handle = file__handle_under("/", binary->path);
 	AUTO_FCLOSE FILE *mounts = file__open("/proc/self/mountinfo");
 	AUTO_FREE char *line = NULL;
 	struct statx status;
@@ -95,19 +79,24 @@ static bool is_on_stacked_file_system(const struct binary *binary)
 	return false;
 }
 
+int binaries__open_here(const struct binary *binary)
+{
+	int fd = open_checked(binary, file__handle_under("/", binary->path), true);
+
+	if (fd < 0 && is_on_stacked_file_system(binary))
+		fd = open_checked(binary, file__handle_under("/", binary->path), false);
+	return fd;
+}
+
 static int open_by_path(const struct binary *binary, u32 pid)
 {
 	char root[32];
 	int fd;
 
 	snprintf(root, sizeof(root), "/proc/%u/root", pid);
-	fd = open_checked(binary, handle_under(root, binary->path), false);
-	/* The process may be gone. The same path here is the same file only on the same device. */
-	if (fd < 0)
-		fd = open_checked(binary, handle_under("/", binary->path), true);
-	if (fd < 0 && is_on_stacked_file_system(binary))
-		fd = open_checked(binary, handle_under("/", binary->path), false);
-	return fd;
+	fd = open_checked(binary, file__handle_under(root, binary->path), false);
+	/* The process may be gone. */
+	return fd >= 0 ? fd : binaries__open_here(binary);
 }
 
 /* Makes room for one more descriptor. */
@@ -143,12 +132,15 @@ static bool is_unchanged(const struct binary *binary)
 
 int binaries__descriptor(struct binary *binary)
 {
+	const struct search *search = binary->owner->search;
+
 	if (!binary->opened)
 		return -1;
 	binary->last_use = ++binary->owner->uses;
 	if (binary->fd < 0) {
 		close_least_used(binary->owner);
-		binary->fd = open_by_path(binary, binary->opener);
+		binary->fd = search ? search__open(search, binary, binary->found_in)
+				    : open_by_path(binary, binary->opener);
 		binary->owner->open_count += binary->fd >= 0;
 	}
 	return binary->fd >= 0 && is_unchanged(binary) ? binary->fd : -1;
@@ -196,8 +188,7 @@ static struct binary *add_mapped(struct binaries *binaries, struct inode_entry *
 	return entry->binary;
 }
 
-struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
-				     const struct mapping *mapping)
+static struct binary *live_file(struct binaries *binaries, u32 pid, const struct mapping *mapping)
 {
 	AUTO_FREE char *path = path_without_suffix(mapping->path);
 	struct inode_key key = { mapping->device, mapping->inode, hash__bytes(path, strlen(path)) };
@@ -237,14 +228,89 @@ static void copy_vdso(void *context, const struct mapping *mapping)
 		close(take_fd(fd));
 }
 
-struct binary *binaries__vdso(struct binaries *binaries)
+int binaries__copy_vdso(void)
 {
 	int fd = -1;
 
+	process__visit_mappings(getpid(), copy_vdso, &fd);
+	return fd;
+}
+
+static bool is_wide_vdso(const struct mapping *mapping)
+{
+	return strcmp(mapping->path, "[vdso]") == 0 && mapping->start >= LOWEST_64BIT_ADDRESS;
+}
+
+/* Undoes adopt(). */
+static void reject(struct binary *binary)
+{
+	close(take_fd(&binary->fd));
+	binary->owner->open_count--;
+	binary->opened = binary->is_program = false;
+	binary->frame_index_address = 0;
+	vec_free(&binary->segments);
+	free(binary->build_id);
+	binary->build_id = NULL;
+}
+
+static void search_for(struct binary *binary)
+{
+	close_least_used(binary->owner);
+	for (int place = 0; !binary->opened && place < SEARCH_PLACES; place++) {
+		binary->found_in = place;
+		adopt(binary, search__open(binary->owner->search, binary, place));
+		if (binary->opened && binary->recorded_id &&
+		    !build_id__matches(binary->recorded_id, binary->build_id))
+			reject(binary);
+	}
+}
+
+static struct binary *recorded_file(struct binaries *binaries, const struct mapping *mapping)
+{
+	AUTO_FREE char *path = path_without_suffix(mapping->path);
+	const char *id = mapping->build_id ?: "";
+	struct inode_key key = { mapping->device, mapping->inode,
+				 hash__mix(hash__bytes(path, strlen(path)) + is_wide_vdso(mapping),
+					   hash__bytes(id, strlen(id))) };
+	struct inode_entry *entry = table__intern(&binaries->by_inode, &key);
+	struct binary *binary = entry->binary;
+
+	/* What perf reads from /proc has no generation. */
+	if (!binary || (binary->generation && mapping->generation &&
+			binary->generation != mapping->generation)) {
+		binary = add_mapped(binaries, entry, path);
+		binary->is_wide_vdso = is_wide_vdso(mapping);
+		if (*id && !search__was_replaced(binaries->search, mapping))
+			binary->recorded_id = alloc__string(id);
+	}
+	binary->generation = mapping->generation ?: binary->generation;
+	if (mapping->executable && !binary->tried)
+		search_for(binary);
+	return binary;
+}
+
+struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
+				     const struct mapping *mapping)
+{
+	if (binaries->search)
+		return recorded_file(binaries, mapping);
+	if (!is_wide_vdso(mapping))
+		return live_file(binaries, pid, mapping);
 	if (!binaries->vdso) {
-		binaries->vdso = add_binary(binaries, "[vdso]");
-		process__visit_mappings(getpid(), copy_vdso, &fd);
-		adopt(binaries->vdso, fd);
+		binaries->vdso = add_binary(binaries, mapping->path);
+		adopt(binaries->vdso, binaries__copy_vdso());
 	}
 	return binaries->vdso;
+}
+
+void binaries__learn_build_id(struct binaries *binaries, const char *path, const char *build_id)
+{
+	vec_for_each(known, &binaries->all) {
+		struct binary *binary = *known;
+
+		if (binary->opened || binary->recorded_id || strcmp(binary->path, path) != 0)
+			continue;
+		binary->recorded_id = alloc__string(build_id);
+		search_for(binary);
+	}
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/table.h"
-#include "host/process.h"
-#include "symbols/binary.h"
+#include "symbols/search.h"
 
 struct binaries {
 	VEC(struct binary *) all; /* by id */
 	struct table by_inode;
 	struct binary *vdso;
+	const struct search *search; /* for a recording's files; NULL while processes live */
 	u32 open_count;
 	u32 open_limit;
 	u64 uses;
@@ -24,8 +24,13 @@ void binaries__free(struct binaries *binaries);
  */
 struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
 				     const struct mapping *mapping);
-/* The 64-bit vDSO, which is the same in every process. */
-struct binary *binaries__vdso(struct binaries *binaries);
+/* Looks again for a recording's files of this path, if they were not found. */
+void binaries__learn_build_id(struct binaries *binaries, const char *path, const char *build_id);
+
+/* Opens the file at a binary's path on this machine, if it has its device and inode. Else -1. */
+int binaries__open_here(const struct binary *binary);
+/* A file that holds the 64-bit vDSO, which is the same in every process. Or -1. */
+int binaries__copy_vdso(void);
 
 /* A descriptor that is good until the next call, or -1 if the file is gone or has changed. */
 int binaries__descriptor(struct binary *binary);

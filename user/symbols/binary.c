@@ -71,21 +71,12 @@ Elf_Data *elf__section_data(Elf_Scn *section)
 	return data && data->d_buf ? data : NULL;
 }
 
-static char *to_hex(const u8 *bytes, size_t size)
-{
-	struct writer out = writer__over(alloc__zeroed(2 * size + 1, 1), 2 * size + 1);
-
-	for (size_t i = 0; i < size; i++)
-		writer__add(&out, "%02x", bytes[i]);
-	return out.buffer;
-}
-
 bool binary__has_same_build_id(const struct binary *binary)
 {
 	size_t size = binary->build_id ? strlen(binary->build_id) / 2 : 0;
 	u8 bytes[MAX_BUILD_ID_BYTES];
 	AUTO_FREE char *now =
-		to_hex(bytes, file__read_at(binary->fd, binary->build_id_offset, bytes, size));
+		text__hex(bytes, file__read_at(binary->fd, binary->build_id_offset, bytes, size));
 
 	return size && strcmp(now, binary->build_id) == 0;
 }
@@ -105,7 +96,7 @@ static void read_build_id(struct binary *binary, Elf *elf, const GElf_Phdr *head
 		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
 		    memcmp(bytes + name, "GNU", 4) != 0 || note.n_descsz - 1 >= MAX_BUILD_ID_BYTES)
 			continue;
-		binary->build_id = to_hex(bytes + value, note.n_descsz);
+		binary->build_id = text__hex(bytes + value, note.n_descsz);
 		binary->build_id_offset = header->p_offset + value;
 		return;
 	}
@@ -152,6 +143,7 @@ void binary__free(struct binary *binary)
 	vec_free(&binary->frames);
 	vec_free(&binary->code_pointers);
 	free(binary->build_id);
+	free(binary->recorded_id);
 	free(binary->path);
 	free(binary->name);
 	free(binary);

@@ -54,6 +54,12 @@ struct binary {
 	u64 device; /* as the mapping gave them, which is not always what stat says */
 	u64 inode;
 
+	/* For a file of a recording. */
+	char *recorded_id; /* the build id that it must have, or NULL */
+	u64 generation;
+	bool is_wide_vdso;
+	u8 found_in; /* enum search_place */
+
 	bool tried;  /* to open it */
 	bool opened; /* `status` is valid, and the rest if it is ELF */
 	struct stat status;

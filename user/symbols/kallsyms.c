@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define MAX_NAMES_BYTES (1U << 30)
+
 void kallsyms__init(struct kallsyms *kallsyms, const char *path)
 {
 	*kallsyms = (struct kallsyms){ .path = path };
@@ -23,29 +25,87 @@ static bool ends_code(const char *name)
 	return strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0;
 }
 
-/* A line is "ADDRESS TYPE NAME", and for a module a tab and "[NAME]". */
+/* A line is "ADDRESS TYPE NAME", and for a module "[NAME]". */
 static void add_line(struct kallsyms *kallsyms, char *line, u32 *last_module)
 {
-	struct kernel_symbol symbol = { .start = strtoull(line, &line, 16) };
-	char *name, *module;
+	const char *blanks = " \t\r\n", *bom = "\xef\xbb\xbf", *type, *name, *module;
+	struct kernel_symbol symbol = {
+		.start =
+			strtoull(line + (text__starts_with(line, bom) ? strlen(bom) : 0), &line, 16)
+	};
 
-	if (!symbol.start || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) ||
-	    line[2] != ' ')
+	if (!symbol.start || !*line || !strchr(blanks, *line))
 		return;
-	name = line + 3;
-	name[strcspn(name, "\r\n")] = '\0';
+	type = strtok_r(line, blanks, &line);
+	if (!type || type[1] || !strchr("tTwW", type[0]))
+		return;
+	name = strtok_r(NULL, blanks, &line);
 	/* Every function has one of these for the padding before it. */
-	if (text__starts_with(name, "__pfx_"))
+	if (!name || text__starts_with(name, "__pfx_"))
 		return;
-	module = strchr(name, '\t');
+	module = strtok_r(NULL, blanks, &line);
 	if (module) {
-		*module++ = '\0';
 		if (strcmp(kallsyms->names.items + *last_module, module) != 0)
 			*last_module = add_name(kallsyms, module);
 		symbol.module = *last_module;
 	}
 	symbol.name = ends_code(name) ? 0 : add_name(kallsyms, name);
 	vec_push(&kallsyms->symbols, symbol);
+}
+
+/* How far the recorded kernel was from the listed one. False if that cannot be told. */
+static bool find_slide(const struct kallsyms *kallsyms, u64 *slide)
+{
+	const struct kernel_layout *layout = kallsyms->layout;
+
+	*slide = 0;
+	vec_for_each(symbol, &kallsyms->symbols) {
+		if (layout->anchor_address && !symbol->module && symbol->name &&
+		    strcmp(kallsyms->names.items + symbol->name, layout->anchor) == 0) {
+			*slide = layout->anchor_address - symbol->start;
+			return !*slide || layout->proof != PROOF_NONE;
+		}
+	}
+	return layout->proof == PROOF_USER;
+}
+
+/* Whether the module whose symbols begin at `first` is listed where it was recorded. */
+static bool is_module_in_place(const struct kallsyms *kallsyms, const struct kernel_symbol *first)
+{
+	const struct kernel_symbol *end = kallsyms->symbols.items + kallsyms->symbols.len;
+	u64 lowest = UINT64_MAX;
+
+	for (const struct kernel_symbol *at = first; at < end && at->module == first->module; at++)
+		lowest = MIN(lowest, at->start);
+	vec_for_each(module, &kallsyms->layout->modules) {
+		if (strcmp(module->name, kallsyms->names.items + first->module) != 0)
+			continue;
+		if (kallsyms->layout->proof == PROOF_USER)
+			return module->start <= lowest && lowest < module->end;
+		return PAGE_DOWN(lowest) == module->start;
+	}
+	return false;
+}
+
+/* Before the sort, while each module's symbols are together. */
+static void fit_to_layout(struct kallsyms *kallsyms)
+{
+	u32 module = 0;
+	bool in_place = false;
+	size_t kept = 0;
+	u64 slide;
+
+	if (!find_slide(kallsyms, &slide))
+		kallsyms->symbols.len = 0;
+	vec_for_each(symbol, &kallsyms->symbols) {
+		if (symbol->module && symbol->module != module)
+			in_place = is_module_in_place(kallsyms, symbol);
+		module = symbol->module;
+		symbol->start += module ? 0 : slide;
+		if (!module || in_place)
+			kallsyms->symbols.items[kept++] = *symbol;
+	}
+	kallsyms->symbols.len = kept;
 }
 
 /* Of several names for one address, the first that the kernel lists sorts last, and wins. */
@@ -56,16 +116,27 @@ static int compare_symbols(const void *left, const void *right)
 	return COMPARE(a->start, b->start) ?: COMPARE(b->name, a->name);
 }
 
+static void read_file(struct kallsyms *kallsyms, const char *path)
+{
+	AUTO_FCLOSE FILE *file = path ? file__open("%s", path) : NULL;
+	u32 last_module = add_name(kallsyms, "");
+	/* The kernel's longest name has 512 bytes. */
+	char line[1024];
+
+	while (file && kallsyms->names.len < MAX_NAMES_BYTES && fgets(line, sizeof(line), file) &&
+	       line[0])
+		add_line(kallsyms, line, &last_module);
+	if (kallsyms->layout)
+		fit_to_layout(kallsyms);
+}
+
 static void *load(void *context)
 {
 	struct kallsyms *kallsyms = context;
-	AUTO_FCLOSE FILE *file = file__open("%s", kallsyms->path);
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-	u32 last_module = add_name(kallsyms, "");
 
-	while (file && getline(&line, &capacity, file) > 0)
-		add_line(kallsyms, line, &last_module);
+	read_file(kallsyms, kallsyms->path);
+	if (!kallsyms->symbols.len)
+		read_file(kallsyms, kallsyms->fallback);
 	vec_sort(&kallsyms->symbols, compare_symbols);
 	return NULL;
 }

@@ -14,8 +14,31 @@ struct kernel_symbol {
 	u32 module;
 };
 
+struct loaded_module {
+	u64 start;
+	u64 end;
+	const char *name; /* "[ext4]" */
+};
+
+/* Why a list of symbols is taken to be that of a recorded kernel. */
+enum kernel_proof {
+	PROOF_NONE, /* so it must be from the same boot, which its addresses show */
+	PROOF_BUILD_ID,
+	PROOF_USER,
+};
+
+/* Where a recorded kernel was loaded, which differs from boot to boot. */
+struct kernel_layout {
+	const char *anchor; /* a symbol, or NULL */
+	u64 anchor_address; /* 0 if unknown */
+	VEC(struct loaded_module) modules;
+	enum kernel_proof proof;
+};
+
 struct kallsyms {
-	const char *path;
+	const char *path;		    /* NULL for none */
+	const char *fallback;		    /* optional: for when `path` gives no symbols */
+	const struct kernel_layout *layout; /* optional: symbols move there, or are dropped */
 	VEC(struct kernel_symbol) symbols;
 	VEC(char) names;
 	pthread_t thread;

@@ -103,12 +103,7 @@ void hardware__write_caveats(FILE *out, const struct hist *hist, const struct vi
 			"+exact_ip shows which.",
 			inexact, plural(inexact), percent(inexact, hist->whole.samples),
 			inexact == 1 ? "s" : "");
-	if (sampling->throttles)
-		comment(out,
-			"The kernel throttled the event %" PRIu64 " time%s, each until its next "
-			"tick (lower the rate).",
-			sampling->throttles, plural(sampling->throttles));
-	if (sampling->running_share < FULL_SHARE)
+	if (!hist->event->imported && sampling->running_share < FULL_SHARE)
 		comment(out,
 			"The event had a counter only %.0f%% of the time: others take turns with "
 			"it, or "

@@ -5,6 +5,8 @@
 #include "profile/data_src.h"
 #include "ui/stdio/hardware.h"
 
+#define MIN_TARGET_WIDTH 16
+
 /* The lost samples that cannot have been some other task's. */
 static u64 own_losses(const struct hist *hist)
 {
@@ -19,20 +21,22 @@ static void write_first_line(FILE *out, const struct hist *hist)
 	const struct capture_info *info = &hist->profile->info;
 	AUTO_FREE char *printable = text__printable(info->target ?: "");
 	AUTO_FREE char *target = NULL;
-	char samples[64], facts[96];
+	AUTO_FREE char *name = text__printable(hist->event->name);
+	char samples[COMMENT_BYTES], facts[96];
 	struct writer writer = writer__over(facts, sizeof(facts));
 
 	snprintf(samples, sizeof(samples), "# Samples: %s of event '%s'      ",
-		 units__count(hist->all.samples).text, hist->event->name);
-	writer__add(&writer, info->duration < NS_PER_SECOND ? ", %.2f s" : ", %.1f s",
-		    (double)info->duration / NS_PER_SECOND);
+		 units__count(hist->all.samples).text, name);
+	if (info->duration)
+		writer__add(&writer, info->duration < NS_PER_SECOND ? ", %.2f s" : ", %.1f s",
+			    (double)info->duration / NS_PER_SECOND);
 	if (hist->event->kind == EVENT_STALL && info->duration)
 		writer__add(&writer, ", %.2f CPUs busy",
 			    (double)(hist->all.period + own_losses(hist) * hist->event->period) /
 				    (double)info->duration);
 	writer__add(&writer, ", %" PRIu64 " lost", event__lost(hist->event));
-	target = text__shorten(printable,
-			       REPORT_WIDTH - MIN(REPORT_WIDTH, strlen(samples) + writer.length));
+	target = text__shorten(printable, REPORT_WIDTH - MIN(REPORT_WIDTH - MIN_TARGET_WIDTH,
+							     strlen(samples) + writer.length));
 	fprintf(out, "%s%s%s\n", samples, target, facts);
 }
 
@@ -78,7 +82,7 @@ void summary__write_header(FILE *out, const struct hist *hist)
 		write_stall_summary(out, hist);
 	else if (hist->event->kind == EVENT_FAULTS)
 		write_fault_summary(out, hist);
-	else
+	else if (hist->event->kind == EVENT_MEMORY)
 		hardware__write_summary(out, hist);
 	if (hist->all.samples && own_losses(hist) > hist->all.samples / 10)
 		comment(out,
@@ -93,6 +97,8 @@ static const char *why_no_samples(const struct event *event)
 {
 	if (event->lost[LOSS_TABLE_FULL] || event->lost[LOSS_RING_FULL])
 		return "all were lost";
+	if (event->imported)
+		return "perf recorded none of this event";
 	if (event->kind == EVENT_STALL)
 		return "the target was asleep or stopped, or ran for less than one period "
 		       "(give it work, or raise --freq)";
@@ -240,8 +246,17 @@ static void write_losses(FILE *out, const struct hist *hist)
 			"Lost %" PRIu64 " sample%s: the code table was full (raise --table-size).",
 			lost[LOSS_TABLE_FULL], plural(lost[LOSS_TABLE_FULL]));
 	if (lost[LOSS_RING_FULL])
-		comment(out, "Lost %" PRIu64 " sample%s: the ring was full (lower the rate).",
-			lost[LOSS_RING_FULL], plural(lost[LOSS_RING_FULL]));
+		comment(out, "Lost %" PRIu64 " %s%s: the ring was full (%s).", lost[LOSS_RING_FULL],
+			event->imported ? "record" : "sample", plural(lost[LOSS_RING_FULL]),
+			event->imported ? "raise perf's -m, or lower the rate" : "lower the rate");
+	if (lost[LOSS_DROPPED])
+		comment(out, "Lost %" PRIu64 " sample%s: dropped by the PMU's driver.",
+			lost[LOSS_DROPPED], plural(lost[LOSS_DROPPED]));
+	if (event->hardware.throttles)
+		comment(out,
+			"The kernel throttled the event %" PRIu64 " time%s, each until its next "
+			"tick (lower the rate).",
+			event->hardware.throttles, plural(event->hardware.throttles));
 	if (lost[LOSS_SKIPPED])
 		comment(out,
 			"Lost %" PRIu64

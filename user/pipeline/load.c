@@ -1,0 +1,108 @@
+#include "pipeline/load.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "pipeline/perf_file.h"
+#include "profile/merge.h"
+#include "store/store.h"
+
+static bool identify(struct input *input, struct error *error)
+{
+	struct stat status;
+	u8 magic[8] = {};
+
+	/* What cannot be looked into beforehand can only be a perf.data. */
+	if (fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode))
+		return true;
+	if (!file__read_at(input->fd, 0, magic, sizeof(magic)))
+		return fail(error, "%s is empty, so it is no store and no perf.data", input->name);
+	input->is_store = store__has_magic(magic);
+	return input->is_store || recording__has_magic(magic) ||
+	       fail(error, "%s is not a memtrace store or a perf.data (memtrace record makes one)",
+		    input->name);
+}
+
+bool input__open(struct input *input, const char *path, struct error *error)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+
+	*input = (struct input){ .name = is_stdin ? "standard input" : path,
+				 .path = is_stdin ? "/dev/stdin" : path,
+				 .fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+						: open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) };
+	if (input->fd < 0)
+		return fail(error, "cannot read %s: %s%s", input->name, strerror(errno),
+			    errno == ENOENT ? " (memtrace record makes a store; -i names a file)"
+					    : "");
+	if (isatty(input->fd))
+		return fail(error, "%s is a terminal (pipe perf record -o - into it)", input->name);
+	return identify(input, error);
+}
+
+void input__close(struct input *input)
+{
+	if (input->name)
+		cleanup_fd(&input->fd);
+}
+
+static struct profile *load_store(const struct input *input, u32 named, struct error *error)
+{
+	struct profile *profile = store__read(input->path, error);
+
+	if (profile && (named & COLUMN_CPU) && !profile->info.has_cpu) {
+		error__set(error, false, "%s has no CPU numbers (record them with --sample-cpu)",
+			   input->name);
+		profile__free(&profile);
+	}
+	return profile;
+}
+
+struct profile *load__input(const struct input *input, const struct load_options *options,
+			    struct error *error)
+{
+	CLEANUP(perf_file__close) struct perf_file file = {};
+	struct profile *profile;
+
+	if (input->is_store)
+		return load_store(input, options->named, error);
+	if (!perf_file__open(&file, input->fd, input->name, options, error) ||
+	    !perf_file__check_needs(&file, error))
+		return NULL;
+	import__all(&file.import);
+	if (!perf_file__finish(&file, error))
+		return NULL;
+	profile = file.profile;
+	file.profile = NULL;
+	return profile;
+}
+
+struct profile *load__file(const char *path, const struct load_options *options,
+			   struct error *error)
+{
+	CLEANUP(input__close) struct input input = {};
+
+	return input__open(&input, path, error) ? load__input(&input, options, error) : NULL;
+}
+
+struct profile *load__all(const struct load_options *options, struct error *error)
+{
+	struct profile *all = NULL;
+
+	vec_for_each(path, &options->paths) {
+		struct profile *profile = load__file(*path, options, error);
+
+		if (!profile) {
+			profile__free(&all);
+			break;
+		}
+		if (all) {
+			profile__merge(all, profile);
+			profile__free(&profile);
+		} else {
+			all = profile;
+		}
+	}
+	return all;
+}

@@ -1,0 +1,77 @@
+#include "pipeline/options_check.h"
+
+#include <sys/stat.h>
+
+#include "collect/plan.h"
+
+#define PERF_DEFAULT "perf.data"
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	if (stat(a, &first) != 0 || stat(b, &second) != 0)
+		return strcmp(a, b) == 0;
+	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static bool check_report_file(const struct options *options, const char *recording,
+			      struct error *error)
+{
+	const char *path = options->output.path;
+
+	return !path || !recording || !is_same_file(path, recording) ||
+	       fail_usage(error, "--report-file would overwrite the recording %s", recording);
+}
+
+static bool finish_capture(struct options *options, struct error *error)
+{
+	u32 needs = view__flags(&options->view);
+
+	if (options->command == COMMAND_RECORD && !options->store)
+		options->store = DEFAULT_STORE;
+	/* Nobody knows yet what a store will be asked. */
+	if (options->store)
+		needs |= COLUMN_TID | COLUMN_ADDRESS;
+	options->capture.by_tid = needs & COLUMN_TID;
+	options->capture.by_cpu |= needs & COLUMN_CPU;
+	options->capture.wants_addresses = needs & COLUMN_ADDRESS;
+	if (options->capture.target == TARGET_NONE)
+		return fail_usage(error,
+				  "nothing to sample: give -p PID, --tid TID, -a, -C CPUS or "
+				  "-- CMD (see memtrace --help)");
+	return check_report_file(options, options->store, error) &&
+	       plan__check_options(&options->capture, error);
+}
+
+static bool finish_load(struct options *options, struct error *error)
+{
+	const struct format *format = output__format(&options->output);
+	struct load_options *load = &options->load;
+	unsigned from_stdin = 0;
+
+	if (options->command == COMMAND_DIFF && load->paths.len != 2)
+		return fail_usage(error, "diff compares two files: memtrace diff OLD NEW");
+	if (!load->paths.len)
+		vec_push(&load->paths,
+			 access(DEFAULT_STORE, F_OK) != 0 && access(PERF_DEFAULT, F_OK) == 0
+				 ? PERF_DEFAULT
+				 : DEFAULT_STORE);
+	vec_for_each(path, &load->paths) {
+		from_stdin += strcmp(*path, "-") == 0;
+		if (!check_report_file(options, *path, error))
+			return false;
+	}
+	load->named = view__flags(&options->view);
+	load->needs = load->named | format->flags;
+	load->default_keys = options->command == COMMAND_REPORT && !format->flags &&
+			     view__has_default_keys(&options->view);
+	return from_stdin < 2 || fail_usage(error, "standard input (-) can be read only once");
+}
+
+bool options__finish(struct options *options, struct error *error)
+{
+	return options->command & COMMANDS_THAT_SAMPLE ? finish_capture(options, error)
+						       : finish_load(options, error);
+}

@@ -1,0 +1,154 @@
+#include "pipeline/perf_file.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/utsname.h>
+
+#include "base/units.h"
+#include "enrich/missing.h"
+#include "resolve/describe.h"
+
+/* Well under the usual limit of 1,024 descriptors. */
+#define OPEN_BINARIES 128
+
+static struct search search_for(const struct recording_facts *facts, int fd, const char *symfs)
+{
+	struct search search = { .symfs = symfs, .written.end = facts->modified };
+	struct utsname system;
+	struct statx status;
+
+	if (uname(&system) == 0 && facts->host && strcmp(facts->host, system.nodename) == 0) {
+		search.same_host = true;
+		search.same_release = facts->release && strcmp(facts->release, system.release) == 0;
+	}
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+	    (status.stx_mask & STATX_BTIME))
+		search.written.start =
+			status.stx_btime.tv_sec * NS_PER_SECOND + status.stx_btime.tv_nsec;
+	return search;
+}
+
+static struct import_detail detail_for(const struct load_options *options)
+{
+	return (struct import_detail){
+		.tids = options->needs & COLUMN_TID,
+		.cpus = options->needs & COLUMN_CPU,
+		.stacks = options->needs & COLUMN_STACK,
+		.latencies = options->needs & COLUMN_PERCENTILE,
+		.places = (options->needs & COLUMN_DATA) || options->default_keys,
+		.addresses = options->needs & COLUMN_ADDRESS,
+		.memory_addresses = options->default_keys,
+	};
+}
+
+bool perf_file__open(struct perf_file *file, int fd, const char *name,
+		     const struct load_options *options, struct error *error)
+{
+	*file = (struct perf_file){ .name = name,
+				    .options = options,
+				    .recording = recording__open(fd, name, error) };
+	if (!file->recording)
+		return false;
+	file->profile = profile__new();
+	file->profile->info.target = profile__string(file->profile, name);
+	file->search = search_for(recording__facts(file->recording), fd, options->symfs);
+	binaries__init(&file->binaries, OPEN_BINARIES);
+	file->binaries.search = &file->search;
+	import__init(&file->import, file->recording, file->profile, &file->binaries,
+		     detail_for(options));
+	file->import.kallsyms_path = options->kallsyms;
+	file->enricher = enricher__of(file->profile, &file->binaries, &file->import.kallsyms);
+	return true;
+}
+
+void perf_file__close(struct perf_file *file)
+{
+	if (!file->recording)
+		return;
+	enricher__free(&file->enricher);
+	import__free(&file->import);
+	binaries__free(&file->binaries);
+	profile__free(&file->profile);
+	recording__close(&file->recording);
+}
+
+u64 perf_file__sample_type(const struct perf_file *file)
+{
+	u64 recorded = 0;
+
+	vec_for_each(event, &file->import.facts->events)
+		recorded |= event->sample_type;
+	return recorded;
+}
+
+bool perf_file__check_needs(const struct perf_file *file, struct error *error)
+{
+	static const struct {
+		u32 flag;
+		u64 field;
+		const char *what;
+		const char *how;
+	} details[] = {
+		{ COLUMN_CPU, PERF_SAMPLE_CPU, "CPU numbers", "perf record --sample-cpu" },
+		{ COLUMN_CGROUP, PERF_SAMPLE_CGROUP, "cgroups", "perf record --all-cgroups" },
+		{ COLUMN_DATA, PERF_SAMPLE_ADDR, "data addresses",
+		  "perf mem record, or perf record -d" },
+	};
+	u64 recorded = perf_file__sample_type(file);
+
+	array_for_each(detail, details) {
+		if (recorded && (file->options->named & detail->flag) &&
+		    !(recorded & detail->field))
+			return fail(error, "%s has no %s (record them with %s)", file->name,
+				    detail->what, detail->how);
+	}
+	return true;
+}
+
+static void warn(const struct perf_file *file, const char *sentence)
+{
+	profile__note(file->profile, "%s", sentence);
+	if (file->options->warn)
+		file->options->warn(sentence);
+}
+
+static bool check_trace(const struct perf_file *file, struct error *error)
+{
+	const char *trace = file->import.facts->trace;
+	char sentence[sizeof(error->message)];
+
+	if (!trace)
+		return true;
+	if (!file->import.count)
+		return fail(error,
+			    "%s holds AUX trace data (%s), which is not supported, and no samples "
+			    "(perf inject --itrace makes samples of it)",
+			    file->name, trace);
+	snprintf(sentence, sizeof(sentence),
+		 "The AUX trace data (%s) in %s is not supported: only its other samples are "
+		 "shown.",
+		 trace, file->name);
+	warn(file, sentence);
+	return true;
+}
+
+bool perf_file__finish(struct perf_file *file, struct error *error)
+{
+	if (!perf_file__check_needs(file, error) || !check_trace(file, error))
+		return false;
+	vec_for_each(sentence, &file->import.facts->warnings)
+		warn(file, *sentence);
+	if (file->import.kallsyms.layout && file->options->kallsyms &&
+	    !kallsyms__available(&file->import.kallsyms))
+		return fail(error,
+			    "--kallsyms %s lists no kernel function with an address (copy "
+			    "/proc/kallsyms as root)",
+			    file->options->kallsyms);
+	enricher__catch_up(&file->enricher);
+	missing__note(&file->enricher);
+	import__describe(&file->import);
+	table_for_each(struct object, object, &file->profile->objects)
+		object->binary = NO_ID;
+	return file->profile->events.len ||
+	       fail(error, "%s has no event that takes samples", file->name);
+}

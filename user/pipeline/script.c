@@ -1,0 +1,180 @@
+#include "pipeline/script.h"
+
+#include <linux/perf_event.h>
+
+#include "base/text.h"
+#include "export/script.h"
+#include "pipeline/perf_file.h"
+
+struct script {
+	const struct options *options;
+	struct load_options load;
+	struct output *output;
+	const struct script_format *format;
+	struct script_writer writer;
+};
+
+/* Text leaves out what a file lacks. Programs get the same fields from every file of a kind. */
+static void list_default_fields(struct writer *list, u64 recorded, bool is_store, bool for_programs)
+{
+	if (for_programs)
+		recorded = UINT64_MAX;
+	writer__add(list, "comm,pid,tid,%s", recorded & PERF_SAMPLE_CPU ? "cpu," : "");
+	writer__add(list, "%sevent,", is_store ? "" : "time,");
+	writer__add(list, "%speriod,", is_store || for_programs ? "samples," : "");
+	writer__add(list, "%s", recorded & PERF_SAMPLE_WEIGHT_TYPE ? "weight," : "");
+	writer__add(list, "ip,%ssymbol_iaddr,dso", for_programs ? "symbol," : "");
+	writer__add(list, "%s", recorded & PERF_SAMPLE_ADDR ? ",addr,variable" : "");
+	if (recorded & PERF_SAMPLE_DATA_SRC)
+		writer__add(list, ",data_src");
+	else if (is_store)
+		writer__add(list, ",op");
+}
+
+/* `recorded` is a sample_type. The first input chooses the fields for all. */
+static bool begin(struct script *script, u64 recorded, bool is_store, struct error *error)
+{
+	const struct options *options = script->options;
+	char defaults[256];
+	struct writer list = writer__over(defaults, sizeof(defaults));
+
+	if (script->writer.out)
+		return true;
+	list_default_fields(&list, recorded, is_store, strcmp(script->format->name, "text") != 0);
+	if (!options->script_fields.len || options->view.fields_extend)
+		script_fields__parse(&script->writer.fields, defaults, error);
+	vec_for_each(field, &options->script_fields)
+		script_fields__parse(&script->writer.fields, field->name, error);
+	if (!output__begin(script->output, error))
+		return false;
+	script->writer.out = script->output->file;
+	if (script->format->begin)
+		script->format->begin(&script->writer);
+	return true;
+}
+
+static bool wants_more(const struct script *script)
+{
+	u64 limit = script->options->view.limit;
+
+	return !ferror(script->output->file) && (!limit || script->writer.lines < limit);
+}
+
+static void write_line(struct script *script, struct row row, const struct recorded_item *item)
+{
+	struct script_line line = { .entry = { .first = row,
+					       .totals = row.data->totals,
+					       .inferred = row.data->key.inferred,
+					       .grain = row.data->key.grain },
+				    .item = item };
+
+	if (!hist__accepts(&script->options->view, &row))
+		return;
+	script->format->write(&script->writer, &line);
+	script->writer.lines++;
+}
+
+static void tell_what_is_left_out(const struct script *script, const struct profile *profile)
+{
+	char sentence[256];
+
+	vec_for_each(each, &profile->events) {
+		u64 other = event__other_totals(*each).samples, lost = event__lost(*each);
+
+		snprintf(sentence, sizeof(sentence),
+			 "No line holds the samples of '%.64s' that were at no memory access "
+			 "(%" PRIu64 ") or lost (%" PRIu64 ").",
+			 (*each)->name, other, lost);
+		if (other || lost)
+			script->load.warn(sentence);
+	}
+}
+
+static u64 sample_type_of(const struct profile *profile)
+{
+	u64 recorded = PERF_SAMPLE_ADDR | (profile->info.has_cpu ? PERF_SAMPLE_CPU : 0);
+
+	vec_for_each(event, &profile->events) {
+		if ((*event)->kind == EVENT_MEMORY)
+			recorded |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
+	}
+	return recorded;
+}
+
+static bool write_store(struct script *script, const struct input *input, struct error *error)
+{
+	CLEANUP(profile__free) struct profile *profile = load__input(input, &script->load, error);
+
+	if (!profile || !begin(script, sample_type_of(profile), true, error))
+		return false;
+	vec_for_each(event, &profile->events) {
+		for (u32 id = 0; id < (*event)->data_rows.len && wants_more(script); id++) {
+			const struct data_row *data = table__at(&(*event)->data_rows, id);
+
+			write_line(script,
+				   (struct row){ profile, *event,
+						 event__code_row(*event, data->key.code_row),
+						 data },
+				   NULL);
+		}
+	}
+	tell_what_is_left_out(script, profile);
+	return true;
+}
+
+static bool write_recording(struct script *script, const struct input *input, struct error *error)
+{
+	CLEANUP(perf_file__close) struct perf_file file = {};
+	struct imported_sample sample;
+	bool has_sample;
+
+	if (!perf_file__open(&file, input->fd, input->name, &script->load, error))
+		return false;
+	/* A pipe has told of its events by its first sample. */
+	has_sample = import__next(&file.import, &sample);
+	if (!perf_file__check_needs(&file, error) ||
+	    !begin(script, perf_file__sample_type(&file), false, error))
+		return false;
+	for (; has_sample && wants_more(script); has_sample = import__next(&file.import, &sample)) {
+		enricher__catch_up(&file.enricher);
+		write_line(script,
+			   (struct row){ file.profile, sample.event, &sample.code, &sample.data },
+			   sample.item);
+	}
+	if (!perf_file__finish(&file, error))
+		return false;
+	tell_what_is_left_out(script, file.profile);
+	return true;
+}
+
+static bool write_inputs(struct script *script, struct error *error)
+{
+	vec_for_each(path, &script->load.paths) {
+		CLEANUP(input__close) struct input input = {};
+
+		if (!input__open(&input, *path, error) ||
+		    !(input.is_store ? write_store : write_recording)(script, &input, error))
+			return false;
+	}
+	return output__end(script->output, error);
+}
+
+bool script__run(const struct options *options, struct output *output, struct error *error)
+{
+	const char *format = output__format(&options->output)->name;
+	struct script script = { .options = options,
+				 .load = options->load,
+				 .output = output,
+				 .format = script_formats__named(format),
+				 .writer.separator = options->output.separator };
+	bool written;
+
+	if (!script.format)
+		return fail_usage(error, "script prints text, json or csv (for %s, use report)",
+				  format);
+	script.load.named = script_fields__flags(&options->script_fields);
+	script.load.needs = script.load.named | COLUMN_TID | COLUMN_CPU;
+	written = write_inputs(&script, error);
+	script_writer__free(&script.writer);
+	return written;
+}
