@@ -7,7 +7,8 @@
 #include "base/units.h"
 
 /* Runs of one program stay within these factors of each other; docs/diff.md has the measurement. */
-#define LEAST_TIME_RATIO 1.3
+#define LEAST_TIME_RATIO 1.4
+#define LEAST_COMMAND_TIME_RATIO 1.7
 #define LEAST_FAULT_RATIO 1.05
 #define FEW_SAMPLES 100
 #define NOTABLE_RAW_PERCENT 1.0
@@ -227,9 +228,21 @@ static void match_side(struct matching *matching, enum side side, struct diff_ro
 	hist__free(hist);
 }
 
+static double least_ratio(const struct diff_event *event, bool of_command)
+{
+	const struct diff_options *options = &event->diff->options;
+
+	if (options->has_min_effect)
+		return 1 + options->min_effect / 100;
+	if (diff_event__side(event, SIDE_NEW)->kind == EVENT_FAULTS)
+		return LEAST_FAULT_RATIO;
+	return of_command ? LEAST_COMMAND_TIME_RATIO : LEAST_TIME_RATIO;
+}
+
 static void judge(struct diff_event *event)
 {
 	const struct trial *trial = &event->trial;
+	struct trial of_total = *trial;
 	enum basis basis = event->diff->basis;
 	struct diff_row *driver = event->rows.items;
 
@@ -243,8 +256,9 @@ static void judge(struct diff_event *event)
 			driver = row;
 	}
 	event->total.size = trial__growth(trial, event->total.amounts);
+	of_total.least_ratio = least_ratio(event, basis == BASIS_COMMAND);
 	if (basis == BASIS_OPERATIONS || basis == BASIS_COMMAND)
-		event->total.change = trial__judge_cost(trial, event->total.amounts);
+		event->total.change = trial__judge_cost(&of_total, event->total.amounts);
 	if (driver && event->total.change == CHANGE_WORSE)
 		driver->is_driver = true;
 }
@@ -367,7 +381,7 @@ static void compare_events(struct diff *diff, struct diff_event *event, u64 defa
 		vec_push(&event->rows, other);
 	event->unit = unit_of(event);
 	event->trial.weighted = new->kind == EVENT_MEMORY;
-	event->trial.least_ratio = new->kind == EVENT_FAULTS ? LEAST_FAULT_RATIO : LEAST_TIME_RATIO;
+	event->trial.least_ratio = least_ratio(event, false);
 	event->trial.tests = event->rows.len + 1;
 	judge(event);
 	if (event->rows.len)

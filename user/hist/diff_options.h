@@ -8,4 +8,6 @@ struct diff_options {
 	double new_operations;
 	bool has_threshold;
 	double fail_above; /* a percentage */
+	bool has_min_effect;
+	double min_effect; /* the percentage by which runs of one program may differ */
 };
