@@ -101,6 +101,13 @@ static void comparison__free(struct comparison *comparison)
 	vec_string__free(&comparison->regressions);
 }
 
+static struct diff_options per_operation(double old, double new, double fail_above)
+{
+	return (struct diff_options){ .old_operations = old,
+				      .new_operations = new,
+				      .fail_above = fail_above };
+}
+
 static struct view sorted_by(const char *keys)
 {
 	struct view view = {};
@@ -195,8 +202,8 @@ TEST(operations_turn_the_verdict_to_cost)
 	RUN old = two_functions(1000, 1000);
 	RUN new = two_functions(2000, 2000);
 	COMPARISON shares = compare(old, new, (struct diff_options){});
-	COMPARISON more_work = compare(old, new, (struct diff_options){ 10, 20, true, 0 });
-	COMPARISON same_work = compare(old, new, (struct diff_options){ 10, 10, true, 60 });
+	COMPARISON more_work = compare(old, new, per_operation(10, 20, 0));
+	COMPARISON same_work = compare(old, new, per_operation(10, 10, 60));
 
 	assert_rows(&shares, "first 1000>2000; second 1000>2000");
 	assert_rows(&more_work, "first 1000>2000; second 1000>2000");
@@ -209,6 +216,44 @@ TEST(operations_turn_the_verdict_to_cost)
 			    "operation (+100%)");
 }
 
+TEST(a_whole_command_is_one_operation)
+{
+	RUN old = two_functions(1000, 10);
+	RUN new = two_functions(2000, 10);
+	COMPARISON unknown = compare(old, new, (struct diff_options){});
+	COMPARISON whole = {}, tolerant = {};
+
+	old->info.coverage = new->info.coverage = COVERAGE_WHOLE;
+	whole = compare(old, new, (struct diff_options){ .fail_above = 50 });
+	tolerant = compare(old, new,
+			   (struct diff_options){ .has_min_effect = true, .min_effect = 100 });
+	assert_int_equal(unknown.regressions.len + tolerant.regressions.len, 0);
+	assert_rows(&whole, "first 1000>2000; second 10>10");
+	assert_int_equal(whole.regressions.len, 1);
+	assert_string_equal(
+		whole.regressions.items[0],
+		"regression in 'stall': the total went from 1.01s to 2.01s (+99%); first "
+		"grew the most, from 1.00s to 2.00s (+100%); if the runs did different "
+		"work, give --ops");
+}
+
+TEST(a_shorter_window_hides_no_regression_and_a_longer_one_makes_none)
+{
+	RUN old = two_functions(7500, 2500);
+	RUN shorter = two_functions(500, 500);
+	RUN longer = two_functions(22500, 7500);
+	COMPARISON regressed = {}, same = {};
+
+	old->info.coverage = shorter->info.coverage = longer->info.coverage = COVERAGE_WINDOW;
+	old->info.duration = 10000ULL * MILLISECOND;
+	shorter->info.duration = 1000ULL * MILLISECOND;
+	longer->info.duration = 30000ULL * MILLISECOND;
+	regressed = compare(old, shorter, (struct diff_options){});
+	same = compare(old, longer, (struct diff_options){});
+	assert_rows(&regressed, "second 2500>500 worse; first 7500>500 better");
+	assert_int_equal(same.regressions.len, 0);
+}
+
 TEST(neither_the_rate_nor_dropped_samples_change_a_cost)
 {
 	RUN old = two_functions(1000, 3000);
@@ -217,7 +262,7 @@ TEST(neither_the_rate_nor_dropped_samples_change_a_cost)
 	COMPARISON result = {};
 
 	new->events.items[0]->lost[LOSS_RING_FULL] = 20000;
-	result = compare(old, new, (struct diff_options){ 1, 1, true, 0 });
+	result = compare(old, new, per_operation(1, 1, 0));
 	assert_rows(&result, "second 3000>15000; first 1000>5000");
 	assert_true(result.diff->events.items->total.amounts[SIDE_NEW].cost == 4e9);
 	assert_string_equal(result.diff->warnings.items[0],
@@ -313,7 +358,7 @@ TEST(the_gate_wants_samples_on_both_sides)
 	RUN full = two_functions(10, 10);
 	RUN empty = stall_run();
 	COMPARISON both = compare(full, full, (struct diff_options){});
-	COMPARISON one = compare(full, empty, (struct diff_options){ 1, 1, true, 0 });
+	COMPARISON one = compare(full, empty, per_operation(1, 1, 0));
 	COMPARISON neither = compare(empty, empty, (struct diff_options){});
 	struct error error;
 
@@ -331,7 +376,7 @@ TEST(every_column_is_written_in_every_format)
 
 	for (size_t i = 0; columns__at(i); i++) {
 		COMPARISON result = compare_view(old, new, sorted_by(columns__at(i)->name),
-						 (struct diff_options){ i % 2, i % 2, true, 0 });
+						 per_operation(i % 2, i % 2, 0));
 		AUTO_FREE char *text = NULL;
 		size_t size;
 		FILE *out = open_memstream(&text, &size);
@@ -387,8 +432,8 @@ static struct profile *simulate(const struct simulation *simulation, enum side s
 /* In how many pairs any row is significant; with a slowdown, that row is first and worse. */
 static int count_alarms(const struct simulation *simulation, double slowdown)
 {
-	struct diff_options options = { simulation->per_operation, simulation->per_operation, 0,
-					0 };
+	struct diff_options options =
+		per_operation(simulation->per_operation, simulation->per_operation, 0);
 	int alarms = 0;
 	u64 seed = 11;
 

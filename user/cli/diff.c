@@ -1,14 +1,89 @@
 /* memtrace diff OLD NEW. */
+#include "ui/stdio/diff.h"
 #include "cli/cli.h"
+#include "export/diff.h"
+#include "hist/diff_gate.h"
+
+#define LISTED_REGRESSIONS 10
+
+static const struct diff_format {
+	const char *name;
+	void (*write)(FILE *out, const struct diff *diff); /* NULL for text */
+	u64 default_limit;
+} formats[] = {
+	{ "text", NULL, DEFAULT_DIFF_ROWS },
+	{ "json", diff__write_json, 0 },
+	{ "csv", diff__write_csv, 0 },
+};
+
+static const struct diff_format *format_of(const struct options *options, struct error *error)
+{
+	const char *name = output__format(&options->output)->name;
+
+	array_for_each(format, formats) {
+		if (strcmp(format->name, name) == 0)
+			return format;
+	}
+	error__set(error, true, "a diff has no %s form: --format takes text, json or csv", name);
+	return NULL;
+}
+
+static bool write_diff(struct output *output, const struct diff_format *format,
+		       const struct diff *diff, struct error *error)
+{
+	if (!output__begin(output, error))
+		return false;
+	if (format->write)
+		format->write(output->file, diff);
+	else
+		diff__write_text(output->file, diff, &output->style);
+	if (!output__end(output, error))
+		return false;
+	vec_for_each(warning, &diff->warnings)
+		cli__warn(*warning);
+	if (output__format(output->options)->rows_only) {
+		vec_for_each(note, &diff->notes)
+			cli__warn(*note);
+	}
+	return true;
+}
+
+static int run_gate(const struct diff *diff)
+{
+	CLEANUP(vec_string__free) vec_string regressions = {};
+	struct error error;
+
+	gate__find_regressions(diff, &regressions);
+	for (size_t i = 0; i < MIN(regressions.len, LISTED_REGRESSIONS); i++)
+		fprintf(stderr, "memtrace: %s\n", regressions.items[i]);
+	if (regressions.len > LISTED_REGRESSIONS)
+		fprintf(stderr, "memtrace: and %zu more\n", regressions.len - LISTED_REGRESSIONS);
+	if (regressions.len)
+		return STATUS_REGRESSION;
+	return gate__check_evidence(diff, &error) ? STATUS_OK : cli__fail(&error);
+}
 
 int cli__diff(const struct options *options)
 {
 	CLEANUP(profile__free) struct profile *old = NULL, *new = NULL;
+	CLEANUP(output__close) struct output output = {};
+	CLEANUP(diff__free) struct diff *diff = NULL;
+	struct load_options load = options->load;
 	struct error error;
+	const struct diff_format *format = format_of(options, &error);
 
-	old = load__file(options->load.paths.items[0], &options->load, &error);
-	new = old ? load__file(options->load.paths.items[1], &options->load, &error) : NULL;
+	/* The report's default keys are not the diff's. */
+	load.default_keys = false;
+	if (output__format(&options->output)->rows_only)
+		load.warn = NULL;
+	if (!format || !output__open(&output, &options->output, &error))
+		return cli__fail(&error);
+	old = load__file(load.paths.items[SIDE_OLD], &load, &error);
+	new = old ? load__file(load.paths.items[SIDE_NEW], &load, &error) : NULL;
 	if (new)
-		error__set(&error, false, "this build cannot compare profiles");
-	return cli__fail(&error);
+		diff = diff__new(old, new, &options->view, &options->diff, format->default_limit,
+				 &error);
+	if (!diff || !write_diff(&output, format, diff, &error))
+		return cli__fail(&error);
+	return options->diff.has_threshold ? run_gate(diff) : STATUS_OK;
 }

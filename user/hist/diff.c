@@ -38,7 +38,17 @@ PRINTF_LIKE(2) static void say(vec_string *sentences, const char *format, ...)
 
 static enum basis basis_of(const struct diff *diff)
 {
-	return diff->options.old_operations > 0 ? BASIS_OPERATIONS : BASIS_UNKNOWN;
+	const struct capture_info *old = &diff->profiles[SIDE_OLD]->info;
+	const struct capture_info *new = &diff->profiles[SIDE_NEW]->info;
+
+	if (diff->options.old_operations > 0)
+		return BASIS_OPERATIONS;
+	if (old->coverage == COVERAGE_WHOLE && new->coverage == COVERAGE_WHOLE)
+		return BASIS_COMMAND;
+	if (old->coverage == COVERAGE_WINDOW && new->coverage == COVERAGE_WINDOW &&
+	    old->duration &&new->duration)
+		return BASIS_SECONDS;
+	return BASIS_UNKNOWN;
 }
 
 static double work_of(const struct diff *diff, enum side side)
