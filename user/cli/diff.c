@@ -1,8 +1,9 @@
 /* memtrace diff OLD NEW. */
-#include "ui/stdio/diff.h"
 #include "cli/cli.h"
+
 #include "export/diff.h"
 #include "hist/diff_gate.h"
+#include "ui/stdio/diff.h"
 
 #define LISTED_REGRESSIONS 10
 
@@ -72,8 +73,8 @@ int cli__diff(const struct options *options)
 	struct error error;
 	const struct diff_format *format = format_of(options, &error);
 
-	/* The report's default keys are not the diff's. */
-	load.default_keys = false;
+	/* The histograms say how noisy a sum of latencies is. */
+	load.needs |= COLUMN_PERCENTILE;
 	if (output__format(&options->output)->rows_only)
 		load.warn = NULL;
 	if (!format || !output__open(&output, &options->output, &error))
