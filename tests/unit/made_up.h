@@ -145,6 +145,7 @@ static inline struct profile *made_up_profile(u64 seed)
 					       .host = profile__string(profile, "alpha"),
 					       .start_time = 1700000000000000000,
 					       .duration = 1500000000,
+					       .coverage = COVERAGE_WHOLE,
 					       .cache_bytes = { 0, 32 << 10, 512 << 10, 32 << 20 },
 					       .lost_mapping_records = 2,
 					       .has_cpu = true,
@@ -295,6 +296,7 @@ static inline void assert_same_profile(const struct profile *a, const struct pro
 	assert_same_text(a, b, info.host);
 	assert_same(a, b, info.start_time);
 	assert_same(a, b, info.duration);
+	assert_same(a, b, info.coverage);
 	assert_same(a, b, info.cache_bytes);
 	assert_same(a, b, info.lost_mapping_records);
 	assert_same(a, b, info.per_cpu);

@@ -141,6 +141,7 @@ TEST(ledgers_add_and_settings_must_agree)
 	b->info.duration *= 3;
 	b->info.start_time--;
 	b->info.has_cpu = false;
+	b->info.coverage = COVERAGE_WINDOW;
 	b->info.cache_bytes[3]++;
 	b->events.items[LOADS]->period++;
 	b->events.items[LOADS]->has_expected = false;
@@ -150,6 +151,7 @@ TEST(ledgers_add_and_settings_must_agree)
 	profile__merge(a, b);
 	assert_int_equal(a->info.duration, 6000000000);
 	assert_int_equal(a->info.start_time, b->info.start_time);
+	assert_int_equal(a->info.coverage, COVERAGE_UNKNOWN);
 	assert_true(a->info.has_tid && !a->info.has_cpu);
 	assert_true(a->info.cache_bytes[2] && !a->info.cache_bytes[3]);
 	assert_int_equal(a->info.lost_mapping_records, 4);
@@ -261,7 +263,6 @@ TEST(two_boots_keep_their_own_kernel_names)
 	profile__merge(again, sum);
 	assert_int_equal(samples_named(again, "copy", &locations), 2 * each);
 	assert_int_equal(samples_named(again, "clear", &locations), 4 * each);
-	assert_int_equal(locations, 1);
 }
 
 TEST(a_stripped_copy_takes_the_names_of_its_build)

@@ -66,6 +66,8 @@ void profile__merge_info(struct profile *into, const struct capture_info *from, 
 	if (!info->start_time || (from->start_time && from->start_time < info->start_time))
 		info->start_time = from->start_time;
 	info->duration += from->duration;
+	if (info->coverage != from->coverage)
+		info->coverage = COVERAGE_UNKNOWN;
 	for (size_t level = 0; level < ARRAY_SIZE(info->cache_bytes); level++) {
 		if (info->cache_bytes[level] != from->cache_bytes[level])
 			info->cache_bytes[level] = 0;
@@ -280,8 +282,6 @@ static void merge_objects(struct merger *merger)
 		object.binary = NO_ID;
 		if (of_image)
 			object.key.instance = merger->images.items[object.key.instance];
-		else if (object.key.kind == OBJECT_KERNEL)
-			object.key.instance = 0;
 		for (;; object.key.instance++) {
 			joined = profile__add_object(merger->into, &object);
 			if (of_image ||

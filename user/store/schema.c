@@ -31,6 +31,12 @@ _Static_assert(LOSS_COUNT == 5 && VERDICT_COUNT == 12, "each needs a column of `
 	NUMBER("samples", row.totals.samples), NUMBER("period", row.totals.period), \
 		NUMBER("weight", row.totals.weight), NUMBER("weighed", row.totals.weighed)
 
+static const char *const coverages[] = {
+	[COVERAGE_UNKNOWN] = "unknown",
+	[COVERAGE_WHOLE] = "whole",
+	[COVERAGE_WINDOW] = "window",
+};
+
 static const char *const object_kinds[] = {
 	[OBJECT_UNKNOWN] = "unknown",
 	[OBJECT_FILE] = "file",
@@ -61,6 +67,7 @@ static const char *const grains[] = {
 static const struct field windows[] = {
 	NUMBER_OR("start_time", window.start_time, 0),
 	NUMBER_OR("duration", window.duration, 0),
+	NAME("coverage", window.coverage, coverages),
 	TEXT_OR_NULL("target", window.target),
 	TEXT_OR_NULL("host", window.host),
 	NUMBER_OR("l1_bytes", window.cache_bytes[1], 0),
