@@ -53,7 +53,7 @@ static void add_event(vec_string *caveats, const struct event *event, const stru
 		    "Event '%s' names an instruction after the access in %" PRIu64
 		    " of its samples.",
 		    event->name, inexact);
-	if (event->hardware.running_share < FULL_RUNNING_SHARE)
+	if (!event->imported && event->hardware.running_share < FULL_RUNNING_SHARE)
 		add(caveats, "Event '%s' had a counter only %.0f%% of the time.", event->name,
 		    100 * event->hardware.running_share);
 }

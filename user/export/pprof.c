@@ -1,13 +1,12 @@
 #include "export/pprof.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 #include "export/caveats.h"
 #include "export/pprof_labels.h"
 #include "export/stacks.h"
 
 #define TYPE_NAME_SIZE 128
+#define WORD_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 enum quantity {
 	QUANTITY_SAMPLES,
@@ -52,13 +51,18 @@ static bool has_type(const struct exporter *exporter, s64 name)
 static s64 new_type_name(struct exporter *exporter, const char *event, const char *suffix)
 {
 	char base[TYPE_NAME_SIZE], name[TYPE_NAME_SIZE + 32];
-	size_t length = 0;
+	struct writer words = writer__over(base, sizeof(base));
 	s64 index;
 
-	for (; *event && length < sizeof(base) - 1; event++)
-		base[length++] = isascii(*event) && isalnum((u8)*event) ? *event : '_';
-	base[length] = '\0';
-	snprintf(name, sizeof(name), "%s%s", length ? base : "event", suffix);
+	while (*(event += strcspn(event, WORD_CHARACTERS))) {
+		int length = (int)strspn(event, WORD_CHARACTERS);
+
+		writer__add(&words, "%s%.*s", words.length ? "_" : "", length, event);
+		event += length;
+	}
+	if (!words.length)
+		writer__add(&words, "event");
+	snprintf(name, sizeof(name), "%s%s", base, suffix);
 	for (u32 copy = 2; has_type(exporter, index = pprof_file__string(&exporter->file, name));
 	     copy++)
 		snprintf(name, sizeof(name), "%s_%u%s", base, copy, suffix);

@@ -119,9 +119,11 @@ static void write_mapping(struct pprof_file *file, const struct mapping_record *
 	Pprof__Mapping message = PPROF__MAPPING__INIT;
 
 	message.id = table__id(&file->mappings, record) + 1ULL;
-	message.memory_start = PAGE_DOWN(record->lowest);
+	/* `go tool pprof -disasm` takes any start but 0 for that of the segment. */
+	if (object->key.kind != OBJECT_FILE || record->key.bias)
+		message.memory_start = PAGE_DOWN(record->lowest);
 	message.memory_limit = (PAGE_DOWN(record->highest) + PAGE_BYTES) ?: UINT64_MAX;
-	if (object->key.kind == OBJECT_FILE)
+	if (record->key.bias)
 		message.file_offset = PAGE_DOWN(record->lowest - record->key.bias);
 	message.filename = pprof_file__string(file, module ?: object->path ?: object->key.name);
 	message.build_id = pprof_file__string(file, module ? NULL : object->key.build_id);
