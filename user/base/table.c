@@ -18,17 +18,34 @@ u64 hash__bytes(const void *bytes, size_t size)
 	return hash__mix(hash, word);
 }
 
-/* The slot that holds the key's record number + 1, or the empty one where it would go. */
-static u32 *slot_for(const struct table *table, const void *key)
+/* A slot is 0, or a record's number + 1 in these bits and part of its hash in the others. */
+static u32 slot_mask(const struct table *table)
 {
-	u32 mask = table->capacity * SLOTS_PER_RECORD - 1;
+	return table->capacity * SLOTS_PER_RECORD - 1;
+}
 
-	for (u32 at = hash__bytes(key, table->key_size) & mask;; at = (at + 1) & mask) {
+static void *record_in(const struct table *table, u32 slot)
+{
+	return table__at(table, (slot & slot_mask(table)) - 1);
+}
+
+/* The slot of the key's record, or the empty one where it would go. A NULL key is any. */
+static u32 *slot_for(const struct table *table, const void *key, u32 hash)
+{
+	u32 mask = slot_mask(table);
+
+	for (u32 at = hash & mask;; at = (at + 1) & mask) {
 		u32 *slot = &table->slots[at];
 
-		if (!*slot || memcmp(table__at(table, *slot - 1), key, table->key_size) == 0)
+		if (!*slot || (!((*slot ^ hash) & ~mask) &&
+			       (!key || memcmp(record_in(table, *slot), key, table->key_size) == 0)))
 			return slot;
 	}
+}
+
+static u32 hash_of(const struct table *table, const void *key)
+{
+	return hash__bytes(key, table->key_size);
 }
 
 static void grow(struct table *table)
@@ -37,32 +54,55 @@ static void grow(struct table *table)
 	table->records = alloc__resize(table->records, table->capacity, table->record_size);
 	free(table->slots);
 	table->slots = alloc__zeroed(table->capacity * SLOTS_PER_RECORD, sizeof(*table->slots));
-	for (u32 id = 0; id < table->len; id++)
-		*slot_for(table, table__at(table, id)) = id + 1;
+	for (u32 id = 0; id < table->len; id++) {
+		const void *key = table__at(table, id);
+		u32 hash = hash_of(table, key);
+
+		*slot_for(table, key, hash) = (hash & ~slot_mask(table)) | (id + 1);
+	}
 }
 
 void *table__find(const struct table *table, const void *key)
 {
-	u32 content = table->len ? *slot_for(table, key) : 0;
+	u32 slot = table->len ? *slot_for(table, key, hash_of(table, key)) : 0;
 
-	return content ? table__at(table, content - 1) : NULL;
+	return slot ? record_in(table, slot) : NULL;
 }
 
 void *table__intern(struct table *table, const void *key)
 {
-	u32 *slot = table->capacity ? slot_for(table, key) : NULL;
+	u32 hash = hash_of(table, key), *slot = table->capacity ? slot_for(table, key, hash) : NULL;
 	void *record;
 
 	if (slot && *slot)
-		return table__at(table, *slot - 1);
+		return record_in(table, *slot);
 	if (!slot || table->len == table->capacity) {
 		grow(table);
-		slot = slot_for(table, key);
+		slot = slot_for(table, key, hash);
 	}
 	record = table__at(table, table->len);
-	*slot = ++table->len;
+	*slot = (hash & ~slot_mask(table)) | ++table->len;
 	memset(record, 0, table->record_size);
 	return memcpy(record, key, table->key_size);
+}
+
+void table__prefetch(const struct table *table, const void *records, size_t count)
+{
+	u32 hashes[TABLE_BATCH];
+
+	count = table->len ? MIN(count, TABLE_BATCH) : 0;
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_of(table, (const char *)records + i * table->record_size);
+		__builtin_prefetch(&table->slots[hashes[i] & slot_mask(table)]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		u32 slot = *slot_for(table, NULL, hashes[i]);
+
+		if (slot) {
+			__builtin_prefetch(record_in(table, slot));
+			__builtin_prefetch((char *)record_in(table, slot) + table->record_size - 1);
+		}
+	}
 }
 
 u32 table__intern_id(struct table *table, const void *key)

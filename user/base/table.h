@@ -6,6 +6,8 @@
 
 #include "base/base.h"
 
+#define TABLE_BATCH 64
+
 struct table {
 	char *records;
 	u32 *slots;
@@ -37,6 +39,8 @@ void *table__find(const struct table *table, const void *key);
 void *table__intern(struct table *table, const void *key) __attribute__((returns_nonnull));
 /* The number of that record. */
 u32 table__intern_id(struct table *table, const void *key);
+/* Lets the cache misses of the next look-ups overlap: give it up to TABLE_BATCH whole records. */
+void table__prefetch(const struct table *table, const void *records, size_t count);
 /* Leaves an empty table of the same type. */
 void table__free(struct table *table);
 

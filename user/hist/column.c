@@ -107,7 +107,8 @@ void column__format(const struct column *column, const struct entry *entry, stru
 
 int identity__compare(const struct identity *a, const struct identity *b)
 {
-	int order = a->text && b->text ? strcmp(a->text, b->text) : COMPARE(!a->text, !b->text);
+	int order = a->text && b->text && a->text != b->text ? strcmp(a->text, b->text)
+							     : COMPARE(!a->text, !b->text);
 
 	return order ?: COMPARE(a->numbers[0], b->numbers[0]) ?: COMPARE(a->numbers[1], b->numbers[1]);
 }

@@ -55,6 +55,7 @@ void import__free(struct import *import)
 {
 	kallsyms__free(&import->kallsyms);
 	replay__free(&import->replay);
+	vec_free(&import->batches);
 	free(import->tasks);
 	free(import->rows);
 	free(import->data);
@@ -79,6 +80,7 @@ static void add_events(struct import *import)
 		event->has_weights = recorded->sample_type & PERF_SAMPLE_WEIGHT_TYPE;
 		/* The figures must equal perf's, so addresses never get coarser. */
 		event->data_row_limit = UINT32_MAX;
+		vec_push(&import->batches, (struct data_batch){});
 	}
 }
 
@@ -226,6 +228,17 @@ static void offer_access(const struct import *import, struct event *event,
 						   .cpu = MIN(sample->cpu, NO_CPU) });
 }
 
+static void flush_data(struct import *import, u32 index)
+{
+	struct event *event = import->profile->events.items[index];
+	struct data_batch *batch = &import->batches.items[index];
+
+	table__prefetch(&event->data_rows, batch->rows, batch->len);
+	for (u32 i = 0; i < batch->len; i++)
+		event__add_data(event, batch->rows[i].key, &batch->rows[i].totals);
+	batch->len = 0;
+}
+
 static void add_sample(struct import *import, const struct recorded_item *item)
 {
 	const struct import_detail *detail = &import->detail;
@@ -234,6 +247,7 @@ static void add_sample(struct import *import, const struct recorded_item *item)
 	struct event *event = import->profile->events.items[sample->event];
 	u32 row = code_row_of(import, event, task, sample), bucket = 0;
 	struct totals totals = totals_of(sample);
+	struct data_batch *batch = &import->batches.items[sample->event];
 	struct data_row_key key;
 
 	totals__add(&event__code_row(event, row)->totals, &totals);
@@ -250,7 +264,9 @@ static void add_sample(struct import *import, const struct recorded_item *item)
 		offer_access(import, event, item, &key);
 	if (!detail->addresses && !(detail->memory_addresses && event->kind == EVENT_MEMORY))
 		key.grain = GRAIN_REGION;
-	event__add_data(event, key, &totals);
+	batch->rows[batch->len++] = (struct data_row){ key, totals };
+	if (batch->len == TABLE_BATCH)
+		flush_data(import, sample->event);
 }
 
 void import__all(struct import *import)
@@ -259,11 +275,12 @@ void import__all(struct import *import)
 
 	while ((item = next_item(import)))
 		add_sample(import, item);
-	if (import->detail.places)
-		return;
-	vec_for_each(event, &import->profile->events) {
-		for (u32 row = 0; row < (*event)->code_rows.len; row++)
-			event__add_unknown_data(*event, row, &event__code_row(*event, row)->totals);
+	for (u32 index = 0; index < import->profile->events.len; index++) {
+		struct event *event = import->profile->events.items[index];
+
+		flush_data(import, index);
+		for (u32 row = 0; !import->detail.places && row < event->code_rows.len; row++)
+			event__add_unknown_data(event, row, &event__code_row(event, row)->totals);
 	}
 }
 

@@ -14,6 +14,12 @@ struct import_detail {
 	bool memory_addresses; /* of those that sample loads and stores */
 };
 
+/* Samples on their way into an event's data rows, which may be far larger than any cache. */
+struct data_batch {
+	struct data_row rows[TABLE_BATCH];
+	u32 len;
+};
+
 struct import {
 	struct profile *profile;
 	struct import_detail detail;
@@ -26,6 +32,7 @@ struct import {
 	struct recent_task *tasks; /* caches, which spare most samples every look-up */
 	struct recent_row *rows;
 	struct recent_datum *data;
+	VEC(struct data_batch) batches; /* by event */
 	struct time_range times;
 	u64 count;
 };
