@@ -37,8 +37,9 @@ static u32 *slot_for(const struct table *table, const void *key, u32 hash)
 	for (u32 at = hash & mask;; at = (at + 1) & mask) {
 		u32 *slot = &table->slots[at];
 
-		if (!*slot || (!((*slot ^ hash) & ~mask) &&
-			       (!key || memcmp(record_in(table, *slot), key, table->key_size) == 0)))
+		if (!*slot ||
+		    (!((*slot ^ hash) & ~mask) &&
+		     (!key || memcmp(record_in(table, *slot), key, table->key_size) == 0)))
 			return slot;
 	}
 }
