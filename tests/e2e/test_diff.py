@@ -45,7 +45,7 @@ def runs(memtrace, build, tmp_path_factory):
     new = build("diff_faults.c", "-DREBUILT", name="new")
     commands = dict(old=(old, 3000, 1000, 0), same=(new, 3000, 1000, 0),
                     slower=(new, 3000, 3000, 400), fixed=(new, 1000, 1000, 0),
-                    doubled=(new, 6000, 2000, 0))
+                    doubled=(new, 6000, 2000, 0), hot=(old, 3000), hotter=(new, 6000))
     for name, command in commands.items():
         memtrace.run("record", "-e", "faults", "-c", 1, "-o", folder / name, "--", *command)
     return {name: folder / name for name in commands}
@@ -87,6 +87,14 @@ def test_a_fix_is_no_regression_of_the_rest(memtrace, runs):
     assert verdicts(event) == [("parse", 3000, 1000, "better"),
                                ("search", 1000, 1000, "share only")]
     assert event["rows"][1]["delta"] > 20
+
+
+def test_the_gate_catches_a_command_whose_only_hot_function_doubled(memtrace, runs):
+    result = memtrace.run("diff", runs["hot"], runs["hotter"], "--fail-above", 50, status=3)
+    assert "parse grew the most, from 3000 to 6000 faults (+100%)" in result.stderr
+    assert table(result.stdout)[0].endswith("parse") and "%): worse\n" in result.stdout
+    result = memtrace.run("diff", runs["old"], runs["doubled"], "--fail-above", 50)
+    assert "over several rows. If both runs did the same work, --ops 1,1" in result.stderr
 
 
 def test_cost_per_operation(memtrace, runs):

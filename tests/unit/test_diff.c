@@ -237,6 +237,21 @@ TEST(a_whole_command_is_one_operation)
 		"work, give --ops");
 }
 
+TEST(a_command_that_grew_all_over_may_have_done_more_work)
+{
+	RUN old = two_functions(3000, 1000);
+	RUN new = two_functions(6000, 2000);
+	COMPARISON result = {};
+
+	old->info.coverage = new->info.coverage = COVERAGE_WHOLE;
+	result = compare(old, new, (struct diff_options){});
+	assert_int_equal(result.regressions.len, 0);
+	assert_string_equal(
+		result.diff->warnings.items[0],
+		"The total of 'stall' grew by 100%, over several rows. If both runs did "
+		"the same work, --ops 1,1 judges that.");
+}
+
 TEST(a_shorter_window_hides_no_regression_and_a_longer_one_makes_none)
 {
 	RUN old = two_functions(7500, 2500);

@@ -10,6 +10,8 @@
 #define LEAST_TIME_RATIO 1.4
 #define LEAST_COMMAND_TIME_RATIO 1.7
 #define LEAST_FAULT_RATIO 1.05
+/* How much of a command's change one row must hold; more work would spread over all of them. */
+#define DRIVER_PART 0.9
 #define FEW_SAMPLES 100
 #define NOTABLE_RAW_PERCENT 1.0
 
@@ -249,28 +251,61 @@ static double least_ratio(const struct diff_event *event, bool of_command)
 	return of_command ? LEAST_COMMAND_TIME_RATIO : LEAST_TIME_RATIO;
 }
 
-static void judge(struct diff_event *event)
+/* The row whose cost moved furthest in the total's direction. */
+static struct diff_row *find_driver(const struct diff_event *event, double *part)
 {
-	const struct trial *trial = &event->trial;
-	struct trial of_total = *trial;
-	enum basis basis = event->diff->basis;
-	struct diff_row *driver = event->rows.items;
+	struct diff_row *driver = NULL;
 
+	*part = 0;
 	vec_for_each(row, &event->rows) {
-		double growth = trial__growth(trial, row->amounts);
+		double own = trial__growth(&event->trial, row->amounts) / event->total.size;
 
-		row->change = basis == BASIS_OPERATIONS ? trial__judge_cost(trial, row->amounts)
-							: trial__judge_share(trial, row->amounts);
-		row->size = basis == BASIS_OPERATIONS ? growth : diff_row__delta(row);
-		if (growth > trial__growth(trial, driver->amounts))
+		if (own > *part) {
 			driver = row;
+			*part = own;
+		}
 	}
-	event->total.size = trial__growth(trial, event->total.amounts);
-	of_total.least_ratio = least_ratio(event, basis == BASIS_COMMAND);
-	if (basis == BASIS_OPERATIONS || basis == BASIS_COMMAND)
-		event->total.change = trial__judge_cost(&of_total, event->total.amounts);
-	if (driver && event->total.change == CHANGE_WORSE)
-		driver->is_driver = true;
+	return driver;
+}
+
+static void judge_total(struct diff *diff, struct diff_event *event)
+{
+	struct diff_row *total = &event->total, *driver;
+	struct trial trial = event->trial;
+	enum change change;
+	double part;
+
+	total->size = trial__growth(&trial, total->amounts);
+	event->judges_total = diff->basis == BASIS_OPERATIONS || diff->basis == BASIS_COMMAND;
+	trial.least_ratio = least_ratio(event, diff->basis == BASIS_COMMAND);
+	change = event->judges_total ? trial__judge_cost(&trial, total->amounts) : CHANGE_NONE;
+	if (change == CHANGE_NONE)
+		return;
+	driver = find_driver(event, &part);
+	if (driver && (diff->basis == BASIS_OPERATIONS || part >= DRIVER_PART)) {
+		total->change = change;
+		driver->is_driver = change == CHANGE_WORSE;
+		return;
+	}
+	event->judges_total = false;
+	if (change == CHANGE_WORSE)
+		say(&diff->warnings,
+		    "The total of '%s' grew by %.0f%%, over several rows. If both runs did the "
+		    "same work, --ops 1,1 judges that.",
+		    diff_event__side(event, SIDE_NEW)->name, total->size);
+}
+
+static void judge_rows(struct diff_event *event)
+{
+	vec_for_each(row, &event->rows) {
+		if (event->diff->basis == BASIS_OPERATIONS) {
+			row->change = trial__judge_cost(&event->trial, row->amounts);
+			row->size = trial__growth(&event->trial, row->amounts);
+		} else {
+			row->change = trial__judge_share(&event->trial, row->amounts);
+			row->size = diff_row__delta(row);
+		}
+	}
 }
 
 static int rank(const struct diff_row *row)
@@ -393,7 +428,8 @@ static void compare_events(struct diff *diff, struct diff_event *event, u64 defa
 	event->trial.weighted = new->kind == EVENT_MEMORY;
 	event->trial.least_ratio = least_ratio(event, false);
 	event->trial.tests = event->rows.len + 1;
-	judge(event);
+	judge_rows(event);
+	judge_total(diff, event);
 	if (event->rows.len)
 		qsort_r(event->rows.items, event->rows.len, sizeof(struct diff_row), compare_rows,
 			&matching);
@@ -478,6 +514,31 @@ static bool report_unpaired(struct diff *diff, struct error *error)
 		    names[SIDE_OLD], names[SIDE_NEW]);
 }
 
+static bool has_note(const struct profile *profile, const char *sentence)
+{
+	vec_for_each(note, &profile->info.notes) {
+		if (strcmp(*note, sentence) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void copy_notes(struct diff *diff, enum side side)
+{
+	const struct capture_info *info = &diff->profiles[side]->info;
+
+	vec_for_each(note, &info->notes) {
+		if (has_note(diff->profiles[!side], *note))
+			say(&diff->notes, "In both runs: %s", *note);
+		else
+			say(&diff->notes, "In the %s run: %s", side__name(side), *note);
+	}
+	if (info->lost_mapping_records)
+		say(&diff->warnings,
+		    "The %s run lost records of mappings: some names may be missing or wrong.",
+		    side__name(side));
+}
+
 struct diff *diff__new(const struct profile *old, const struct profile *new,
 		       const struct view *view, const struct diff_options *options,
 		       u64 default_limit, struct error *error)
@@ -500,10 +561,8 @@ struct diff *diff__new(const struct profile *old, const struct profile *new,
 	}
 	vec_for_each(event, &diff->events)
 		compare_events(diff, event, default_limit);
-	for (enum side side = 0; side < SIDES; side++) {
-		vec_for_each(note, &diff->profiles[side]->info.notes)
-			say(&diff->notes, "In the %s run: %s", side__name(side), *note);
-	}
+	copy_notes(diff, SIDE_OLD);
+	copy_notes(diff, SIDE_NEW);
 	return diff;
 }
 

@@ -34,7 +34,8 @@ struct diff_event {
 	VEC(struct diff_row) rows; /* those within the limits first */
 	size_t shown;
 	struct diff_row total; /* of all that the filters keep; it has no keys */
-	const char *unit;      /* of costs */
+	bool judges_total;
+	const char *unit; /* of costs */
 };
 
 struct diff {

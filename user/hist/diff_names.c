@@ -245,9 +245,9 @@ static struct event_name plain_name(const struct event *event)
 	size_t length = strlen(name);
 	struct event_name plain;
 
-	if (event->kind == EVENT_MEMORY && (strstr(name, "load") || strstr(name, "store")))
-		return strstr(name, "load") ? (struct event_name){ "loads" }
-					    : (struct event_name){ "stores" };
+	if (event->kind == EVENT_MEMORY && (strcasestr(name, "load") || strcasestr(name, "store")))
+		return strcasestr(name, "load") ? (struct event_name){ "loads" }
+						: (struct event_name){ "stores" };
 	if (slash && slash[1] != '/' && slash[1 + strcspn(slash + 1, "=,/")] != '=') {
 		name = slash + 1;
 		length = strcspn(name, ",/");

@@ -4,6 +4,8 @@
 #include "hist/diff_columns.h"
 #include "ui/stdio/grid.h"
 
+#define TARGET_WIDTH 32
+
 struct sheet {
 	const struct diff_event *event;
 	vec_diff_column columns;
@@ -64,11 +66,13 @@ static void write_run(FILE *out, const struct diff_event *event, enum side side)
 {
 	const struct hist *hist = &event->sides[side];
 	const struct capture_info *info = &hist->profile->info;
+	AUTO_FREE char *printable = text__printable(info->target ?: "");
+	AUTO_FREE char *target = text__shorten(printable, TARGET_WIDTH);
 	char text[COMMENT_BYTES];
 	struct writer writer = writer__over(text, sizeof(text));
 
-	if (info->target && *info->target)
-		writer__add(&writer, "%.200s, ", info->target);
+	if (*target)
+		writer__add(&writer, "%s, ", target);
 	if (info->duration)
 		writer__add(&writer, "%.2f s, ", (double)info->duration / NS_PER_SECOND);
 	writer__add(&writer, "%" PRIu64 " sample%s, %" PRIu64 " lost, %s %s",
@@ -85,9 +89,9 @@ static void write_total(FILE *out, const struct diff_event *event)
 	const struct view *view = event->diff->view;
 	const struct diff_row *total = &event->total;
 	enum basis basis = event->diff->basis;
-	const char *verdict = change__name(total->change) ?: "not significant";
+	const char *verdict = change__name(total->change) ?: "within noise";
 
-	if (basis == BASIS_UNKNOWN || basis == BASIS_SECONDS)
+	if (!event->judges_total)
 		verdict = "not judged, as the work done is unknown (see --ops)";
 	comment(out, "Total%s%s: %s -> %s (%s%s): %s",
 		view->comms.len || view->dsos.len || view->symbols.len ? " within the filters" : "",
@@ -100,12 +104,7 @@ static void write_total(FILE *out, const struct diff_event *event)
 
 static void write_header(FILE *out, const struct diff_event *event)
 {
-	static const char *const judged[] = {
-		[BASIS_UNKNOWN] = "Verdicts are on shares.",
-		[BASIS_OPERATIONS] = "Verdicts are on cost per operation.",
-		[BASIS_COMMAND] = "Verdicts are on shares.",
-		[BASIS_SECONDS] = "Verdicts are on shares; Change is per second.",
-	};
+	enum basis basis = event->diff->basis;
 	size_t counts[CHANGE_NONE + 1] = {};
 
 	vec_for_each(row, &event->rows)
@@ -114,8 +113,13 @@ static void write_header(FILE *out, const struct diff_event *event)
 	for (enum side side = 0; side < SIDES; side++)
 		write_run(out, event, side);
 	write_total(out, event);
-	comment(out, "Rows: %zu worse, %zu better, %zu within noise. %s", counts[CHANGE_WORSE],
-		counts[CHANGE_BETTER], counts[CHANGE_NONE], judged[event->diff->basis]);
+	comment(out, "Rows: %zu worse, %zu better, %zu share only, %zu within noise",
+		counts[CHANGE_WORSE], counts[CHANGE_BETTER], counts[CHANGE_SHARE],
+		counts[CHANGE_NONE]);
+	comment(out, "Verdicts are on %s, and need a change of over %.0f%%.%s",
+		basis == BASIS_OPERATIONS ? "cost per operation" : "each row against the rest",
+		100 * (event->trial.least_ratio - 1),
+		basis == BASIS_SECONDS ? " Change is per second." : "");
 	fputs("#\n", out);
 }
 
