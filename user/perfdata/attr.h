@@ -19,6 +19,12 @@ struct word_place {
 	u8 in_trailer; /* of any other record, from its end */
 };
 
+/* 0 if it is not there. */
+static inline u64 word_place__in_trailer(struct word_place place, struct raw_record record)
+{
+	return raw_record__word(record, record.size - place.in_trailer);
+}
+
 struct attr {
 	u32 type;
 	u64 config;

@@ -176,18 +176,7 @@ u32 catalog__event_of(struct catalog *catalog, u64 id)
 	return entry->event;
 }
 
-static inline u64 word_at(struct cursor record, size_t offset)
-{
-	cursor__take(&record, offset);
-	return offset ? cursor__unsigned(&record, 8) : 0;
-}
-
-u64 word_place__in_trailer(struct word_place place, struct cursor record)
-{
-	return word_at(record, record.left - place.in_trailer);
-}
-
-u32 catalog__event_in_trailer(struct catalog *catalog, struct cursor record)
+u32 catalog__event_in_trailer(struct catalog *catalog, struct raw_record record)
 {
 	if (!catalog->events.len)
 		return NO_ID;
@@ -195,7 +184,7 @@ u32 catalog__event_in_trailer(struct catalog *catalog, struct cursor record)
 				 word_place__in_trailer(catalog->events.items[0].attr.id, record));
 }
 
-static u64 time_in_trailer(struct catalog *catalog, struct cursor record)
+static u64 time_in_trailer(struct catalog *catalog, struct raw_record record)
 {
 	u32 event = catalog->trailers_differ ? catalog__event_in_trailer(catalog, record) : 0;
 
@@ -204,22 +193,10 @@ static u64 time_in_trailer(struct catalog *catalog, struct cursor record)
 	return word_place__in_trailer(catalog->events.items[event].attr.time, record);
 }
 
-bool catalog__place(struct catalog *catalog, u32 type, struct cursor record,
-		    struct placement *placement)
+struct placement catalog__place_sideband(struct catalog *catalog, u32 type,
+					 struct raw_record record)
 {
-	const struct known_event *events = catalog->events.items;
-	u32 event = 0;
-	u64 time = 0;
-
 	switch (type) {
-	case TYPE_SAMPLE:
-		if (catalog->events.len > 1)
-			event = catalog__event_of(catalog,
-						  word_at(record, events->attr.id.in_sample));
-		if (event >= catalog->events.len)
-			return false;
-		time = word_at(record, events[event].attr.time.in_sample);
-		break;
 	case TYPE_MMAP:
 	case TYPE_MMAP2:
 	case TYPE_COMM:
@@ -228,13 +205,10 @@ bool catalog__place(struct catalog *catalog, u32 type, struct cursor record,
 	case TYPE_KSYMBOL:
 	case TYPE_CGROUP:
 	case TYPE_DEFERRED_CALLCHAIN:
-		time = time_in_trailer(catalog, record);
-		break;
+		return placement__at(time_in_trailer(catalog, record), 0);
 	case TYPE_BUILD_ID:
-		break;
+		return placement__at(0, 0);
 	default:
-		return false;
+		return NO_PLACEMENT;
 	}
-	*placement = (struct placement){ time == UINT64_MAX ? 0 : time, event };
-	return true;
 }

@@ -26,6 +26,7 @@ struct catalog {
 	struct table ids;
 	struct event_id recent[RECENT_IDS];
 	u64 listed_ids;
+	u64 event_types;
 	bool trailers_differ;
 	struct table pmus;
 	struct strings strings;
@@ -35,13 +36,17 @@ struct catalog {
 	u64 unknown_samples;
 	u64 malformed_samples;
 	u64 malformed_records;
+	u64 unknown_records;
+	u32 unknown_type; /* of the last of them */
 };
 
-/* A record that will become an item. */
 struct placement {
-	u64 time; /* 0 if it has none */
-	u32 event;
+	u64 time;  /* 0 if it has none */
+	u32 event; /* of a sample */
 };
+
+/* For a record that makes no item. If it is a sample, that is because its event is unknown. */
+#define NO_PLACEMENT ((struct placement){ .event = NO_ID })
 
 void catalog__init(struct catalog *catalog, const char *name);
 void catalog__free(struct catalog *catalog);
@@ -59,10 +64,28 @@ void catalog__add_pmu(struct catalog *catalog, u32 type, const char *name);
 
 /* The event that has this id, or NO_ID. */
 u32 catalog__event_of(struct catalog *catalog, u64 id);
-/* The event of a whole kernel record other than a sample, or NO_ID. */
-u32 catalog__event_in_trailer(struct catalog *catalog, struct cursor record);
-/* Reads a word from the trailer of such a record; 0 if it is not there. */
-u64 word_place__in_trailer(struct word_place place, struct cursor record);
-/* False if a whole record makes no item; for a sample, that is because its event is unknown. */
-bool catalog__place(struct catalog *catalog, u32 type, struct cursor record,
-		    struct placement *placement);
+/* The event of a kernel record other than a sample, or NO_ID. */
+u32 catalog__event_in_trailer(struct catalog *catalog, struct raw_record record);
+struct placement catalog__place_sideband(struct catalog *catalog, u32 type,
+					 struct raw_record record);
+
+static inline struct placement placement__at(u64 time, u32 event)
+{
+	return (struct placement){ time == UINT64_MAX ? 0 : time, event };
+}
+
+__attribute__((always_inline)) static inline struct placement
+catalog__place(struct catalog *catalog, u32 type, struct raw_record record)
+{
+	const struct known_event *events = catalog->events.items;
+	u32 event = 0;
+
+	if (type != TYPE_SAMPLE)
+		return catalog__place_sideband(catalog, type, record);
+	if (catalog->events.len > 1)
+		event = catalog__event_of(catalog,
+					  raw_record__word(record, events->attr.id.in_sample));
+	if (event >= catalog->events.len)
+		return NO_PLACEMENT;
+	return placement__at(raw_record__word(record, events[event].attr.time.in_sample), event);
+}

@@ -17,6 +17,7 @@ enum record_type {
 	TYPE_KSYMBOL = 17,
 	TYPE_CGROUP = 19,
 	TYPE_DEFERRED_CALLCHAIN = 22,
+	LAST_KERNEL_TYPE = 22,
 	/* perf writes the rest itself. */
 	TYPE_ATTR = 64,
 	TYPE_EVENT_TYPE = 65,
@@ -29,6 +30,7 @@ enum record_type {
 	TYPE_FEATURE = 80,
 	TYPE_COMPRESSED = 81,
 	TYPE_COMPRESSED2 = 83,
+	LAST_USER_TYPE = 86,
 	TYPE_LIMIT = 128,
 	TYPE_SIMPLEPERF = 32768,
 };
@@ -128,6 +130,26 @@ static inline bool record_header__is_sane(struct record_header header)
 {
 	return header.size >= RECORD_HEADER_BYTES && header.type &&
 	       (header.type & ~(u32)TYPE_SIMPLEPERF) < TYPE_LIMIT;
+}
+
+/* A whole record. Unlike a cursor, it is passed in registers. */
+struct raw_record {
+	const u8 *bytes;
+	size_t size;
+};
+
+static inline struct cursor raw_record__cursor(struct raw_record record)
+{
+	return cursor__over(record.bytes, record.size);
+}
+
+/* The word at an offset. 0 if it is not there, and for the offset 0. */
+static inline u64 raw_record__word(struct raw_record record, size_t offset)
+{
+	struct cursor cursor = raw_record__cursor(record);
+
+	cursor__take(&cursor, offset);
+	return offset ? cursor__unsigned(&cursor, 8) : 0;
 }
 
 /* The next `size` bytes as a cursor of their own, which has failed if they are not there. */

@@ -17,7 +17,6 @@
 #define FILE_HEADER_BYTES 104
 #define SECTION_BYTES 16
 #define MAX_SECTION_BYTES (32 << 20)
-#define MAX_EVENT_TYPES_BYTES (1 << 20)
 
 struct section {
 	u64 offset;
@@ -119,7 +118,6 @@ static void read_event_types(const struct opening *opening, struct section secti
 	AUTO_VEC vec_u8 bytes = {};
 	struct cursor entries;
 
-	section.size = MIN(section.size, MAX_EVENT_TYPES_BYTES);
 	for (entries = load(opening, section, &bytes); entries.left && !entries.failed;)
 		metadata__add_event_type(opening->catalog, &entries);
 }
@@ -183,6 +181,7 @@ static bool read_file(const struct opening *opening, struct stream *stream)
 		stream->cut = opening->header->lacks_features = true;
 	} else {
 		stream->end = data.offset + data.size;
+		stream->whole = true;
 		read_features(opening, features, stream->end);
 	}
 	read_event_types(opening, event_types);

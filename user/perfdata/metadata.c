@@ -1,6 +1,7 @@
 #include "perfdata/metadata.h"
 
 #define EVENT_TYPE_NAME_BYTES 64
+#define MAX_EVENT_TYPES 4096
 #define UPDATE_OF_NAME 2
 #define MAX_COMMAND_BYTES 4096
 #define UNKNOWN_TRACE "AUX trace"
@@ -130,6 +131,8 @@ void metadata__add_event_type(struct catalog *catalog, struct cursor *entry)
 	struct cursor text = cursor__part(entry, MIN(entry->left, EVENT_TYPE_NAME_BYTES));
 	const char *name = cursor__string(&text);
 
+	if (++catalog->event_types > MAX_EVENT_TYPES)
+		return;
 	for (u32 i = 0; i < catalog->events.len; i++) {
 		const struct known_event *event = &catalog->events.items[i];
 
@@ -174,7 +177,7 @@ static void read_lost(struct catalog *catalog, struct cursor *body)
 	catalog->facts.events.items[event].lost_in_ring += count;
 }
 
-static void read_lost_samples(struct catalog *catalog, struct cursor record, u64 count)
+static void read_lost_samples(struct catalog *catalog, struct raw_record record, u64 count)
 {
 	u32 index = or_first(catalog__event_in_trailer(catalog, record));
 	struct known_event *event = &catalog->events.items[index];
@@ -188,10 +191,10 @@ static void read_lost_samples(struct catalog *catalog, struct cursor record, u64
 		catalog->facts.events.items[index].dropped += count;
 }
 
-static void read_kernel_record(struct catalog *catalog, struct cursor record)
+static void read_kernel_record(struct catalog *catalog, struct raw_record record)
 {
 	struct recorded_event *events = catalog->facts.events.items;
-	struct cursor body = record;
+	struct cursor body = raw_record__cursor(record);
 	struct record_header header = record_header__read(&body);
 	u32 event;
 
@@ -218,12 +221,18 @@ static void read_kernel_record(struct catalog *catalog, struct cursor record)
 	}
 }
 
-void metadata__add_record(struct catalog *catalog, struct cursor record)
+void metadata__add_record(struct catalog *catalog, struct raw_record record)
 {
-	struct cursor body = record;
+	struct cursor body = raw_record__cursor(record);
+	u32 type = record_header__read(&body).type;
 	u64 feature;
 
-	switch (record_header__read(&body).type) {
+	if ((type > LAST_KERNEL_TYPE && type < TYPE_ATTR) ||
+	    (type > LAST_USER_TYPE && type < TYPE_LIMIT)) {
+		catalog->unknown_records++;
+		catalog->unknown_type = type;
+	}
+	switch (type) {
 	case TYPE_SAMPLE:
 		catalog->unknown_samples++;
 		break;

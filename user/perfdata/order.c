@@ -3,9 +3,7 @@
 #include "base/file.h"
 #include "perfdata/metadata.h"
 
-#define MIN_BLOCK_BYTES (16 << 10)
-#define MAX_BLOCK_BYTES (128 << 10)
-#define WANTED_BLOCKS 32768
+#define BLOCK_BYTES (32 << 10)
 
 /* Records go out by key, and those with equal keys as they were written. */
 struct rank {
@@ -15,7 +13,7 @@ struct rank {
 
 struct listed_block {
 	struct rank first;
-	u64 settled;
+	struct rounds rounds; /* at its start */
 	u64 offset;
 	u32 size;
 	int fd;
@@ -23,15 +21,16 @@ struct listed_block {
 
 struct block_entry {
 	u64 key;
-	u32 offset;
+	u32 offset : 22;
+	u32 type : 8;
+	u32 timed : 1;
+	u32 ends_run : 1;
+	u16 size;
 	u16 event;
-	bool timed;
-	bool ends_run;
 };
 
 struct block {
 	u8 *bytes;
-	size_t size;
 	size_t cost;
 	u32 runs; /* that are not finished */
 	struct block_entry entries[];
@@ -45,7 +44,7 @@ struct run {
 
 void order__init(struct order *order, struct catalog *catalog)
 {
-	*order = (struct order){ .catalog = catalog, .max_held = MAX_HELD_BYTES };
+	*order = (struct order){ .catalog = catalog };
 }
 
 static void free_block(struct order *order, struct block *block)
@@ -98,77 +97,96 @@ static void push_run(struct order *order, struct run run)
 	order->heap.items[at] = run;
 }
 
-static inline void replace_top(struct order *order, struct run run)
+static void sink_top(struct order *order)
 {
 	struct run *heap = order->heap.items;
-	size_t at = 0;
 
-	for (size_t child; (child = 2 * at + 1) < order->heap.len; at = child) {
+	for (size_t at = 0, child; (child = 2 * at + 1) < order->heap.len; at = child) {
+		struct run run;
+
 		child += child + 1 < order->heap.len && goes_first(&heap[child + 1], &heap[child]);
-		if (!goes_first(&heap[child], &run))
+		if (!goes_first(&heap[child], &heap[at]))
 			break;
+		run = heap[at];
 		heap[at] = heap[child];
+		heap[child] = run;
 	}
-	heap[at] = run;
 }
 
 /* Takes the first record of a span. False if there is no whole one. */
-static inline bool take_record(struct cursor *span, u32 *type, struct cursor *record)
+static inline bool take_record(struct cursor *span, u32 *type, struct raw_record *record)
 {
-	struct cursor start = *span;
-	struct record_header header = record_header__read(&start);
+	const u8 *start = span->at;
+	struct record_header header = record_header__read(span);
 
 	*type = header.type;
-	*record = cursor__part(span, header.size);
-	return header.size >= RECORD_HEADER_BYTES && !record->failed;
+	*record = (struct raw_record){ start, header.size };
+	return cursor__take(span, (size_t)header.size - RECORD_HEADER_BYTES);
 }
 
 /*
  * As in perf, a record without a time goes ahead of all that is still unsettled. If side-band
  * records never have one, only the order of writing ties them to the samples, so it is kept.
  */
-static inline u64 key_of(const struct order *order, u32 type, u64 time, u64 settled)
+static inline u64 next_key(const struct catalog *catalog, struct rounds *rounds, u32 type, u64 time)
 {
-	const struct catalog *catalog = order->catalog;
-
 	if (type == TYPE_BUILD_ID || !catalog->events.len ||
 	    !catalog->events.items->attr.has_trailers)
 		return 0;
-	return time ?: settled;
+	rounds->latest = MAX(rounds->latest, time);
+	return time ?: rounds->settled;
 }
 
-static void list_entries(struct order *order, struct cursor span, u64 settled)
+/* One file's rounds say nothing of the others in a directory. */
+static inline void finish_round(const struct order *order, struct rounds *rounds)
 {
-	struct placement placement;
-	struct cursor record;
+	if (order->inputs.len > 1)
+		return;
+	rounds->settled = rounds->round_latest;
+	rounds->round_latest = rounds->latest;
+}
+
+/* Fills the order's entries, and returns their number. */
+static size_t list_entries(struct order *order, const u8 *bytes, const struct listed_block *listed)
+{
+	struct cursor span = cursor__over(bytes, listed->size);
+	struct rounds rounds = listed->rounds;
+	struct block_entry *entry;
+	struct raw_record record;
 	u32 type;
 
-	order->entries.len = 0;
-	for (size_t size = span.left; take_record(&span, &type, &record);) {
-		if (catalog__place(order->catalog, type, record, &placement))
-			vec_push(&order->entries,
-				 (struct block_entry){
-					 .key = key_of(order, type, placement.time, settled),
-					 .offset = size - span.left - record.left,
-					 .event = placement.event,
-					 .timed = placement.time });
+	vec_reserve(&order->entries, listed->size / RECORD_HEADER_BYTES);
+	entry = order->entries.items;
+	while (take_record(&span, &type, &record)) {
+		struct placement placement = catalog__place(order->catalog, type, record);
+
+		if (placement.event != NO_ID)
+			*entry++ = (struct block_entry){
+				.key = next_key(order->catalog, &rounds, type, placement.time),
+				.offset = record.bytes - bytes,
+				.type = type,
+				.timed = placement.time != 0,
+				.size = record.size,
+				.event = placement.event,
+			};
+		else if (type == TYPE_FINISHED_ROUND)
+			finish_round(order, &rounds);
 	}
+	return entry - order->entries.items;
 }
 
 /* Takes over `bytes`. */
 static void hold(struct order *order, u8 *bytes, const struct listed_block *listed)
 {
-	size_t count, first = 0;
+	size_t count = list_entries(order, bytes, listed), first = 0;
 	struct block *block;
 
-	list_entries(order, cursor__over(bytes, listed->size), listed->settled);
-	count = order->entries.len;
 	if (!count) {
 		free(bytes);
 		return;
 	}
 	block = alloc__resize(NULL, 1, sizeof(*block) + count * sizeof(*block->entries));
-	*block = (struct block){ .bytes = bytes, .size = listed->size };
+	*block = (struct block){ .bytes = bytes };
 	memcpy(block->entries, order->entries.items, count * sizeof(*block->entries));
 	for (size_t i = 0; i < count; i++) {
 		if (i + 1 < count && block->entries[i + 1].key >= block->entries[i].key)
@@ -180,7 +198,7 @@ static void hold(struct order *order, u8 *bytes, const struct listed_block *list
 					      &block->entries[first] });
 		first = i + 1;
 	}
-	block->cost = sizeof(*block) + block->size + count * sizeof(*block->entries) +
+	block->cost = sizeof(*block) + listed->size + count * sizeof(*block->entries) +
 		      block->runs * sizeof(struct run);
 	order->held += block->cost;
 }
@@ -197,34 +215,25 @@ static void read_again(struct order *order, const struct listed_block *listed)
 	}
 }
 
-/* Each round reads every ring once. So what was seen before the last round began is settled. */
-static void finish_round(struct order *order, const struct input *input)
-{
-	if (order->inputs.len > 1)
-		return;
-	order->settled = order->round_latest;
-	order->round_latest = input->latest;
-}
-
 /* Looks at each record for the first time. False if none of them makes an item. */
 static bool scan(struct order *order, struct input *input, struct cursor span,
 		 struct listed_block *block)
 {
 	struct catalog *catalog = order->catalog;
-	struct placement placement;
-	struct cursor record;
+	struct raw_record record;
 	bool wanted = false;
 	u32 type;
 
 	while (take_record(&span, &type, &record)) {
-		if (catalog__place(catalog, type, record, &placement)) {
-			u64 key = key_of(order, type, placement.time, block->settled);
+		struct placement placement = catalog__place(catalog, type, record);
+
+		if (placement.event != NO_ID) {
+			u64 key = next_key(catalog, &input->rounds, type, placement.time);
 
 			block->first.key = MIN(block->first.key, key);
-			input->latest = MAX(input->latest, key);
 			wanted = true;
 		} else if (type == TYPE_FINISHED_ROUND) {
-			finish_round(order, input);
+			finish_round(order, &input->rounds);
 		} else {
 			metadata__add_record(catalog, record);
 			if (catalog->refusal.message[0]) {
@@ -251,7 +260,7 @@ static struct input *next_input(struct order *order)
 			continue;
 		if (can_read_again(input))
 			return input;
-		if (!best || input->latest < best->latest)
+		if (!best || input->rounds.latest < best->rounds.latest)
 			best = input;
 	}
 	return best;
@@ -259,9 +268,9 @@ static struct input *next_input(struct order *order)
 
 static void pull(struct order *order, struct input *input)
 {
-	struct cursor span = stream__next_span(&input->stream, order->block_bytes);
+	struct cursor span = stream__next_span(&input->stream, BLOCK_BYTES);
 	struct listed_block block = { .first = { UINT64_MAX, order->blocks_seen++ },
-				      .settled = order->settled,
+				      .rounds = input->rounds,
 				      .size = span.left,
 				      .fd = input->stream.fd };
 
@@ -279,21 +288,8 @@ static void pull(struct order *order, struct input *input)
 	order->input = next_input(order);
 }
 
-/* Larger files get larger blocks, which keeps their list short. */
-static size_t block_bytes_for(const struct order *order)
-{
-	u64 bytes = 0;
-
-	vec_for_each(input, &order->inputs) {
-		if (input->stream.end != UNTIL_THE_END)
-			bytes += input->stream.end;
-	}
-	return power_of_two_within(bytes / WANTED_BLOCKS, MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
-}
-
 void order__start(struct order *order)
 {
-	order->block_bytes = block_bytes_for(order);
 	order->input = next_input(order);
 	while (order->input &&
 	       (can_read_again(order->input) || (!order->heap.len && !order->listed.len)))
@@ -302,7 +298,7 @@ void order__start(struct order *order)
 }
 
 /* Brings in all that may go before the top of the heap, as far as there is room. */
-static void fill(struct order *order)
+__attribute__((noinline)) static void fill(struct order *order)
 {
 	for (;;) {
 		const struct run *top = order->heap.len ? order->heap.items : NULL;
@@ -310,9 +306,10 @@ static void fill(struct order *order)
 			order->next_listed < order->listed.len &&
 			(!top || compare_ranks(&order->listed.items[order->next_listed], top) < 0);
 
-		if (!listed_is_due && (!order->input || (top && top->rank.key <= order->settled)))
-			return;
-		if (top && order->held >= order->max_held) {
+		if (!listed_is_due &&
+		    (!order->input || (top && top->rank.key <= order->input->rounds.settled)))
+			break;
+		if (top && order->held >= MAX_HELD_BYTES) {
 			order->overflowed = true;
 			return;
 		}
@@ -321,40 +318,46 @@ static void fill(struct order *order)
 		else
 			pull(order, order->input);
 	}
+	order->safe_below = order->input ? order->input->rounds.settled : UINT64_MAX;
+	if (order->next_listed < order->listed.len)
+		order->safe_below =
+			MIN(order->safe_below, order->listed.items[order->next_listed].first.key);
 }
 
 bool order__next(struct order *order, struct ordered_record *record)
 {
 	const struct block_entry *entry;
-	struct cursor rest;
-	struct run run;
+	struct run *run;
 
-	if (order->spent)
+	if (order->spent) {
 		free_block(order, order->spent);
-	order->spent = NULL;
-	fill(order);
+		order->spent = NULL;
+	}
+	if (!order->heap.len || order->heap.items->rank.key >= order->safe_below)
+		fill(order);
 	if (!order->heap.len)
 		return false;
 
-	run = order->heap.items[0];
-	entry = run.entry;
-	rest = cursor__over(run.block->bytes + entry->offset, run.block->size - entry->offset);
-	take_record(&rest, &record->type, &record->bytes);
+	run = order->heap.items;
+	entry = run->entry;
+	record->raw = (struct raw_record){ run->block->bytes + entry->offset, entry->size };
+	record->type = entry->type;
 	record->placement = (struct placement){ entry->timed ? entry->key : 0, entry->event };
 	if (entry->timed && !entry->key)
-		catalog__place(order->catalog, record->type, record->bytes, &record->placement);
+		record->placement.time =
+			catalog__place(order->catalog, record->type, record->raw).time;
 	if (entry->key >= order->last_key)
 		order->last_key = entry->key;
 	else if (entry->timed && record->type != TYPE_SAMPLE)
 		order->late_records++;
 
 	if (entry->ends_run) {
-		if (--run.block->runs == 0)
-			order->spent = run.block;
-		run = order->heap.items[--order->heap.len];
+		if (--run->block->runs == 0)
+			order->spent = run->block;
+		*run = order->heap.items[--order->heap.len];
 	} else {
-		run.rank.key = (++run.entry)->key;
+		run->rank.key = (++run->entry)->key;
 	}
-	replace_top(order, run);
+	sink_top(order);
 	return true;
 }

@@ -14,22 +14,25 @@
 /* Past this, the oldest records go out whether or not earlier ones may follow. */
 #define MAX_HELD_BYTES (64 << 20)
 
+/* Each round reads every ring once. So what was seen before the last round began is settled. */
+struct rounds {
+	u64 latest;	  /* of the times so far */
+	u64 round_latest; /* the same, when the last round finished */
+	u64 settled;	  /* no earlier time is to come */
+};
+
 struct input {
 	struct stream stream;
 	bool owns_fd;
-	u64 latest; /* of its times so far */
+	struct rounds rounds;
 };
 
 struct order {
 	struct catalog *catalog;
 	VEC(struct input) inputs;
-	size_t block_bytes;
-	size_t max_held;
 
 	struct input *input; /* the one to read from next; NULL when all have ended */
 	u64 blocks_seen;
-	u64 round_latest; /* the latest time when the last round finished */
-	u64 settled;	  /* no earlier time is to come */
 
 	VEC(struct listed_block) listed;
 	size_t next_listed;
@@ -38,6 +41,7 @@ struct order {
 	struct block *spent;
 	size_t held;
 
+	u64 safe_below; /* keys under it can go out without a look at what is not in memory */
 	u64 last_key;
 	bool overflowed;
 	u64 late_records; /* other than samples */
@@ -45,7 +49,7 @@ struct order {
 };
 
 struct ordered_record {
-	struct cursor bytes;
+	struct raw_record raw;
 	u32 type;
 	struct placement placement;
 };

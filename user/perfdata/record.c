@@ -163,10 +163,13 @@ static bool parse_body(struct cursor *cursor, struct record_header header, struc
 static bool parse_as(struct cursor *cursor, struct record_header header, struct record *record)
 {
 	u16 mode = header.misc & MISC_MODE;
+	bool wanted;
 
 	*record = (struct record){};
-	return mode != MISC_GUEST_KERNEL && mode != MISC_GUEST_USER &&
-	       parse_body(cursor, header, record) && !cursor->failed;
+	wanted = mode != MISC_GUEST_KERNEL && mode != MISC_GUEST_USER &&
+		 parse_body(cursor, header, record);
+	record->malformed = cursor->failed;
+	return wanted && !record->malformed;
 }
 
 bool record__parse(const void *bytes, size_t size, struct record *record)

@@ -31,7 +31,8 @@ struct record {
 	u32 parent_tid;
 	u64 lost;
 	u64 id;
-	bool predates; /* perf wrote this fork itself, for a task that was already running */
+	bool predates;	/* perf wrote this fork itself, for a task that was already running */
+	bool malformed; /* why it could not be parsed */
 	const char *comm;
 	struct mapping mapping;
 	char build_id[2 * MAX_RECORDED_BUILD_ID + 1]; /* in hex; "" if the record has none */

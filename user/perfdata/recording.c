@@ -1,7 +1,7 @@
 #include "perfdata/recording.h"
 
-#include "perfdata/header.h"
 #include "perfdata/metadata.h"
+#include "perfdata/warnings.h"
 
 struct last_count {
 	struct count_key {
@@ -19,6 +19,8 @@ struct recording {
 	struct recorded_item item;
 	struct sample_counts counts; /* of the item's sample, that are still to come */
 	struct table last_counts;
+	struct deferred deferred;
+	bool item_waits; /* for the deferred samples that are ready */
 	bool counts_by_thread;
 	bool ended;
 };
@@ -64,6 +66,7 @@ void recording__close(struct recording **recording)
 		return;
 	order__free(&(*recording)->order);
 	catalog__free(&(*recording)->catalog);
+	deferred__free(&(*recording)->deferred);
 	table__free(&(*recording)->last_counts);
 	vec_free(&(*recording)->header.build_ids);
 	free(*recording);
@@ -118,6 +121,14 @@ static bool next_member(struct recording *recording)
 	return false;
 }
 
+static bool must_wait(struct recording *recording)
+{
+	if (!deferred__is_needed(&recording->item.sample))
+		return false;
+	deferred__add(&recording->deferred, &recording->item);
+	return true;
+}
+
 static bool make_sample(struct recording *recording, const struct ordered_record *record)
 {
 	struct recorded_item *item = &recording->item;
@@ -125,106 +136,81 @@ static bool make_sample(struct recording *recording, const struct ordered_record
 
 	item->record.kind = RECORD_SAMPLE;
 	item->sample.event = record->placement.event;
-	if (!recorded_sample__parse(&item->sample, &recording->counts, attr, record->bytes)) {
+	if (!recorded_sample__parse(&item->sample, &recording->counts, attr, record->raw)) {
 		recording->catalog.malformed_samples++;
 		recording->counts.present = false;
 		return false;
 	}
 	recording->counts_by_thread = attr->inherited;
-	return !recording->counts.present || next_member(recording);
+	return !recording->counts.present && !must_wait(recording);
 }
 
-static void warn_of_stream(struct catalog *catalog, const struct stream *stream, size_t number)
+/* False if there is none, or it is in the backlog. */
+static bool make_item(struct recording *recording, const struct ordered_record *record)
 {
-	char member[40] = "";
+	struct record *sideband = &recording->item.record;
 
-	if (number)
-		snprintf(member, sizeof(member), " of data.%zu", number - 1);
-	if (stream->read_errno)
-		catalog__warn(catalog, "could not be read past byte %" PRIu64 "%s: %s",
-			      stream->offset, member, strerror(stream->read_errno));
-	if (stream->zstd_failure)
-		catalog__warn(catalog,
-			      "has damaged zstd data before byte %" PRIu64
-			      "%s (%s); what follows is left out",
-			      stream->damaged_at, member, stream->zstd_failure);
-	else if (stream->damaged_at)
-		catalog__warn(catalog,
-			      "is damaged at byte %" PRIu64 "%s; %" PRIu64
-			      " bytes that hold no records were skipped",
-			      stream->damaged_at, member, stream->damaged_bytes);
-}
-
-static void warn_of_ending(struct recording *recording)
-{
-	struct catalog *catalog = &recording->catalog;
-	bool cut = false;
-
-	vec_for_each(input, &recording->order.inputs) {
-		warn_of_stream(catalog, &input->stream, input - recording->order.inputs.items);
-		cut |= input->stream.cut;
+	recording->item.time = record->placement.time;
+	if (record->type == TYPE_SAMPLE)
+		return make_sample(recording, record);
+	if (record->type == TYPE_DEFERRED_CALLCHAIN) {
+		deferred__complete(&recording->deferred, record->raw);
+		return false;
 	}
-	if (recording->header.unfinished)
-		catalog__warn(catalog,
-			      "is unfinished, because perf was killed or is still running; "
-			      "its samples were read, but it has no table of build ids");
-	else if (cut)
-		catalog__warn(catalog, "is truncated; the samples before the cut were read%s",
-			      recording->header.lacks_features
-				      ? ", but its table of build ids is lost"
-				      : "");
-	else if (recording->header.lacks_features)
-		catalog__warn(catalog,
-			      "is truncated or damaged after its samples; build ids and the "
-			      "names of events may be missing");
-	if (recording->order.changed)
-		catalog__warn(catalog, "shrank while it was read, so samples are missing");
-	if (catalog->refusal.message[0])
-		vec_push(&catalog->facts.warnings, alloc__string(catalog->refusal.message));
+	if (!record__parse(record->raw.bytes, record->raw.size, sideband)) {
+		recording->catalog.malformed_records += sideband->malformed;
+		return false;
+	}
+	/* A thread's samples must come while it still has its mappings. */
+	if (sideband->kind == RECORD_EXEC || sideband->kind == RECORD_EXIT ||
+	    sideband->kind == RECORD_THREAD_EXIT)
+		deferred__release(&recording->deferred, sideband->tid);
+	recording->item_waits = recording->deferred.ready.len;
+	return !recording->item_waits;
 }
 
-static void warn_of_records(struct recording *recording)
+/* What is left of the last record, or NULL. */
+static const struct recorded_item *next_of_backlog(struct recording *recording)
 {
-	struct catalog *catalog = &recording->catalog;
-	const struct order *order = &recording->order;
+	for (;;) {
+		const struct recorded_item *ready = deferred__next(&recording->deferred);
 
-	if (catalog->unknown_samples)
-		catalog__warn(catalog,
-			      "has samples of events that it does not describe; %" PRIu64
-			      " skipped",
-			      catalog->unknown_samples);
-	if (catalog->malformed_samples)
-		catalog__warn(catalog, "has malformed samples; %" PRIu64 " skipped",
-			      catalog->malformed_samples);
-	if (order->late_records)
-		catalog__warn(catalog,
-			      "has records of mappings or tasks that came too late to be put in "
-			      "order (%" PRIu64 "), so some samples may be misnamed%s",
-			      order->late_records,
-			      order->overflowed
-				      ? "; a plain file, without -z, needs less memory to sort"
-				      : "");
+		if (ready)
+			return ready;
+		if (recording->item_waits || next_build_id(recording)) {
+			recording->item_waits = false;
+			return &recording->item;
+		}
+		if (!recording->counts.present || !next_member(recording))
+			return NULL;
+		if (!must_wait(recording))
+			return &recording->item;
+	}
+}
+
+static const struct recorded_item *finish(struct recording *recording)
+{
+	if (!recording->ended) {
+		recording->ended = true;
+		deferred__release(&recording->deferred, NO_ID);
+		metadata__finish(&recording->catalog);
+		warnings__add_all(&recording->order, &recording->header, &recording->deferred);
+	}
+	return deferred__next(&recording->deferred);
 }
 
 const struct recorded_item *recording__next(struct recording *recording)
 {
-	struct recorded_item *item = &recording->item;
+	const struct recorded_item *item;
 	struct ordered_record record;
 
-	if (next_build_id(recording) || (recording->counts.present && next_member(recording)))
-		return item;
-	while (order__next(&recording->order, &record)) {
-		item->time = record.placement.time;
-		if (record.type == TYPE_SAMPLE
-			    ? make_sample(recording, &record)
-			    : record__parse(record.bytes.at, record.bytes.left, &item->record))
+	do {
+		if ((recording->deferred.ready.len || recording->build_ids.left ||
+		     recording->counts.present) &&
+		    (item = next_of_backlog(recording)))
 			return item;
-	}
-	if (!recording->ended) {
-		recording->ended = true;
-		metadata__finish(&recording->catalog);
-		warn_of_ending(recording);
-		warn_of_records(recording);
-	}
-	return NULL;
+		if (!order__next(&recording->order, &record))
+			return finish(recording);
+	} while (!make_item(recording, &record));
+	return &recording->item;
 }

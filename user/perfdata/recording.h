@@ -59,6 +59,7 @@ const struct recording_facts *recording__facts(const struct recording *recording
  * The next item, or NULL at the end, which is also where a file is cut off or damaged: then there
  * is a warning. A file's build ids come first. A sample that carries its group's counts comes once
  * for each member that has counted since. Losses are only added to their events, and a virtual
- * machine's side-band records are left out.
+ * machine's side-band records are left out. As in perf, a sample whose user callchain the kernel
+ * deferred comes late, when that is known: at the latest, before its thread's exec or exit.
  */
 const struct recorded_item *recording__next(struct recording *recording);

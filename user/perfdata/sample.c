@@ -8,6 +8,9 @@
 #define BRANCH_BYTES 24
 #define VARIABLE_FIELDS \
 	(HAS_READ | HAS_CALLCHAIN | HAS_RAW | HAS_BRANCH_STACK | HAS_REGS_USER | HAS_STACK_USER)
+#define LATE_FIELDS                                                                          \
+	(HAS_TRANSACTION | HAS_REGS_INTR | HAS_PHYS_ADDR | HAS_CGROUP | HAS_DATA_PAGE_SIZE | \
+	 HAS_CODE_PAGE_SIZE | HAS_AUX)
 
 static inline u64 word_if(struct cursor *cursor, bool present, u64 otherwise)
 {
@@ -48,13 +51,13 @@ static struct cursor parse_branches(struct cursor *cursor, u64 branch_type)
 	return branches;
 }
 
-static void skip_registers(struct cursor *cursor, u8 count)
+static inline void skip_registers(struct cursor *cursor, u8 count)
 {
 	u64 abi = cursor__unsigned(cursor, 8);
 
 	if (abi)
 		cursor__array(cursor, count, 8);
-	if (abi > LAST_REGISTER_ABI)
+	if (abi > LAST_REGISTER_ABI) /* a later one may append vector registers */
 		cursor->failed = true;
 }
 
@@ -66,10 +69,11 @@ static void skip_stack(struct cursor *cursor)
 	word_if(cursor, size, 0); /* how much of it is filled */
 }
 
-static struct cursor parse_variable_fields(struct cursor cursor, const struct attr *attr,
-					   struct recorded_sample *sample,
-					   struct sample_counts *counts)
+/* These two return how many bytes the fields take, which is too many if they are malformed. */
+static size_t parse_variable_fields(const u8 *bytes, size_t size, const struct attr *attr,
+				    struct recorded_sample *sample, struct sample_counts *counts)
 {
+	struct cursor cursor = cursor__over(bytes, size);
 	u64 type = attr->sample_type;
 
 	if (type & HAS_READ)
@@ -84,7 +88,25 @@ static struct cursor parse_variable_fields(struct cursor cursor, const struct at
 		skip_registers(&cursor, attr->user_registers);
 	if (type & HAS_STACK_USER)
 		skip_stack(&cursor);
-	return cursor;
+	return cursor.failed ? SIZE_MAX : size - cursor.left;
+}
+
+static size_t parse_late_fields(const u8 *bytes, size_t size, const struct attr *attr,
+				struct recorded_sample *sample)
+{
+	struct cursor cursor = cursor__over(bytes, size);
+	u64 type = attr->sample_type;
+
+	word_if(&cursor, type & HAS_TRANSACTION, 0);
+	if (type & HAS_REGS_INTR)
+		skip_registers(&cursor, attr->interrupt_registers);
+	sample->physical_address = word_if(&cursor, type & HAS_PHYS_ADDR, 0);
+	sample->cgroup = word_if(&cursor, type & HAS_CGROUP, 0);
+	word_if(&cursor, type & HAS_DATA_PAGE_SIZE, 0);
+	word_if(&cursor, type & HAS_CODE_PAGE_SIZE, 0);
+	if (type & HAS_AUX)
+		cursor__take(&cursor, cursor__unsigned(&cursor, 8));
+	return cursor.failed ? SIZE_MAX : size - cursor.left;
 }
 
 static enum cpu_mode mode_of(u16 misc)
@@ -95,8 +117,9 @@ static enum cpu_mode mode_of(u16 misc)
 }
 
 bool recorded_sample__parse(struct recorded_sample *sample, struct sample_counts *counts,
-			    const struct attr *attr, struct cursor record)
+			    const struct attr *attr, struct raw_record raw)
 {
+	struct cursor record = raw_record__cursor(raw);
 	u16 misc = record_header__read(&record).misc;
 	u64 type = attr->sample_type, word;
 
@@ -117,20 +140,15 @@ bool recorded_sample__parse(struct recorded_sample *sample, struct sample_counts
 	sample->callchain = sample->branches = (struct cursor){};
 	counts->present = false;
 	if (type & VARIABLE_FIELDS)
-		record = parse_variable_fields(record, attr, sample, counts);
+		cursor__take(&record,
+			     parse_variable_fields(record.at, record.left, attr, sample, counts));
 
 	word = word_if(&record, type & (HAS_WEIGHT | HAS_WEIGHT_STRUCT), 0);
 	sample->weight = type & HAS_WEIGHT ? word : (u32)word;
 	sample->instruction_latency = type & HAS_WEIGHT ? 0 : word >> 32;
 	sample->data_src = word_if(&record, type & HAS_DATA_SRC, DATA_SRC_UNKNOWN);
-	word_if(&record, type & HAS_TRANSACTION, 0);
-	if (type & HAS_REGS_INTR)
-		skip_registers(&record, attr->interrupt_registers);
-	sample->physical_address = word_if(&record, type & HAS_PHYS_ADDR, 0);
-	sample->cgroup = word_if(&record, type & HAS_CGROUP, 0);
-	word_if(&record, type & HAS_DATA_PAGE_SIZE, 0);
-	word_if(&record, type & HAS_CODE_PAGE_SIZE, 0);
-	if (type & HAS_AUX)
-		cursor__take(&record, cursor__unsigned(&record, 8));
+	sample->physical_address = sample->cgroup = 0;
+	if (type & LATE_FIELDS)
+		cursor__take(&record, parse_late_fields(record.at, record.left, attr, sample));
 	return !record.failed;
 }

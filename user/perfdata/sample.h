@@ -38,9 +38,10 @@ struct sample_counts {
 };
 
 struct attr;
+struct raw_record;
 
-/* Parses a whole record, which the results then point into. Leaves `event` alone. */
+/* Parses a record, which the results then point into. Leaves `event` alone. */
 bool recorded_sample__parse(struct recorded_sample *sample, struct sample_counts *counts,
-			    const struct attr *attr, struct cursor record);
+			    const struct attr *attr, struct raw_record raw);
 /* Takes the next member's count. False after the last. */
 bool sample_counts__next(struct sample_counts *counts, u64 *id, u64 *value);

@@ -222,6 +222,8 @@ static bool advance(struct stream *stream, struct cursor *span)
 	if (body.failed || header.size > record.left) {
 		if (read_more(stream))
 			return true;
+		if (record.left && stream->whole && !stream->cut)
+			return skip_damage(stream);
 		stream->cut |= record.left || window__rest(&stream->unpacked).left;
 		return false;
 	}

@@ -15,6 +15,7 @@ struct stream {
 	bool seekable;
 	u64 offset; /* of the first byte that is not in `plain` yet */
 	u64 end;
+	bool whole; /* a header says where it ends, and all of it is there */
 	struct window plain;
 	u64 payload; /* bytes that follow the last record, and are no part of it */
 
