@@ -289,6 +289,9 @@ TEST(a_store_that_breaks_a_rule_is_refused)
 		  "prohibited" },
 		{ "DROP TABLE notes; CREATE VIRTUAL TABLE notes USING fts5(id, window_id, note)",
 		  "module" },
+		{ "ALTER TABLE functions DROP COLUMN bytes; ALTER TABLE functions ADD COLUMN bytes "
+		  "AS (zeroblob(9))",
+		  "functions.bytes is computed" },
 		{ "PRAGMA user_version = 0", "no format number" },
 	};
 	IN_NEW_DIRECTORY;

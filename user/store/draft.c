@@ -272,8 +272,7 @@ bool draft__commit(struct draft *draft, const struct profile *profile, struct er
 	bool saved;
 
 	if (!db)
-		return fail(error, "cannot write %s: %s (record less)", draft->path,
-			    error->message);
+		return fail(error, "cannot write %s: %s", draft->path, error->message);
 	bytes = sqlite3_serialize(db, "main", &size, SQLITE_SERIALIZE_NOCOPY);
 	/* The run may have been long. */
 	if (!check_names(draft, error))

@@ -123,7 +123,7 @@ static int open_uri(const char *path, const char *parameters, sqlite3 **db)
 			       SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
 }
 
-/* Nothing that the file's schema says may run, or make more bytes than the file has. */
+/* A view or a virtual table could pose as one of ours, and never end. */
 static void distrust(sqlite3 *db)
 {
 	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
@@ -188,6 +188,45 @@ static bool check_format(const char *path, sqlite3 *db, struct error *error)
 	return version > 0 || store__fail_damaged(path, error, "it has no format number");
 }
 
+static bool has_field(const struct table_schema *table, const char *name)
+{
+	for (size_t i = 0; i < table->count; i++) {
+		if (sqlite3_stricmp(table->fields[i].name, name) == 0)
+			return true;
+	}
+	return sqlite3_stricmp("id", name) == 0;
+}
+
+/* A generated column could make gigabytes of each row. */
+static bool check_columns(const char *path, sqlite3 *db, const struct table_schema *table,
+			  struct error *error)
+{
+	const int name_column = 1, hidden_column = 6;
+	CLEANUP(cleanup_statement) sqlite3_stmt *columns = NULL;
+	char sql[64];
+
+	snprintf(sql, sizeof(sql), "PRAGMA table_xinfo(%s)", table->name);
+	if (sqlite3_prepare_v2(db, sql, -1, &columns, NULL))
+		return store__fail_reading(path, db, error);
+	while (sqlite3_step(columns) == SQLITE_ROW) {
+		const char *name = (const char *)sqlite3_column_text(columns, name_column);
+
+		if (sqlite3_column_int(columns, hidden_column) && has_field(table, name))
+			return store__fail_damaged(path, error, "%s.%s is computed", table->name,
+						   name);
+	}
+	return true;
+}
+
+static bool check_tables(const char *path, sqlite3 *db, struct error *error)
+{
+	array_for_each(table, schema__tables) {
+		if (!check_columns(path, db, table, error))
+			return false;
+	}
+	return true;
+}
+
 sqlite3 *store__open(const char *path, struct error *error)
 {
 	struct header header;
@@ -206,7 +245,7 @@ sqlite3 *store__open(const char *path, struct error *error)
 		return NULL;
 	if (connect_to(real, &header, &db))
 		store__fail_reading(path, db, error);
-	else if (check_format(path, db, error))
+	else if (check_format(path, db, error) && check_tables(path, db, error))
 		return db;
 	sqlite3_close(db);
 	return NULL;

@@ -151,7 +151,7 @@ sqlite3 *store__build(const struct profile *profile, struct error *error)
 		builder.result = sqlite3_exec(builder.db, "COMMIT", NULL, NULL, NULL);
 	if (builder.result)
 		error__set(error, false, "%s",
-			   builder.result == SQLITE_FULL ? "it would exceed 1 GiB"
+			   builder.result == SQLITE_FULL ? "it would exceed 1 GiB (record less)"
 							 : sqlite3_errmsg(builder.db));
 	array_for_each(statement, builder.inserts)
 		sqlite3_finalize(*statement);
