@@ -24,12 +24,13 @@ struct draft {
 
 static bool fail_errno(const struct draft *draft, struct error *error)
 {
-	bool full = errno == ENOSPC || errno == EDQUOT;
+	const char *remedy = "choose another file with -o";
 
-	return fail(error, "cannot write %s: %s (%s)", draft->path, strerror(errno),
-		    full	     ? "free some space, or choose another file with -o"
-		    : errno == EFBIG ? "raise ulimit -f"
-				     : "choose another file with -o");
+	if (errno == ENOSPC || errno == EDQUOT)
+		remedy = "free some space, or choose another file with -o";
+	else if (errno == EFBIG)
+		remedy = "raise ulimit -f";
+	return fail(error, "cannot write %s: %s (%s)", draft->path, strerror(errno), remedy);
 }
 
 static bool find_entry(const struct draft *draft, const char *name, struct stat *status)

@@ -128,11 +128,14 @@ static void write_event(struct builder *builder, const struct event *event)
 /* Unlike a plain ":memory:", this database is one block of bytes, which can be had in place. */
 static int begin(sqlite3 **db)
 {
-	return sqlite3_open(":memory:", db) ?:
-	       sqlite3_deserialize(*db, "main", NULL, 0, 0,
-				   SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE) ?:
-	       sqlite3_exec(*db, "PRAGMA journal_mode = OFF; PRAGMA cache_size = 64; BEGIN", NULL, NULL, NULL) ?:
-	       schema__create(*db);
+	const unsigned flags = SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE;
+	const char *const start = "PRAGMA journal_mode = OFF; PRAGMA cache_size = 64; BEGIN";
+	int result =
+		sqlite3_open_v2(":memory:", db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+
+	result = result ?: sqlite3_deserialize(*db, "main", NULL, 0, 0, flags);
+	result = result ?: sqlite3_exec(*db, start, NULL, NULL, NULL);
+	return result ?: schema__create(*db);
 }
 
 sqlite3 *store__build(const struct profile *profile, struct error *error)
