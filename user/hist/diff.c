@@ -8,7 +8,7 @@
 
 /* Runs of one program stay within these factors of each other; docs/diff.md has the measurement. */
 #define LEAST_TIME_RATIO 1.4
-#define LEAST_COMMAND_TIME_RATIO 1.7
+#define LEAST_COMMAND_TIME_RATIO 1.6
 #define LEAST_FAULT_RATIO 1.05
 /* How much of a command's change one row must hold; more work would spread over all of them. */
 #define DRIVER_PART 0.9
@@ -251,20 +251,23 @@ static double least_ratio(const struct diff_event *event, bool of_command)
 	return of_command ? LEAST_COMMAND_TIME_RATIO : LEAST_TIME_RATIO;
 }
 
-/* The row whose cost moved furthest in the total's direction. */
+/* The row whose cost moved furthest in the total's direction, and its part of that move. */
 static struct diff_row *find_driver(const struct diff_event *event, double *part)
 {
 	struct diff_row *driver = NULL;
+	double most = 0, other = 0;
 
-	*part = 0;
 	vec_for_each(row, &event->rows) {
 		double own = trial__growth(&event->trial, row->amounts) / event->total.size;
 
-		if (own > *part) {
+		other = row->is_other ? own : other;
+		if (own > most) {
 			driver = row;
-			*part = own;
+			most = own;
 		}
 	}
+	/* Any function has samples at no access, which grow with it. */
+	*part = driver && !driver->is_other ? most + fmax(other, 0) : most;
 	return driver;
 }
 

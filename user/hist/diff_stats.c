@@ -8,6 +8,10 @@
 
 /* The chance that sampling alone makes any row of an event significant. */
 #define FALSE_ALARM_RATE 0.01
+/* In standard errors: a change is over the minimum effect with 95% confidence. */
+#define EFFECT_MARGIN 1.645
+/* Small rows are the least steady, so a minimum effect of 40% also asks for 2% of the whole. */
+#define POINTS_PER_EFFECT 5.0
 /* The mean square over the squared mean, where the samples' own sizes are not kept. */
 #define VARIED_PERIOD_SPREAD 2.0
 #define UNKNOWN_LATENCY_SPREAD 8.0
@@ -104,9 +108,21 @@ static bool is_beyond_chance(const struct trial *trial, double total_deviance)
 	return erfc(sqrt(fmax(total_deviance, 0) / 2)) * (double)trial->tests < FALSE_ALARM_RATE;
 }
 
-static bool is_large(const struct trial *trial, double old, double new)
+/* That of the logarithm of their ratio. */
+static double variance_of(const struct counts *counts)
 {
-	return fmax(old, new) > fmin(old, new) * trial->least_ratio;
+	return 1 / fmax(counts->count[SIDE_OLD], 1) + 1 / fmax(counts->count[SIDE_NEW], 1);
+}
+
+static bool is_large(const struct trial *trial, double old, double new, double variance)
+{
+	return fmax(old, new) >
+	       fmin(old, new) * trial->least_ratio * exp(EFFECT_MARGIN * sqrt(variance));
+}
+
+static bool is_notable(const struct trial *trial, double points)
+{
+	return fabs(points) >= POINTS_PER_EFFECT * (trial->least_ratio - 1);
 }
 
 static bool has_both_sides(const struct trial *trial)
@@ -141,7 +157,7 @@ static enum change cost_change(const struct trial *trial, const struct amount ro
 			trial->work[side] * known->measure / (known->cost * counts.unit[side]);
 	}
 	new_part = exposure[SIDE_NEW] / (exposure[SIDE_OLD] + exposure[SIDE_NEW]);
-	if (!is_large(trial, old, new) ||
+	if (!is_large(trial, old, new, variance_of(&counts)) ||
 	    !is_beyond_chance(trial, split_deviance(counts.count, new_part,
 						    excess_of(counts.count, new_part))))
 		return CHANGE_NONE;
@@ -150,7 +166,7 @@ static enum change cost_change(const struct trial *trial, const struct amount ro
 
 enum change trial__judge_cost(const struct trial *trial, const struct amount row[SIDES])
 {
-	if (!has_both_sides(trial) || fabs(trial__growth(trial, row)) < LEAST_POINTS)
+	if (!has_both_sides(trial) || !is_notable(trial, trial__growth(trial, row)))
 		return CHANGE_NONE;
 	return cost_change(trial, row);
 }
@@ -193,9 +209,7 @@ enum change trial__judge_share(const struct trial *trial, const struct amount ro
 		return CHANGE_NONE;
 	old = row[SIDE_OLD].measure / trial->whole[SIDE_OLD].measure;
 	new = row[SIDE_NEW].measure / trial->whole[SIDE_NEW].measure;
-	/* Odds, so that a row which is nearly the whole can still change. */
-	if (100 * fabs(new - old) < LEAST_POINTS ||
-	    !is_large(trial, old * (1 - new), new *(1 - old)))
+	if (!is_notable(trial, 100 * (new - old)))
 		return CHANGE_NONE;
 	for (enum side side = 0; side < SIDES; side++)
 		rest[side] = (struct amount){
@@ -204,7 +218,10 @@ enum change trial__judge_share(const struct trial *trial, const struct amount ro
 		};
 	own = counts_of(trial, row);
 	others = counts_of(trial, rest);
-	if (!share_is_beyond_chance(trial, &own, &others))
+	/* Odds, so that a row which is nearly the whole can still change. */
+	if (!is_large(trial, old * (1 - new), (1 - old) * new,
+		      variance_of(&own) + variance_of(&others)) ||
+	    !share_is_beyond_chance(trial, &own, &others))
 		return CHANGE_NONE;
 	change = new > old ? CHANGE_WORSE : CHANGE_BETTER;
 	if (cost_change(trial, row) == change)

@@ -35,9 +35,6 @@ struct trial {
 	size_t tests;
 };
 
-/* A smaller part of the whole, in percent, is never a significant change. */
-#define LEAST_POINTS 1.0
-
 void amount__add(struct amount *sum, const struct amount *more);
 /* The sum of max(weight, 1) squared. `latency` is NULL if the samples have no histogram. */
 double amount__latency_squares(const struct totals *totals, const struct latency *latency);
