@@ -17,9 +17,10 @@ static struct search search_for(const struct recording_facts *facts, int fd, con
 	struct utsname system;
 	struct statx status;
 
-	if (uname(&system) == 0 && facts->host && strcmp(facts->host, system.nodename) == 0) {
-		search.same_host = true;
-		search.same_release = facts->release && strcmp(facts->release, system.release) == 0;
+	if (facts->host && uname(&system) == 0) {
+		search.other_host = strcmp(facts->host, system.nodename) != 0;
+		search.same_release = !search.other_host && facts->release &&
+				      strcmp(facts->release, system.release) == 0;
 	}
 	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
 	    (status.stx_mask & STATX_BTIME))

@@ -80,7 +80,7 @@ static bool has_inode(int fd, const struct stat *status, u64 inode, u64 generati
 
 bool search__was_replaced(const struct search *search, const struct mapping *mapping)
 {
-	AUTO_CLOSE int fd = search->same_host && search->written.start && mapping->inode
+	AUTO_CLOSE int fd = !search->other_host && search->written.start && mapping->inode
 				    ? open_path("%s", mapping->path)
 				    : -1;
 	struct stat status;
@@ -93,7 +93,7 @@ bool search__was_replaced(const struct search *search, const struct mapping *map
 
 static int open_same_file(const struct search *search, const struct binary *binary)
 {
-	AUTO_CLOSE int fd = search->same_host && binary->inode ? binaries__open_here(binary) : -1;
+	AUTO_CLOSE int fd = !search->other_host && binary->inode ? binaries__open_here(binary) : -1;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) != 0 ||

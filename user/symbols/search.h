@@ -6,8 +6,8 @@
 
 struct search {
 	const char *symfs;    /* a copy of the recorded machine's files, or NULL */
-	bool same_host;	      /* the recording has this machine's name */
-	bool same_release;    /* and its kernel's */
+	bool other_host;      /* the recording has another machine's name */
+	bool same_release;    /* it has this machine's, and its kernel's */
 	struct range written; /* when the perf.data was, in nanoseconds since 1970; or zeros */
 };
 
