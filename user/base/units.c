@@ -91,7 +91,7 @@ bool units__parse_percent(const char *text, double *percent)
 {
 	static const struct suffix suffixes[] = { { "", 1 }, { "%", 1 }, {} };
 
-	return parse_decimal(text, suffixes, percent) && *percent <= 100;
+	return parse_decimal(text, suffixes, percent);
 }
 
 static struct unit_text scaled(u64 value, u64 step)

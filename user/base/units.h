@@ -14,7 +14,7 @@ bool units__parse_number(const char *text, u64 *value);
 bool units__parse_count(const char *text, u64 *value);
 /* Seconds, or a number with ms, s, m, h or d. Positive, and at most ten years. */
 bool units__parse_duration(const char *text, u64 *nanoseconds);
-/* 0 to 100, with an optional % sign. */
+/* 0 or more, with an optional % sign. */
 bool units__parse_percent(const char *text, double *percent);
 
 struct unit_text {

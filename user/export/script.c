@@ -64,7 +64,9 @@ static void write_json(struct script_writer *writer, const struct script_line *l
 	}
 	if (line->entry.inferred)
 		json__put(object, "inferred", json_true());
-	if (shows_address && line->entry.grain != GRAIN_BYTE && !line->item)
+	if (shows_address && line->entry.grain != GRAIN_BYTE &&
+	    (line->entry.first.data->key.address ||
+	     line->entry.first.data->key.place != UNKNOWN_PLACE))
 		json__put(object, "granularity", json_string(grain__name(line->entry.grain)));
 	/* Enough digits for nanoseconds in a year. */
 	json__dump(writer->out, object, JSON_REAL_PRECISION(16));

@@ -193,7 +193,14 @@ static bool apply_fail_above(struct options *options, const char *value, struct 
 {
 	options->diff.has_threshold = true;
 	return units__parse_percent(value, &options->diff.fail_above) ||
-	       fail_usage(error, "--fail-above takes a percentage from 0 to 100, not '%s'", value);
+	       fail_usage(error, "--fail-above takes a percentage, such as 5, not '%s'", value);
+}
+
+static bool apply_min_effect(struct options *options, const char *value, struct error *error)
+{
+	options->diff.has_min_effect = true;
+	return units__parse_percent(value, &options->diff.min_effect) ||
+	       fail_usage(error, "--min-effect takes a percentage, such as 10, not '%s'", value);
 }
 
 static bool apply_stdio(struct options *options UNUSED, const char *value UNUSED,
@@ -238,7 +245,8 @@ static bool apply_limit(struct options *options, const char *value, struct error
 
 static bool apply_percent_limit(struct options *options, const char *value, struct error *error)
 {
-	return units__parse_percent(value, &options->view.percent_limit) ||
+	return (units__parse_percent(value, &options->view.percent_limit) &&
+		options->view.percent_limit <= 100) ||
 	       fail_usage(error, "--percent-limit takes a number from 0 to 100, not '%s'", value);
 }
 
@@ -367,6 +375,8 @@ static const struct option_entry entries[] = {
 	  apply_operations, 0 },
 	{ GROUP_DIFF, 0, "fail-above", "PERCENT", "exit with 3 if a row is significantly worse by more",
 	  apply_fail_above, 0 },
+	{ GROUP_DIFF, 0, "min-effect", "PERCENT", "how much two runs of one program may differ",
+	  apply_min_effect, 0 },
 
 	{ GROUP_GENERAL, 'h', "help", NULL, "show this help", apply_help, 0 },
 	{ GROUP_GENERAL, 'V', "version", NULL, "show the version", apply_version, 0 },
