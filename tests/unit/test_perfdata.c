@@ -48,8 +48,10 @@ static void *feed(void *context)
 
 static void open_fd(struct reading *reading)
 {
+	static const struct recording_facts none;
+
 	reading->recording = recording__open(reading->fds[0], "test.data", &reading->error);
-	reading->facts = reading->recording ? recording__facts(reading->recording) : NULL;
+	reading->facts = reading->recording ? recording__facts(reading->recording) : &none;
 }
 
 /* Takes over the bytes. */

@@ -129,6 +129,7 @@ bool catalog__add_event(struct catalog *catalog, struct cursor *bytes)
 	find_pmu(catalog, &event);
 	vec_push(&catalog->facts.events, event);
 	vec_push(&catalog->events, (struct known_event){ .attr = attr });
+	catalog->has_trailers = catalog->events.items[0].attr.has_trailers;
 	catalog->trailers_differ |=
 		attr.time.in_trailer != catalog->events.items[0].attr.time.in_trailer;
 	return true;

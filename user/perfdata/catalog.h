@@ -27,6 +27,7 @@ struct catalog {
 	struct event_id recent[RECENT_IDS];
 	u64 listed_ids;
 	u64 event_types;
+	bool has_trailers; /* as the first event says */
 	bool trailers_differ;
 	struct table pmus;
 	struct strings strings;

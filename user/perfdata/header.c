@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "perfdata/metadata.h"
+#include "perfdata/pipe.h"
 
 #define MAGIC "PERFILE2"
 #define SWAPPED_MAGIC "2ELIFREP"
@@ -188,66 +189,21 @@ static bool read_file(const struct opening *opening, struct stream *stream)
 	return true;
 }
 
-static int open_temporary(const char *folder)
-{
-	char path[PATH_MAX];
-	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-
-	if (fd >= 0)
-		return fd;
-	snprintf(path, sizeof(path), "%s/memtrace-XXXXXX", folder);
-	fd = mkostemp(path, O_CLOEXEC);
-	if (fd >= 0)
-		unlink(path);
-	return fd;
-}
-
-static bool write_all(int fd, const u8 *bytes, size_t size)
-{
-	while (size) {
-		ssize_t done = write(fd, bytes, size);
-
-		if (done < 0 && errno != EINTR)
-			return false;
-		bytes += MAX(done, 0);
-		size -= MAX(done, 0);
-	}
-	return true;
-}
-
 /* A file's names and build ids come after its samples, so one that arrives by pipe is copied. */
 static bool spool(struct opening *opening, const u8 *start, struct input *input)
 {
 	const char *folder = secure_getenv("TMPDIR") ?: "/tmp";
-	AUTO_CLOSE int fd = open_temporary(folder);
-	ssize_t got = PIPE_HEADER_BYTES;
-	u8 buffer[64 << 10];
+	int fd = pipe__spool(opening->fd, start, PIPE_HEADER_BYTES, folder);
 
-	memcpy(buffer, start, got);
-	for (opening->size = 0; got > 0; got = pipe__read(opening->fd, buffer, sizeof(buffer))) {
-		if (fd < 0 || !write_all(fd, buffer, got))
-			return fail(opening->error,
-				    "cannot copy %s to a temporary file in %s: %s; set TMPDIR, or "
-				    "name the file itself",
-				    opening->name, folder, strerror(errno));
-		opening->size += got;
-	}
-	if (got < 0)
-		return cannot_read(opening);
-	opening->fd = input->stream.fd = take_fd(&fd);
+	if (fd < 0)
+		return fail(opening->error,
+			    "cannot copy %s to a temporary file in %s: %s; set TMPDIR, or name the "
+			    "file itself",
+			    opening->name, folder, strerror(errno));
+	opening->size = lseek(fd, 0, SEEK_END);
+	opening->fd = input->stream.fd = fd;
 	input->owns_fd = input->stream.seekable = true;
 	return true;
-}
-
-static ssize_t read_start(const struct stream *stream, u8 *start)
-{
-	ssize_t size = 0, got = 1;
-
-	if (stream->seekable)
-		return pread(stream->fd, start, PIPE_HEADER_BYTES, 0);
-	for (; size < PIPE_HEADER_BYTES && got > 0; size += got)
-		got = pipe__read(stream->fd, start + size, PIPE_HEADER_BYTES - size);
-	return got < 0 ? -1 : size;
 }
 
 static bool read_input(struct opening *opening, struct input *input)
@@ -265,7 +221,8 @@ static bool read_input(struct opening *opening, struct input *input)
 	opening->size = status.st_size;
 	if (stream->seekable)
 		opening->catalog->facts.modified = clock__nanoseconds(status.st_mtim);
-	size = read_start(stream, start);
+	size = stream->seekable ? pread(stream->fd, start, sizeof(start), 0)
+				: pipe__read_all(stream->fd, start, sizeof(start));
 	if (size < 0)
 		return cannot_read(opening);
 	if (!check_start(opening, start, size))

@@ -5,12 +5,6 @@
 
 #define BLOCK_BYTES (32 << 10)
 
-/* Records go out by key, and those with equal keys as they were written. */
-struct rank {
-	u64 key;
-	u64 block;
-};
-
 struct listed_block {
 	struct rank first;
 	struct rounds rounds; /* at its start */
@@ -19,49 +13,14 @@ struct listed_block {
 	int fd;
 };
 
-struct block_entry {
-	u64 key;
-	u32 offset : 22;
-	u32 type : 8;
-	u32 timed : 1;
-	u32 ends_run : 1;
-	u16 size;
-	u16 event;
-};
-
-struct block {
-	u8 *bytes;
-	size_t cost;
-	u32 runs; /* that are not finished */
-	struct block_entry entries[];
-};
-
-struct run {
-	struct rank rank;
-	struct block *block;
-	const struct block_entry *entry;
-};
-
 void order__init(struct order *order, struct catalog *catalog)
 {
 	*order = (struct order){ .catalog = catalog };
 }
 
-static void free_block(struct order *order, struct block *block)
-{
-	order->held -= block->cost;
-	free(block->bytes);
-	free(block);
-}
-
 void order__free(struct order *order)
 {
-	vec_for_each(run, &order->heap) {
-		if (--run->block->runs == 0)
-			free_block(order, run->block);
-	}
-	if (order->spent)
-		free_block(order, order->spent);
+	merge__free(&order->merge);
 	vec_for_each(input, &order->inputs) {
 		stream__release(&input->stream);
 		if (input->owns_fd)
@@ -69,7 +28,6 @@ void order__free(struct order *order)
 	}
 	vec_free(&order->inputs);
 	vec_free(&order->listed);
-	vec_free(&order->heap);
 	vec_free(&order->entries);
 }
 
@@ -78,39 +36,6 @@ static int compare_ranks(const void *left, const void *right)
 	const struct rank *a = left, *b = right;
 
 	return COMPARE(a->key, b->key) ?: COMPARE(a->block, b->block);
-}
-
-static inline bool goes_first(const struct run *a, const struct run *b)
-{
-	if (a->rank.key != b->rank.key)
-		return a->rank.key < b->rank.key;
-	return a->block == b->block ? a->entry < b->entry : a->rank.block < b->rank.block;
-}
-
-static void push_run(struct order *order, struct run run)
-{
-	size_t at = order->heap.len;
-
-	vec_push(&order->heap, run);
-	for (; at && goes_first(&run, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-		order->heap.items[at] = order->heap.items[(at - 1) / 2];
-	order->heap.items[at] = run;
-}
-
-static void sink_top(struct order *order)
-{
-	struct run *heap = order->heap.items;
-
-	for (size_t at = 0, child; (child = 2 * at + 1) < order->heap.len; at = child) {
-		struct run run;
-
-		child += child + 1 < order->heap.len && goes_first(&heap[child + 1], &heap[child]);
-		if (!goes_first(&heap[child], &heap[at]))
-			break;
-		run = heap[at];
-		heap[at] = heap[child];
-		heap[child] = run;
-	}
 }
 
 /* Takes the first record of a span. False if there is no whole one. */
@@ -130,8 +55,7 @@ static inline bool take_record(struct cursor *span, u32 *type, struct raw_record
  */
 static inline u64 next_key(const struct catalog *catalog, struct rounds *rounds, u32 type, u64 time)
 {
-	if (type == TYPE_BUILD_ID || !catalog->events.len ||
-	    !catalog->events.items->attr.has_trailers)
+	if (type == TYPE_BUILD_ID || !catalog->has_trailers)
 		return 0;
 	rounds->latest = MAX(rounds->latest, time);
 	return time ?: rounds->settled;
@@ -178,29 +102,10 @@ static size_t list_entries(struct order *order, const u8 *bytes, const struct li
 /* Takes over `bytes`. */
 static void hold(struct order *order, u8 *bytes, const struct listed_block *listed)
 {
-	size_t count = list_entries(order, bytes, listed), first = 0;
-	struct block *block;
+	size_t count = list_entries(order, bytes, listed);
 
-	if (!count) {
-		free(bytes);
-		return;
-	}
-	block = alloc__resize(NULL, 1, sizeof(*block) + count * sizeof(*block->entries));
-	*block = (struct block){ .bytes = bytes };
-	memcpy(block->entries, order->entries.items, count * sizeof(*block->entries));
-	for (size_t i = 0; i < count; i++) {
-		if (i + 1 < count && block->entries[i + 1].key >= block->entries[i].key)
-			continue;
-		block->entries[i].ends_run = true;
-		block->runs++;
-		push_run(order, (struct run){ { block->entries[first].key, listed->first.block },
-					      block,
-					      &block->entries[first] });
-		first = i + 1;
-	}
-	block->cost = sizeof(*block) + listed->size + count * sizeof(*block->entries) +
-		      block->runs * sizeof(struct run);
-	order->held += block->cost;
+	merge__add(&order->merge, listed->first.block, bytes, listed->size, order->entries.items,
+		   count);
 }
 
 static void read_again(struct order *order, const struct listed_block *listed)
@@ -220,20 +125,20 @@ static bool scan(struct order *order, struct input *input, struct cursor span,
 		 struct listed_block *block)
 {
 	struct catalog *catalog = order->catalog;
+	struct rounds rounds = input->rounds;
 	struct raw_record record;
-	bool wanted = false;
+	u64 first = UINT64_MAX;
 	u32 type;
 
 	while (take_record(&span, &type, &record)) {
 		struct placement placement = catalog__place(catalog, type, record);
 
 		if (placement.event != NO_ID) {
-			u64 key = next_key(catalog, &input->rounds, type, placement.time);
+			u64 key = next_key(catalog, &rounds, type, placement.time);
 
-			block->first.key = MIN(block->first.key, key);
-			wanted = true;
+			first = MIN(first, key);
 		} else if (type == TYPE_FINISHED_ROUND) {
-			finish_round(order, &input->rounds);
+			finish_round(order, &rounds);
 		} else {
 			metadata__add_record(catalog, record);
 			if (catalog->refusal.message[0]) {
@@ -242,7 +147,9 @@ static bool scan(struct order *order, struct input *input, struct cursor span,
 			}
 		}
 	}
-	return wanted;
+	input->rounds = rounds;
+	block->first.key = first;
+	return first != UINT64_MAX;
 }
 
 static bool can_read_again(const struct input *input)
@@ -269,7 +176,7 @@ static struct input *next_input(struct order *order)
 static void pull(struct order *order, struct input *input)
 {
 	struct cursor span = stream__next_span(&input->stream, BLOCK_BYTES);
-	struct listed_block block = { .first = { UINT64_MAX, order->blocks_seen++ },
+	struct listed_block block = { .first.block = order->blocks_seen++,
 				      .rounds = input->rounds,
 				      .size = span.left,
 				      .fd = input->stream.fd };
@@ -292,7 +199,7 @@ void order__start(struct order *order)
 {
 	order->input = next_input(order);
 	while (order->input &&
-	       (can_read_again(order->input) || (!order->heap.len && !order->listed.len)))
+	       (can_read_again(order->input) || (!order->merge.heap.len && !order->listed.len)))
 		pull(order, order->input);
 	vec_sort(&order->listed, compare_ranks);
 }
@@ -301,7 +208,7 @@ void order__start(struct order *order)
 __attribute__((noinline)) static void fill(struct order *order)
 {
 	for (;;) {
-		const struct run *top = order->heap.len ? order->heap.items : NULL;
+		const struct run *top = order->merge.heap.len ? order->merge.heap.items : NULL;
 		bool listed_is_due =
 			order->next_listed < order->listed.len &&
 			(!top || compare_ranks(&order->listed.items[order->next_listed], top) < 0);
@@ -309,7 +216,7 @@ __attribute__((noinline)) static void fill(struct order *order)
 		if (!listed_is_due &&
 		    (!order->input || (top && top->rank.key <= order->input->rounds.settled)))
 			break;
-		if (top && order->held >= MAX_HELD_BYTES) {
+		if (top && order->merge.held >= MAX_HELD_BYTES) {
 			order->overflowed = true;
 			return;
 		}
@@ -327,18 +234,16 @@ __attribute__((noinline)) static void fill(struct order *order)
 bool order__next(struct order *order, struct ordered_record *record)
 {
 	const struct block_entry *entry;
-	struct run *run;
+	const struct run *run;
 
-	if (order->spent) {
-		free_block(order, order->spent);
-		order->spent = NULL;
-	}
-	if (!order->heap.len || order->heap.items->rank.key >= order->safe_below)
+	if (order->merge.spent)
+		merge__free_spent(&order->merge);
+	if (!order->merge.heap.len || order->merge.heap.items->rank.key >= order->safe_below)
 		fill(order);
-	if (!order->heap.len)
+	if (!order->merge.heap.len)
 		return false;
 
-	run = order->heap.items;
+	run = order->merge.heap.items;
 	entry = run->entry;
 	record->raw = (struct raw_record){ run->block->bytes + entry->offset, entry->size };
 	record->type = entry->type;
@@ -351,13 +256,6 @@ bool order__next(struct order *order, struct ordered_record *record)
 	else if (entry->timed && record->type != TYPE_SAMPLE)
 		order->late_records++;
 
-	if (entry->ends_run) {
-		if (--run->block->runs == 0)
-			order->spent = run->block;
-		*run = order->heap.items[--order->heap.len];
-	} else {
-		run->rank.key = (++run->entry)->key;
-	}
-	sink_top(order);
+	merge__advance(&order->merge);
 	return true;
 }

@@ -1,14 +1,15 @@
 /*
  * Puts the records of a recording's streams in the order of their times.
  *
- * The data is cut into blocks. Each is a few sorted runs, and a heap merges the runs of the blocks
- * that are in memory. A plain file is scanned once for the earliest time in each block, and a block
- * is read again when that time has come. A pipe or zstd stream cannot be read again, so its blocks
- * are held until perf's FINISHED_ROUND records say that nothing earlier will follow.
+ * The data is cut into blocks, and those in memory are merged. A plain file is scanned once for the
+ * earliest time in each block, and a block is read again when that time has come. A pipe or zstd
+ * stream cannot be read again, so its blocks are held until perf's FINISHED_ROUND records say that
+ * nothing earlier will follow.
  */
 #pragma once
 
 #include "perfdata/catalog.h"
+#include "perfdata/merge.h"
 #include "perfdata/stream.h"
 
 /* Past this, the oldest records go out whether or not earlier ones may follow. */
@@ -36,10 +37,8 @@ struct order {
 
 	VEC(struct listed_block) listed;
 	size_t next_listed;
-	VEC(struct run) heap;
+	struct merge merge;
 	VEC(struct block_entry) entries; /* of the block that is being added */
-	struct block *spent;
-	size_t held;
 
 	u64 safe_below; /* keys under it can go out without a look at what is not in memory */
 	u64 last_key;

@@ -142,7 +142,8 @@ static bool make_sample(struct recording *recording, const struct ordered_record
 		return false;
 	}
 	recording->counts_by_thread = attr->inherited;
-	return !recording->counts.present && !must_wait(recording);
+	return !(attr->sample_type & (HAS_READ | HAS_CALLCHAIN)) ||
+	       (!recording->counts.present && !must_wait(recording));
 }
 
 /* False if there is none, or it is in the backlog. */

@@ -1,10 +1,10 @@
 #include "perfdata/stream.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <zstd.h>
 
 #include "base/file.h"
+#include "perfdata/pipe.h"
 
 /* Room for the largest record, and for the records that vouch for it after damage. */
 #define WINDOW_BYTES (256 << 10)
@@ -12,18 +12,6 @@
 /* Stack dumps that hardly differ pack about 3,000 to 1. */
 #define MAX_EXPANSION 4096
 #define FREE_EXPANSION_BYTES (64 << 20)
-
-ssize_t pipe__read(int fd, void *buffer, size_t size)
-{
-	for (;;) {
-		ssize_t got = read(fd, buffer, size);
-
-		if (got >= 0 || (errno != EINTR && errno != EAGAIN))
-			return got;
-		if (errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
-	}
-}
 
 static struct cursor window__rest(const struct window *window)
 {

@@ -43,6 +43,3 @@ void stream__release(struct stream *stream);
 struct cursor stream__next_span(struct stream *stream, size_t size);
 /* Whether the last span can be read again, and from where. */
 bool stream__span_offset(const struct stream *stream, struct cursor span, u64 *offset);
-
-/* Reads what a pipe has, waiting for at least a byte. 0 at its end, -1 with errno on failure. */
-ssize_t pipe__read(int fd, void *buffer, size_t size);

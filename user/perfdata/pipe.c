@@ -1,0 +1,69 @@
+#include "perfdata/pipe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+
+ssize_t pipe__read(int fd, void *buffer, size_t size)
+{
+	for (;;) {
+		ssize_t got = read(fd, buffer, size);
+
+		if (got >= 0 || (errno != EINTR && errno != EAGAIN))
+			return got;
+		if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
+	}
+}
+
+ssize_t pipe__read_all(int fd, void *buffer, size_t size)
+{
+	ssize_t done = 0, got = 1;
+
+	for (; (size_t)done < size && got > 0; done += got)
+		got = pipe__read(fd, (u8 *)buffer + done, size - done);
+	return got < 0 ? -1 : done;
+}
+
+static int open_temporary(const char *folder)
+{
+	char path[PATH_MAX];
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd >= 0)
+		return fd;
+	snprintf(path, sizeof(path), "%s/memtrace-XXXXXX", folder);
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+static bool write_all(int fd, const u8 *bytes, size_t size)
+{
+	while (size) {
+		ssize_t done = write(fd, bytes, size);
+
+		if (done < 0 && errno != EINTR)
+			return false;
+		bytes += MAX(done, 0);
+		size -= MAX(done, 0);
+	}
+	return true;
+}
+
+int pipe__spool(int fd, const void *start, size_t start_size, const char *folder)
+{
+	AUTO_CLOSE int copy = open_temporary(folder);
+	u8 buffer[64 << 10];
+	ssize_t got;
+
+	if (copy < 0 || !write_all(copy, start, start_size))
+		return -1;
+	while ((got = pipe__read(fd, buffer, sizeof(buffer))) > 0) {
+		if (!write_all(copy, buffer, got))
+			return -1;
+	}
+	return got < 0 ? -1 : take_fd(&copy);
+}
