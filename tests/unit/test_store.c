@@ -498,6 +498,21 @@ TEST(a_file_system_may_lack_features_or_fail)
 	}
 }
 
+/* How many calls the allocator makes varies, so those are not counted. */
+static bool enters_counted_call(pid_t child)
+{
+	static const u64 uncounted[] = { SYS_brk,    SYS_mmap,	   SYS_munmap,
+					 SYS_mremap, SYS_mprotect, SYS_madvise };
+	struct __ptrace_syscall_info call = {};
+
+	assert_true(ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof(call), &call) > 0);
+	array_for_each(number, uncounted) {
+		if (call.entry.nr == *number)
+			return false;
+	}
+	return call.op == PTRACE_SYSCALL_INFO_ENTRY;
+}
+
 /* Kills a writer as it enters its Nth system call. False if it made fewer. */
 static bool kill_writer_at(int call)
 {
@@ -505,14 +520,17 @@ static bool kill_writer_at(int call)
 
 	if (!child)
 		_exit(ptrace(PTRACE_TRACEME, 0, 0, 0) || raise(SIGSTOP) || !save_marked("a", 3));
-	for (int stops = 0, status = status_of(child); stops < 2 * call - 1 || !WIFSTOPPED(status);
-	     stops++) {
+	assert_true(WIFSTOPPED(status_of(child)));
+	assert_int_equal(ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_TRACESYSGOOD), 0);
+	for (int calls = 0; calls < call; calls += enters_counted_call(child)) {
+		int status;
+
+		assert_int_equal(ptrace(PTRACE_SYSCALL, child, 0, 0), 0);
+		status = status_of(child);
 		if (!WIFSTOPPED(status)) {
 			assert_int_equal(status, 0);
 			return false;
 		}
-		assert_int_equal(ptrace(PTRACE_SYSCALL, child, 0, 0), 0);
-		status = status_of(child);
 	}
 	kill(child, SIGKILL);
 	assert_int_equal(status_of(child), SIGKILL);

@@ -7,11 +7,11 @@
 #define SEVERAL_HOSTS \
 	"The recordings may be of several hosts: one pid, tid or CPU can mean several."
 
-/* Each vec gives, for a number in `from`, the number in `into`. */
+/* Each array gives, for a number in `from`, the number in `into`. */
 struct merger {
 	struct profile *into;
 	const struct profile *from;
-	vec_u32 images, contexts, objects, locations, stacks, places;
+	u32 *images, *contexts, *objects, *locations, *stacks, *places;
 };
 
 static bool same_text(const char *a, const char *b)
@@ -177,7 +177,7 @@ static bool is_one_host(const struct profile *profile)
 	return true;
 }
 
-static void merge_images(struct merger *merger)
+static void merge_images(const struct merger *merger)
 {
 	struct known_image {
 		struct image_key {
@@ -207,20 +207,22 @@ static void merge_images(struct merger *merger)
 		if (!match->number)
 			vec_push(&into->images,
 				 (struct image){ image->pid, image->start_time, key.comm });
-		vec_push(&merger->images, (match->number ?: into->images.len) - 1);
+		merger->images[image - merger->from->images.items] =
+			(match->number ?: into->images.len) - 1;
 		match->number = 0;
 	}
 }
 
-static void merge_contexts(struct merger *merger)
+static void merge_contexts(const struct merger *merger)
 {
 	table_for_each(struct context, context, &merger->from->contexts) {
 		struct context_key key = context->key;
 
 		key.comm = profile__string(merger->into, key.comm);
 		key.cgroup = profile__string(merger->into, key.cgroup);
-		key.image = merger->images.items[key.image];
-		vec_push(&merger->contexts, profile__add_context(merger->into, &key));
+		key.image = merger->images[key.image];
+		merger->contexts[table__id(&merger->from->contexts, context)] =
+			profile__add_context(merger->into, &key);
 	}
 }
 
@@ -260,7 +262,7 @@ static bool object_agrees(const struct merger *merger, u32 object, u32 first, co
 }
 
 /* An object that disagrees moves to another instance as a whole, so its functions stay whole. */
-static void merge_objects(struct merger *merger)
+static void merge_objects(const struct merger *merger)
 {
 	const struct profile *from = merger->from;
 	AUTO_FREE u32 *first = alloc__zeroed(from->objects.len, sizeof(*first));
@@ -281,7 +283,7 @@ static void merge_objects(struct merger *merger)
 
 		object.binary = NO_ID;
 		if (of_image)
-			object.key.instance = merger->images.items[object.key.instance];
+			object.key.instance = merger->images[object.key.instance];
 		for (;; object.key.instance++) {
 			joined = profile__add_object(merger->into, &object);
 			if (of_image ||
@@ -289,7 +291,7 @@ static void merge_objects(struct merger *merger)
 				break;
 		}
 		taken[joined] = true;
-		vec_push(&merger->objects, joined);
+		merger->objects[id] = joined;
 	}
 }
 
@@ -348,28 +350,27 @@ static void share_names(struct profile *into)
 	}
 }
 
-static void merge_code(struct merger *merger)
+static void merge_code(const struct merger *merger)
 {
 	const struct profile *from = merger->from;
 
 	table_for_each(struct location, location, &from->locations) {
 		struct location moved = *location;
 
-		moved.key.object = merger->objects.items[moved.key.object];
-		vec_push(&merger->locations, merge_location(merger->into, moved));
+		moved.key.object = merger->objects[moved.key.object];
+		merger->locations[table__id(&from->locations, location)] =
+			merge_location(merger->into, moved);
 	}
 	table_for_each(struct function_code, function, &from->functions)
-		profile__add_function(merger->into, merger->objects.items[function->key.object],
+		profile__add_function(merger->into, merger->objects[function->key.object],
 				      function->key.start, function->bytes, function->size);
-	vec_push(&merger->stacks, 0);
 	table_for_each(struct frame, frame, &from->frames)
-		vec_push(&merger->stacks,
-			 profile__add_frame(merger->into,
-					    merger->locations.items[frame->key.location],
-					    merger->stacks.items[frame->key.callers]));
+		merger->stacks[table__id(&from->frames, frame) + 1] =
+			profile__add_frame(merger->into, merger->locations[frame->key.location],
+					   merger->stacks[frame->key.callers]);
 }
 
-static void merge_places(struct merger *merger)
+static void merge_places(const struct merger *merger)
 {
 	struct profile *into = merger->into;
 
@@ -380,7 +381,7 @@ static void merge_places(struct merger *merger)
 		struct place *sum;
 
 		if (key.object != NO_ID)
-			key.object = merger->objects.items[key.object];
+			key.object = merger->objects[key.object];
 		id = profile__add_place(into, &key);
 		sum = profile__place(into, id);
 		if (id == known ||
@@ -388,7 +389,7 @@ static void merge_places(struct merger *merger)
 			sum->variable = sum->variable ?: variable;
 		else if (!same_text(sum->variable, variable))
 			sum->variable = NULL;
-		vec_push(&merger->places, id);
+		merger->places[table__id(&merger->from->places, place)] = id;
 	}
 }
 
@@ -410,9 +411,9 @@ static u32 merge_code_row(const struct merger *merger, struct event *sum, const 
 	struct latency *latency;
 	u32 id;
 
-	row.key.location = merger->locations.items[row.key.location];
-	row.key.context = merger->contexts.items[row.key.context];
-	row.key.stack = merger->stacks.items[row.key.stack];
+	row.key.location = merger->locations[row.key.location];
+	row.key.context = merger->contexts[row.key.context];
+	row.key.stack = merger->stacks[row.key.stack];
 	id = event__merge_code(sum, &row);
 	latency = row.latency ? event__latency(sum, id) : NULL;
 	for (int bucket = 0; latency && bucket < LATENCY_BUCKETS; bucket++)
@@ -430,16 +431,16 @@ static void merge_rows(const struct merger *merger, struct event *sum, const str
 		struct data_row moved = *row;
 
 		moved.key.code_row = code_rows[row->key.code_row];
-		moved.key.place = merger->places.items[row->key.place];
+		moved.key.place = merger->places[row->key.place];
 		event__merge_data(sum, &moved);
 	}
 	table_for_each(struct other_row, row, &event->other_rows)
-		event__add_other(sum, merger->contexts.items[row->key.context], &row->totals);
+		event__add_other(sum, merger->contexts[row->key.context], &row->totals);
 	vec_for_each(access, &event->reservoir.accesses) {
 		struct access moved = *access;
 
 		moved.code_row = code_rows[access->code_row];
-		moved.place = merger->places.items[access->place];
+		moved.place = merger->places[access->place];
 		reservoir__offer(&sum->reservoir, &moved);
 	}
 }
@@ -463,7 +464,16 @@ static void merge_events(const struct merger *merger)
 
 void profile__merge(struct profile *into, const struct profile *from)
 {
-	struct merger merger = { .into = into, .from = from };
+	struct merger merger = {
+		.into = into,
+		.from = from,
+		.images = alloc__zeroed(from->images.len, sizeof(u32)),
+		.contexts = alloc__zeroed(from->contexts.len, sizeof(u32)),
+		.objects = alloc__zeroed(from->objects.len, sizeof(u32)),
+		.locations = alloc__zeroed(from->locations.len, sizeof(u32)),
+		.stacks = alloc__zeroed(from->frames.len + 1, sizeof(u32)),
+		.places = alloc__zeroed(from->places.len, sizeof(u32)),
+	};
 	bool is_first = !into->events.len && !into->info.target;
 
 	merge_images(&merger);
@@ -477,10 +487,10 @@ void profile__merge(struct profile *into, const struct profile *from)
 	profile__merge_info(into, &from->info, is_first);
 	vec_for_each(note, &from->info.notes)
 		profile__note(into, "%s", *note);
-	vec_free(&merger.images);
-	vec_free(&merger.contexts);
-	vec_free(&merger.objects);
-	vec_free(&merger.locations);
-	vec_free(&merger.stacks);
-	vec_free(&merger.places);
+	free(merger.images);
+	free(merger.contexts);
+	free(merger.objects);
+	free(merger.locations);
+	free(merger.stacks);
+	free(merger.places);
 }
