@@ -184,6 +184,13 @@ def test_spellings_and_rates_of_one_event(memtrace, synthetic):
         "diff", old, new).stdout
 
 
+def test_the_minimum_effect_can_be_lowered(memtrace, synthetic):
+    both = (synthetic("old", (2000, 2000)), synthetic("new", (2000, 2600)), *synthetic.options)
+    memtrace.run("diff", *both, "--fail-above", 5)
+    assert verdicts(event_of(memtrace, *both, "--fail-above", 5, "--min-effect", 10,
+                             status=3))[0] == ("=lookup", 2000, 2600, "worse")
+
+
 def test_latency_regresses_at_equal_counts(memtrace, synthetic):
     loads = perfdata.Event("cpu/mem-loads,ldlat=30/P", perfdata.MEMORY_FIELDS, type=4)
     old = synthetic("old", (300, 300, 300), loads, weights=(50, 50, 50))
@@ -211,6 +218,15 @@ def test_the_report_does_not_replace_an_input(memtrace, runs, tmp_path):
     copy = shutil.copy(runs["old"], tmp_path / "copy")
     memtrace.run("diff", copy, runs["same"], "--report-file", copy, status=2)
     assert copy.read_bytes() == runs["old"].read_bytes()
+
+
+def test_windows_are_compared_per_second(memtrace, build, spawn, tmp_path):
+    busy = spawn(build("diff_phases.c"), 10**9, 10, 10, 10)
+    for name, seconds in (("short", 0.1), ("long", 0.4)):
+        memtrace.run("record", "-e", "stall", "-p", busy.pid, "-d", seconds, "-o", tmp_path / name)
+    report = diff(memtrace, tmp_path / "short", tmp_path / "long")
+    assert report["compared_per"] == "second"
+    assert not report["events"][0]["total"]["significant"]
 
 
 @pytest.mark.real_cpu(reason="emulation does not interrupt after the slow instruction")

@@ -474,20 +474,22 @@ static void pair_events(struct diff *diff, bool by_name)
 {
 	const struct profile *const *profiles = diff->profiles;
 
-	vec_for_each(new, &profiles[SIDE_NEW]->events) {
-		const struct event *old = find_partner(diff, SIDE_OLD, *new, by_name);
+	for (size_t i = 0; i < profiles[SIDE_NEW]->events.len; i++) {
+		const struct event *new = profiles[SIDE_NEW]->events.items[i];
+		const struct event *old = find_partner(diff, SIDE_OLD, new, by_name);
 
-		if (!old || (!by_name && find_partner(diff, SIDE_NEW, old, false) != *new))
+		if (!old || is_paired(diff, SIDE_NEW, new) ||
+		    (!by_name && !find_partner(diff, SIDE_NEW, old, false)))
 			continue;
 		vec_push(&diff->events,
 			 (struct diff_event){
 				 .diff = diff,
 				 .sides = { { .profile = profiles[SIDE_OLD], .event = old },
-					    { .profile = profiles[SIDE_NEW], .event = *new } },
-				 .layout = layout_of(diff->view, profiles[SIDE_NEW], *new) });
+					    { .profile = profiles[SIDE_NEW], .event = new } },
+				 .layout = layout_of(diff->view, profiles[SIDE_NEW], new) });
 		if (!by_name)
 			say(&diff->notes, "The old event '%s' is compared with the new '%s'.",
-			    old->name, (*new)->name);
+			    old->name, new->name);
 	}
 }
 
