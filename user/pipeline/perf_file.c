@@ -57,7 +57,7 @@ bool perf_file__open(struct perf_file *file, int fd, const char *name,
 	file->binaries.search = &file->search;
 	import__init(&file->import, file->recording, file->profile, &file->binaries,
 		     detail_for(options));
-	file->import.kallsyms_path = options->kallsyms;
+	file->import.kallsyms_path = options->kallsyms ?: file->import.facts->kallsyms;
 	file->enricher = enricher__of(file->profile, &file->binaries, &file->import.kallsyms);
 	return true;
 }

@@ -26,7 +26,7 @@ struct import {
 	struct replay replay;
 	const struct recording_facts *facts;
 	const struct search *search;
-	const char *kallsyms_path; /* the user's, or NULL */
+	const char *kallsyms_path; /* the user's or the recording's own, or NULL */
 	struct kallsyms kallsyms;
 
 	struct recent_task *tasks; /* caches, which spare most samples every look-up */

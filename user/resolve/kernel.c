@@ -72,11 +72,19 @@ static const struct kernel_part *part_at(const struct recorded_kernel *kernel, u
 		       : NULL;
 }
 
+static bool is_in_text(const struct recorded_kernel *kernel, u64 address)
+{
+	/* A recording of user code has no kernel, but a few samples that skidded into it. */
+	if (!kernel->layout.anchor)
+		return kernel->layout.proof == PROOF_USER;
+	return kernel->text.start >= kernel->text.end ||
+	       (kernel->text.start <= address && address < kernel->text.end);
+}
+
 u32 kernel__locate(struct recorded_kernel *kernel, u64 address, u32 version)
 {
 	const struct kernel_part *part = part_at(kernel, address);
-	bool known = part || kernel->text.start >= kernel->text.end ||
-		     (kernel->text.start <= address && address < kernel->text.end);
+	bool known = part || is_in_text(kernel, address);
 	struct object object = { .key = { .name = known ? KERNEL_OBJECT : NULL,
 					  .instance = part ? part->version : 0,
 					  .kind = OBJECT_KERNEL },
