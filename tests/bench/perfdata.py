@@ -38,6 +38,7 @@ def write_loads(program, path):
     recording, generator = Recording(Event("loads", MEMORY_FIELDS, type=4)), random.Random(1)
     cpus, per_round, per_block, pid, code, heap = 16, 4000, 100_000, 100, 0x400000, 0x10000000
     recording.build_id(str(program), BUILD_ID)
+    recording.kernel()
     recording.comm(pid, "server", exec=True)
     recording.mmap(pid, code, 0x100000, str(program))
     recording.mmap(pid, heap, 0x10000000, "[heap]", prot="rw-")
@@ -81,16 +82,16 @@ def measure(command):
 def check_counts(ours, theirs, keys):
     """The tools spell most values differently, so a row is known by its function and its count."""
     (event,) = json.loads(output_of(*ours, "--format", "json"))["events"]
-    our_rows = [(row.get("symbol") or "", row["samples"]) for row in event["rows"]]
+    our_rows = [(row["symbol"] or "", row["samples"]) for row in event["rows"]]
     their_rows = []
     for line in output_of(*theirs, "-n", "-t", "|").splitlines():
         if line and not line.startswith("#"):
             cells = dict(zip(["overhead", "samples", *keys], line.split("|")))
-            their_rows.append((cells.get("symbol", "").strip()[4:], int(cells["samples"])))
+            their_rows.append((cells["symbol"].strip()[4:], int(cells["samples"])))
 
     def comparable(rows):
         """perf splits code that has no symbol by address, and memtrace by function."""
-        return sorted(row for row in rows if "symbol" not in keys or row[0].startswith("site_"))
+        return sorted(row for row in rows if row[0].startswith("site_"))
 
     assert event["samples"] == sum(count for _, count in their_rows) >= SAMPLES * 0.95
     assert comparable(our_rows) == comparable(their_rows) != []
@@ -124,7 +125,7 @@ def main(memtrace):
         loads = write_loads(program, scratch / "loads.data")
         compare(memtrace, loads, "cpu,symbol")
         compare(memtrace, loads, "mem,snoop,tlb,symbol", "--mem-mode")
-        compare(memtrace, loads, "symbol_daddr", "--mem-mode")
+        compare(memtrace, loads, "symbol,symbol_daddr", "--mem-mode")
 
 
 if __name__ == "__main__":
