@@ -10,7 +10,8 @@ from harness import TIMEOUT, checked_report
 
 HANDLER = Path(__file__).with_name("perf_handler.py")
 KERNEL = "[kernel.kallsyms]"
-# Hides this machine's binaries and kernel from perf, which would fall back on them.
+# Hides this machine's binaries and kernel from perf, which would fall back on them. Given
+# /proc/kcore, it would also count modules as part of the kernel.
 NO_NAMES = ("--symfs", Path(__file__).parent)
 ADDRESSES = ("ip", "addr", "phys_addr", "data_src")
 # Without it, perf record idles for a second.
@@ -33,8 +34,6 @@ def dso_name(path):
     """memtrace's name for what perf knows by this path."""
     if path in (None, "[unknown]"):
         return None
-    if path == "[vdso32]":
-        return "[vdso]"
     if module := re.fullmatch(r".*/([^/]+)\.ko(\.\w+)?", path):
         return f"[{module[1].replace('-', '_')}]"
     return "[JIT]" if re.search(r"perf-\d+\.map$|^\[JIT\]", path) else os.path.basename(path)

@@ -43,7 +43,7 @@ def touches(rows, key="comm"):
 
 def check(file, fields="comm,pid,tid,dso,ip"):
     """Compares with perf, and returns rows by comm and symbol."""
-    expected = file.perf_samples()
+    expected = file.perf_samples(*perf.NO_NAMES)
     file.check_report(expected, "comm,pid,tid,dso")
     file.check_script(expected, fields)
     report = file.report("comm,symbol")
@@ -108,6 +108,12 @@ def test_several_files_are_merged(faults):
 def test_a_way_of_recording(memtrace, family, tmp_path, options):
     file = perf.record(memtrace, tmp_path, f"{FAULTS} -m 1024 {options}", *family)
     assert touches(check(file)) == TOUCHES
+
+
+def test_samples_without_times(memtrace, family, tmp_path):
+    file = perf.record(memtrace, tmp_path, f"{FAULTS} --per-thread --no-timestamp", *family[1:])
+    file.check_report(file.perf_samples(*perf.NO_NAMES), "comm,tid,dso")
+    assert touches(file.script("period,comm,symbol")) == {"pages_static": 2502}
 
 
 def test_callchains(memtrace, family, tmp_path):
@@ -268,14 +274,18 @@ def test_a_file_cut_before_its_events_is_refused(memtrace, faults, tmp_path, siz
         assert "cut.data" in result.stderr and result.stdout == ""
 
 
+def two_builds(build):
+    """They differ only in their names, which the linker would leave out of the build id."""
+    return [build("statics_main.c", WORKLOADS / "statics.c", f"-DPREFIX={prefix}",
+                  f"-Wl,--build-id=0x{byte * 20}")
+            for prefix, byte in (("old", "01"), ("new", "02"))]
+
+
 class Moving:
-    """A recorded program that a test can remove or rebuild. The rebuild has the same layout."""
+    """A recorded program that a test can remove or rebuild."""
 
     def __init__(self, memtrace, build, folder, options):
-        self.original, self.rebuilt = (
-            build("statics_main.c", WORKLOADS / "statics.c", f"-DPREFIX={prefix}",
-                  f"-Wl,--build-id=0x{byte * 20}")
-            for prefix, byte in (("old", "01"), ("new", "02")))
+        self.original, self.rebuilt = two_builds(build)
         self.path = Path(shutil.copy(self.original, folder))
         self.file = perf.record(memtrace, folder, f"{FAULTS} -d {options}", self.path,
                                 cache=not options)
@@ -321,6 +331,17 @@ def test_names_come_from_a_binary_with_the_recorded_build_id(memtrace, build, tm
         assert program.names(home=tmp_path) == "old"
         program.put(program.rebuilt)
         assert program.names(home=tmp_path) == "old"
+
+
+def test_a_program_replaced_while_perf_records(memtrace, build, tmp_path):
+    """perf lists the path under the build id that it finds there when it ends."""
+    old, new = two_builds(build)
+    path = shutil.copy(old, tmp_path)
+    script = '"$0"; cp "$1" "$0.new"; mv "$0.new" "$0"; "$0"'
+    file = perf.record(memtrace, tmp_path, FAULTS, "sh", "-c", script, path, new)
+    found = file.counts("symbol", "--dsos", old.name)
+    assert sum(found.values()) >= 6 * REFAULTS
+    assert found["new_touch_data"] == REFAULTS and "old_touch_data" not in found
 
 
 @pytest.mark.parametrize("change", ["replaced", "overwritten"])

@@ -599,6 +599,15 @@ def test_the_other_byte_order_is_refused_by_name(save, command, pipe):
     assert re.search("big-endian|byte order", result.stderr) and result.stdout == ""
 
 
+def test_a_sample_field_from_the_future_is_refused(save):
+    recording = server()
+    repeat(recording, 1)
+    file, attr = save(recording), recording.attr(recording.events[0])
+    # The last byte of sample_type.
+    file.path.write_bytes(file.path.read_bytes().replace(attr, attr[:31] + b"\x01" + attr[32:]))
+    assert "field" in file.run("report", status=1).stderr
+
+
 @pytest.mark.parametrize("compression", [None, COMPRESSED, COMPRESSED2])
 @pytest.mark.parametrize("pipe", [False, True], ids=["file", "pipe"])
 def test_a_cut_in_the_last_round_keeps_the_earlier_ones(save, pipe, compression):
