@@ -1,5 +1,7 @@
 #include "base/base.h"
 
+#include <sys/mman.h>
+
 static void *checked(void *memory)
 {
 	if (!memory) {
@@ -17,6 +19,15 @@ void *alloc__zeroed(size_t count, size_t size)
 void *alloc__resize(void *memory, size_t count, size_t size)
 {
 	return checked(reallocarray(memory, MAX(count, 1), size));
+}
+
+void *alloc__huge(size_t size)
+{
+	const size_t page = 2 << 20, whole = (size + page - 1) / page * page;
+	void *memory = checked(aligned_alloc(page, whole));
+
+	madvise(memory, whole, MADV_HUGEPAGE);
+	return memset(memory, 0, whole);
 }
 
 char *alloc__string(const char *text)

@@ -68,6 +68,8 @@ static inline int take_fd(int *fd)
 /* These never return NULL: running out of memory ends the process with a message. */
 void *alloc__zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *alloc__resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Zeroed, and in huge pages if the kernel gives them: for what is looked up at random. */
+void *alloc__huge(size_t size) __attribute__((returns_nonnull));
 char *alloc__string(const char *text) __attribute__((returns_nonnull));
 #define NEW(type) ((type *)alloc__zeroed(1, sizeof(type)))
 

@@ -73,8 +73,6 @@ int cli__diff(const struct options *options)
 	struct error error;
 	const struct diff_format *format = format_of(options, &error);
 
-	/* The histograms say how noisy a sum of latencies is. */
-	load.needs |= COLUMN_PERCENTILE;
 	if (output__format(&options->output)->rows_only)
 		load.warn = NULL;
 	if (!format || !output__open(&output, &options->output, &error))

@@ -100,7 +100,7 @@ static void enrich_file_code(struct enricher *enricher, struct location *locatio
 		return;
 	location->address += back;
 	has_function = find_function(enricher, binary, location, &bounds);
-	if (back)
+	if (back || enricher->skips_disassembly)
 		return;
 	if (has_function && enricher->keeps_code)
 		keep_code(enricher->profile, binary, location->key.object, bounds);
@@ -137,6 +137,8 @@ static void enrich_location(struct enricher *enricher, struct location *location
 		enrich_kernel_code(enricher, location);
 	else
 		enrich_file_code(enricher, location);
+	if (!location->byte_count)
+		return;
 	location->byte_count =
 		arch__instruction_length(location->bytes, location->byte_count, location->bits);
 	if (arch__format(location->bytes, location->byte_count, location->bits, location->address,

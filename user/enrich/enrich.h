@@ -10,6 +10,7 @@ struct enricher {
 	struct binaries *binaries;
 	struct kallsyms *kallsyms;
 	bool keeps_code; /* it also copies the functions that have samples */
+	bool skips_disassembly;
 
 	struct table names; /* a function has many locations, and demangling is slow */
 	u32 locations_done;

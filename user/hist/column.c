@@ -18,13 +18,16 @@
 #p, NULL, #p, help, COLUMN_NUMERIC | COLUMN_PERCENTILE, NULL, format_##p, \
 			compare_##p                                                       \
 	}
-#define ADDRESS (COLUMN_DATA | COLUMN_ADDRESS)
+#define ADDRESS (COLUMN_DATA | COLUMN_ADDRESS | COLUMN_PROCESS)
 
 /* clang-format off */
 static const struct column columns[] = {
-	{ "symbol", "sym", "Symbol", "function", 0, identify_symbol, format_symbol, NULL },
-	KEY("symbol_iaddr", "Code Symbol", code_symbol, 0, "instruction, as function+offset"),
-	KEY("insn", "Instruction", instruction, 0, "the instruction's text"),
+	{ "symbol", "sym", "Symbol", "function", COLUMN_FUNCTION, identify_symbol, format_symbol,
+	  NULL },
+	KEY("symbol_iaddr", "Code Symbol", code_symbol, COLUMN_INSTRUCTION,
+	    "instruction, as function+offset"),
+	KEY("insn", "Instruction", instruction, COLUMN_INSTRUCTION | COLUMN_DISASSEMBLY,
+	    "the instruction's text"),
 	KEY("dso", "Shared Object", dso, 0, "program or library that holds the code"),
 	KEY("op", "Op", op, 0, "load, store or lock"),
 	KEY("variable", "Variable", variable, COLUMN_DATA, "static variable, or else the region"),
@@ -41,7 +44,7 @@ static const struct column columns[] = {
 	KEY("exact_ip", "Exact IP", exact_ip, 0, "whether the instruction is exact (hardware sources)"),
 	KEY("pmu", "PMU", pmu, COLUMN_CPU, "kind of core (hardware sources)"),
 	KEY("comm", "Command", comm, 0, "thread name"),
-	KEY("pid", "Pid:Command", pid, 0, "process"),
+	KEY("pid", "Pid:Command", pid, COLUMN_PROCESS, "process"),
 	KEY("tid", "Tid:Command", tid, COLUMN_TID, "thread"),
 	KEY("cpu", "CPU", cpu, COLUMN_CPU | COLUMN_NUMERIC, "CPU number"),
 	KEY("cgroup", "Cgroup", cgroup, COLUMN_CGROUP, "cgroup v2 path"),

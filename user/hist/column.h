@@ -64,6 +64,11 @@ enum column_flag {
 	COLUMN_PERCENTILE = 32,
 	COLUMN_STACK = 64, /* needs the callers */
 	COLUMN_CGROUP = 128,
+	/* A perf.data is read no finer than its report needs. */
+	COLUMN_PROCESS = 256,
+	COLUMN_FUNCTION = 512,
+	COLUMN_INSTRUCTION = 1024,
+	COLUMN_DISASSEMBLY = 2048,
 };
 
 struct column {

@@ -72,7 +72,7 @@ static bool names_a_key(const vec_column *columns)
 	return false;
 }
 
-bool view__has_default_keys(const struct view *view)
+static bool has_default_keys(const struct view *view)
 {
 	return !(names_a_key(&view->sort) && !view->sort_extends) &&
 	       !(names_a_key(&view->fields) && !view->fields_extend);
@@ -104,28 +104,41 @@ static void add_named(vec_column *shown, const char *const *names)
 
 #define ADD_NAMED(shown, ...) add_named(shown, (const char *const[]){ __VA_ARGS__, NULL })
 
-static void add_default_keys(vec_column *shown, const struct profile *profile,
-			     const struct event *event, bool for_programs)
+/* All but the command, which only some profiles show. */
+static void add_default_keys(vec_column *shown, enum event_kind kind, bool for_programs)
 {
-	if (event->kind == EVENT_COUNTER || has_several_programs(profile))
-		ADD_NAMED(shown, "comm");
 	/* As in perf mem report. */
-	if (event->kind == EVENT_MEMORY)
+	if (kind == EVENT_MEMORY)
 		ADD_NAMED(shown, "mem", "symbol", "dso", "symbol_daddr", "dso_daddr", "snoop",
 			  "tlb", "locked", "blocked");
 	/* As in perf report; and a script finds these whichever source `auto` picks. */
-	if (for_programs || event->kind == EVENT_COUNTER)
+	if (for_programs || kind == EVENT_COUNTER)
 		ADD_NAMED(shown, "dso", "symbol");
-	if (for_programs || event->kind == EVENT_STALL || event->kind == EVENT_FAULTS)
-		ADD_NAMED(shown, "symbol_iaddr", event->kind == EVENT_FAULTS ? "fault" : "op",
-			  "insn", "variable");
+	if (for_programs || kind == EVENT_STALL || kind == EVENT_FAULTS)
+		ADD_NAMED(shown, "symbol_iaddr", kind == EVENT_FAULTS ? "fault" : "op", "insn",
+			  "variable");
+}
+
+u32 view__needs(const struct view *view, enum event_kind kind, bool for_programs)
+{
+	AUTO_VEC vec_column keys = {};
+	u32 flags = view__flags(view) | (view->symbols.len ? COLUMN_FUNCTION : 0);
+
+	if (has_default_keys(view))
+		add_default_keys(&keys, kind, for_programs);
+	vec_for_each(key, &keys)
+		flags |= (*key)->flags;
+	/* The text report may end with its top instructions. */
+	if (kind == EVENT_MEMORY && view__is_default(view))
+		flags |= COLUMN_INSTRUCTION | COLUMN_DISASSEMBLY;
+	return flags;
 }
 
 struct layout layout__of(const struct view *view, const struct profile *profile,
 			 const struct event *event, bool for_programs)
 {
 	bool own_fields = view->fields.len && !view->fields_extend;
-	bool own_keys = !view__has_default_keys(view);
+	bool own_keys = !has_default_keys(view);
 	struct layout layout = {};
 
 	if (!own_fields)
@@ -137,8 +150,10 @@ struct layout layout__of(const struct view *view, const struct profile *profile,
 		if (own_fields || !(*column)->identify)
 			add_once(&layout.shown, *column);
 	}
+	if (!own_keys && (event->kind == EVENT_COUNTER || has_several_programs(profile)))
+		ADD_NAMED(&layout.shown, "comm");
 	if (!own_keys)
-		add_default_keys(&layout.shown, profile, event, for_programs);
+		add_default_keys(&layout.shown, event->kind, for_programs);
 	vec_for_each(column, &view->sort) {
 		add_once(&layout.shown, *column);
 		if (!(*column)->identify)

@@ -10,9 +10,10 @@ struct load_options {
 	const char *symfs;
 	const char *kallsyms;
 
-	u32 needs;	   /* enum column_flag: what the report will read */
-	u32 named;	   /* those of them that the user asked for, which a file must have */
-	bool default_keys; /* it will also read each event's default keys */
+	/* Each is a set of enum column_flag. */
+	u32 named;	  /* what the user asked for, which a file must have recorded */
+	u32 needs;	  /* what the report will read of any event */
+	u32 memory_needs; /* and also of one that samples loads and stores */
 	/* Optional: gets each sentence on what could not be read. The profile has it as a note. */
 	void (*warn)(const char *sentence);
 };

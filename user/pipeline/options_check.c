@@ -45,9 +45,30 @@ static bool finish_capture(struct options *options, struct error *error)
 	       plan__check_options(&options->capture, error);
 }
 
-static bool finish_load(struct options *options, struct error *error)
+static void find_needs(struct options *options)
 {
 	const struct format *format = output__format(&options->output);
+	struct load_options *load = &options->load;
+	const struct view *view = &options->view;
+	bool for_programs = format != formats__at(0);
+
+	load->named = view__flags(view) | script_fields__flags(&options->script_fields);
+	if (options->command == COMMAND_SCRIPT) {
+		load->needs = load->named | COLUMN_TID | COLUMN_CPU;
+	} else if (options->command == COMMAND_DIFF) {
+		/* The histograms say how noisy a sum of latencies is. */
+		load->needs = load->named | COLUMN_FUNCTION | COLUMN_PERCENTILE;
+	} else if (format->flags) {
+		/* It has default keys of its own. */
+		load->needs = load->named | format->flags;
+	} else {
+		load->needs = view__needs(view, EVENT_COUNTER, for_programs);
+		load->memory_needs = view__needs(view, EVENT_MEMORY, for_programs);
+	}
+}
+
+static bool finish_load(struct options *options, struct error *error)
+{
 	struct load_options *load = &options->load;
 	unsigned from_stdin = 0;
 
@@ -63,10 +84,7 @@ static bool finish_load(struct options *options, struct error *error)
 		if (!check_report_file(options, *path, error))
 			return false;
 	}
-	load->named = view__flags(&options->view);
-	load->needs = load->named | format->flags;
-	load->default_keys = options->command == COMMAND_REPORT && !format->flags &&
-			     view__has_default_keys(&options->view);
+	find_needs(options);
 	return from_stdin < 2 || fail_usage(error, "standard input (-) can be read only once");
 }
 

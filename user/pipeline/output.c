@@ -28,10 +28,13 @@ static const struct format formats[] = {
 	{ .name = "text", .write = report__write_text },
 	{ .name = "json", .write = write_json },
 	{ .name = "csv", .write = write_csv, .rows_only = true },
-	{ .name = "folded", .write = write_folded, .flags = COLUMN_STACK, .rows_only = true },
+	{ .name = "folded",
+	  .write = write_folded,
+	  .flags = COLUMN_STACK | COLUMN_FUNCTION,
+	  .rows_only = true },
 	{ .name = "pprof",
 	  .write = write_pprof,
-	  .flags = COLUMN_STACK | COLUMN_DATA,
+	  .flags = COLUMN_STACK | COLUMN_DATA | COLUMN_INSTRUCTION | COLUMN_PROCESS,
 	  .binary = true },
 };
 

@@ -8,7 +8,7 @@ struct format {
 	const char *name;
 	void (*write)(FILE *out, const struct profile *profile, const struct view *view,
 		      const struct text_style *style);
-	u32 flags; /* enum column_flag: what it needs of a profile, whatever the view */
+	u32 flags; /* enum column_flag: what it reads in place of the default keys */
 	bool binary;
 	bool rows_only; /* it has no place for losses and notes, which go to stderr */
 };

@@ -29,16 +29,19 @@ static struct search search_for(const struct recording_facts *facts, int fd, con
 	return search;
 }
 
-static struct import_detail detail_for(const struct load_options *options)
+static struct import_detail detail_for(u32 needs)
 {
+	enum code_grain coarse = needs & COLUMN_FUNCTION ? CODE_BY_FUNCTION : CODE_BY_OBJECT;
+
 	return (struct import_detail){
-		.tids = options->needs & COLUMN_TID,
-		.cpus = options->needs & COLUMN_CPU,
-		.stacks = options->needs & COLUMN_STACK,
-		.latencies = options->needs & COLUMN_PERCENTILE,
-		.places = (options->needs & COLUMN_DATA) || options->default_keys,
-		.addresses = options->needs & COLUMN_ADDRESS,
-		.memory_addresses = options->default_keys,
+		.code = needs & COLUMN_INSTRUCTION ? CODE_BY_INSTRUCTION : coarse,
+		.processes = needs & COLUMN_PROCESS,
+		.tids = needs & COLUMN_TID,
+		.cpus = needs & COLUMN_CPU,
+		.stacks = needs & COLUMN_STACK,
+		.latencies = needs & COLUMN_PERCENTILE,
+		.places = needs & COLUMN_DATA,
+		.addresses = needs & COLUMN_ADDRESS,
 	};
 }
 
@@ -56,9 +59,12 @@ bool perf_file__open(struct perf_file *file, int fd, const char *name,
 	binaries__init(&file->binaries, OPEN_BINARIES);
 	file->binaries.search = &file->search;
 	import__init(&file->import, file->recording, file->profile, &file->binaries,
-		     detail_for(options));
+		     (struct import_details){
+			     .memory = detail_for(options->needs | options->memory_needs),
+			     .other = detail_for(options->needs) });
 	file->import.kallsyms_path = options->kallsyms ?: file->import.facts->kallsyms;
 	file->enricher = enricher__of(file->profile, &file->binaries, &file->import.kallsyms);
+	file->enricher.skips_disassembly = !(options->needs & COLUMN_DISASSEMBLY);
 	return true;
 }
 
@@ -145,6 +151,11 @@ bool perf_file__finish(struct perf_file *file, struct error *error)
 			    "--kallsyms %s lists no kernel function with an address (copy "
 			    "/proc/kallsyms as root)",
 			    file->options->kallsyms);
+	vec_for_each(event, &file->profile->events) {
+		if ((*event)->kind == EVENT_MEMORY &&
+		    (file->options->memory_needs & COLUMN_DISASSEMBLY))
+			file->enricher.skips_disassembly = false;
+	}
 	enricher__catch_up(&file->enricher);
 	missing__note(&file->enricher);
 	import__describe(&file->import);

@@ -8,7 +8,6 @@
 
 struct script {
 	const struct options *options;
-	struct load_options load;
 	struct output *output;
 	const struct script_format *format;
 	struct script_writer writer;
@@ -86,7 +85,7 @@ static void tell_what_is_left_out(const struct script *script, const struct prof
 			 "(%" PRIu64 ") or lost (%" PRIu64 ").",
 			 (*each)->name, other, lost);
 		if (other || lost)
-			script->load.warn(sentence);
+			script->options->load.warn(sentence);
 	}
 }
 
@@ -103,7 +102,8 @@ static u64 sample_type_of(const struct profile *profile)
 
 static bool write_store(struct script *script, const struct input *input, struct error *error)
 {
-	CLEANUP(profile__free) struct profile *profile = load__input(input, &script->load, error);
+	CLEANUP(profile__free)
+	struct profile *profile = load__input(input, &script->options->load, error);
 
 	if (!profile || !begin(script, sample_type_of(profile), true, error))
 		return false;
@@ -128,7 +128,7 @@ static bool write_recording(struct script *script, const struct input *input, st
 	struct imported_sample sample;
 	bool has_sample;
 
-	if (!perf_file__open(&file, input->fd, input->name, &script->load, error))
+	if (!perf_file__open(&file, input->fd, input->name, &script->options->load, error))
 		return false;
 	/* A pipe has told of its events by its first sample. */
 	has_sample = import__next(&file.import, &sample);
@@ -149,7 +149,7 @@ static bool write_recording(struct script *script, const struct input *input, st
 
 static bool write_inputs(struct script *script, struct error *error)
 {
-	vec_for_each(path, &script->load.paths) {
+	vec_for_each(path, &script->options->load.paths) {
 		CLEANUP(input__close) struct input input = {};
 
 		if (!input__open(&input, *path, error) ||
@@ -163,7 +163,6 @@ bool script__run(const struct options *options, struct output *output, struct er
 {
 	const char *format = output__format(&options->output)->name;
 	struct script script = { .options = options,
-				 .load = options->load,
 				 .output = output,
 				 .format = script_formats__named(format),
 				 .writer.separator = options->output.separator };
@@ -172,8 +171,6 @@ bool script__run(const struct options *options, struct output *output, struct er
 	if (!script.format)
 		return fail_usage(error, "script prints text, json or csv (for %s, use report)",
 				  format);
-	script.load.named = script_fields__flags(&options->script_fields);
-	script.load.needs = script.load.named | COLUMN_TID | COLUMN_CPU;
 	written = write_inputs(&script, error);
 	script_writer__free(&script.writer);
 	return written;

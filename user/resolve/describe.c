@@ -58,7 +58,8 @@ static void describe_events(const struct import *import)
 		if (recorded->lost_in_ring)
 			profile__note(profile, "perf lost records, which may include mappings and "
 					       "thread names: some names may be missing or wrong.");
-		if (import->detail.stacks && (recorded->sample_type & PERF_SAMPLE_STACK_USER))
+		if (import->details.other.stacks &&
+		    (recorded->sample_type & PERF_SAMPLE_STACK_USER))
 			profile__note(profile, "The stack copies of --call-graph dwarf are not "
 					       "unwound: user code has no callers.");
 		if (is_shown(recorded, event)) {

@@ -6,7 +6,6 @@
 #include "profile/event.h"
 
 #define RECENT_TASKS 1024
-#define RECENT_ROWS 32768
 #define RECENT_DATA 4096
 
 struct recent_task {
@@ -15,49 +14,44 @@ struct recent_task {
 	u64 cgroup;
 	u32 pid, tid, cpu;
 	u32 context;
-};
-
-struct recent_row {
-	u64 ip;
-	u64 data_src;
-	u32 context;
-	u32 changes; /* to the code of its process, or of the kernel */
-	u32 variant; /* its event, mode and exactness; never 0 */
-	u32 row;
+	bool by_process;
 };
 
 struct recent_datum {
 	struct range extent;
 	u64 bias;
-	u32 image;
-	u32 changes;
+	u64 changes;
+	const struct space *space;
 	u32 place;
 	u32 mode;
 };
 
 void import__init(struct import *import, struct recording *recording, struct profile *profile,
-		  struct binaries *binaries, struct import_detail detail)
+		  struct binaries *binaries, struct import_details details)
 {
 	*import =
 		(struct import){ .profile = profile,
-				 .detail = detail,
+				 .details = details,
 				 .facts = recording__facts(recording),
 				 .search = binaries->search,
+				 .batch = NEW(struct batch),
 				 .tasks = alloc__zeroed(RECENT_TASKS, sizeof(struct recent_task)),
-				 .rows = alloc__zeroed(RECENT_ROWS, sizeof(struct recent_row)),
+
 				 .data = alloc__zeroed(RECENT_DATA, sizeof(struct recent_datum)) };
-	profile->info.has_tid = detail.tids;
-	profile->info.has_cpu = detail.cpus;
+	profile->info.has_tid = details.other.tids;
+	profile->info.has_cpu = details.other.cpus;
 	replay__init(&import->replay, recording, profile, binaries);
+	sites__init(&import->sites, &import->replay);
 }
 
 void import__free(struct import *import)
 {
 	kallsyms__free(&import->kallsyms);
 	replay__free(&import->replay);
-	vec_free(&import->batches);
+	vec_free(&import->events);
+	free(import->batch);
 	free(import->tasks);
-	free(import->rows);
+	sites__free(&import->sites);
 	free(import->data);
 }
 
@@ -72,6 +66,8 @@ static void add_events(struct import *import)
 	for (size_t i = import->profile->events.len; i < import->facts->events.len; i++) {
 		const struct recorded_event *recorded = &import->facts->events.items[i];
 		struct event *event = event__new(import->profile, recorded->name, EVENT_COUNTER);
+		bool may_be_memory = (recorded->sample_type & PERF_SAMPLE_DATA_SRC) &&
+				     recorded->type != PERF_TYPE_SOFTWARE;
 
 		event->imported = true;
 		event->period = recorded->period;
@@ -80,8 +76,34 @@ static void add_events(struct import *import)
 		event->has_weights = recorded->sample_type & PERF_SAMPLE_WEIGHT_TYPE;
 		/* The figures must equal perf's, so addresses never get coarser. */
 		event->data_row_limit = UINT32_MAX;
-		vec_push(&import->batches, (struct data_batch){});
+		vec_push(&import->events,
+			 (struct imported_event){
+				 .detail = may_be_memory ? &import->details.memory
+							 : &import->details.other,
+				 .flags = (is_software(recorded, PERF_COUNT_SW_PAGE_FAULTS_MIN)
+						   ? CODE_MINOR_FAULT
+						   : 0) |
+					  (is_software(recorded, PERF_COUNT_SW_PAGE_FAULTS_MAJ)
+						   ? CODE_MAJOR_FAULT
+						   : 0) });
 	}
+}
+
+/* What the first sample of its kind reveals. */
+static void notice(struct import *import, const struct recorded_sample *sample)
+{
+	struct event *event = import->profile->events.items[sample->event];
+
+	/* `perf record -d` gives any event a data_src, so only its value tells a memory event. */
+	if (event->kind != EVENT_MEMORY && sample->data_src != DATA_SRC_UNKNOWN &&
+	    data_src__is_known(sample->data_src)) {
+		event->kind = EVENT_MEMORY;
+		import->events.items[sample->event].detail = &import->details.memory;
+	}
+	/* By its first sample, a recording has told of its kernel. */
+	if (!import->kallsyms.layout && (sample->mode == MODE_KERNEL || import->kallsyms_path))
+		kernel__find_symbols(&import->replay.kernel, import->search, import->kallsyms_path,
+				     &import->kallsyms);
 }
 
 /* The next sample, for which the profile has an event. */
@@ -94,6 +116,7 @@ static const struct recorded_item *next_item(struct import *import)
 	if (!item)
 		return NULL;
 	import->count++;
+	notice(import, &item->sample);
 	if (item->time) {
 		import->times.first = MIN(import->times.first ?: item->time, item->time);
 		import->times.last = MAX(import->times.last, item->time);
@@ -102,101 +125,62 @@ static const struct recorded_item *next_item(struct import *import)
 }
 
 static const struct recent_task *task_of(struct import *import,
-					 const struct recorded_sample *sample)
+					 const struct recorded_sample *sample, bool by_process)
 {
-	u32 cpu = import->detail.cpus ? sample->cpu : 0;
-	struct recent_task *task = &import->tasks[(sample->tid + cpu * 61) % RECENT_TASKS];
+	u32 cpu = import->profile->info.has_cpu ? sample->cpu : 0;
+	struct recent_task *task =
+		&import->tasks[(sample->tid * 2 + by_process + cpu * 61) % RECENT_TASKS];
 
 	if (!task->space || task->changes != import->replay.changes || task->tid != sample->tid ||
-	    task->pid != sample->pid || task->cpu != cpu || task->cgroup != sample->cgroup) {
+	    task->pid != sample->pid || task->cpu != cpu || task->cgroup != sample->cgroup ||
+	    task->by_process != by_process) {
 		*task = (struct recent_task){ .space = replay__space(&import->replay, sample),
 					      .changes = import->replay.changes,
 					      .cgroup = sample->cgroup,
 					      .pid = sample->pid,
 					      .tid = sample->tid,
-					      .cpu = cpu };
-		task->context = replay__context(&import->replay, task->space, sample);
+					      .cpu = cpu,
+					      .by_process = by_process };
+		task->context = replay__context(&import->replay, task->space, sample, by_process);
 	}
 	return task;
 }
 
-static u32 flags_of(const struct import *import, const struct recorded_sample *sample)
+/* All but the location. */
+static inline void set_code_key(struct import *import, const struct recent_task *task,
+				const struct recorded_sample *sample, struct code_row_key *key)
 {
-	const struct recorded_event *recorded = &import->facts->events.items[sample->event];
-	u32 flags = sample->mode == MODE_KERNEL ? CODE_KERNEL : 0;
+	const struct imported_event *event = &import->events.items[sample->event];
 
-	if (is_software(recorded, PERF_COUNT_SW_PAGE_FAULTS_MIN))
-		flags |= CODE_MINOR_FAULT;
-	if (is_software(recorded, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
-		flags |= CODE_MAJOR_FAULT;
-	return sample->exact_ip ? flags : flags | CODE_INEXACT;
-}
-
-static struct code_row_key code_key_of(struct import *import, const struct recent_task *task,
-				       const struct recorded_sample *sample)
-{
-	struct replay *replay = &import->replay;
-
-	/* `perf record -d` gives any event a data_src, so only its value tells a memory event. */
-	if (data_src__is_known(sample->data_src))
-		import->profile->events.items[sample->event]->kind = EVENT_MEMORY;
-	/* By its first sample, a recording has told of its kernel. */
-	if (!import->kallsyms.layout && (sample->mode == MODE_KERNEL || import->kallsyms_path))
-		kernel__find_symbols(&replay->kernel, import->search, import->kallsyms_path,
-				     &import->kallsyms);
-	return (struct code_row_key){
-		.data_src = sample->data_src,
-		.location = replay__location(replay, task->space, sample->mode, sample->ip, 0),
-		.context = task->context,
-		.stack = import->detail.stacks ? replay__stack(replay, task->space, sample) : 0,
-		.flags = flags_of(import, sample),
-	};
-}
-
-static u32 code_row_of(struct import *import, struct event *event, const struct recent_task *task,
-		       const struct recorded_sample *sample)
-{
-	struct recent_row wanted = {
-		.ip = sample->ip,
+	*key = (struct code_row_key){
 		.data_src = sample->data_src,
 		.context = task->context,
-		.changes = task->space->code_changes + import->replay.kernel.changes,
-		.variant = sample->event << 4 | sample->mode << 2 | sample->exact_ip << 1 | 1,
+		.stack = event->detail->stacks ? replay__stack(&import->replay, task->space, sample)
+					       : 0,
+		.flags = event->flags | (sample->mode == MODE_KERNEL ? CODE_KERNEL : 0) |
+			 (sample->exact_ip ? 0 : CODE_INEXACT),
 	};
-	u64 hash = hash__mix(hash__mix(wanted.ip, (u64)wanted.context << 32 | wanted.variant),
-			     wanted.data_src);
-	struct recent_row *recent = &import->rows[hash % RECENT_ROWS];
-
-	if (recent->ip != wanted.ip || recent->data_src != wanted.data_src ||
-	    recent->context != wanted.context || recent->changes != wanted.changes ||
-	    recent->variant != wanted.variant || import->detail.stacks) {
-		struct code_row_key key = code_key_of(import, task, sample);
-
-		*recent = wanted;
-		recent->row = event__add_code(event, &key, &(struct totals){});
-	}
-	return recent->row;
 }
 
 static struct data_row_key data_key_of(struct import *import, struct space *space,
 				       const struct recorded_sample *sample)
 {
 	u64 address = sample->address, now = import->replay.now;
+	u64 changes = import->replay.changes + space->changes;
 	struct recent_datum *recent =
-		&import->data[hash__mix(space->image, address >> 21) % RECENT_DATA];
+		&import->data[hash__mix(sample->pid, address >> 21) % RECENT_DATA];
 
 	/* The kernel writes 0 where it has no address. */
 	if (!address || sample->mode == MODE_ELSEWHERE)
 		return (struct data_row_key){ .place = UNKNOWN_PLACE, .grain = GRAIN_REGION };
-	if (address < recent->extent.start || address >= recent->extent.end ||
-	    recent->image != space->image || recent->changes != space->changes ||
-	    recent->mode != sample->mode) {
+	if (!range__has(recent->extent, address) || recent->space != space ||
+	    recent->changes != changes || recent->mode != sample->mode) {
 		struct datum datum = resolver__data(&import->replay.resolver, space, address, 0,
 						    sample->mode == MODE_KERNEL,
 						    (struct time_range){ now, now });
 
 		*recent = (struct recent_datum){ datum.extent, address - datum.offset,
-						 space->image, space->changes,
+						 changes,      space,
 						 datum.place,  sample->mode };
 	}
 	return (struct data_row_key){ .address = address,
@@ -209,64 +193,43 @@ static struct totals totals_of(const struct recorded_sample *sample)
 	return (struct totals){ 1, sample->period, sample->weight, sample->weight != 0 };
 }
 
-static void offer_access(const struct import *import, struct event *event,
-			 const struct recorded_item *item, const struct data_row_key *key)
-{
-	const struct recorded_sample *sample = &item->sample;
-	u32 priority = hash__mix(hash__mix(item->time, import->count), 0);
-
-	if (priority < event->reservoir.limit)
-		reservoir__offer(&event->reservoir,
-				 &(struct access){ .time = item->time,
-						   .address = key->address,
-						   .offset = key->offset,
-						   .code_row = key->code_row,
-						   .place = key->place,
-						   .tid = sample->tid,
-						   .weight = MIN(sample->weight, UINT32_MAX),
-						   .priority = priority,
-						   .cpu = MIN(sample->cpu, NO_CPU) });
-}
-
-static void flush_data(struct import *import, u32 index)
-{
-	struct event *event = import->profile->events.items[index];
-	struct data_batch *batch = &import->batches.items[index];
-
-	table__prefetch(&event->data_rows, batch->rows, batch->len);
-	for (u32 i = 0; i < batch->len; i++)
-		event__add_data(event, batch->rows[i].key, &batch->rows[i].totals);
-	batch->len = 0;
-}
-
 static void add_sample(struct import *import, const struct recorded_item *item)
 {
-	const struct import_detail *detail = &import->detail;
 	const struct recorded_sample *sample = &item->sample;
-	const struct recent_task *task = task_of(import, sample);
-	struct event *event = import->profile->events.items[sample->event];
-	u32 row = code_row_of(import, event, task, sample), bucket = 0;
-	struct totals totals = totals_of(sample);
-	struct data_batch *batch = &import->batches.items[sample->event];
-	struct data_row_key key;
+	const struct import_detail *detail = import->events.items[sample->event].detail;
+	const struct recent_task *task = task_of(import, sample, detail->processes);
+	struct pending_sample *pending = &import->batch->samples[import->batch->len++];
 
-	totals__add(&event__code_row(event, row)->totals, &totals);
-	if (detail->latencies && sample->weight) {
-		bucket = latency__bucket(MIN(sample->weight, UINT32_MAX));
-		event__latency(event, row)->buckets[bucket]++;
+	pending->detail = detail;
+	pending->data.totals = totals_of(sample);
+	pending->site.event = import->profile->events.items[sample->event];
+	set_code_key(import, task, sample, &pending->site.key);
+	sites__begin(&import->sites, &pending->site, task->space, sample, detail->code);
+	if (detail->places) {
+		pending->data.key = data_key_of(import, task->space, sample);
+		pending->time = item->time;
+		pending->priority = hash__mix(hash__mix(item->time, import->count), 0);
+		pending->tid = sample->tid;
+		pending->cpu = sample->cpu;
 	}
-	if (!detail->places)
-		return;
-	key = data_key_of(import, task->space, sample);
-	key.code_row = row;
-	key.latency = bucket;
-	if (key.address)
-		offer_access(import, event, item, &key);
-	if (!detail->addresses && !(detail->memory_addresses && event->kind == EVENT_MEMORY))
-		key.grain = GRAIN_REGION;
-	batch->rows[batch->len++] = (struct data_row){ key, totals };
-	if (batch->len == TABLE_BATCH)
-		flush_data(import, sample->event);
+	if (import->batch->len == TABLE_BATCH)
+		batch__flush(import->batch, &import->sites);
+}
+
+/* Makes the data rows' sums equal the code rows', for samples whose data was not looked at. */
+static void add_unplaced(struct event *event)
+{
+	AUTO_FREE struct totals *placed = alloc__zeroed(event->code_rows.len, sizeof(*placed));
+
+	table_for_each(struct data_row, row, &event->data_rows)
+		totals__add(&placed[row->key.code_row], &row->totals);
+	for (u32 row = 0; row < event->code_rows.len; row++) {
+		struct totals rest = event__code_row(event, row)->totals;
+
+		totals__subtract(&rest, &placed[row]);
+		if (rest.samples)
+			event__add_unknown_data(event, row, &rest);
+	}
 }
 
 void import__all(struct import *import)
@@ -275,13 +238,9 @@ void import__all(struct import *import)
 
 	while ((item = next_item(import)))
 		add_sample(import, item);
-	for (u32 index = 0; index < import->profile->events.len; index++) {
-		struct event *event = import->profile->events.items[index];
-
-		flush_data(import, index);
-		for (u32 row = 0; !import->detail.places && row < event->code_rows.len; row++)
-			event__add_unknown_data(event, row, &event__code_row(event, row)->totals);
-	}
+	batch__flush(import->batch, &import->sites);
+	vec_for_each(event, &import->profile->events)
+		add_unplaced(*event);
 }
 
 bool import__next(struct import *import, struct imported_sample *sample)
@@ -291,14 +250,16 @@ bool import__next(struct import *import, struct imported_sample *sample)
 
 	if (!item)
 		return false;
-	task = task_of(import, &item->sample);
+	task = task_of(import, &item->sample, true);
 	*sample = (struct imported_sample){
 		.item = item,
-		.space = task->space,
 		.event = import->profile->events.items[item->sample.event],
-		.code = { code_key_of(import, task, &item->sample), totals_of(&item->sample) },
+		.code.totals = totals_of(&item->sample),
 		.data = { data_key_of(import, task->space, &item->sample),
 			  totals_of(&item->sample) },
 	};
+	set_code_key(import, task, &item->sample, &sample->code.key);
+	sample->code.key.location = replay__location(&import->replay, task->space,
+						     item->sample.mode, item->sample.ip, 0);
 	return true;
 }

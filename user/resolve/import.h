@@ -1,28 +1,22 @@
 /* A recording's samples, as the rows of a profile. */
 #pragma once
 
-#include "resolve/replay.h"
+#include "resolve/batch.h"
 
-/* What to keep apart. Memory and time follow the number of rows, so ask for no more than needed. */
-struct import_detail {
-	bool tids;
-	bool cpus;
-	bool stacks;
-	bool latencies;
-	bool places;	       /* variables and regions */
-	bool addresses;	       /* of all events */
-	bool memory_addresses; /* of those that sample loads and stores */
+/* The default columns differ between the two. */
+struct import_details {
+	struct import_detail memory; /* for events that may sample loads and stores */
+	struct import_detail other;
 };
 
-/* Samples on their way into an event's data rows, which may be far larger than any cache. */
-struct data_batch {
-	struct data_row rows[TABLE_BATCH];
-	u32 len;
+struct imported_event {
+	const struct import_detail *detail;
+	u32 flags; /* enum code_flag: those of all its samples */
 };
 
 struct import {
 	struct profile *profile;
-	struct import_detail detail;
+	struct import_details details;
 	struct replay replay;
 	const struct recording_facts *facts;
 	const struct search *search;
@@ -30,9 +24,10 @@ struct import {
 	struct kallsyms kallsyms;
 
 	struct recent_task *tasks; /* caches, which spare most samples every look-up */
-	struct recent_row *rows;
+	struct sites sites;
 	struct recent_datum *data;
-	VEC(struct data_batch) batches; /* by event */
+	VEC(struct imported_event) events;
+	struct batch *batch;
 	struct time_range times;
 	u64 count;
 };
@@ -40,7 +35,6 @@ struct import {
 /* One sample as the two rows that it would be added to. */
 struct imported_sample {
 	const struct recorded_item *item;
-	struct space *space;
 	const struct event *event;
 	struct code_row code;
 	struct data_row data;
@@ -48,7 +42,7 @@ struct imported_sample {
 
 /* `binaries` must have a search. */
 void import__init(struct import *import, struct recording *recording, struct profile *profile,
-		  struct binaries *binaries, struct import_detail detail);
+		  struct binaries *binaries, struct import_details details);
 void import__free(struct import *import);
 
 /* Adds all samples to the profile. */

@@ -77,8 +77,7 @@ static bool is_in_text(const struct recorded_kernel *kernel, u64 address)
 	/* A recording of user code has no kernel, but a few samples that skidded into it. */
 	if (!kernel->layout.anchor)
 		return kernel->layout.proof == PROOF_USER;
-	return kernel->text.start >= kernel->text.end ||
-	       (kernel->text.start <= address && address < kernel->text.end);
+	return kernel->text.start >= kernel->text.end || range__has(kernel->text, address);
 }
 
 u32 kernel__locate(struct recorded_kernel *kernel, u64 address, u32 version)

@@ -12,6 +12,11 @@ struct known_build_id {
 	const char *id;	 /* NULL if the recording gives the path several */
 };
 
+struct named_image {
+	const char *key;
+	u32 image;
+};
+
 struct known_cgroup {
 	u64 key;
 	const char *path;
@@ -23,7 +28,8 @@ void replay__init(struct replay *replay, struct recording *recording, struct pro
 	*replay = (struct replay){ .recording = recording,
 				   .kernel.profile = profile,
 				   .build_ids = TABLE_OF(struct known_build_id),
-				   .cgroups = TABLE_OF(struct known_cgroup) };
+				   .cgroups = TABLE_OF(struct known_cgroup),
+				   .named_images = TABLE_OF(struct named_image) };
 	resolver__init(&replay->resolver, profile, binaries, 0);
 	threads__init(&replay->threads, &profile->strings);
 }
@@ -35,6 +41,7 @@ void replay__free(struct replay *replay)
 	kernel__free(&replay->kernel);
 	table__free(&replay->build_ids);
 	table__free(&replay->cgroups);
+	table__free(&replay->named_images);
 }
 
 static void add_build_id(struct replay *replay, const struct record *record)
@@ -141,8 +148,21 @@ struct space *replay__space(struct replay *replay, const struct recorded_sample 
 	return processes__at(&replay->resolver.processes, sample->pid, replay->now);
 }
 
+static u32 image_of_name(struct replay *replay, const char *comm)
+{
+	struct profile *profile = replay->resolver.profile;
+	u32 known = replay->named_images.len;
+	struct named_image *named = table__intern(&replay->named_images, &comm);
+
+	if (replay->named_images.len > known) {
+		named->image = profile->images.len;
+		vec_push(&profile->images, (struct image){ .pid = NO_ID, .comm = comm });
+	}
+	return named->image;
+}
+
 u32 replay__context(struct replay *replay, struct space *space,
-		    const struct recorded_sample *sample)
+		    const struct recorded_sample *sample, bool by_process)
 {
 	struct profile *profile = replay->resolver.profile;
 	const struct known_cgroup *cgroup = table__find(&replay->cgroups, &sample->cgroup);
@@ -152,27 +172,32 @@ u32 replay__context(struct replay *replay, struct space *space,
 		.tid = profile->info.has_tid ? sample->tid : NO_ID,
 		.cpu = profile->info.has_cpu ? sample->cpu : NO_ID,
 	};
+	const struct thread *leader = table__find(&replay->threads.by_tid, &sample->pid);
+	const char *name = (leader ? leader->comm : NULL) ?: key.comm ?: profile__string(profile, "");
 
-	if (space->image == NO_ID) {
-		const struct thread *leader = table__find(&replay->threads.by_tid, &sample->pid);
-
-		snprintf(space->comm, sizeof(space->comm), "%s",
-			 (leader ? leader->comm : NULL) ?: key.comm ?: "");
-	}
-	key.image = resolver__image(&replay->resolver, space);
+	snprintf(space->comm, sizeof(space->comm), "%s", name);
+	key.image = by_process ? resolver__image(&replay->resolver, space)
+			       : image_of_name(replay, name);
 	return profile__add_context(profile, &key);
+}
+
+struct code_site replay__site(struct replay *replay, struct space *space, enum cpu_mode mode,
+			      u64 address)
+{
+	struct time_range now = { replay->now, replay->now };
+
+	return mode == MODE_USER ? resolver__code(&replay->resolver, space, address, false, now)
+				 : resolver__unknown_code(&replay->resolver, space, address);
 }
 
 u32 replay__location(struct replay *replay, struct space *space, enum cpu_mode mode, u64 address,
 		     u32 version)
 {
-	struct time_range now = { replay->now, replay->now };
 	struct code_site site;
 
 	if (mode == MODE_KERNEL)
 		return kernel__locate(&replay->kernel, address, version);
-	site = mode == MODE_USER ? resolver__code(&replay->resolver, space, address, false, now)
-				 : resolver__unknown_code(&replay->resolver, space, address);
+	site = replay__site(replay, space, mode, address);
 	return profile__add_location(replay->resolver.profile,
 				     &(struct location_key){ site.offset, site.object, version });
 }

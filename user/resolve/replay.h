@@ -10,8 +10,9 @@ struct replay {
 	struct resolver resolver;
 	struct threads threads;
 	struct recorded_kernel kernel;
-	struct table build_ids; /* by path */
-	struct table cgroups;	/* by id */
+	struct table build_ids;	   /* by path */
+	struct table cgroups;	   /* by id */
+	struct table named_images; /* each stands for all processes of one name */
 
 	u64 now;	/* rises with every side-band record, whatever its own time */
 	u64 last_sweep; /* when exited tasks were last dropped */
@@ -29,7 +30,10 @@ const struct recorded_item *replay__next(struct replay *replay);
 struct space *replay__space(struct replay *replay, const struct recorded_sample *sample);
 /* Its context, with the thread and the CPU if the profile has them. */
 u32 replay__context(struct replay *replay, struct space *space,
-		    const struct recorded_sample *sample);
+		    const struct recorded_sample *sample, bool by_process);
+/* Where code outside the kernel is mapped from. */
+struct code_site replay__site(struct replay *replay, struct space *space, enum cpu_mode mode,
+			      u64 address);
 /* `version` is 0 or RETURN_ADDRESS. */
 u32 replay__location(struct replay *replay, struct space *space, enum cpu_mode mode, u64 address,
 		     u32 version);

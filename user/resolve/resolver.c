@@ -131,11 +131,6 @@ struct code_site resolver__code(struct resolver *resolver, struct space *space, 
 	return site;
 }
 
-static struct range intersection(struct range a, struct range b)
-{
-	return (struct range){ MAX(a.start, b.start), MIN(a.end, b.end) };
-}
-
 /* `a[i - 1]` puts its anchor before `a`, in some other variable; `a[i - 1000]` far before. */
 static bool is_sound_anchor(const struct symbol *variable, u64 address, u32 flags)
 {
@@ -171,8 +166,8 @@ static bool find_static(struct resolver *resolver, const struct span *module, u6
 	place.object = object_of(resolver, file);
 	datum->place = profile__add_place(resolver->profile, &place);
 	datum->offset = linked;
-	datum->extent = intersection((struct range){ around.start + bias, around.end + bias },
-				     module->range);
+	datum->extent = range__intersection(
+		(struct range){ around.start + bias, around.end + bias }, module->range);
 	return true;
 }
 

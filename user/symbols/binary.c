@@ -140,6 +140,7 @@ void binary__free(struct binary *binary)
 	vec_free(&binary->functions);
 	vec_free(&binary->variables);
 	vec_free(&binary->frame_index);
+	free(binary->frame_sizes);
 	vec_free(&binary->frames);
 	vec_free(&binary->code_pointers);
 	free(binary->build_id);

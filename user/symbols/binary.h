@@ -24,6 +24,16 @@ struct range {
 	u64 end;
 };
 
+static inline bool range__has(struct range range, u64 address)
+{
+	return range.start <= address && address < range.end;
+}
+
+static inline struct range range__intersection(struct range a, struct range b)
+{
+	return (struct range){ MAX(a.start, b.start), MIN(a.end, b.end) };
+}
+
 struct symbol {
 	u64 start;
 	u64 size;
@@ -80,6 +90,7 @@ struct binary {
 	struct range strings; /* file offsets */
 	u64 frame_index_address;
 	VEC(struct frame_index_entry) frame_index;
+	u32 *frame_sizes;	  /* by entry of the index; 0 until it is read */
 	VEC(struct range) frames; /* only where there is no index */
 	struct range plt_bounds;
 	VEC(struct plt_entry) plt;

@@ -154,13 +154,25 @@ bool frames__is_start(struct binary *binary, u64 address)
 			       address;
 }
 
+static bool indexed_bounds(struct binary *binary, size_t index, struct range *bounds)
+{
+	const struct frame_index_entry *entry = &binary->frame_index.items[index];
+
+	if (!binary->frame_sizes)
+		binary->frame_sizes = alloc__zeroed(binary->frame_index.len, sizeof(u32));
+	if (!binary->frame_sizes[index] && read_indexed(binary, entry, bounds))
+		binary->frame_sizes[index] = bounds->end - bounds->start;
+	bounds->start = binary->frame_index_address + entry->function;
+	bounds->end = bounds->start + binary->frame_sizes[index];
+	return binary->frame_sizes[index] != 0;
+}
+
 bool frames__find(struct binary *binary, u64 address, struct range *bounds)
 {
 	size_t next = indexed_up_to(binary, address);
 
 	if (next)
-		return read_indexed(binary, &binary->frame_index.items[next - 1], bounds) &&
-		       bounds->start <= address && address < bounds->end;
+		return indexed_bounds(binary, next - 1, bounds) && range__has(*bounds, address);
 	next = vec_partition(&binary->frames, it->start <= address);
 	if (next)
 		*bounds = binary->frames.items[next - 1];

@@ -123,12 +123,18 @@ static const struct symbol *find(const vec_symbol *symbols, u64 address, struct 
 	return NULL;
 }
 
-const struct symbol *symtab__function(struct binary *binary, u64 address)
+const struct symbol *symtab__function_around(struct binary *binary, u64 address,
+					     struct range *around)
 {
 	if (!binary->has_functions)
 		load(binary, true, &binary->functions);
 	binary->has_functions = true;
-	return find(&binary->functions, address, &(struct range){});
+	return find(&binary->functions, address, around);
+}
+
+const struct symbol *symtab__function(struct binary *binary, u64 address)
+{
+	return symtab__function_around(binary, address, &(struct range){});
 }
 
 static const vec_symbol *variables_of(struct binary *binary)

@@ -5,10 +5,10 @@
 
 /* The function that covers a link-time address, or NULL. */
 const struct symbol *symtab__function(struct binary *binary, u64 address);
-/*
- * The variable that covers one, or NULL. `around` is narrowed to the addresses that get the same
- * answer.
- */
+/* The same; `around` is narrowed to the addresses that get the same answer. */
+const struct symbol *symtab__function_around(struct binary *binary, u64 address,
+					     struct range *around);
+/* Likewise the variable that covers one. */
 const struct symbol *symtab__variable(struct binary *binary, u64 address, struct range *around);
 /* The variable with exactly these bounds, or NULL. */
 const struct symbol *symtab__variable_of(struct binary *binary, u64 start, u64 size);
