@@ -31,7 +31,7 @@ def test_a_store_s_lines_add_up_to_its_report(memtrace, store):
     assert sum(line["samples"] for line in lines) == event["samples"]
     touched = Counter(line["variable"] for line in lines if line["symbol"] == "touch")
     assert touched == {"left": 1001, "right": 1501}
-    assert {line["data_src"] for line in lines} == {"0x1e05080021"}
+    assert {line["data_src"] for line in lines} == {None}
 
 
 def test_a_stored_ip_is_objdump_s(memtrace, build, store):
@@ -93,8 +93,10 @@ def test_record_ends_with_the_command_s_status(memtrace, tmp_path):
     (("record", "-o", "-", "--", "true"), "cannot go down a pipe"),
     (("record",), "nothing to sample"),
     (("-i", "memtrace.db"), "a live run takes no --input (memtrace report does)"),
-    (("-o", "new.db", "--report-file", "new.db", "--", "true"), "would overwrite"),
-    (("report", "--report-file", "./memtrace.db"), "would overwrite the recording memtrace.db"),
+    (("-o", "new.db", "--report-file", "./new.db", "--", "true"), "would overwrite"),
+    (("-o", "new.db", "--report-file", "new.db.old", "--", "true"), "would overwrite"),
+    (("report", "-o", "text"), "--report-file FILE saves"),
+    (("report", "--report-file", "./memtrace.db"), "would overwrite the recording ./memtrace.db"),
     (("report", "-", "-"), "only once"),
     (("report", "-F", "99"), "unknown key '99'"),
     (("script", "-s", "sym"), "script takes no --sort"),

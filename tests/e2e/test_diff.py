@@ -45,7 +45,8 @@ def runs(memtrace, build, tmp_path_factory):
     new = build("diff_faults.c", "-DREBUILT", name="new")
     commands = dict(old=(old, 3000, 1000, 0), same=(new, 3000, 1000, 0),
                     slower=(new, 3000, 3000, 400), fixed=(new, 1000, 1000, 0),
-                    doubled=(new, 6000, 2000, 0), hot=(old, 3000), hotter=(new, 6000))
+                    doubled=(new, 6000, 2000, 0), hot=(old, 3000), hotter=(new, 6000),
+                    slowed=(build("diff_faults.c", "-DTIMES=2", name="old"), 3000))
     for name, command in commands.items():
         memtrace.run("record", "-e", "faults", "-c", 1, "-o", folder / name, "--", *command)
     return {name: folder / name for name in commands}
@@ -90,11 +91,27 @@ def test_a_fix_is_no_regression_of_the_rest(memtrace, runs):
 
 
 def test_the_gate_catches_a_command_whose_only_hot_function_doubled(memtrace, runs):
-    result = memtrace.run("diff", runs["hot"], runs["hotter"], "--fail-above", 50, status=3)
+    result = memtrace.run("diff", runs["hot"], runs["slowed"], "--fail-above", 50, status=3)
     assert "parse grew the most, from 3000 to 6000 faults (+100%)" in result.stderr
     assert table(result.stdout)[0].endswith("parse") and "%): worse\n" in result.stdout
-    result = memtrace.run("diff", runs["old"], runs["doubled"], "--fail-above", 50)
-    assert "over several rows. If both runs did the same work, --ops 1,1" in result.stderr
+    result = memtrace.run("diff", runs["hot"], runs["hotter"], "--fail-above", 50)
+    assert "%. If both runs did the same work, --ops 1,1" in result.stderr
+
+
+def test_overloads_stay_apart_and_stripped_builds_do_not(memtrace, build, tmp_path):
+    def pair(old, new):
+        for name, command in (("old", old), ("new", new)):
+            memtrace.run("record", "-e", "faults", "-c", 1, "-o", tmp_path / name, "--", *command)
+        return tmp_path / "old", tmp_path / "new"
+
+    program = build("diff_faults.c", "-DOVERLOADED")
+    event = event_of(memtrace, *pair((program, 3000, 500), (program, 3000, 1500)))
+    assert verdicts(event)[:2] == [("find(long, int)", 500, 1500, "worse"),
+                                   ("find(char*)", 3000, 3000, "share only")]
+    files = pair((build("diff_faults.c", "-s", name="p"), 3000, 500),
+                 (build("diff_faults.c", "-s", "-DREBUILT", name="p"), 3000, 500))
+    (row,) = event_of(memtrace, *files, "--dsos", "p", "--fail-above", 0)["rows"]
+    assert row["symbol"] == "p (no symbol)" and row["samples"] >= 3500 and not row["significant"]
 
 
 def test_cost_per_operation(memtrace, runs):

@@ -46,6 +46,7 @@ static inline void add_code_tables(struct profile *profile)
 	load->address += 0x400000;
 	load->function += 0x400000;
 	load->instruction = profile__string(profile, "mov (%rdi),%rdi");
+	load->linkage_name = profile__string(profile, "_Z5chasev");
 	load->bits = 64;
 	load->byte_count = 3;
 	memcpy(load->bytes, "\x48\x8b\x3f", 3);
@@ -146,6 +147,10 @@ static inline struct profile *made_up_profile(u64 seed)
 					       .start_time = 1700000000000000000,
 					       .duration = 1500000000,
 					       .coverage = COVERAGE_WHOLE,
+					       .clock_start = 5000,
+					       .boot_id = profile__string(profile, "b007"),
+					       .machine = profile__string(profile, "x86_64"),
+					       .arguments = 77,
 					       .cache_bytes = { 0, 32 << 10, 512 << 10, 32 << 20 },
 					       .lost_mapping_records = 2,
 					       .has_cpu = true,
@@ -272,6 +277,7 @@ static inline void assert_same_side_tables(const struct profile *a, const struct
 		assert_same(x, y, key);
 		assert_same(x, y, address);
 		assert_same_text(x, y, symbol);
+		assert_same_text(x, y, linkage_name);
 		assert_same_text(x, y, module);
 		assert_same_text(x, y, instruction);
 		assert_same(x, y, function);
@@ -297,6 +303,10 @@ static inline void assert_same_profile(const struct profile *a, const struct pro
 	assert_same(a, b, info.start_time);
 	assert_same(a, b, info.duration);
 	assert_same(a, b, info.coverage);
+	assert_same(a, b, info.clock_start);
+	assert_same(a, b, info.arguments);
+	assert_same_text(a, b, info.boot_id);
+	assert_same_text(a, b, info.machine);
 	assert_same(a, b, info.cache_bytes);
 	assert_same(a, b, info.lost_mapping_records);
 	assert_same(a, b, info.per_cpu);

@@ -194,7 +194,8 @@ TEST(arithmetic_has_a_row)
 	COMPARISON result = compare(old, new, (struct diff_options){ .fail_above = 10 });
 
 	assert_rows(&result, "[other] 1000>3000 worse; first 1000>1000 share only");
-	assert_int_equal(result.regressions.len, 1);
+	/* The total has doubled too. */
+	assert_int_equal(result.regressions.len, 2);
 }
 
 TEST(operations_turn_the_verdict_to_cost)
@@ -224,6 +225,7 @@ TEST(a_whole_command_is_one_operation)
 	COMPARISON whole = {}, tolerant = {};
 
 	old->info.coverage = new->info.coverage = COVERAGE_WHOLE;
+	old->info.arguments = new->info.arguments = 7;
 	whole = compare(old, new, (struct diff_options){ .fail_above = 50 });
 	tolerant = compare(old, new,
 			   (struct diff_options){ .has_min_effect = true, .min_effect = 100 });
@@ -248,8 +250,34 @@ TEST(a_command_that_grew_all_over_may_have_done_more_work)
 	assert_int_equal(result.regressions.len, 0);
 	assert_string_equal(
 		result.diff->warnings.items[0],
-		"The total of 'stall' grew by 100%, over several rows. If both runs did "
-		"the same work, --ops 1,1 judges that.");
+		"The total of 'stall' grew by 100%. If both runs did the same work, --ops 1,1 "
+		"judges that.");
+}
+
+TEST(rows_that_grow_together_beside_a_steady_one_are_worse)
+{
+	RUN old = add(two_functions(170, 170), "third", 170);
+	RUN new = add(two_functions(540, 530), "third", 180);
+	COMPARISON result = compare(old, new, (struct diff_options){ .fail_above = 5 });
+
+	assert_rows(&result, "first 170>540 worse; second 170>530 worse; third 170>180 share only");
+	assert_int_equal(result.regressions.len, 3);
+}
+
+TEST(a_fix_in_a_busy_server_is_no_regression_of_the_rest)
+{
+	RUN old = add(two_functions(7500, 1250), "third", 1250);
+	RUN new = add(two_functions(3300, 3400), "third", 3300);
+	COMPARISON fixed = {}, reverted = {};
+
+	old->info.coverage = new->info.coverage = COVERAGE_WINDOW;
+	old->info.duration = new->info.duration = 10000ULL * MILLISECOND;
+	fixed = compare(old, new, (struct diff_options){});
+	reverted = compare(new, old, (struct diff_options){});
+	assert_rows(&fixed, "first 7500>3300 better; second 1250>3400 share only; third 1250>3300 "
+			    "share only");
+	assert_int_equal(fixed.regressions.len, 0);
+	assert_int_equal(reverted.regressions.len, 1);
 }
 
 TEST(a_shorter_window_hides_no_regression_and_a_longer_one_makes_none)
@@ -333,9 +361,7 @@ TEST(a_renamed_program_matches_under_every_key_and_filter)
 	struct view view = {};
 
 	assert_rows(&all, "new new f 20>40; new new new+0x1000 5>10");
-	assert_string_equal(all.diff->notes.items[1],
-			    "For 20% of 'stall', symbol is a raw address, offset or id, which may "
-			    "not survive a rebuild or a new run.");
+	assert_int_equal(all.diff->notes.len, 1);
 	vec_push(&view.comms, alloc__string("old"));
 	vec_push(&view.dsos, alloc__string("new"));
 	vec_push(&view.symbols, alloc__string("f"));

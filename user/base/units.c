@@ -141,6 +141,11 @@ u64 clock__now(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
+u64 clock__raw(void)
+{
+	return read_clock(CLOCK_MONOTONIC_RAW);
+}
+
 u64 clock__wall(void)
 {
 	return read_clock(CLOCK_REALTIME);

@@ -29,5 +29,7 @@ struct unit_text units__bytes(u64 bytes);
 u64 clock__nanoseconds(struct timespec time);
 /* CLOCK_MONOTONIC in nanoseconds. */
 u64 clock__now(void);
+/* The same, without the corrections of NTP. */
+u64 clock__raw(void);
 /* Nanoseconds since 1970. */
 u64 clock__wall(void);

@@ -40,8 +40,11 @@ static bool write_diff(struct output *output, const struct diff_format *format,
 		diff__write_text(output->file, diff, &output->style);
 	if (!output__end(output, error))
 		return false;
-	vec_for_each(warning, &diff->warnings)
-		cli__warn(*warning);
+	/* Text has them too, and a terminal would show both. */
+	if (format->write || !isatty(fileno(output->file))) {
+		vec_for_each(warning, &diff->warnings)
+			cli__warn(*warning);
+	}
 	if (output__format(output->options)->rows_only) {
 		vec_for_each(note, &diff->notes)
 			cli__warn(*note);

@@ -49,7 +49,7 @@ static const struct option_entry *entry_for(int code, const char *word)
 	return NULL;
 }
 
-static bool refuse(int code, const char *word, struct error *error)
+static bool refuse(int code, const char *word, enum command_id command, struct error *error)
 {
 	bool is_long = word[1] == '-';
 	AUTO_FREE char *name = alloc__string(word + 1 + is_long);
@@ -63,8 +63,10 @@ static bool refuse(int code, const char *word, struct error *error)
 	if (!is_long)
 		return fail_usage(error, "unknown option -%c (see memtrace --help)", optopt);
 	name[strcspn(name, "=")] = '\0';
-	for (size_t i = 0; (entry = options__at(i)); i++)
-		suggestion__offer(&suggestion, entry->name);
+	for (size_t i = 0; (entry = options__at(i)); i++) {
+		if (option__commands(entry) & command)
+			suggestion__offer(&suggestion, entry->name);
+	}
 	if (suggestion.best)
 		return fail_usage(error, "unknown option --%s; did you mean --%s?", name,
 				  suggestion.best);
@@ -77,6 +79,10 @@ static bool refuse_misplaced(const struct option_entry *entry, const struct subc
 	const struct subcommand *other;
 	size_t i = 0;
 
+	if (entry->letter == 'o')
+		return fail_usage(error,
+				  "%s takes no --output (--report-file FILE saves what it prints)",
+				  subcommand->name);
 	while ((other = subcommands__at(i++))) {
 		if (other->name && (option__commands(entry) & other->command))
 			break;
@@ -124,7 +130,7 @@ bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, stru
 		if (code == -1)
 			applied = options__add_input(options, argv[optind++], error);
 		else if (!entry)
-			applied = refuse(code, word, error);
+			applied = refuse(code, word, options->command, error);
 		else if (!(option__commands(entry) & options->command))
 			applied = refuse_misplaced(entry, subcommand, error);
 		else

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/utsname.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "collect/attach.h"
 #include "collect/drain.h"
@@ -44,7 +45,7 @@ void collection__init(struct collection *collection)
 {
 	collection->profile = profile__new();
 	binaries__init(&collection->binaries, 1);
-	kallsyms__init(&collection->kallsyms, "/proc/kallsyms");
+	kallsyms__init(&collection->kallsyms, RUNNING_KALLSYMS);
 }
 
 void collection__free(struct collection *collection)
@@ -115,19 +116,43 @@ static void describe_hardware(struct profile *profile, const struct plan *plan,
 	sampling->ldlat = chosen->id == SOURCE_LOADS ? plan->ldlat : 0;
 }
 
+/* Arguments can hold secrets, and a diff only asks whether they were the same. */
+static u64 hash_arguments(char *const *arguments)
+{
+	u64 hash = 0;
+
+	for (; *arguments; arguments++)
+		hash = hash__mix(hash + 1, hash__bytes(*arguments, strlen(*arguments)));
+	return hash >> 32 | 1;
+}
+
+static void describe_host(struct profile *profile)
+{
+	struct utsname system;
+	char boot_id[64];
+
+	if (uname(&system) == 0) {
+		profile->info.host = profile__string(profile, system.nodename);
+		profile->info.machine = profile__string(profile, system.machine);
+	}
+	if (file__line(boot_id, sizeof(boot_id), "/proc/sys/kernel/random/boot_id"))
+		profile->info.boot_id = profile__string(profile, boot_id);
+	for (unsigned level = 1; level < ARRAY_SIZE(profile->info.cache_bytes); level++)
+		profile->info.cache_bytes[level] = cpus__cache_bytes(level);
+}
+
 static void describe_run(const struct collector *collector, const struct capture_options *options)
 {
 	struct profile *profile = collector->collection->profile;
-	struct utsname system;
 
 	profile->info.target = profile__string(profile, collector->target.title);
 	profile->info.per_cpu = collector->attachment.per_cpu;
 	profile->info.has_cpu = options->by_cpu;
 	profile->info.has_tid = options->by_tid;
-	profile->info.host = uname(&system) == 0 ? profile__string(profile, system.nodename) : NULL;
+	describe_host(profile);
+	profile->info.arguments = options->command ? hash_arguments(options->command + 1) : 0;
 	profile->info.start_time = clock__wall();
-	for (unsigned level = 1; level < ARRAY_SIZE(profile->info.cache_bytes); level++)
-		profile->info.cache_bytes[level] = cpus__cache_bytes(level);
+	profile->info.clock_start = clock__now() + collector->programs.clock_offset;
 	vec_for_each(chosen, &collector->plan.chosen) {
 		const struct source *source = sources__at(chosen->id);
 		struct event *event = event__new(profile, source->name, source->kind);

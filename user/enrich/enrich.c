@@ -9,22 +9,30 @@
 #define MAX_FUNCTION_BYTES (1 << 20)
 
 struct known_name {
-	const void *key; /* the struct symbol */
+	struct name_key {
+		u64 start;
+		u32 name;
+		u32 binary;
+	} key;
 	const char *name;
+	const char *linkage_name;
 };
 
-static const char *name_of(struct enricher *enricher, struct binary *binary,
-			   const struct symbol *symbol)
+static struct known_name name_of(struct enricher *enricher, struct binary *binary,
+				 const struct symbol *symbol)
 {
-	struct known_name *known = table__intern(&enricher->names, &symbol);
+	struct known_name *known = table__intern(
+		&enricher->names, &(struct name_key){ symbol->start, symbol->name, binary->id });
 
 	if (!known->name) {
 		AUTO_FREE char *raw = symtab__name(binary, symbol);
 		AUTO_FREE char *readable = raw ? demangle(raw) : NULL;
 
 		known->name = profile__string(enricher->profile, readable);
+		if (raw && strcmp(raw, readable) != 0)
+			known->linkage_name = profile__string(enricher->profile, raw);
 	}
-	return known->name;
+	return *known;
 }
 
 static const char *plt_name(struct profile *profile, const struct plt_entry *entry)
@@ -48,17 +56,19 @@ static bool find_function(struct enricher *enricher, struct binary *binary,
 {
 	u64 address = inside_instruction(location);
 	const struct symbol *symbol = symtab__function(binary, address);
-	const char *name = symbol ? name_of(enricher, binary, symbol) : NULL;
+	struct known_name known =
+		symbol ? name_of(enricher, binary, symbol) : (struct known_name){};
 	const struct plt_entry *entry = NULL;
 
 	/* mold gives PLT entries symbols of its own spelling. */
-	if (!name || strstr(name, "$plt"))
+	if (!known.name || strstr(known.name, "$plt"))
 		entry = relocations__plt_entry(binary, address);
 	if (entry) {
 		location->symbol = plt_name(enricher->profile, entry);
 		*bounds = entry->range;
 	} else if (symbol) {
-		location->symbol = name;
+		location->symbol = known.name;
+		location->linkage_name = known.linkage_name;
 		*bounds = (struct range){ symbol->start, symbol->start + symbol->size };
 	} else if (!frames__find(binary, address, bounds)) {
 		return false;
@@ -156,7 +166,7 @@ static void enrich_place(struct enricher *enricher, struct place *place)
 		return;
 	symbol = symtab__variable_of(binary, place->key.variable_start, place->key.variable_size);
 	if (symbol)
-		place->variable = name_of(enricher, binary, symbol);
+		place->variable = name_of(enricher, binary, symbol).name;
 }
 
 struct enricher enricher__of(struct profile *profile, struct binaries *binaries,

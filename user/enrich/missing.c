@@ -6,6 +6,12 @@
 
 typedef VEC(const char *) vec_name;
 
+static void add_name(vec_name *names, const char *name)
+{
+	if (!vec_contains(names, name))
+		vec_push(names, name);
+}
+
 static void note_files(struct profile *profile, const vec_name *names, const char *reason)
 {
 	char text[256];
@@ -51,12 +57,18 @@ void missing__note(const struct enricher *enricher)
 		if (!enricher->binaries->search)
 			unreadable = binary->inode ? binary->path : unreadable;
 		else if (binary->recorded_id)
-			vec_push(&other_build, object->key.name);
+			add_name(&other_build, object->key.name);
 		else if (binary->path[0] == '/')
-			vec_push(&no_build_id, object->key.name);
+			add_name(&no_build_id, object->key.name);
 	}
 	if (has_kernel && !kallsyms__available(enricher->kallsyms))
 		note_kernel(profile, enricher->kallsyms);
+	if (enricher->kallsyms->layout && kallsyms__available(enricher->kallsyms) &&
+	    enricher->kallsyms->lacks_anchor)
+		profile__note(profile,
+			      "--kallsyms does not list %s: kernel names are right only if it is "
+			      "of the recorded boot.",
+			      enricher->kallsyms->layout->anchor);
 	if (unreadable)
 		profile__note(
 			profile,
@@ -65,6 +77,6 @@ void missing__note(const struct enricher *enricher)
 	note_files(profile, &other_build,
 		   "no file with the recorded build id is in place, in ~/.debug or under --symfs");
 	note_files(profile, &no_build_id,
-		   "no build id is on record, and the very file is not here (--symfs DIR "
+		   "no sure build id is on record, and the very file is not here (--symfs DIR "
 		   "vouches for the files under DIR)");
 }

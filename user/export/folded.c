@@ -23,26 +23,16 @@ struct folder {
 	struct table lines;
 };
 
-static bool names_code(const struct column *key)
-{
-	return strcmp(key->name, "symbol") == 0 || strcmp(key->name, "symbol_iaddr") == 0;
-}
-
 static void choose_keys(struct folder *folder, const struct view *view)
 {
-	bool own_keys = false;
-
-	vec_for_each(column, &view->sort)
-		own_keys |= (*column)->identify && !view->sort_extends;
-	vec_for_each(column, &view->fields)
-		own_keys |= (*column)->identify && !view->fields_extend;
-	if (!own_keys) {
+	if (view__has_default_keys(view)) {
 		vec_push(&folder->keys, columns__named("comm"));
 		vec_push(&folder->keys, columns__named("symbol"));
 	}
 	stacks__add_keys(&folder->keys, view);
 	vec_for_each(key, &folder->keys) {
-		if (!folder->called && names_code(*key))
+		if (!folder->called && ((*key)->flags & (COLUMN_FUNCTION | COLUMN_INSTRUCTION)) &&
+		    !((*key)->flags & COLUMN_DISASSEMBLY))
 			folder->called = *key;
 	}
 }
@@ -128,7 +118,8 @@ static struct identity identify_line(void *context, const struct row *row)
 			append_callers(folder, row->code->key.stack);
 		stacks__format_key(row, *key, &cell);
 		append_name(folder, cell.kind == CELL_UNKNOWN ? UNKNOWN_FRAME : cell.text,
-			    in_kernel && names_code(*key));
+			    in_kernel && ((*key)->flags & (COLUMN_FUNCTION | COLUMN_INSTRUCTION)) &&
+				    !((*key)->flags & COLUMN_DISASSEMBLY));
 	}
 	if (owes_other)
 		append_frame(folder, OTHER_FRAME);

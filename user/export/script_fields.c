@@ -72,6 +72,8 @@ static void format_data_src(const struct script_line *line, struct cell *cell)
 	struct writer out = writer__over(cell->text, sizeof(cell->text));
 	struct cell part;
 
+	if (!line->has_data_src)
+		return;
 	cell->kind = CELL_TEXT;
 	writer__add(&out, "0x%" PRIx64 " ", line->entry.first.code->key.data_src);
 	array_for_each(aspect, aspects) {
@@ -88,7 +90,8 @@ static json_t *hex_of(u64 value)
 
 static void put_data_src(json_t *object, const struct script_line *line)
 {
-	json__put(object, "data_src", hex_of(line->entry.first.code->key.data_src));
+	json__put(object, "data_src",
+		  line->has_data_src ? hex_of(line->entry.first.code->key.data_src) : json_null());
 	array_for_each(aspect, aspects)
 		json__put_column(object, columns__named(aspect->key), &line->entry);
 }

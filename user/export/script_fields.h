@@ -10,6 +10,7 @@
 struct script_line {
 	struct entry entry;
 	const struct recorded_item *item; /* NULL for a stored row */
+	bool has_data_src;
 };
 
 struct script_field {

@@ -20,7 +20,8 @@ struct diff_row {
 	struct entry entries[SIDES]; /* a side that lacks the row has no samples */
 	struct amount amounts[SIDES];
 	enum change change;
-	double size;	/* of the change: points of share, or with operations its growth */
+	bool by_cost;	/* its verdict is on its cost, and not on its share */
+	double size;	/* of the change: its growth if by_cost, else points of share */
 	bool is_other;	/* the samples at no memory access; it has no keys */
 	bool is_driver; /* it grew the most, in a total that is worse */
 	u32 id;

@@ -43,7 +43,7 @@ static void describe_row(struct writer *writer, const struct diff_event *event,
 	add_name(writer, event, row);
 	writer__add(writer, " went ");
 	add_costs(writer, event, row);
-	if (event->diff->basis == BASIS_OPERATIONS)
+	if (row->by_cost)
 		writer__add(writer, ", which adds %.1f%% to the old total", row->size);
 	else
 		writer__add(writer, ", and its share from %.2f%% to %.2f%% (%+.2f points)",

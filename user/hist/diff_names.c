@@ -1,6 +1,7 @@
 #include "hist/diff_names.h"
 
 #include "base/text.h"
+#include "symbols/demangle.h"
 
 #define COMM_CHARACTERS (COMM_LENGTH - 1)
 #define DIGITS "0123456789"
@@ -74,11 +75,89 @@ static const char *own_program(const struct profile *profile, const struct profi
 	return found;
 }
 
+static u64 hash_of(const char *text)
+{
+	return hash__bytes(text, strlen(text));
+}
+
+static void find_overloads(const struct profile *profile, struct table *overloaded)
+{
+	struct first_seen {
+		const char *key; /* the symbol */
+		const char *linkage_name;
+		u64 signature;
+	};
+	CLEANUP(table__free) struct table seen = TABLE_OF(struct first_seen);
+
+	table_for_each(struct location, location, &profile->locations) {
+		struct first_seen *first;
+		AUTO_FREE char *signature = NULL;
+
+		if (!location->symbol || !location->linkage_name)
+			continue;
+		first = table__intern(&seen, &location->symbol);
+		if (first->linkage_name != location->linkage_name)
+			signature = demangle__signature(location->linkage_name);
+		if (signature && first->signature && first->signature != hash_of(signature))
+			table__intern(overloaded, &(u64){ hash_of(location->symbol) });
+		first->linkage_name = location->linkage_name;
+		first->signature = signature ? hash_of(signature) : first->signature;
+	}
+}
+
+static bool is_other_build(const struct object_key *a, const struct object_key *b)
+{
+	if (a->build_id && b->build_id)
+		return strcmp(a->build_id, b->build_id) != 0;
+	return a->build_id || b->build_id || a->instance != b->instance;
+}
+
+static void find_rebuilt(const struct profile *old, const struct profile *new,
+			 struct rename *rename)
+{
+	table_for_each(struct object, before, &old->objects) {
+		const char *name = before->key.name;
+
+		if (before->key.kind != OBJECT_FILE || !name)
+			continue;
+		if (rename->old && strcmp(name, rename->old) == 0)
+			name = rename->new;
+		table_for_each(struct object, after, &new->objects) {
+			if (!after->key.name || strcmp(name, after->key.name) != 0 ||
+			    !is_other_build(&before->key, &after->key))
+				continue;
+			table__intern(&rename->rebuilt, &(u64){ hash_of(before->key.name) });
+			table__intern(&rename->rebuilt, &(u64){ hash_of(name) });
+		}
+	}
+}
+
 struct rename rename__find(const struct profile *old, const struct profile *new)
 {
-	struct rename rename = { own_program(old, new), own_program(new, old) };
+	const struct table hashes = { .record_size = sizeof(u64), .key_size = sizeof(u64) };
+	struct rename rename = { own_program(old, new), own_program(new, old), hashes, hashes };
 
-	return rename.old && rename.new ? rename : (struct rename){};
+	if (!rename.old || !rename.new)
+		rename.old = rename.new = NULL;
+	find_rebuilt(old, new, &rename);
+	find_overloads(old, &rename.overloaded);
+	find_overloads(new, &rename.overloaded);
+	return rename;
+}
+
+void rename__free(struct rename *rename)
+{
+	table__free(&rename->overloaded);
+	table__free(&rename->rebuilt);
+}
+
+/* A new string, or NULL. Other functions go by their names, whatever became of their parameters. */
+static char *overload_of(const struct rename *rename, const struct location *location)
+{
+	if (!location->symbol || !location->linkage_name ||
+	    !table__find(&rename->overloaded, &(u64){ hash_of(location->symbol) }))
+		return NULL;
+	return demangle__signature(location->linkage_name);
 }
 
 /* The length of `name` without its last ".WORD", or all of it if it does not end so. */
@@ -156,13 +235,24 @@ void stable__format(const struct rename *rename, const struct column *key,
 {
 	u32 traits = traits_of(key);
 	char *text = cell->text, offset[32];
+	AUTO_FREE char *overload = NULL;
 	size_t length;
 
 	column__format(key, entry, cell);
 	if (cell->kind != CELL_TEXT)
 		return;
 	length = offset_position(text);
-	if (has_own_name(entry, traits)) {
+	snprintf(offset, sizeof(offset), "%.31s", text + length);
+	overload = traits & NAMES_CODE ? overload_of(rename, row__location(&entry->first)) : NULL;
+	/* Its addresses say nothing of the other build's. */
+	if ((traits & NAMES_CODE) && !has_own_name(entry, traits) &&
+	    table__find(&rename->rebuilt, &(u64){ hash__bytes(text, length) })) {
+		snprintf(offset, sizeof(offset), " (no symbol)");
+		snprintf(text + length, sizeof(cell->text) - length, "%s", offset);
+	}
+	if (overload) {
+		cell__print(cell, "%s%s", overload, offset);
+	} else if (has_own_name(entry, traits)) {
 		memmove(text + stem_length(text, length, traits), text + length,
 			strlen(text + length) + 1);
 	} else if (!rename->old) {
@@ -171,7 +261,6 @@ void stable__format(const struct rename *rename, const struct column *key,
 		cell__print(cell, "%.*s", COMM_CHARACTERS, rename->new);
 	} else if ((traits & NAMES_FILE) && length == strlen(rename->old) &&
 		   memcmp(text, rename->old, length) == 0) {
-		snprintf(offset, sizeof(offset), "%.31s", text + length);
 		cell__print(cell, "%s%s", rename->new, offset);
 	}
 }
@@ -184,6 +273,9 @@ bool stable__is_raw(const struct column *key, const struct entry *entry, const s
 		return false;
 	if ((traits & NEVER_STABLE) || ((traits & NAMES_CODE) && (traits & HAS_OFFSET)))
 		return true;
+	/* A file's unnamed code is either of one build, or all one row. */
+	if ((traits & NAMES_CODE) && !text__starts_with(cell->text, "0x"))
+		return false;
 	return (traits & (NAMES_CODE | HAS_OFFSET)) && !has_own_name(entry, traits);
 }
 
@@ -267,10 +359,19 @@ static struct event_name plain_name(const struct event *event)
 	return plain;
 }
 
+bool event__counts_faults(const struct event *event)
+{
+	struct event_name plain = plain_name(event);
+
+	return event->kind == EVENT_FAULTS || strcmp(plain.text, "page-faults") == 0 ||
+	       strcmp(plain.text, "faults") == 0;
+}
+
 bool event__is_like(const struct event *a, const struct event *b)
 {
+	if (event__counts_faults(a) && event__counts_faults(b))
+		return true;
 	if (a->kind != b->kind || a->counts_time != b->counts_time)
 		return false;
-	return a->kind == EVENT_FAULTS || a->counts_time ||
-	       strcmp(plain_name(a).text, plain_name(b).text) == 0;
+	return a->counts_time || strcmp(plain_name(a).text, plain_name(b).text) == 0;
 }

@@ -3,12 +3,15 @@
 
 #include "hist/view.h"
 
-/* The program's two names; both are NULL unless it was renamed. */
 struct rename {
-	const char *old, *new;
+	const char *old, *new; /* the program's two names; both are NULL unless it was renamed */
+	struct table
+		overloaded;   /* hashes of the names that several C++ functions of one run share */
+	struct table rebuilt; /* hashes of the names of files that differ between the runs */
 };
 
 struct rename rename__find(const struct profile *old, const struct profile *new);
+void rename__free(struct rename *rename);
 
 /* Formats a key under the name that a rebuild keeps, with the program's new name. */
 void stable__format(const struct rename *rename, const struct column *key,
@@ -19,5 +22,6 @@ bool stable__is_raw(const struct column *key, const struct entry *entry, const s
 void stable__copy_filters(struct view *into, const struct view *view, const struct rename *rename,
 			  const struct profile *profile);
 
+bool event__counts_faults(const struct event *event);
 /* Whether two events count the same thing, as cycles and cpu/cpu-cycles/u do. */
 bool event__is_like(const struct event *a, const struct event *b);

@@ -63,6 +63,11 @@ bool view__is_default(const struct view *view)
 	return !view->sort.len && !view->fields.len;
 }
 
+bool view__has_filters(const struct view *view)
+{
+	return view->comms.len || view->dsos.len || view->symbols.len;
+}
+
 static bool names_a_key(const vec_column *columns)
 {
 	vec_for_each(column, columns) {
@@ -72,7 +77,7 @@ static bool names_a_key(const vec_column *columns)
 	return false;
 }
 
-static bool has_default_keys(const struct view *view)
+bool view__has_default_keys(const struct view *view)
 {
 	return !(names_a_key(&view->sort) && !view->sort_extends) &&
 	       !(names_a_key(&view->fields) && !view->fields_extend);
@@ -124,7 +129,7 @@ u32 view__needs(const struct view *view, enum event_kind kind, bool for_programs
 	AUTO_VEC vec_column keys = {};
 	u32 flags = view__flags(view) | (view->symbols.len ? COLUMN_FUNCTION : 0);
 
-	if (has_default_keys(view))
+	if (view__has_default_keys(view))
 		add_default_keys(&keys, kind, for_programs);
 	vec_for_each(key, &keys)
 		flags |= (*key)->flags;
@@ -138,7 +143,7 @@ struct layout layout__of(const struct view *view, const struct profile *profile,
 			 const struct event *event, bool for_programs)
 {
 	bool own_fields = view->fields.len && !view->fields_extend;
-	bool own_keys = !has_default_keys(view);
+	bool own_keys = !view__has_default_keys(view);
 	struct layout layout = {};
 
 	if (!own_fields)

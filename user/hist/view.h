@@ -28,6 +28,8 @@ void view__free(struct view *view);
 u32 view__flags(const struct view *view);
 /* Whether it leaves the choice of columns to memtrace. */
 bool view__is_default(const struct view *view);
+bool view__has_default_keys(const struct view *view);
+bool view__has_filters(const struct view *view);
 /* The flags of all that its report reads of an event, default columns and filters included. */
 u32 view__needs(const struct view *view, enum event_kind kind, bool for_programs);
 

@@ -26,6 +26,7 @@ struct mapping {
 	u64 device;
 	u64 inode;	/* 0 if it has none, or the record does not say */
 	u64 generation; /* of the inode; 0 if unknown */
+	u64 mapped_by;	/* in a recording: nanoseconds since 1970, at the latest; or 0 */
 	bool executable;
 	bool shared;
 	const char *path;     /* or a name such as "[stack]", or "" */

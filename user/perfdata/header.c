@@ -60,7 +60,9 @@ static bool check_start(const struct opening *opening, const u8 *start, size_t s
 		return fail(opening->error, "%s is empty; see whether perf record failed",
 			    opening->name);
 	if (size < 8 || !file_header__has_magic(start))
-		return fail(opening->error, "%s is not a perf.data; name a file from perf record",
+		return fail(opening->error,
+			    "%s is not a perf.data; name a file from perf record, or a store, "
+			    "which cannot come down a pipe",
 			    opening->name);
 	if (memcmp(start, SWAPPED_MAGIC, 8) == 0)
 		return fail(opening->error,

@@ -199,6 +199,17 @@ static bool begin_unpacking(struct stream *stream, u32 type, struct cursor body)
 	return !stream->zstd_failure;
 }
 
+/* What is left of a compressed record can still hold many whole ones. */
+static bool unpack_stump(struct stream *stream, u32 type)
+{
+	struct cursor stump = window__rest(&stream->plain);
+
+	stream->plain.at = stream->plain.length;
+	cursor__take(&stump, RECORD_HEADER_BYTES + (type == TYPE_COMPRESSED2 ? 8 : 0));
+	return (type == TYPE_COMPRESSED || type == TYPE_COMPRESSED2) && !stump.failed &&
+	       begin_unpacking(stream, TYPE_COMPRESSED, stump);
+}
+
 /* For when no plain record is ready. It may give one that has a payload. False at the end. */
 static bool advance(struct stream *stream, struct cursor *span)
 {
@@ -213,7 +224,7 @@ static bool advance(struct stream *stream, struct cursor *span)
 		if (record.left && stream->whole && !stream->cut)
 			return skip_damage(stream);
 		stream->cut |= record.left || window__rest(&stream->unpacked).left;
-		return false;
+		return !body.failed && unpack_stump(stream, header.type);
 	}
 	record.left = header.size;
 	body.left = header.size - RECORD_HEADER_BYTES;

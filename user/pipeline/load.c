@@ -8,6 +8,21 @@
 #include "profile/merge.h"
 #include "store/store.h"
 
+bool load__is_recording(const char *path)
+{
+	AUTO_CLOSE int fd = file__reopen_regular(open(path, O_PATH | O_CLOEXEC));
+	u8 magic[8] = {};
+
+	file__read_at(fd, 0, magic, sizeof(magic));
+	return store__has_magic(magic) || recording__has_magic(magic);
+}
+
+static const char *remedy_for(int cause)
+{
+	return cause == EACCES ? "ask its owner for access, or use sudo"
+			       : "memtrace record makes a store; -i names a file";
+}
+
 static bool identify(struct input *input, struct error *error)
 {
 	struct stat status;
@@ -33,9 +48,8 @@ bool input__open(struct input *input, const char *path, struct error *error)
 				 .fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 						: open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) };
 	if (input->fd < 0)
-		return fail(error, "cannot read %s: %s%s", input->name, strerror(errno),
-			    errno == ENOENT ? " (memtrace record makes a store; -i names a file)"
-					    : "");
+		return fail(error, "cannot read %s: %s (%s)", input->name, strerror(errno),
+			    remedy_for(errno));
 	if (isatty(input->fd))
 		return fail(error, "%s is a terminal (pipe perf record -o - into it)", input->name);
 	return identify(input, error);

@@ -25,6 +25,8 @@ struct input {
 	bool is_store; /* else it is to be read as a perf.data */
 };
 
+/* Whether a path names a file that is a store or a perf.data. */
+bool load__is_recording(const char *path);
 bool input__open(struct input *input, const char *path, struct error *error);
 void input__close(struct input *input);
 

@@ -349,7 +349,7 @@ static const struct option_entry entries[] = {
 	  apply_output, 0 },
 
 	{ GROUP_INPUT, 'i', "input", "FILE", "a store, a perf.data, or - (default: " DEFAULT_STORE ")",
-	  options__add_input, 0 },
+	  options__add_input, COMMAND_REPORT | COMMAND_SCRIPT },
 	{ GROUP_INPUT, 0, "symfs", "DIR", "look for a perf.data's binaries under DIR too",
 	  apply_symfs, 0 },
 	{ GROUP_INPUT, 0, "kallsyms", "FILE", "the symbols of a perf.data's kernel", apply_kallsyms, 0 },
@@ -367,7 +367,7 @@ static const struct option_entry entries[] = {
 	{ GROUP_VIEW, 0, "comms", "NAMES", "only threads of these names", apply_comms, 0 },
 	{ GROUP_VIEW, 0, "dsos", "NAMES", "only code in these objects", apply_dsos, 0 },
 	{ GROUP_VIEW, 0, "symbols", "NAMES", "only these functions", apply_symbols, 0 },
-	{ GROUP_VIEW, 0, "format", "FORMAT", "text (the default), json, csv, folded or pprof", apply_format, 0 },
+	{ GROUP_VIEW, 0, "format", "FORMAT", "text (default), json, csv; for a report also folded, pprof", apply_format, 0 },
 	{ GROUP_VIEW, 0, "color", "WHEN", "auto, always or never", apply_color, 0 },
 	{ GROUP_VIEW, 0, "report-file", "FILE", "write the report there", apply_report_file, 0 },
 

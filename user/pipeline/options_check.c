@@ -1,28 +1,37 @@
 #include "pipeline/options_check.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "collect/plan.h"
 
 #define PERF_DEFAULT "perf.data"
 
-static bool is_same_file(const char *a, const char *b)
+/* Whether two paths, of which neither need exist, differ by no more than `suffix` on the second. */
+static bool is_named_after(const char *path, const char *other, const char *suffix)
 {
+	const char *name = basename(path), *other_name = basename(other);
+	char directory[PATH_MAX], other_directory[PATH_MAX];
 	struct stat first, second;
 
-	if (stat(a, &first) != 0 || stat(b, &second) != 0)
-		return strcmp(a, b) == 0;
-	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+	snprintf(directory, sizeof(directory), "%.*s.", (int)(name - path), path);
+	snprintf(other_directory, sizeof(directory), "%.*s.", (int)(other_name - other), other);
+	return text__starts_with(name, other_name) &&
+	       strcmp(name + strlen(other_name), suffix) == 0 && stat(directory, &first) == 0 &&
+	       stat(other_directory, &second) == 0 && first.st_dev == second.st_dev &&
 	       first.st_ino == second.st_ino;
 }
 
-static bool check_report_file(const struct options *options, const char *recording,
-			      struct error *error)
+static bool check_report_file(const struct options *options, struct error *error)
 {
-	const char *path = options->output.path;
+	const char *path = options->output.path, *store = options->store;
 
-	return !path || !recording || !is_same_file(path, recording) ||
-	       fail_usage(error, "--report-file would overwrite the recording %s", recording);
+	if (!path ||
+	    !(load__is_recording(path) ||
+	      (store && (is_named_after(path, store, "") || is_named_after(path, store, ".old")))))
+		return true;
+	return fail_usage(error, "--report-file would overwrite the recording %s", path);
 }
 
 static bool finish_capture(struct options *options, struct error *error)
@@ -41,8 +50,7 @@ static bool finish_capture(struct options *options, struct error *error)
 		return fail_usage(error,
 				  "nothing to sample: give -p PID, --tid TID, -a, -C CPUS or "
 				  "-- CMD (see memtrace --help)");
-	return check_report_file(options, options->store, error) &&
-	       plan__check_options(&options->capture, error);
+	return plan__check_options(&options->capture, error);
 }
 
 static void find_needs(struct options *options)
@@ -79,17 +87,15 @@ static bool finish_load(struct options *options, struct error *error)
 			 access(DEFAULT_STORE, F_OK) != 0 && access(PERF_DEFAULT, F_OK) == 0
 				 ? PERF_DEFAULT
 				 : DEFAULT_STORE);
-	vec_for_each(path, &load->paths) {
+	vec_for_each(path, &load->paths)
 		from_stdin += strcmp(*path, "-") == 0;
-		if (!check_report_file(options, *path, error))
-			return false;
-	}
 	find_needs(options);
 	return from_stdin < 2 || fail_usage(error, "standard input (-) can be read only once");
 }
 
 bool options__finish(struct options *options, struct error *error)
 {
-	return options->command & COMMANDS_THAT_SAMPLE ? finish_capture(options, error)
-						       : finish_load(options, error);
+	return (options->command & COMMANDS_THAT_SAMPLE ? finish_capture : finish_load)(options,
+											error) &&
+	       check_report_file(options, error);
 }

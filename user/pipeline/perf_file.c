@@ -88,7 +88,7 @@ u64 perf_file__sample_type(const struct perf_file *file)
 	return recorded;
 }
 
-bool perf_file__check_needs(const struct perf_file *file, struct error *error)
+bool perf_file__check_needs(struct perf_file *file, struct error *error)
 {
 	static const struct {
 		u32 flag;
@@ -109,6 +109,12 @@ bool perf_file__check_needs(const struct perf_file *file, struct error *error)
 			return fail(error, "%s has no %s (record them with %s)", file->name,
 				    detail->what, detail->how);
 	}
+	if (file->import.kallsyms.layout && file->import.kallsyms.layout->proof == PROOF_USER &&
+	    file->options->kallsyms && !kallsyms__available(&file->import.kallsyms))
+		return fail(error,
+			    "--kallsyms %s lists no kernel function with an address (copy "
+			    "/proc/kallsyms as root)",
+			    file->options->kallsyms);
 	return true;
 }
 
@@ -145,12 +151,6 @@ bool perf_file__finish(struct perf_file *file, struct error *error)
 		return false;
 	vec_for_each(sentence, &file->import.facts->warnings)
 		warn(file, *sentence);
-	if (file->import.kallsyms.layout && file->options->kallsyms &&
-	    !kallsyms__available(&file->import.kallsyms))
-		return fail(error,
-			    "--kallsyms %s lists no kernel function with an address (copy "
-			    "/proc/kallsyms as root)",
-			    file->options->kallsyms);
 	vec_for_each(event, &file->profile->events) {
 		if ((*event)->kind == EVENT_MEMORY &&
 		    (file->options->memory_needs & COLUMN_DISASSEMBLY))

@@ -23,7 +23,8 @@ void perf_file__close(struct perf_file *file);
 
 /* The fields that any of its events so far has. */
 u64 perf_file__sample_type(const struct perf_file *file);
-/* Fails if no event so far has recorded something that the report needs. */
-bool perf_file__check_needs(const struct perf_file *file, struct error *error);
+/* Fails if no event so far has recorded something that the report needs, or --kallsyms is no use.
+ */
+bool perf_file__check_needs(struct perf_file *file, struct error *error);
 /* After the last sample: names and describes the profile, and gives the warnings. */
 bool perf_file__finish(struct perf_file *file, struct error *error);

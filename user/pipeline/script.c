@@ -59,13 +59,15 @@ static bool wants_more(const struct script *script)
 	return !ferror(script->output->file) && (!limit || script->writer.lines < limit);
 }
 
-static void write_line(struct script *script, struct row row, const struct recorded_item *item)
+static void write_line(struct script *script, struct row row, const struct recorded_item *item,
+		       bool has_data_src)
 {
 	struct script_line line = { .entry = { .first = row,
 					       .totals = row.data->totals,
 					       .inferred = row.data->key.inferred,
 					       .grain = row.data->key.grain },
-				    .item = item };
+				    .item = item,
+				    .has_data_src = has_data_src };
 
 	if (!hist__accepts(&script->options->view, &row))
 		return;
@@ -73,20 +75,26 @@ static void write_line(struct script *script, struct row row, const struct recor
 	script->writer.lines++;
 }
 
-static void tell_what_is_left_out(const struct script *script, const struct profile *profile)
+static void tell_of(const struct script *script, const struct event *event, u64 count,
+		    const char *fate)
 {
 	char sentence[256];
 
-	vec_for_each(each, &profile->events) {
-		u64 other = event__other_totals(*each).samples, lost = event__lost(*each);
+	snprintf(sentence, sizeof(sentence), "Samples of '%.64s' on no line, %s: %" PRIu64 ".",
+		 event->name, fate, count);
+	if (count)
+		script->options->load.warn(sentence);
+}
 
-		snprintf(sentence, sizeof(sentence),
-			 "No line holds the samples of '%.64s' that were at no memory access "
-			 "(%" PRIu64 ") or lost (%" PRIu64 ").",
-			 (*each)->name, other, lost);
-		if (other || lost)
-			script->options->load.warn(sentence);
+/* Lines have no place for it. */
+static void tell_what_is_left_out(const struct script *script, const struct profile *profile)
+{
+	vec_for_each(event, &profile->events) {
+		tell_of(script, *event, event__other_totals(*event).samples, "at no memory access");
+		tell_of(script, *event, event__lost(*event), "lost");
 	}
+	vec_for_each(note, &profile->info.notes)
+		script->options->load.warn(*note);
 }
 
 static u64 sample_type_of(const struct profile *profile)
@@ -115,7 +123,7 @@ static bool write_store(struct script *script, const struct input *input, struct
 				   (struct row){ profile, *event,
 						 event__code_row(*event, data->key.code_row),
 						 data },
-				   NULL);
+				   NULL, (*event)->kind != EVENT_FAULTS);
 		}
 	}
 	tell_what_is_left_out(script, profile);
@@ -125,10 +133,13 @@ static bool write_store(struct script *script, const struct input *input, struct
 static bool write_recording(struct script *script, const struct input *input, struct error *error)
 {
 	CLEANUP(perf_file__close) struct perf_file file = {};
+	struct load_options load = script->options->load;
 	struct imported_sample sample;
 	bool has_sample;
 
-	if (!perf_file__open(&file, input->fd, input->name, &script->options->load, error))
+	/* Warnings are among the notes. */
+	load.warn = NULL;
+	if (!perf_file__open(&file, input->fd, input->name, &load, error))
 		return false;
 	/* A pipe has told of its events by its first sample. */
 	has_sample = import__next(&file.import, &sample);
@@ -139,7 +150,9 @@ static bool write_recording(struct script *script, const struct input *input, st
 		enricher__catch_up(&file.enricher);
 		write_line(script,
 			   (struct row){ file.profile, sample.event, &sample.code, &sample.data },
-			   sample.item);
+			   sample.item,
+			   file.import.facts->events.items[sample.item->sample.event].sample_type &
+				   PERF_SAMPLE_DATA_SRC);
 	}
 	if (!perf_file__finish(&file, error))
 		return false;

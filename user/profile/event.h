@@ -28,6 +28,12 @@ static inline struct code_row *event__code_row(const struct event *event, u32 id
 	return table__at(&event->code_rows, id);
 }
 
+/* How long it was sampled. */
+static inline u64 event__duration(const struct event *event, const struct profile *profile)
+{
+	return event->duration ?: profile->info.duration;
+}
+
 struct totals event__row_totals(const struct event *event);
 struct totals event__other_totals(const struct event *event);
 struct totals event__flagged_totals(const struct event *event, enum code_flag flag);

@@ -55,6 +55,8 @@ void profile__merge_info(struct profile *into, const struct capture_info *from, 
 		*info = *from;
 		info->target = profile__string(into, from->target);
 		info->host = profile__string(into, from->host);
+		info->boot_id = profile__string(into, from->boot_id);
+		info->machine = profile__string(into, from->machine);
 		info->notes = notes;
 		return;
 	}
@@ -63,9 +65,18 @@ void profile__merge_info(struct profile *into, const struct capture_info *from, 
 		info->host = NULL;
 		profile__note(into, SEVERAL_HOSTS);
 	}
-	if (!info->start_time || (from->start_time && from->start_time < info->start_time))
+	if (!info->start_time || (from->start_time && from->start_time < info->start_time)) {
 		info->start_time = from->start_time;
+		info->clock_start = from->clock_start;
+	}
+	if (!same_text(info->boot_id, from->boot_id)) {
+		info->boot_id = NULL;
+		info->clock_start = 0;
+	}
+	if (!same_text(info->machine, from->machine))
+		info->machine = NULL;
 	info->duration += from->duration;
+	info->arguments = 0;
 	if (info->coverage != from->coverage)
 		info->coverage = COVERAGE_UNKNOWN;
 	for (size_t level = 0; level < ARRAY_SIZE(info->cache_bytes); level++) {
@@ -142,12 +153,12 @@ struct event *event_sums__add(event_sums *sums, struct profile *into, const stru
 		sum = &sums->items[sums->len - 1];
 	}
 	add_sampling(&sum->event->hardware, &from->hardware,
-		     duration && sum->duration
-			     ? (double)duration / ((double)sum->duration + (double)duration)
+		     duration && sum->event->duration
+			     ? (double)duration / ((double)sum->event->duration + (double)duration)
 			     : 0.5);
 	add_ledger(sum->event, from);
 	sum->source = source;
-	sum->duration += duration;
+	sum->event->duration += duration;
 	return sum->event;
 }
 
@@ -307,6 +318,7 @@ static u32 merge_location(struct profile *into, struct location location)
 	struct location *known;
 
 	location.symbol = profile__string(into, location.symbol);
+	location.linkage_name = profile__string(into, location.linkage_name);
 	location.module = profile__string(into, location.module);
 	location.instruction = profile__string(into, location.instruction);
 	/* Only generated code can still disagree: each recording numbers its versions anew. */
@@ -333,6 +345,7 @@ static void share_names(struct profile *into)
 	struct named {
 		struct function_key key;
 		const char *symbol;
+		const char *linkage_name;
 	};
 	CLEANUP(table__free) struct table names = TABLE_OF(struct named);
 
@@ -345,7 +358,11 @@ static void share_names(struct profile *into)
 			    !is_one_build(&profile__object(into, key.object)->key))
 				continue;
 			named = table__intern(&names, &key);
-			location->symbol = named->symbol = named->symbol ?: location->symbol;
+			if (!named->symbol)
+				*named = (struct named){ key, location->symbol,
+							 location->linkage_name };
+			location->symbol = named->symbol;
+			location->linkage_name = named->linkage_name;
 		}
 	}
 }
@@ -450,15 +467,38 @@ static void merge_events(const struct merger *merger)
 	struct profile *into = merger->into;
 	AUTO_VEC event_sums sums = {};
 
-	vec_for_each(event, &into->events)
-		vec_push(&sums, (struct event_sum){ *event, 0, into->info.duration });
+	vec_for_each(event, &into->events) {
+		(*event)->duration = event__duration(*event, into);
+		vec_push(&sums, (struct event_sum){ *event, 0 });
+	}
 	vec_for_each(event, &merger->from->events) {
 		size_t known = into->events.len;
-		struct event *sum =
-			event_sums__add(&sums, into, *event, 1, merger->from->info.duration);
+		struct event *sum = event_sums__add(&sums, into, *event, 1,
+						    event__duration(*event, merger->from));
 
 		merge_pmus(into, &sum->hardware, &(*event)->hardware, into->events.len > known);
 		merge_rows(merger, sum, *event);
+	}
+}
+
+/* Rows that look the same need a reason. Objects from `added` on are new. */
+static void note_builds(struct profile *into, u32 added)
+{
+	CLEANUP(table__free)
+	struct table names = { .record_size = sizeof(char *), .key_size = sizeof(char *) };
+
+	table_for_each(struct object, object, &into->objects) {
+		if (object->key.kind != OBJECT_FILE || !object->key.build_id)
+			continue;
+		if (table__id(&into->objects, object) < added) {
+			table__intern(&names, &object->key.name);
+		} else if (object->key.name && table__find(&names, &object->key.name)) {
+			profile__note(into,
+				      "The recordings have different builds of %.64s, whose "
+				      "functions stay apart.",
+				      object->key.name);
+			return;
+		}
 	}
 }
 
@@ -474,6 +514,7 @@ void profile__merge(struct profile *into, const struct profile *from)
 		.stacks = alloc__zeroed(from->frames.len + 1, sizeof(u32)),
 		.places = alloc__zeroed(from->places.len, sizeof(u32)),
 	};
+	u32 known_objects = into->objects.len;
 	bool is_first = !into->events.len && !into->info.target;
 
 	merge_images(&merger);
@@ -482,6 +523,7 @@ void profile__merge(struct profile *into, const struct profile *from)
 	merge_code(&merger);
 	if (!is_first)
 		share_names(into);
+	note_builds(into, known_objects);
 	merge_places(&merger);
 	merge_events(&merger);
 	profile__merge_info(into, &from->info, is_first);

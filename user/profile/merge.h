@@ -14,7 +14,6 @@ void profile__merge_info(struct profile *into, const struct capture_info *from, 
 struct event_sum {
 	struct event *event;
 	u32 source; /* the last that was added */
-	u64 duration;
 };
 typedef VEC(struct event_sum) event_sums;
 

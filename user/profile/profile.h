@@ -37,9 +37,10 @@ struct location {
 		u32 object;
 		u32 version; /* generated code can put several instructions at one address */
 	} key;
-	u64 address;	    /* as a disassembler of the object shows it */
-	const char *symbol; /* NULL if it has no name */
-	const char *module; /* the kernel module, if any */
+	u64 address;		  /* as a disassembler of the object shows it */
+	const char *symbol;	  /* NULL if it has no name */
+	const char *linkage_name; /* NULL unless the symbol is mangled */
+	const char *module;	  /* the kernel module, if any */
 	const char *instruction;
 	u64 function; /* where its function starts, if has_function; it may have no name */
 	bool has_function;
@@ -178,6 +179,7 @@ struct event {
 	enum event_kind kind;
 	u64 period;		  /* 0 if the kernel varied it */
 	struct sampling hardware; /* for EVENT_MEMORY; `throttles` for EVENT_COUNTER too */
+	u64 duration;		  /* of the merged recordings that have it; else 0 */
 	bool imported;		  /* perf sampled it */
 	bool counts_time;	  /* its periods are nanoseconds of CPU time */
 	bool has_weights;
@@ -208,10 +210,14 @@ enum coverage {
 /* What was sampled, and where. */
 struct capture_info {
 	const char *target;
-	const char *host; /* its name; NULL if unknown, or several */
-	u64 start_time;	  /* in nanoseconds since 1970; 0 if unknown */
-	u64 duration;	  /* 0 if unknown */
+	const char *host;    /* its name; NULL if unknown, or several */
+	u64 start_time;	     /* in nanoseconds since 1970; 0 if unknown */
+	u64 clock_start;     /* the same moment on the clock of images and accesses; 0 if unknown */
+	const char *boot_id; /* NULL if unknown, or several; likewise the machine */
+	const char *machine; /* "x86_64" */
+	u64 duration;	     /* 0 if unknown */
 	enum coverage coverage;
+	u64 arguments;	    /* a hash of a command's arguments; 0 if unknown */
 	u64 cache_bytes[4]; /* by level; 0 if unknown */
 	u64 lost_mapping_records;
 	bool per_cpu; /* the events ran on CPUs, so skipped samples may be anybody's */

@@ -93,6 +93,8 @@ void import__describe(struct import *import)
 	if (facts->command)
 		info->target = profile__string(profile, without_directory(facts->command));
 	info->host = profile__string(profile, facts->host);
+	info->machine = profile__string(profile, facts->machine);
+	info->clock_start = import->times.first;
 	info->duration = import->times.last - import->times.first;
 	if (facts->wall_offset && import->times.first)
 		info->start_time = import->times.first + facts->wall_offset;

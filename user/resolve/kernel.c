@@ -114,13 +114,16 @@ void kernel__find_symbols(struct recorded_kernel *kernel, const struct search *s
 				 (struct loaded_module){ part->range.start, part->range.end,
 							 part->name });
 	}
+	/* Nobody can vouch for another build. */
+	if (path && id && !runs_here && strcmp(path, RUNNING_KALLSYMS) == 0)
+		path = NULL;
 	if (id)
 		search__cached_kallsyms(id, kernel->cached_kallsyms, PATH_MAX);
 	if (path)
 		kernel->layout.proof = PROOF_USER;
 	else
 		kernel->layout.proof = id ? PROOF_BUILD_ID : PROOF_NONE;
-	kallsyms__init(kallsyms, path ?: (runs_here ? "/proc/kallsyms" : NULL));
+	kallsyms__init(kallsyms, path ?: (runs_here ? RUNNING_KALLSYMS : NULL));
 	kallsyms->fallback = path ? NULL : cached;
 	kallsyms->layout = &kernel->layout;
 	kallsyms__prefetch(kallsyms);

@@ -2,10 +2,14 @@
 
 #include <linux/perf_event.h>
 
+#include "base/units.h"
 #include "symbols/binaries.h"
 
 /* A task still runs for a moment after its exit record, so it is dropped a sweep later. */
 #define MIN_EXITS_BETWEEN_SWEEPS 512
+
+/* One part in this many. */
+#define MAX_DRIFT 10000
 
 struct known_build_id {
 	const char *key; /* the path, from the profile's pool */
@@ -26,6 +30,7 @@ void replay__init(struct replay *replay, struct recording *recording, struct pro
 		  struct binaries *binaries)
 {
 	*replay = (struct replay){ .recording = recording,
+				   .boot_date = clock__wall() - clock__raw(),
 				   .kernel.profile = profile,
 				   .build_ids = TABLE_OF(struct known_build_id),
 				   .cgroups = TABLE_OF(struct known_cgroup),
@@ -59,7 +64,21 @@ static void add_build_id(struct replay *replay, const struct record *record)
 		binaries__learn_build_id(replay->resolver.processes.binaries, path, id);
 }
 
-static void add_mapping(struct replay *replay, struct record record)
+/*
+ * The latest date that a time on perf's clock can stand for on this machine, or 0. That clock runs
+ * with the raw monotonic one, but for drift; and a time of an earlier boot is earlier still.
+ */
+static u64 latest_date(const struct replay *replay, u64 time)
+{
+	s64 offset = recording__facts(replay->recording)->wall_offset;
+
+	if (!time || time > INT64_MAX)
+		return 0;
+	return time + (offset ?: (s64)replay->boot_date) + NS_PER_SECOND +
+	       (offset ? 0 : time / MAX_DRIFT);
+}
+
+static void add_mapping(struct replay *replay, struct record record, u64 time)
 {
 	struct processes *processes = &replay->resolver.processes;
 	const char *path = profile__string(replay->resolver.profile, record.mapping.path);
@@ -69,6 +88,7 @@ static void add_mapping(struct replay *replay, struct record record)
 		record.mapping.build_id = record.build_id;
 	else if (known)
 		record.mapping.build_id = known->id;
+	record.mapping.mapped_by = latest_date(replay, time);
 	processes__apply(processes, &record, replay->now);
 }
 
@@ -102,13 +122,13 @@ static void change_task(struct replay *replay, struct record record)
 	replay->changes++;
 }
 
-static void apply(struct replay *replay, const struct record *record)
+static void apply(struct replay *replay, const struct record *record, u64 time)
 {
 	struct known_cgroup *cgroup;
 
 	switch (record->kind) {
 	case RECORD_MAPPING:
-		add_mapping(replay, *record);
+		add_mapping(replay, *record, time);
 		break;
 	case RECORD_KERNEL_MAPPING:
 	case RECORD_KERNEL_SYMBOL:
@@ -138,7 +158,7 @@ const struct recorded_item *replay__next(struct replay *replay)
 	while ((item = recording__next(replay->recording)) && item->record.kind != RECORD_SAMPLE) {
 		/* A damaged time must not run the clock out. */
 		replay->now = MAX(replay->now + 1, MIN(item->time, INT64_MAX));
-		apply(replay, &item->record);
+		apply(replay, &item->record, item->time);
 	}
 	return item;
 }

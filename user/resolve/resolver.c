@@ -67,9 +67,10 @@ static u32 add_object(struct profile *profile, const struct binary *file)
 	const char *id = file->build_id ?: file->recorded_id;
 	u32 added = profile__add_object(
 		profile,
-		&(struct object){ { file->name, id, id ? 0 : fingerprint(file), OBJECT_FILE },
-				  file->path,
-				  file->id });
+		&(struct object){
+			{ file->name, id, id ? file->successions : fingerprint(file), OBJECT_FILE },
+			file->path,
+			file->id });
 
 	/* Of a recording's files of one build, some may not have been found. */
 	if (file->opened && file->recorded_id)

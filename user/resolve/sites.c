@@ -18,15 +18,13 @@ struct recent_mapping {
 	u32 object;
 };
 
-/* All that a row depends on, but the offset of its code. */
+/* All that a row depends on but the low bits of its offset, packed for speed. */
 struct recent_kind {
-	struct kind_key {
-		struct code_row_key row; /* with the object in place of the location */
-		u32 event;
-		u32 kernel_changes;
-		u64 high_bits; /* of the offset, and the grain */
-	} key;
-	u64 number; /* that no other kind has had; 0 for none */
+	u64 data_src;
+	u64 context_and_object;
+	u64 stack_and_event; /* with the flags and the grain */
+	u64 high_bits;	     /* with the kernel's changes */
+	u64 number;	     /* that no other kind has had; 0 for none */
 };
 
 /* One cache line, most recent first. */
@@ -77,27 +75,32 @@ static const struct recent_mapping *mapping_of(struct sites *sites, struct space
 	return recent;
 }
 
-static u32 kind_of(struct sites *sites, const struct kind_key *key)
+static u32 add_kind(struct sites *sites, struct recent_kind *recent, struct recent_kind kind)
 {
-	const struct code_row_key *row = &key->row;
-	u64 hash = hash__mix(row->data_src + key->event + (u64)row->stack * 8191,
-			     (u64)row->context << 32 | row->location << 8 | row->flags);
-	struct recent_kind *recent = &sites->kinds[hash__mix(hash, key->high_bits) % RECENT_KINDS];
-	const struct code_row_key *known = &recent->key.row;
-
-	if (recent->number && known->data_src == row->data_src &&
-	    known->location == row->location && known->context == row->context &&
-	    known->stack == row->stack && known->flags == row->flags &&
-	    recent->key.event == key->event && recent->key.kernel_changes == key->kernel_changes &&
-	    recent->key.high_bits == key->high_bits)
-		return recent->number;
 	if (++sites->kind_count == 0) {
 		memset(sites->kinds, 0, RECENT_KINDS * sizeof(*sites->kinds));
 		memset(sites->sets, 0, ROW_SETS * sizeof(*sites->sets));
 		sites->kind_count = 1;
 	}
-	*recent = (struct recent_kind){ *key, sites->kind_count };
-	return recent->number;
+	*recent = kind;
+	return recent->number = sites->kind_count;
+}
+
+static u32 kind_of(struct sites *sites, const struct code_row_key *key, u32 object, u64 event,
+		   u64 offset)
+{
+	u64 who = (u64)key->context << 32 | object,
+	    what = (u64)key->stack << 32 | event | key->flags;
+	u64 where = offset >> 32 << 32 | (object == IN_KERNEL ? sites->replay->kernel.changes : 0);
+	u64 hash = (key->data_src + where) * 0x9e3779b97f4a7c15ULL + who * 0xbf58476d1ce4e5b9ULL +
+		   what * 0x94d049bb133111ebULL;
+	struct recent_kind *recent = &sites->kinds[hash / (UINT64_MAX / RECENT_KINDS + 1)];
+
+	if (recent->number &&
+	    !((recent->data_src ^ key->data_src) | (recent->context_and_object ^ who) |
+	      (recent->stack_and_event ^ what) | (recent->high_bits ^ where)))
+		return recent->number;
+	return add_kind(sites, recent, (struct recent_kind){ key->data_src, who, what, where, 0 });
 }
 
 /* The kernel's symbols load meanwhile, and code in no known file has no functions. */
@@ -135,13 +138,17 @@ static struct recent_row find_row(struct replay *replay, const struct site_query
 void sites__finish(struct sites *sites, struct site_query *query)
 {
 	struct recent_row *set = query->set;
-	u32 low = query->offset;
+	u32 low = query->offset, row = query->row;
 
-	for (int way = 0; query->row == NO_ID && way < ROWS_PER_SET; way++) {
-		if (set[way].kind == query->kind && set[way].first <= low && low <= set[way].last)
-			query->row = set[way].row;
+	/* Which way it is cannot be predicted, so this has no branches. */
+	for (int way = 0; way < ROWS_PER_SET; way++) {
+		bool matches = (set[way].kind == query->kind) &
+			       (low - set[way].first <= set[way].last - set[way].first);
+
+		row = matches ? set[way].row : row;
 	}
-	if (query->row != NO_ID)
+	query->row = row;
+	if (row != NO_ID)
 		return;
 	memmove(set + 1, set, (ROWS_PER_SET - 1) * sizeof(*set));
 	*set = find_row(sites->replay, query);
@@ -153,23 +160,17 @@ void sites__begin(struct sites *sites, struct site_query *query, struct space *s
 {
 	/* Offsets that agree but for so many bits share a set. */
 	static const u8 shifts[] = {
-		[CODE_BY_OBJECT] = 32, [CODE_BY_FUNCTION] = 8, [CODE_BY_INSTRUCTION] = 3
+		[CODE_BY_OBJECT] = 32, [CODE_BY_FUNCTION] = 5, [CODE_BY_INSTRUCTION] = 2
 	};
 	const struct recent_mapping *mapping = mapping_of(sites, space, sample);
-	const struct code_row_key *key = &query->key;
 	u64 offset = sample->ip - mapping->bias, cell;
 
 	query->file = mapping->file;
 	query->object = mapping->object;
 	query->offset = offset;
 	query->grain = grain = grain_in(mapping, grain);
-	query->kind = kind_of(
-		sites,
-		&(struct kind_key){
-			{ key->data_src, mapping->object, key->context, key->stack, key->flags },
-			sample->event,
-			mapping->object == IN_KERNEL ? sites->replay->kernel.changes : 0,
-			offset >> 32 << 32 | grain });
+	query->kind = kind_of(sites, &query->key, mapping->object, sample->event << 12 | grain << 8,
+			      offset);
 	cell = (offset & UINT32_MAX) >> shifts[grain];
 	query->set = sites->sets[hash__mix((u64)query->kind << 32, cell) % ROW_SETS].rows;
 	query->row = NO_ID;

@@ -1,4 +1,8 @@
-/* Every name here is part of format 1, which must open forever: add, but never rename. */
+/*
+ * Every name here is part of format 1, which must open forever: add, but never rename. A later
+ * column must be optional on reading. One that splits rows, or a new word for an enum, needs a new
+ * format number, since this reader would take such a store for a damaged one.
+ */
 #include "store/schema.h"
 
 #include "store/store.h"
@@ -77,6 +81,10 @@ static const struct field windows[] = {
 	BOOLEAN("per_cpu", window.per_cpu),
 	BOOLEAN("has_cpu", window.has_cpu),
 	BOOLEAN("has_tid", window.has_tid),
+	NUMBER_OR("arguments_hash", window.arguments, 0),
+	NUMBER_OR("clock_start", window.clock_start, 0),
+	TEXT_OR_NULL("boot_id", window.boot_id),
+	TEXT_OR_NULL("machine", window.machine),
 };
 
 static const struct field notes[] = {
@@ -120,6 +128,7 @@ static const struct field locations[] = {
 	FIELD("bytes", blob, FIELD_BLOB, .limit = MAX_INSTRUCTION_BYTES + 1),
 	TEXT_OR_NULL("source_file", source_file),
 	NUMBER_OR("source_line", source_line, 0),
+	TEXT_OR_NULL("linkage_name", location.linkage_name),
 };
 
 static const struct field functions[] = {

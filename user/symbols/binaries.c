@@ -244,25 +244,52 @@ static bool is_wide_vdso(const struct mapping *mapping)
 /* Undoes adopt(). */
 static void reject(struct binary *binary)
 {
-	close(take_fd(&binary->fd));
-	binary->owner->open_count--;
-	binary->opened = binary->is_program = false;
-	binary->frame_index_address = 0;
-	vec_free(&binary->segments);
-	free(binary->build_id);
-	binary->build_id = NULL;
+	binary->owner->open_count -= binary->fd >= 0;
+	binary__unload(binary);
 }
 
+static bool try_place(struct binary *binary, enum search_place place)
+{
+	binary->found_in = place;
+	adopt(binary, search__open(binary->owner->search, binary, place));
+	if (binary->recorded_id && (!build_id__matches(binary->recorded_id, binary->build_id) ||
+				    !binary__has_code(binary)))
+		reject(binary);
+	return binary->opened;
+}
+
+/* Takes the first copy that has all its symbols, or else the first. */
 static void search_for(struct binary *binary)
 {
+	enum search_place first = SEARCH_PLACES;
+
 	close_least_used(binary->owner);
-	for (int place = 0; !binary->opened && place < SEARCH_PLACES; place++) {
-		binary->found_in = place;
-		adopt(binary, search__open(binary->owner->search, binary, place));
-		if (binary->opened && binary->recorded_id &&
-		    !build_id__matches(binary->recorded_id, binary->build_id))
-			reject(binary);
+	for (enum search_place place = 0; place < SEARCH_PLACES; place++) {
+		if (!try_place(binary, place))
+			continue;
+		if (!binary->recorded_id || !binary__is_stripped(binary))
+			return;
+		first = MIN(first, place);
+		reject(binary);
 	}
+	if (first != SEARCH_PLACES)
+		try_place(binary, first);
+}
+
+/* perf reads a path's build id when it ends, so that is only the id of the last file there. */
+static void succeed(struct binary *binary, struct inode_key key)
+{
+	struct inode_entry *last;
+
+	key.inode = UINT64_MAX;
+	last = table__intern(&binary->owner->by_inode, &key);
+	if (last->binary) {
+		binary->successions = last->binary->successions + 1;
+		free(last->binary->recorded_id);
+		last->binary->recorded_id = NULL;
+		reject(last->binary);
+	}
+	last->binary = binary;
 }
 
 static struct binary *recorded_file(struct binaries *binaries, const struct mapping *mapping)
@@ -280,8 +307,11 @@ static struct binary *recorded_file(struct binaries *binaries, const struct mapp
 			binary->generation != mapping->generation)) {
 		binary = add_mapped(binaries, entry, path);
 		binary->is_wide_vdso = is_wide_vdso(mapping);
+		binary->mapped_by = mapping->mapped_by;
 		if (*id && !search__was_replaced(binaries->search, mapping))
 			binary->recorded_id = alloc__string(id);
+		if (*id && mapping->inode)
+			succeed(binary, key);
 	}
 	binary->generation = mapping->generation ?: binary->generation;
 	if (mapping->executable && !binary->tried)
@@ -308,8 +338,10 @@ void binaries__learn_build_id(struct binaries *binaries, const char *path, const
 	vec_for_each(known, &binaries->all) {
 		struct binary *binary = *known;
 
-		if (binary->opened || binary->recorded_id || strcmp(binary->path, path) != 0)
+		if (binary->recorded_id || strcmp(binary->path, path) != 0 ||
+		    build_id__matches(build_id, binary->build_id))
 			continue;
+		reject(binary);
 		binary->recorded_id = alloc__string(build_id);
 		search_for(binary);
 	}

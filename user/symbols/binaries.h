@@ -24,7 +24,7 @@ void binaries__free(struct binaries *binaries);
  */
 struct binary *binaries__for_mapping(struct binaries *binaries, u32 pid,
 				     const struct mapping *mapping);
-/* Looks again for a recording's files of this path, if they were not found. */
+/* Looks again for a recording's files of this path, unless they have that id. */
 void binaries__learn_build_id(struct binaries *binaries, const char *path, const char *build_id);
 
 /* Opens the file at a binary's path on this machine, if it has its device and inode. Else -1. */

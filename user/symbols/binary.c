@@ -130,7 +130,7 @@ void binary__load_headers(struct binary *binary)
 	}
 }
 
-void binary__free(struct binary *binary)
+void binary__unload(struct binary *binary)
 {
 	cleanup_fd(&binary->fd);
 	vec_for_each(entry, &binary->plt)
@@ -144,10 +144,35 @@ void binary__free(struct binary *binary)
 	vec_free(&binary->frames);
 	vec_free(&binary->code_pointers);
 	free(binary->build_id);
+	binary->fd = -1;
+	binary->opened = false;
+	memset(&binary->build_id, 0, sizeof(*binary) - offsetof(struct binary, build_id));
+}
+
+void binary__free(struct binary *binary)
+{
+	binary__unload(binary);
 	free(binary->recorded_id);
 	free(binary->path);
 	free(binary->name);
 	free(binary);
+}
+
+bool binary__has_code(const struct binary *binary)
+{
+	vec_for_each(segment, &binary->segments) {
+		if (segment->executable && segment->file_size == segment->memory_size)
+			return true;
+	}
+	return false;
+}
+
+bool binary__is_stripped(struct binary *binary)
+{
+	AUTO_ELF Elf *elf = binary__elf(binary);
+	GElf_Shdr header;
+
+	return !elf || !elf__section_named(elf, ".symtab", &header);
 }
 
 const struct segment *binary__segment_at(const struct binary *binary, u64 address)

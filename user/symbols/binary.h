@@ -67,6 +67,8 @@ struct binary {
 	/* For a file of a recording. */
 	char *recorded_id; /* the build id that it must have, or NULL */
 	u64 generation;
+	u64 mapped_by;	 /* as in struct mapping */
+	u32 successions; /* how many files had its path and recorded id before */
 	bool is_wide_vdso;
 	u8 found_in; /* enum search_place */
 
@@ -77,6 +79,7 @@ struct binary {
 	u32 opener; /* the pid through which it was opened */
 	u64 last_use;
 
+	/* All from here on is read from the file. */
 	char *build_id;
 	u64 build_id_offset;
 	int bits;	 /* of its instruction set; 0 if that cannot be decoded */
@@ -101,6 +104,11 @@ struct binary {
 void binary__load_headers(struct binary *binary);
 /* Whether the open file still has the build id that it had. False if it has none. */
 bool binary__has_same_build_id(const struct binary *binary);
+/* A file of debug information has the headers of its code, but not the bytes. */
+bool binary__has_code(const struct binary *binary);
+bool binary__is_stripped(struct binary *binary);
+/* Closes it, and forgets all that was read from it. */
+void binary__unload(struct binary *binary);
 void binary__free(struct binary *binary);
 
 /* A handle for loading tables, or NULL. Use it with AUTO_ELF: ending it frees the sections. */

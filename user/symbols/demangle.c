@@ -28,12 +28,12 @@ static void append(const char *piece, size_t length, void *context)
 	output->text[output->length] = '\0';
 }
 
-static bool attempt(demangler *method, const char *name, struct output *output)
+static bool attempt(demangler *method, const char *name, int options, struct output *output)
 {
 	output->length = 0;
 	if (setjmp(output->full))
 		return false;
-	return method(name, DMGL_ANSI, append, output) && output->length;
+	return method(name, options, append, output) && output->length;
 }
 
 char *demangle(const char *name)
@@ -41,8 +41,22 @@ char *demangle(const char *name)
 	struct output output;
 
 	/* Rust's older scheme is also valid C++, so it goes first. */
-	if (attempt(rust_demangle_callback, name, &output) ||
-	    attempt(cplus_demangle_v3_callback, name, &output))
+	if (attempt(rust_demangle_callback, name, DMGL_ANSI, &output) ||
+	    attempt(cplus_demangle_v3_callback, name, DMGL_ANSI, &output))
 		return alloc__string(output.text);
 	return alloc__string(name);
+}
+
+char *demangle__signature(const char *name)
+{
+	/* What follows a dot is a compiler's suffix. */
+	AUTO_FREE char *stem = alloc__string(name);
+	struct output output;
+
+	stem[strcspn(stem, ".")] = '\0';
+	if (attempt(rust_demangle_callback, name, DMGL_ANSI, &output) ||
+	    !attempt(cplus_demangle_v3_callback, stem, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP,
+		     &output))
+		return NULL;
+	return alloc__string(output.text);
 }

@@ -3,3 +3,5 @@
 
 /* A new string: the readable name without parameter types, or a copy if it is not mangled. */
 char *demangle(const char *name);
+/* A new string: a C++ name with its parameter types. NULL for any other. */
+char *demangle__signature(const char *name);

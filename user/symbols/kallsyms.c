@@ -54,7 +54,7 @@ static void add_line(struct kallsyms *kallsyms, char *line, u32 *last_module)
 }
 
 /* How far the recorded kernel was from the listed one. False if that cannot be told. */
-static bool find_slide(const struct kallsyms *kallsyms, u64 *slide)
+static bool find_slide(struct kallsyms *kallsyms, u64 *slide)
 {
 	const struct kernel_layout *layout = kallsyms->layout;
 
@@ -66,6 +66,7 @@ static bool find_slide(const struct kallsyms *kallsyms, u64 *slide)
 			return !*slide || layout->proof != PROOF_NONE;
 		}
 	}
+	kallsyms->lacks_anchor = layout->anchor_address && layout->proof == PROOF_USER;
 	return layout->proof == PROOF_USER;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 
+#define RUNNING_KALLSYMS "/proc/kallsyms"
 #define KALLSYMS_HIDDEN \
 	"/proc/kallsyms hides its addresses (set kernel.kptr_restrict to 0 or 1, and run as root)"
 
@@ -41,6 +42,7 @@ struct kallsyms {
 	const struct kernel_layout *layout; /* optional: symbols move there, or are dropped */
 	VEC(struct kernel_symbol) symbols;
 	VEC(char) names;
+	bool lacks_anchor; /* so it is taken to be of the recorded boot */
 	pthread_t thread;
 	bool loading;
 	bool loaded;

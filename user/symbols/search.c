@@ -78,6 +78,13 @@ static bool has_inode(int fd, const struct stat *status, u64 inode, u64 generati
 	       (!generation || ioctl(fd, FS_IOC_GETVERSION, &now) != 0 || (u32)now == generation);
 }
 
+static bool is_mapped_file(int fd, const struct stat *status, u64 inode, u64 generation,
+			   u64 mapped_by)
+{
+	return has_inode(fd, status, inode, generation) &&
+	       (!mapped_by || clock__nanoseconds(status->st_mtim) <= mapped_by);
+}
+
 bool search__was_replaced(const struct search *search, const struct mapping *mapping)
 {
 	AUTO_CLOSE int fd = !search->other_host && search->written.start && mapping->inode
@@ -88,7 +95,8 @@ bool search__was_replaced(const struct search *search, const struct mapping *map
 	return fd >= 0 && fstat(fd, &status) == 0 &&
 	       clock__nanoseconds(status.st_mtim) > search->written.start &&
 	       clock__nanoseconds(status.st_mtim) < search->written.end &&
-	       !has_inode(fd, &status, mapping->inode, mapping->generation);
+	       !is_mapped_file(fd, &status, mapping->inode, mapping->generation,
+			       mapping->mapped_by);
 }
 
 static int open_same_file(const struct search *search, const struct binary *binary)
@@ -97,7 +105,7 @@ static int open_same_file(const struct search *search, const struct binary *bina
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) != 0 ||
-	    !has_inode(fd, &status, binary->inode, binary->generation) ||
+	    !is_mapped_file(fd, &status, binary->inode, binary->generation, binary->mapped_by) ||
 	    (search->written.end && clock__nanoseconds(status.st_mtim) > search->written.end))
 		return -1;
 	return take_fd(&fd);

@@ -92,9 +92,11 @@ static void write_total(FILE *out, const struct diff_event *event)
 	const char *verdict = change__name(total->change) ?: "within noise";
 
 	if (!event->judges_total)
-		verdict = "not judged, as the work done is unknown (see --ops)";
+		verdict = basis == BASIS_OPERATIONS
+				  ? "not judged"
+				  : "not judged, as the work done is unknown (see --ops)";
 	comment(out, "Total%s%s: %s -> %s (%s%s): %s",
-		view->comms.len || view->dsos.len || view->symbols.len ? " within the filters" : "",
+		view__has_filters(view) ? " within the filters" : "",
 		basis == BASIS_OPERATIONS ? " per operation" : "",
 		diff_row__cost_text(event, total, SIDE_OLD).text,
 		diff_row__cost_text(event, total, SIDE_NEW).text,
@@ -117,7 +119,7 @@ static void write_header(FILE *out, const struct diff_event *event)
 		counts[CHANGE_WORSE], counts[CHANGE_BETTER], counts[CHANGE_SHARE],
 		counts[CHANGE_NONE]);
 	comment(out, "Verdicts are on %s, and need a change of over %.0f%%.%s",
-		basis == BASIS_OPERATIONS ? "cost per operation" : "each row against the rest",
+		basis == BASIS_OPERATIONS ? "cost per operation" : "each row against the others",
 		100 * (event->trial.least_ratio - 1),
 		basis == BASIS_SECONDS ? " Change is per second." : "");
 	fputs("#\n", out);

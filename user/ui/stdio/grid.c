@@ -68,21 +68,6 @@ static void measure(struct grid *grid, size_t max_width)
 	}
 }
 
-/* Whatever splits the line at the separator must find none inside a value. */
-static void write_separated(const struct grid *grid, size_t index, const char *text)
-{
-	const char *separator = grid->style->separator, *found;
-
-	if (index)
-		fputs(separator, grid->out);
-	while ((found = strstr(text, separator))) {
-		fprintf(grid->out, "%.*s%c", (int)(found - text), text,
-			strchr(separator, '.') ? '_' : '.');
-		text = found + strlen(separator);
-	}
-	fputs(text, grid->out);
-}
-
 static void write_cell(const struct grid *grid, size_t index, const char *text, const char *color,
 		       bool ends_line)
 {
@@ -91,7 +76,7 @@ static void write_cell(const struct grid *grid, size_t index, const char *text, 
 	int padding;
 
 	if (grid->style->separator) {
-		write_separated(grid, index, text);
+		text__write_separated(grid->out, grid->style->separator, index == 0, text);
 		return;
 	}
 	fitted = text__shorten(text, grid->widths[index]);

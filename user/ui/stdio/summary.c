@@ -22,18 +22,19 @@ static void write_first_line(FILE *out, const struct hist *hist)
 	AUTO_FREE char *printable = text__printable(info->target ?: "");
 	AUTO_FREE char *target = NULL;
 	AUTO_FREE char *name = text__printable(hist->event->name);
+	u64 duration = event__duration(hist->event, hist->profile);
 	char samples[COMMENT_BYTES], facts[96];
 	struct writer writer = writer__over(facts, sizeof(facts));
 
 	snprintf(samples, sizeof(samples), "# Samples: %s of event '%s'      ",
 		 units__count(hist->all.samples).text, name);
-	if (info->duration)
-		writer__add(&writer, info->duration < NS_PER_SECOND ? ", %.2f s" : ", %.1f s",
-			    (double)info->duration / NS_PER_SECOND);
-	if (hist->event->kind == EVENT_STALL && info->duration)
+	if (duration)
+		writer__add(&writer, duration < NS_PER_SECOND ? ", %.2f s" : ", %.1f s",
+			    (double)duration / NS_PER_SECOND);
+	if (hist->event->kind == EVENT_STALL && duration)
 		writer__add(&writer, ", %.2f CPUs busy",
 			    (double)(hist->all.period + own_losses(hist) * hist->event->period) /
-				    (double)info->duration);
+				    (double)duration);
 	writer__add(&writer, ", %" PRIu64 " lost", event__lost(hist->event));
 	target = text__shorten(printable, REPORT_WIDTH - MIN(REPORT_WIDTH - MIN_TARGET_WIDTH,
 							     strlen(samples) + writer.length));
@@ -309,8 +310,10 @@ void summary__write_notes(FILE *out, const struct profile *profile)
 {
 	if (profile->info.lost_mapping_records)
 		comment(out,
-			"Lost %" PRIu64 " records of mappings: some names may be missing or wrong.",
-			profile->info.lost_mapping_records);
+			"Lost %" PRIu64
+			" record%s of mappings: some names may be missing or wrong.",
+			profile->info.lost_mapping_records,
+			plural(profile->info.lost_mapping_records));
 	vec_for_each(note, &profile->info.notes)
 		comment(out, "%s", *note);
 }

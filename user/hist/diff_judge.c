@@ -1,0 +1,154 @@
+/* Chooses the tests for a pair of events, by what their rows reveal of the work that was done. */
+#include <math.h>
+
+#include "hist/diff_steps.h"
+
+/* Runs of one program stay within these factors of each other; docs/diff.md has the measurement. */
+#define LEAST_TIME_RATIO 1.4
+#define LEAST_COST_RATIO 1.6
+#define LEAST_FAULT_RATIO 1.05
+/* A row with this many samples, and this part of either run, tells how much work was done. */
+#define WITNESS_SAMPLES 30
+#define WITNESS_PART 0.1
+#define WITNESSES_FOR_MEDIAN 3
+
+typedef VEC(double) vec_ratio;
+
+static double least_ratio(const struct diff_event *event, bool of_cost)
+{
+	const struct diff_options *options = &event->diff->options;
+
+	if (options->has_min_effect)
+		return 1 + options->min_effect / 100;
+	if (event__counts_faults(diff_event__side(event, SIDE_NEW)))
+		return LEAST_FAULT_RATIO;
+	return of_cost ? LEAST_COST_RATIO : LEAST_TIME_RATIO;
+}
+
+static double cost_ratio(const struct trial *trial, const struct amount amounts[SIDES])
+{
+	return (amounts[SIDE_NEW].cost / trial->work[SIDE_NEW]) /
+	       (amounts[SIDE_OLD].cost / trial->work[SIDE_OLD]);
+}
+
+static bool is_steady(const struct trial *trial, double ratio)
+{
+	return fmax(ratio, 1 / ratio) <= sqrt(trial->least_ratio);
+}
+
+static int compare_ratios(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* Adds, in rising order, how much the cost of each large row changed. */
+static void find_witnesses(const struct diff_event *event, vec_ratio *ratios)
+{
+	vec_for_each(row, &event->rows) {
+		const struct amount *amounts = row->amounts, *whole = event->trial.whole;
+
+		if (fmin(amounts[SIDE_OLD].samples, amounts[SIDE_NEW].samples) >= WITNESS_SAMPLES &&
+		    amounts[SIDE_OLD].cost > 0 && amounts[SIDE_NEW].cost > 0 &&
+		    fmax(amounts[SIDE_OLD].cost / whole[SIDE_OLD].cost,
+			 amounts[SIDE_NEW].cost / whole[SIDE_NEW].cost) >= WITNESS_PART)
+			vec_push(ratios, cost_ratio(&event->trial, amounts));
+	}
+	vec_sort(ratios, compare_ratios);
+}
+
+/* Returns whether the two runs are shown to have done equal work. */
+static bool judge_without_operations(struct diff_event *event)
+{
+	struct trial shares = event->trial, costs = event->trial;
+	AUTO_VEC vec_ratio ratios = {};
+	bool equal_work = false;
+
+	find_witnesses(event, &ratios);
+	vec_for_each(ratio, &ratios)
+		equal_work |= is_steady(&shares, *ratio);
+	/* A busy server spends what a fix saves on more work, which raises every other row's cost.
+	 */
+	if (!equal_work && ratios.len >= WITNESSES_FOR_MEDIAN &&
+	    is_steady(&shares, cost_ratio(&shares, shares.whole)))
+		shares.work[SIDE_NEW] *=
+			sqrt(ratios.items[(ratios.len - 1) / 2] * ratios.items[ratios.len / 2]);
+	costs.least_ratio = least_ratio(event, true);
+	vec_for_each(row, &event->rows) {
+		enum change by_cost =
+			equal_work ? trial__judge_cost(&costs, row->amounts) : CHANGE_NONE;
+
+		row->change = trial__judge_share(&shares, row->amounts);
+		/* Rows that grow together keep their shares. */
+		row->by_cost = by_cost != CHANGE_NONE && by_cost != row->change;
+		if (row->by_cost)
+			row->change = by_cost;
+	}
+	return equal_work;
+}
+
+static void mark_driver(struct diff_event *event)
+{
+	struct diff_row *driver = event->rows.items;
+
+	vec_for_each(row, &event->rows) {
+		if (trial__growth(&event->trial, row->amounts) >
+		    trial__growth(&event->trial, driver->amounts))
+			driver = row;
+	}
+	if (driver)
+		driver->is_driver = true;
+}
+
+static void judge_total(struct diff *diff, struct diff_event *event, bool equal_work)
+{
+	const struct capture_info *old = &diff->profiles[SIDE_OLD]->info;
+	const struct capture_info *new = &diff->profiles[SIDE_NEW]->info;
+	struct diff_row *total = &event->total;
+	struct trial trial = event->trial;
+	enum change change;
+
+	trial.least_ratio = least_ratio(event, diff->basis != BASIS_OPERATIONS);
+	change = trial__judge_cost(&trial, total->amounts);
+	total->size = trial__growth(&trial, total->amounts);
+	total->by_cost = true;
+	event->judges_total = trial.whole[SIDE_OLD].cost > 0 && trial.whole[SIDE_NEW].cost > 0;
+	event->judges_total &= equal_work || (diff->basis == BASIS_COMMAND && old->arguments &&
+					      old->arguments == new->arguments);
+	if (event->judges_total)
+		total->change = change;
+	if (change != CHANGE_WORSE)
+		return;
+	if (event->judges_total)
+		mark_driver(event);
+	else
+		diff__say(&diff->warnings,
+			  "The total of '%s' grew by %.0f%%. If both runs did the same work, --ops "
+			  "1,1 judges that.",
+			  diff_event__side(event, SIDE_NEW)->name, total->size);
+}
+
+void diff_event__judge(struct diff *diff, struct diff_event *event)
+{
+	struct trial *trial = &event->trial;
+	bool equal_work = true;
+
+	for (enum side side = 0; side < SIDES; side++) {
+		const struct event *own = diff_event__side(event, side);
+
+		trial->varied[side] = !own->period && !own->counts_time;
+	}
+	trial->weighted = diff_event__side(event, SIDE_NEW)->kind == EVENT_MEMORY;
+	trial->least_ratio = least_ratio(event, false);
+	trial->tests = event->rows.len + 1;
+	if (diff->basis != BASIS_OPERATIONS)
+		equal_work = judge_without_operations(event);
+	vec_for_each(row, &event->rows) {
+		if (diff->basis == BASIS_OPERATIONS) {
+			row->change = trial__judge_cost(trial, row->amounts);
+			row->by_cost = true;
+		}
+		row->size =
+			row->by_cost ? trial__growth(trial, row->amounts) : diff_row__delta(row);
+	}
+	judge_total(diff, event, equal_work);
+}
