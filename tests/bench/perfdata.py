@@ -1,6 +1,7 @@
 """Time and peak memory of memtrace report beside perf report, on three million samples.
 
-Both print every row as text, from a file in the page cache, after a check that their counts agree.
+Both print text, from a file in the page cache, after a check that their counts agree. perf always
+prints every row, and so does memtrace unless the line says "top".
 """
 import json
 import os
@@ -15,7 +16,7 @@ from pathlib import Path
 # Takes the place of this folder, so that `perfdata` is the writer and not this script.
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
-from harness import Builder, output_of  # noqa: E402
+from harness import ROOT, Builder, output_of  # noqa: E402
 from perfdata import MEMORY_FIELDS, Event, Recording  # noqa: E402
 
 SAMPLES = 3_000_000
@@ -33,8 +34,22 @@ def record_faults(program, path):
     return path
 
 
-def write_loads(program, path):
-    """As perf mem record would: 16 threads on a CPU each, 4,096 loads and 20,000 cache lines."""
+def record_compiles(path):
+    """Many processes of a large program: over 250,000 distinct instructions."""
+    period = 20_000
+    compile_once = (f"clang -O2 -D_GNU_SOURCE -I{ROOT}/user -I{ROOT}/include -c -o /dev/null "
+                    f"{ROOT}/user/hist/hist.c")
+    output_of("perf", "record", "--quiet", "--no-bpf-event", "--no-buildid-cache", "-m", 4096,
+              "-e", "cpu-clock", "-c", period, "-o", path, "--", "bash", "-c",
+              f"while ((SECONDS < {SAMPLES * period // 10**9 + 4})); do {compile_once}; done")
+    return path
+
+
+def write_loads(program, path, scattered=False):
+    """As perf mem record would: 16 threads on a CPU each, 4,096 loads and 20,000 cache lines.
+
+    If `scattered`, nearly every sample has an address of its own.
+    """
     recording, generator = Recording(Event("loads", MEMORY_FIELDS, type=4)), random.Random(1)
     cpus, per_round, per_block, pid, code, heap = 16, 4000, 100_000, 100, 0x400000, 0x10000000
     recording.build_id(str(program), BUILD_ID)
@@ -65,6 +80,8 @@ def write_loads(program, path):
         words = memoryview(data).cast("Q")
         for i in range(4, len(words), 10):
             words[i] = 2 * 10**9 + (start + words[i]) * 1000
+            if scattered:
+                words[i + 1] = heap + 8 * generator.getrandbits(25)
         recording.records.append(data)
         recording.round()
     return recording.write(path)
@@ -82,32 +99,37 @@ def measure(command):
 def check_counts(ours, theirs, keys):
     """The tools spell most values differently, so a row is known by its function and its count."""
     (event,) = json.loads(output_of(*ours, "--format", "json"))["events"]
-    our_rows = [(row["symbol"] or "", row["samples"]) for row in event["rows"]]
+    our_rows = [(row.get("symbol") or "", row["samples"]) for row in event["rows"]]
     their_rows = []
     for line in output_of(*theirs, "-n", "-t", "|").splitlines():
         if line and not line.startswith("#"):
             cells = dict(zip(["overhead", "samples", *keys], line.split("|")))
-            their_rows.append((cells["symbol"].strip()[4:], int(cells["samples"])))
+            their_rows.append((cells.get("symbol", "").strip()[4:], int(cells["samples"])))
 
     def comparable(rows):
         """perf splits code that has no symbol by address, and memtrace by function."""
-        return sorted(row for row in rows if row[0].startswith("site_"))
+        return sorted(row for row in rows
+                      if "symbol" not in keys or row[0].startswith(("site_", "do_user_addr")))
 
     assert event["samples"] == sum(count for _, count in their_rows) >= SAMPLES * 0.95
     assert comparable(our_rows) == comparable(their_rows) != []
     return len(our_rows)
 
 
-def compare(memtrace, path, keys, *perf_options):
-    ours = [memtrace, "report", "-i", path, "-s", keys, "--limit", "0"]
+def compare(memtrace, path, keys, *perf_options, runs=RUNS, limits=(0,)):
+    ours = [memtrace, "report", "-i", path, "-s", keys]
     theirs = ["perf", "report", "--stdio", "-i", path, "-s", keys, *perf_options]
     rows = check_counts(ours, theirs, keys.split(","))
-    runs = [(*measure(ours), *measure(theirs)) for _ in range(RUNS)]
-    seconds, megabytes, perf_seconds, perf_megabytes = map(statistics.median, zip(*runs))
-    faster, share = perf_seconds / seconds, megabytes / perf_megabytes
-    verdict = "met" if faster >= TIMES_FASTER and share <= SHARE_OF_MEMORY else "MISSED"
-    print(f"{path.stem:7}{keys:24}{rows:6}{seconds:7.2f} s{megabytes:5.0f} MB{perf_seconds:7.2f} s"
-          f"{perf_megabytes:5.0f} MB{faster:8.1f}{share:8.2f}  {verdict}", flush=True)
+    commands = [theirs, *([*ours, "--limit", str(limit)] for limit in limits)]
+    rounds = [[measure(command) for command in commands] for _ in range(runs)]
+    (perf_seconds, perf_megabytes), *our_figures = (
+        map(statistics.median, zip(*figures)) for figures in zip(*rounds))
+    for limit, (seconds, megabytes) in zip(limits, our_figures):
+        faster, share = perf_seconds / seconds, megabytes / perf_megabytes
+        verdict = "met" if faster >= TIMES_FASTER and share <= SHARE_OF_MEMORY else "MISSED"
+        print(f"{path.stem:10}{keys:22}{f'top {limit}' if limit else rows:>8}{seconds:7.2f} s"
+              f"{megabytes:5.0f} MB{perf_seconds:7.2f} s{perf_megabytes:5.0f} MB{faster:8.1f}"
+              f"{share:8.2f}  {verdict}", flush=True)
 
 
 def main(memtrace):
@@ -117,15 +139,20 @@ def main(memtrace):
         program = Builder(scratch)("many_sites.c", f"-Wl,--build-id=0x{BUILD_ID}")
         print(f"Median of {RUNS} runs on {SAMPLES:,} samples; targets: {TIMES_FASTER} times "
               f"faster, in {SHARE_OF_MEMORY} of the memory")
-        print(f"{'file':7}{'keys':24}{'rows':>6}{'memtrace':>17}{'perf':>17}{'faster':>8}"
+        print(f"{'file':10}{'keys':22}{'rows':>8}{'memtrace':>17}{'perf':>17}{'faster':>8}"
               f"{'memory':>8}")
         faults = record_faults(program, scratch / "faults.data")
         compare(memtrace, faults, "symbol")
         compare(memtrace, faults, "comm,dso,symbol")
+        compiles = record_compiles(scratch / "compiles.data")
+        compare(memtrace, compiles, "symbol")
+        compare(memtrace, compiles, "comm,dso")
         loads = write_loads(program, scratch / "loads.data")
         compare(memtrace, loads, "cpu,symbol")
         compare(memtrace, loads, "mem,snoop,tlb,symbol", "--mem-mode")
         compare(memtrace, loads, "symbol,symbol_daddr", "--mem-mode")
+        scattered = write_loads(program, scratch / "scattered.data", scattered=True)
+        compare(memtrace, scattered, "symbol,symbol_daddr", "--mem-mode", runs=1, limits=(20, 0))
 
 
 if __name__ == "__main__":

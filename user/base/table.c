@@ -59,6 +59,8 @@ static void grow(struct table *table)
 		const void *key = table__at(table, id);
 		u32 hash = hash_of(table, key);
 
+		if (id % TABLE_BATCH == 0 && table->len > UINT16_MAX)
+			table__prefetch(table, key, table->len - id);
 		*slot_for(table, key, hash) = (hash & ~slot_mask(table)) | (id + 1);
 	}
 }

@@ -65,10 +65,23 @@ static size_t next_character(const char *text, int *width)
 	return *width < 0 ? 1 : length;
 }
 
+/* The length of the printable ASCII at the start, which is all of most names. */
+static size_t plain_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
+
 char *text__printable(const char *text)
 {
-	char *result = alloc__zeroed(strlen(text) * 4 + 1, 1), *out = result;
+	char *result, *out;
 
+	if (!text[plain_length(text)])
+		return alloc__string(text);
+	result = out = alloc__zeroed(strlen(text) * 4 + 1, 1);
 	while (*text) {
 		int width;
 		size_t length = next_character(text, &width);
@@ -84,9 +97,9 @@ char *text__printable(const char *text)
 
 size_t text__width(const char *text)
 {
-	size_t total = 0;
+	size_t total = plain_length(text);
 
-	while (*text) {
+	for (text += total; *text;) {
 		int width;
 
 		text += next_character(text, &width);

@@ -7,7 +7,7 @@ struct hist {
 	const struct profile *profile;
 	const struct event *event;
 	struct layout layout;
-	VEC(struct entry) entries; /* those within the limits first */
+	VEC(struct entry) entries; /* those within the limits first, and only they in order */
 	size_t shown;
 	struct code_row *other_rows; /* for a grouper: what row__is_other() holds for */
 

@@ -24,8 +24,9 @@ static char *cell_text(const struct grid *grid, size_t row, size_t index, const 
 	struct cell cell;
 
 	*color = grid->source->cell(grid->source->context, row, index, &cell);
-	snprintf(text, sizeof(text), "%s%s%s", cell.prefix,
-		 cell.kind == CELL_UNKNOWN ? NOT_AVAILABLE : cell.text, cell.suffix);
+	stpcpy(stpcpy(stpcpy(text, cell.prefix),
+		      cell.kind == CELL_UNKNOWN ? NOT_AVAILABLE : cell.text),
+	       cell.suffix);
 	return text__printable(text);
 }
 
