@@ -110,6 +110,14 @@ def test_stores_merge(memtrace, record, tmp_path):
     assert [row["samples"] for row in rows(event, symbol_iaddr="touch+0x0")] == [350]
 
 
+def test_a_merged_event_has_only_its_own_time(memtrace, record, tmp_path):
+    record(tmp_path / "faults", 100)
+    memtrace.run("record", "-e", "stall", "-o", tmp_path / "stall", "--", "sleep", "0.2")
+    alone, merged = (memtrace.run("report", *inputs, cwd=tmp_path).stdout.splitlines()[0]
+                     for inputs in (["faults"], ["faults", "stall"]))
+    assert alone.split(", ")[-2:] == merged.split(", ")[-2:]
+
+
 def test_the_earlier_recording_is_kept(memtrace, record, tmp_path):
     for pages in (10, 20, 30):
         record("file:a?b#%41", pages, cwd=tmp_path)
