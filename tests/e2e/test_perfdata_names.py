@@ -60,6 +60,7 @@ def test_a_piped_recording_knows_when_its_files_were_mapped(memtrace, builds, tm
     os.utime(path, (time.time() + written,) * 2)
     status, now = os.stat(path), time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
     recording = Recording(Event())
+    recording.features["hostname"] = os.uname().nodename
     recording.mmap(PID, CODE, 0x10000, str(path), inode=status.st_ino, time=now,
                    device=(os.major(status.st_dev), os.minor(status.st_dev)))
     recording.sample(pid=PID, ip=builds.ip, time=now + 1)
