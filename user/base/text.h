@@ -8,6 +8,12 @@ static inline bool text__starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Either may be NULL. */
+static inline bool text__same(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 /* Appends to a caller's buffer. It never overruns, and always leaves a terminated string. */
 struct writer {
 	char *buffer;

@@ -5,8 +5,6 @@
 #include "export/json_value.h"
 #include "profile/data_src.h"
 
-#define BRANCH_BYTES 24
-
 static void format_event(const struct script_line *line, struct cell *cell)
 {
 	cell__set_text(cell, line->entry.first.event->name);

@@ -5,7 +5,6 @@
 #include "perfdata/attr.h"
 
 #define LAST_REGISTER_ABI 2
-#define BRANCH_BYTES 24
 #define VARIABLE_FIELDS \
 	(HAS_READ | HAS_CALLCHAIN | HAS_RAW | HAS_BRANCH_STACK | HAS_REGS_USER | HAS_STACK_USER)
 #define LATE_FIELDS                                                                          \

@@ -3,6 +3,8 @@
 
 #include "base/cursor.h"
 
+#define BRANCH_BYTES 24
+
 enum cpu_mode {
 	MODE_USER,
 	MODE_KERNEL,

@@ -223,6 +223,7 @@ struct capture_info {
 	bool per_cpu; /* the events ran on CPUs, so skipped samples may be anybody's */
 	bool has_cpu;
 	bool has_tid;
+	bool several_hosts;	 /* why `host` is NULL */
 	VEC(const char *) notes; /* sentences on what this run had to do without */
 };
 

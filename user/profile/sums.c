@@ -1,0 +1,169 @@
+#include "profile/sums.h"
+
+#include "base/text.h"
+#include "profile/event.h"
+
+#define MAX_TARGET_LENGTH 48
+#define SEVERAL_TARGETS "several targets"
+
+/* Whether "a + b + c" has this item. */
+static bool lists_target(const char *list, const char *item)
+{
+	size_t length = strlen(item);
+
+	for (const char *at = list; at; at = strstr(at, " + ") ? strstr(at, " + ") + 3 : NULL) {
+		if (strncmp(at, item, length) == 0 &&
+		    (!at[length] || strncmp(at + length, " + ", 3) == 0))
+			return true;
+	}
+	return false;
+}
+
+static const char *joint_target(struct profile *into, const char *added)
+{
+	const char *known = into->info.target;
+	char text[MAX_TARGET_LENGTH + 1];
+
+	if (text__same(known, added) || (known && added && lists_target(known, added)))
+		return known;
+	if (!known || !added || text__same(known, SEVERAL_TARGETS) ||
+	    snprintf(text, sizeof(text), "%s + %s", known, added) > MAX_TARGET_LENGTH)
+		return profile__string(into, SEVERAL_TARGETS);
+	return profile__string(into, text);
+}
+
+void profile__merge_info(struct profile *into, const struct capture_info *from, bool is_first)
+{
+	struct capture_info *info = &into->info;
+
+	if (is_first) {
+		typeof(info->notes) notes = info->notes;
+
+		*info = *from;
+		info->target = profile__string(into, from->target);
+		info->host = profile__string(into, from->host);
+		info->boot_id = profile__string(into, from->boot_id);
+		info->machine = profile__string(into, from->machine);
+		info->notes = notes;
+		return;
+	}
+	info->target = joint_target(into, from->target);
+	info->several_hosts |= from->several_hosts;
+	if (!text__same(info->host, from->host)) {
+		info->host = NULL;
+		info->several_hosts = true;
+		profile__note(into, "The recordings may be of several hosts: one pid, tid or CPU "
+				    "can mean several.");
+	}
+	if (!info->start_time || (from->start_time && from->start_time < info->start_time)) {
+		info->start_time = from->start_time;
+		info->clock_start = from->clock_start;
+	}
+	if (!text__same(info->boot_id, from->boot_id)) {
+		info->boot_id = NULL;
+		info->clock_start = 0;
+	}
+	if (!text__same(info->machine, from->machine))
+		info->machine = NULL;
+	info->duration += from->duration;
+	info->arguments = 0;
+	if (info->coverage != from->coverage)
+		info->coverage = COVERAGE_UNKNOWN;
+	for (size_t level = 0; level < ARRAY_SIZE(info->cache_bytes); level++) {
+		if (info->cache_bytes[level] != from->cache_bytes[level])
+			info->cache_bytes[level] = 0;
+	}
+	info->lost_mapping_records += from->lost_mapping_records;
+	info->per_cpu |= from->per_cpu;
+	info->has_cpu &= from->has_cpu;
+	info->has_tid &= from->has_tid;
+}
+
+static struct event *copy_settings(struct profile *into, const struct event *from)
+{
+	struct event *event = event__new(into, from->name, from->kind);
+
+	event->period = from->period;
+	event->counts_time = from->counts_time;
+	event->has_weights = from->has_weights;
+	event->has_expected = from->has_expected;
+	event->data_row_limit = from->data_row_limit;
+	event->reservoir.capacity = from->reservoir.capacity;
+	event->hardware.facility = profile__string(into, from->hardware.facility);
+	event->hardware.perf_events = profile__string(into, from->hardware.perf_events);
+	event->hardware.ldlat = from->hardware.ldlat;
+	event->hardware.running_share = from->hardware.running_share;
+	return event;
+}
+
+/* `part` is how much of the joint time is `from`'s. */
+static void add_sampling(struct sampling *sum, const struct sampling *from, double part)
+{
+	if (!text__same(sum->facility, from->facility))
+		sum->facility = NULL;
+	if (!text__same(sum->perf_events, from->perf_events))
+		sum->perf_events = NULL;
+	sum->ldlat = MIN(sum->ldlat, from->ldlat);
+	sum->throttles += from->throttles;
+	sum->running_share += (from->running_share - sum->running_share) * part;
+}
+
+static void add_ledger(struct event *sum, const struct event *from)
+{
+	if (sum->period != from->period)
+		sum->period = 0;
+	sum->imported |= from->imported;
+	sum->counts_time &= from->counts_time;
+	sum->has_weights |= from->has_weights;
+	sum->coarsened |= from->coarsened;
+	sum->data_row_limit = MAX(sum->data_row_limit, from->data_row_limit);
+	sum->reservoir.capacity = MAX(sum->reservoir.capacity, from->reservoir.capacity);
+	reservoir__lower_limit(&sum->reservoir, from->reservoir.limit);
+	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		sum->verdicts[verdict] += from->verdicts[verdict];
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		sum->lost[loss] += from->lost[loss];
+	sum->lost_addresses += from->lost_addresses;
+	sum->has_expected &= from->has_expected;
+	sum->expected = sum->has_expected ? sum->expected + from->expected : 0;
+}
+
+struct event *event_sums__add(event_sums *sums, struct profile *into, const struct event *from,
+			      u32 source, u64 duration)
+{
+	struct event_sum *sum = NULL;
+
+	vec_for_each(known, sums) {
+		if (!sum && known->source != source && known->event->kind == from->kind &&
+		    text__same(known->event->name, from->name))
+			sum = known;
+	}
+	if (!sum) {
+		vec_push(sums, (struct event_sum){ .event = copy_settings(into, from) });
+		sum = &sums->items[sums->len - 1];
+	}
+	add_sampling(&sum->event->hardware, &from->hardware,
+		     duration && sum->event->duration
+			     ? (double)duration / ((double)sum->event->duration + (double)duration)
+			     : 0.5);
+	add_ledger(sum->event, from);
+	sum->source = source;
+	sum->event->duration += duration;
+	return sum->event;
+}
+
+u32 event__merge_code(struct event *into, const struct code_row *row)
+{
+	u32 id = event__add_code(into, &row->key, &row->totals);
+	struct code_row *sum = event__code_row(into, id);
+
+	sum->grain = MAX(sum->grain, row->grain);
+	return id;
+}
+
+void event__merge_data(struct event *into, const struct data_row *row)
+{
+	struct data_row *sum = table__intern(&into->data_rows, &row->key);
+
+	totals__add(&sum->totals, &row->totals);
+}
