@@ -20,7 +20,7 @@ from harness import ROOT, Builder, output_of  # noqa: E402
 from perfdata import MEMORY_FIELDS, Event, Recording  # noqa: E402
 
 SAMPLES = 3_000_000
-RUNS = 3
+RUNS = 5
 TIMES_FASTER, SHARE_OF_MEMORY = 5, 0.5
 BUILD_ID = "5a" * 20
 # L1, LFB, L2, L3, local RAM and a remote HITM, with their usual latencies.
@@ -36,12 +36,13 @@ def record_faults(program, path):
 
 def record_compiles(path):
     """Many processes of a large program: over 250,000 distinct instructions."""
-    period = 20_000
     compile_once = (f"clang -O2 -D_GNU_SOURCE -I{ROOT}/user -I{ROOT}/include -c -o /dev/null "
                     f"{ROOT}/user/hist/hist.c")
-    output_of("perf", "record", "--quiet", "--no-bpf-event", "--no-buildid-cache", "-m", 4096,
-              "-e", "cpu-clock", "-c", period, "-o", path, "--", "bash", "-c",
-              f"while ((SECONDS < {SAMPLES * period // 10**9 + 4})); do {compile_once}; done")
+    # A sample takes 32 bytes.
+    until_full = f"until (($(stat -c %s {path}) > {SAMPLES * 32})); do {compile_once}; done"
+    output_of("perf", "record", "--quiet", "--no-bpf-event", "--no-buildid-cache", "-m", 512,
+              "-e", "cpu-clock", "-c", 40_000, "-o", path, "--", "bash", "-c",
+              f"{until_full} & {until_full}; wait")
     return path
 
 

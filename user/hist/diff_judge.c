@@ -66,8 +66,7 @@ static bool judge_without_operations(struct diff_event *event)
 	find_witnesses(event, &ratios);
 	vec_for_each(ratio, &ratios)
 		equal_work |= is_steady(&shares, *ratio);
-	/* A busy server spends what a fix saves on more work, which raises every other row's cost.
-	 */
+	/* A busy server spends what a fix saves on more work, so every other row costs more. */
 	if (!equal_work && ratios.len >= WITNESSES_FOR_MEDIAN &&
 	    is_steady(&shares, cost_ratio(&shares, shares.whole)))
 		shares.work[SIDE_NEW] *=

@@ -36,29 +36,52 @@ static void visit_relocations(struct binary *binary, Elf *elf, relocation_visito
 	}
 }
 
+static void cover_section(struct range *bounds, const GElf_Shdr *header)
+{
+	bounds->start = MIN(bounds->start, header->sh_addr);
+	bounds->end = MAX(bounds->end, header->sh_addr + header->sh_size);
+}
+
+struct pointer_loader {
+	struct binary *binary;
+	struct range code;
+};
+
 static void add_code_pointer(void *context, const struct relocation *relocation)
 {
-	struct binary *binary = context;
-	const struct segment *segment = binary__segment_at(binary, relocation->rela.r_addend);
+	struct pointer_loader *loader = context;
+	u64 target = relocation->rela.r_addend;
 
 	/* Nearly all are pointers to functions, which are known to be targets anyway. */
-	if (!GELF_R_SYM(relocation->rela.r_info) && segment && segment->executable &&
-	    !frames__is_start(binary, relocation->rela.r_addend))
-		vec_push(&binary->code_pointers, relocation->rela.r_addend);
+	if (!GELF_R_SYM(relocation->rela.r_info) && range__has(loader->code, target) &&
+	    !frames__is_start(loader->binary, target))
+		vec_push(&loader->binary->code_pointers, target);
+}
+
+static void load_code_pointers(struct binary *binary)
+{
+	AUTO_ELF Elf *elf = binary__elf(binary);
+	struct pointer_loader loader = { binary, { UINT64_MAX, 0 } };
+	GElf_Shdr header;
+
+	if (!elf)
+		return;
+	/* An executable segment can also hold the constants, to which far more pointers lead. */
+	for (Elf_Scn *section = NULL; (section = elf__next_section(elf, section, &header));) {
+		if (header.sh_flags & SHF_EXECINSTR)
+			cover_section(&loader.code, &header);
+	}
+	visit_relocations(binary, elf, add_code_pointer, &loader);
+	vec_sort(&binary->code_pointers, compare_u64);
 }
 
 void relocations__pointers_into(struct binary *binary, u64 start, u64 end, vec_u64 *addresses)
 {
 	const vec_u64 *pointers = &binary->code_pointers;
 
-	if (!binary->has_code_pointers) {
-		AUTO_ELF Elf *elf = binary__elf(binary);
-
-		if (elf)
-			visit_relocations(binary, elf, add_code_pointer, binary);
-		vec_sort(&binary->code_pointers, compare_u64);
-		binary->has_code_pointers = true;
-	}
+	if (!binary->has_code_pointers)
+		load_code_pointers(binary);
+	binary->has_code_pointers = true;
 	for (size_t i = vec_partition(pointers, *it < start);
 	     i < pointers->len && pointers->items[i] < end; i++)
 		vec_push(addresses, pointers->items[i]);
@@ -157,10 +180,8 @@ static struct range plt_bounds(struct binary *binary)
 	GElf_Shdr header;
 
 	array_for_each(name, plt_sections) {
-		if (!elf || !elf__section_named(elf, *name, &header))
-			continue;
-		bounds.start = MIN(bounds.start, header.sh_addr);
-		bounds.end = MAX(bounds.end, header.sh_addr + header.sh_size);
+		if (elf && elf__section_named(elf, *name, &header))
+			cover_section(&bounds, &header);
 	}
 	return bounds;
 }
@@ -169,8 +190,7 @@ const struct plt_entry *relocations__plt_entry(struct binary *binary, u64 addres
 {
 	size_t next;
 
-	/* Naming the entries takes a pass over all relocations, so first see whether it is needed.
-	 */
+	/* Naming the entries takes a pass over all relocations, so first see if it is needed. */
 	if (!binary->has_plt_bounds)
 		binary->plt_bounds = plt_bounds(binary);
 	binary->has_plt_bounds = true;

@@ -247,9 +247,10 @@ static void write_losses(FILE *out, const struct hist *hist)
 			"Lost %" PRIu64 " sample%s: the code table was full (raise --table-size).",
 			lost[LOSS_TABLE_FULL], plural(lost[LOSS_TABLE_FULL]));
 	if (lost[LOSS_RING_FULL])
-		comment(out, "Lost %" PRIu64 " %s%s: the ring was full (%s).", lost[LOSS_RING_FULL],
+		comment(out, "Lost %" PRIu64 " %s%s: %s.", lost[LOSS_RING_FULL],
 			event->imported ? "record" : "sample", plural(lost[LOSS_RING_FULL]),
-			event->imported ? "raise perf's -m, or lower the rate" : "lower the rate");
+			event->imported ? "perf did not get them (raise its -m, or lower the rate)"
+					: "the ring was full (lower the rate)");
 	if (lost[LOSS_DROPPED])
 		comment(out, "Lost %" PRIu64 " sample%s: dropped by the PMU's driver.",
 			lost[LOSS_DROPPED], plural(lost[LOSS_DROPPED]));
