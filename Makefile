@@ -3,7 +3,7 @@
 # make test     unit, end-to-end and VM tests   (installs missing packages)
 # make test-vm  end-to-end tests inside QEMU    (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
-# make bench    time and memory                 (installs missing packages)
+# make bench    time, memory, errors             (installs missing packages)
 # make install  into $(DESTDIR)$(PREFIX)
 #
 # SANITIZE=1 builds with ASan and UBSan, into build/sanitize. WERROR=1 makes warnings errors.
@@ -113,6 +113,7 @@ bench:
 	@$(MAKE) --no-print-directory -s $(JOBS) all
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/startup.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/perfdata.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/diff_rates.py $(BUILD)/memtrace
 
 lint:
 	@scripts/packages.sh install build test lint
