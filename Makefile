@@ -3,7 +3,7 @@
 # make test     unit, end-to-end and VM tests   (installs missing packages)
 # make test-vm  end-to-end tests inside QEMU    (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
-# make bench    time, memory, errors             (installs missing packages)
+# make bench    the benchmarks                  (installs missing packages)
 # make install  into $(DESTDIR)$(PREFIX)
 #
 # SANITIZE=1 builds with ASan and UBSan, into build/sanitize. WERROR=1 makes warnings errors.
