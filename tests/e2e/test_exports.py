@@ -375,6 +375,7 @@ def test_a_full_disk_is_an_error(memtrace, memory, form):
 @pytest.mark.parametrize("name", [
     "mem/amd-zen4-ibs-c2c.data", "mem/intel-skylake-load-latency.data", "format/callchain-3.8.data",
     "format/group-desc-4.14.data"])
+@pytest.mark.real_cpu("a guest is not given the corpus")
 def test_real_recordings_equal_json(memtrace, pprof, name):
     path = Path(os.getenv("MEMTRACE_CORPUS", ""), name)
     if not os.getenv("MEMTRACE_CORPUS") or not path.is_file():

@@ -21,7 +21,7 @@ KERNELS = ("6.1", "6.12")
 KERNEL_ARGUMENTS = ("clearcpuid=erms,fsrm,smap,pku init_on_alloc=0 hardened_usercopy=off "
                     "randomize_kstack_offset=off norandmaps nowatchdog")
 # What a guest may ask this machine to run; see harness.tool_output.
-TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump")
+TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump", "objcopy")
 LONGEST_GUEST = 4 * 3600
 
 
