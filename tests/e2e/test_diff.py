@@ -108,10 +108,39 @@ def test_overloads_stay_apart_and_stripped_builds_do_not(memtrace, build, tmp_pa
     event = event_of(memtrace, *pair((program, 3000, 500), (program, 3000, 1500)))
     assert verdicts(event)[:2] == [("find(long, int)", 500, 1500, "worse"),
                                    ("find(char*)", 3000, 3000, "share only")]
+    assert event_of(memtrace, tmp_path / "old", tmp_path / "new", "--symbols",
+                    "find(long, int)")["rows"][0]["samples"] == 1500
     files = pair((build("diff_faults.c", "-s", name="p"), 3000, 500),
                  (build("diff_faults.c", "-s", "-DREBUILT", name="p"), 3000, 500))
     (row,) = event_of(memtrace, *files, "--dsos", "p", "--fail-above", 0)["rows"]
     assert row["symbol"] == "p (no symbol)" and row["samples"] >= 3500 and not row["significant"]
+
+
+@pytest.mark.parametrize("flags", [["-s"], ["-s", "-DREBUILT"]])
+def test_a_file_with_names_in_only_one_run_is_one_row(memtrace, build, runs, tmp_path, flags):
+    memtrace.run("record", "-e", "faults", "-c", 1, "-o", tmp_path / "stripped", "--",
+                 build("diff_faults.c", *flags, name="old"), 3000, 1000, 0)
+    for key in "symbol", "symbol_iaddr":
+        both = (runs["old"], tmp_path / "stripped", "-s", key, "--dsos", "old", "--fail-above", 0)
+        (row,) = event_of(memtrace, *both)["rows"]
+        assert row[key] == "old (whole file)" and row["samples"] >= 4000 and not row["significant"]
+    assert "symbols that the other lacks, as for old" in memtrace.run("diff", *both).stderr
+
+
+@pytest.mark.parametrize("dashes", [[], ["--"]])
+def test_a_command_that_perf_ran_is_one_operation(memtrace, build, runs, tmp_path, dashes):
+    def record(name, *command):
+        harness.output_of("perf", "record", "--quiet", "--no-bpf-event", "--no-buildid-cache",
+                          "-e", "page-faults:u", "-c", 1, "-o", tmp_path / name, *dashes, *command)
+        return tmp_path / name
+
+    program = build("diff_faults.c", name="old")
+    old, more = record("old", program, 3000), record("more", program, 6000)
+    slowed = record("slowed", build("diff_faults.c", "-DTIMES=2", name="old"), 3000)
+    for before in old, runs["hot"]:
+        assert verdicts(event_of(memtrace, before, slowed, "--fail-above", 50, status=3))[0] == (
+            "parse", 3000, 6000, "worse")
+    memtrace.run("diff", old, more, "--fail-above", 50)
 
 
 def test_cost_per_operation(memtrace, runs):

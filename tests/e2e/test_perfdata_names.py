@@ -51,6 +51,7 @@ def test_only_the_last_file_at_a_path_has_its_build_id(memtrace, builds, tmp_pat
         for _ in range(count):
             recording.sample(pid=pid, ip=builds.ip)
     assert names(memtrace, recording, tmp_path) == {None: 3, "new_touch_data": 5}
+    assert "renamed: it was replaced" in memtrace.run("report", tmp_path / "perf.data").stdout
 
 
 @pytest.mark.parametrize("written, name", [(-60, "own_touch_data"), (3600, None)])

@@ -230,10 +230,10 @@ TEST(a_whole_command_is_one_operation)
 	tolerant = compare(old, new,
 			   (struct diff_options){ .has_min_effect = true, .min_effect = 100 });
 	assert_int_equal(unknown.regressions.len + tolerant.regressions.len, 0);
-	assert_rows(&whole, "first 1000>2000; second 10>10");
-	assert_int_equal(whole.regressions.len, 1);
+	assert_rows(&whole, "first 1000>2000 worse; second 10>10");
+	assert_int_equal(whole.regressions.len, 2);
 	assert_string_equal(
-		whole.regressions.items[0],
+		whole.regressions.items[1],
 		"regression in 'stall': the total went from 1.01s to 2.01s (+99%); first "
 		"grew the most, from 1.00s to 2.00s (+100%); if the runs did different "
 		"work, give --ops");
@@ -278,6 +278,24 @@ TEST(a_fix_in_a_busy_server_is_no_regression_of_the_rest)
 			    "share only");
 	assert_int_equal(fixed.regressions.len, 0);
 	assert_int_equal(reverted.regressions.len, 1);
+}
+
+TEST(in_a_fixed_time_the_largest_row_proves_nothing_of_the_work)
+{
+	RUN slow = add(two_functions(9240, 380), "third", 380);
+	RUN fast = add(two_functions(8000, 1000), "third", 1000);
+	RUN slow_pair = two_functions(9440, 560);
+	RUN fast_pair = two_functions(8500, 1500);
+	COMPARISON fixed = compare(slow, fast, (struct diff_options){});
+	COMPARISON tie = compare(fast_pair, slow_pair, (struct diff_options){});
+
+	assert_rows(
+		&fixed,
+		"first 9240>8000 better; second 380>1000 share only; third 380>1000 share only");
+	assert_int_equal(fixed.regressions.len + fixed.diff->warnings.len, 0);
+	assert_rows(&tie, "first 8500>9440 worse; second 1500>560 better");
+	assert_false(tie.diff->events.items->judges_total);
+	assert_non_null(strstr(tie.diff->warnings.items[0], "--ops tells which"));
 }
 
 TEST(a_shorter_window_hides_no_regression_and_a_longer_one_makes_none)

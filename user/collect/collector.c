@@ -116,16 +116,6 @@ static void describe_hardware(struct profile *profile, const struct plan *plan,
 	sampling->ldlat = chosen->id == SOURCE_LOADS ? plan->ldlat : 0;
 }
 
-/* Arguments can hold secrets, and a diff only asks whether they were the same. */
-static u64 hash_arguments(char *const *arguments)
-{
-	u64 hash = 0;
-
-	for (; *arguments; arguments++)
-		hash = hash__mix(hash + 1, hash__bytes(*arguments, strlen(*arguments)));
-	return hash >> 32 | 1;
-}
-
 static void describe_host(struct profile *profile)
 {
 	struct utsname system;
@@ -150,7 +140,8 @@ static void describe_run(const struct collector *collector, const struct capture
 	profile->info.has_cpu = options->by_cpu;
 	profile->info.has_tid = options->by_tid;
 	describe_host(profile);
-	profile->info.arguments = options->command ? hash_arguments(options->command + 1) : 0;
+	profile->info.arguments =
+		options->command ? arguments__hash(options->command + 1, SIZE_MAX) : 0;
 	profile->info.start_time = clock__wall();
 	profile->info.clock_start = clock__now() + collector->programs.clock_offset;
 	vec_for_each(chosen, &collector->plan.chosen) {

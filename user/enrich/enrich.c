@@ -139,14 +139,28 @@ static void enrich_kernel_code(struct enricher *enricher, struct location *locat
 	location->has_function = true;
 }
 
+static enum symbol_level level_of(const struct binary *binary)
+{
+	if (!binary)
+		return SYMBOLS_UNKNOWN;
+	if (!binary->opened)
+		return SYMBOLS_NONE;
+	return binary->has_symtab ? SYMBOLS_ALL : SYMBOLS_EXPORTED;
+}
+
 static void enrich_location(struct enricher *enricher, struct location *location)
 {
+	struct object *object = profile__object(enricher->profile, location->key.object);
 	char text[256];
 
-	if (profile__object(enricher->profile, location->key.object)->key.kind == OBJECT_KERNEL)
+	if (object->key.kind == OBJECT_KERNEL) {
 		enrich_kernel_code(enricher, location);
-	else
+		object->symbols =
+			kallsyms__available(enricher->kallsyms) ? SYMBOLS_ALL : SYMBOLS_NONE;
+	} else {
 		enrich_file_code(enricher, location);
+		object->symbols = level_of(binary_of(enricher, location->key.object));
+	}
 	if (!location->byte_count)
 		return;
 	location->byte_count =

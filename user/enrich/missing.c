@@ -38,7 +38,7 @@ void missing__note(const struct enricher *enricher)
 {
 	struct profile *profile = enricher->profile;
 	AUTO_FREE bool *has_code = alloc__zeroed(profile->objects.len, sizeof(*has_code));
-	AUTO_VEC vec_name other_build = {}, no_build_id = {};
+	AUTO_VEC vec_name other_build = {}, replaced = {}, no_build_id = {};
 	const char *unreadable = NULL;
 	bool has_kernel = false;
 
@@ -58,6 +58,8 @@ void missing__note(const struct enricher *enricher)
 			unreadable = binary->inode ? binary->path : unreadable;
 		else if (binary->recorded_id)
 			add_name(&other_build, object->key.name);
+		else if (binary->replaced)
+			add_name(&replaced, object->key.name);
 		else if (binary->path[0] == '/')
 			add_name(&no_build_id, object->key.name);
 	}
@@ -76,6 +78,9 @@ void missing__note(const struct enricher *enricher)
 			unreadable);
 	note_files(profile, &other_build,
 		   "no file with the recorded build id is in place, in ~/.debug or under --symfs");
+	note_files(profile, &replaced,
+		   "it was replaced during the recording, and perf keeps only the last build id "
+		   "(record with --buildid-mmap)");
 	note_files(profile, &no_build_id,
 		   "no sure build id is on record, and the very file is not here (--symfs DIR "
 		   "vouches for the files under DIR)");

@@ -226,7 +226,7 @@ static bool report_unpaired(struct diff *diff, struct error *error)
 	return diff->events.len ||
 	       fail(error,
 		    "the runs have no event in common: the old has %s and the new has %s (record "
-		    "both with the same -e)",
+		    "both with one tool, and the same -e)",
 		    names[SIDE_OLD], names[SIDE_NEW]);
 }
 
@@ -270,6 +270,11 @@ struct diff *diff__new(const struct profile *old, const struct profile *new,
 	if (diff->rename.old)
 		diff__say(&diff->notes, "The old program '%s' is matched with the new '%s'.",
 			  diff->rename.old, diff->rename.new);
+	if (diff->rename.uneven_example)
+		diff__say(&diff->warnings,
+			  "One run has symbols that the other lacks, as for %.64s: such a file is "
+			  "compared as a whole.",
+			  diff->rename.uneven_example);
 	pair_events(diff, true);
 	pair_events(diff, false);
 	if (!report_unpaired(diff, error)) {

@@ -36,7 +36,8 @@ struct diff_event {
 	size_t shown;
 	struct diff_row total; /* of all that the filters keep; it has no keys */
 	bool judges_total;
-	const char *unit; /* of costs */
+	double least_total_ratio; /* as in struct trial */
+	const char *unit;	  /* of costs */
 };
 
 struct diff {

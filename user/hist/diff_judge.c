@@ -56,21 +56,37 @@ static void find_witnesses(const struct diff_event *event, vec_ratio *ratios)
 	vec_sort(ratios, compare_ratios);
 }
 
+static bool is_same_command(const struct diff *diff)
+{
+	u64 old = diff->profiles[SIDE_OLD]->info.arguments;
+
+	return diff->basis == BASIS_COMMAND && old &&
+	       old == diff->profiles[SIDE_NEW]->info.arguments;
+}
+
+static double median_of(const vec_ratio *ratios)
+{
+	return sqrt(ratios->items[(ratios->len - 1) / 2] * ratios->items[ratios->len / 2]);
+}
+
 /* Returns whether the two runs are shown to have done equal work. */
-static bool judge_without_operations(struct diff_event *event)
+static bool judge_without_operations(struct diff *diff, struct diff_event *event)
 {
 	struct trial shares = event->trial, costs = event->trial;
+	bool same_time = is_steady(&shares, cost_ratio(&shares, shares.whole));
+	bool equal_work = is_same_command(diff), has_change = false;
 	AUTO_VEC vec_ratio ratios = {};
-	bool equal_work = false;
 
 	find_witnesses(event, &ratios);
+	/* In a fixed time, a row that is nearly the whole is steady whatever became of it. */
 	vec_for_each(ratio, &ratios)
-		equal_work |= is_steady(&shares, *ratio);
+		equal_work |= !same_time && is_steady(&shares, *ratio);
 	/* A busy server spends what a fix saves on more work, so every other row costs more. */
-	if (!equal_work && ratios.len >= WITNESSES_FOR_MEDIAN &&
-	    is_steady(&shares, cost_ratio(&shares, shares.whole)))
-		shares.work[SIDE_NEW] *=
-			sqrt(ratios.items[(ratios.len - 1) / 2] * ratios.items[ratios.len / 2]);
+	if (same_time && ratios.len >= WITNESSES_FOR_MEDIAN &&
+	    !is_steady(&shares, median_of(&ratios))) {
+		shares.work[SIDE_NEW] *= median_of(&ratios);
+		equal_work = false;
+	}
 	costs.least_ratio = least_ratio(event, true);
 	vec_for_each(row, &event->rows) {
 		enum change by_cost =
@@ -81,7 +97,13 @@ static bool judge_without_operations(struct diff_event *event)
 		row->by_cost = by_cost != CHANGE_NONE && by_cost != row->change;
 		if (row->by_cost)
 			row->change = by_cost;
+		has_change |= row->change == CHANGE_WORSE || row->change == CHANGE_BETTER;
 	}
+	if (has_change && same_time && !equal_work && ratios.len < WITNESSES_FOR_MEDIAN)
+		diff__say(&diff->warnings,
+			  "The totals of '%s' are alike. If the time was fixed, one row getting "
+			  "slower looks just like the others getting faster: --ops tells which.",
+			  diff_event__side(event, SIDE_NEW)->name);
 	return equal_work;
 }
 
@@ -100,8 +122,6 @@ static void mark_driver(struct diff_event *event)
 
 static void judge_total(struct diff *diff, struct diff_event *event, bool equal_work)
 {
-	const struct capture_info *old = &diff->profiles[SIDE_OLD]->info;
-	const struct capture_info *new = &diff->profiles[SIDE_NEW]->info;
 	struct diff_row *total = &event->total;
 	struct trial trial = event->trial;
 	enum change change;
@@ -110,9 +130,9 @@ static void judge_total(struct diff *diff, struct diff_event *event, bool equal_
 	change = trial__judge_cost(&trial, total->amounts);
 	total->size = trial__growth(&trial, total->amounts);
 	total->by_cost = true;
-	event->judges_total = trial.whole[SIDE_OLD].cost > 0 && trial.whole[SIDE_NEW].cost > 0;
-	event->judges_total &= equal_work || (diff->basis == BASIS_COMMAND && old->arguments &&
-					      old->arguments == new->arguments);
+	event->least_total_ratio = trial.least_ratio;
+	event->judges_total =
+		equal_work && trial.whole[SIDE_OLD].cost > 0 && trial.whole[SIDE_NEW].cost > 0;
 	if (event->judges_total)
 		total->change = change;
 	if (change != CHANGE_WORSE)
@@ -140,7 +160,7 @@ void diff_event__judge(struct diff *diff, struct diff_event *event)
 	trial->least_ratio = least_ratio(event, false);
 	trial->tests = event->rows.len + 1;
 	if (diff->basis != BASIS_OPERATIONS)
-		equal_work = judge_without_operations(event);
+		equal_work = judge_without_operations(diff, event);
 	vec_for_each(row, &event->rows) {
 		if (diff->basis == BASIS_OPERATIONS) {
 			row->change = trial__judge_cost(trial, row->amounts);

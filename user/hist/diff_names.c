@@ -112,22 +112,33 @@ static bool is_other_build(const struct object_key *a, const struct object_key *
 	return a->build_id || b->build_id || a->instance != b->instance;
 }
 
-static void find_rebuilt(const struct profile *old, const struct profile *new,
-			 struct rename *rename)
+static void add_both(struct table *hashes, const struct object *before, const struct object *after)
+{
+	table__intern(hashes, &(u64){ hash_of(before->key.name) });
+	table__intern(hashes, &(u64){ hash_of(after->key.name) });
+}
+
+static void compare_objects(const struct profile *old, const struct profile *new,
+			    struct rename *rename)
 {
 	table_for_each(struct object, before, &old->objects) {
 		const char *name = before->key.name;
 
-		if (before->key.kind != OBJECT_FILE || !name)
+		if (object__belongs_to_image(&before->key) || !name)
 			continue;
 		if (rename->old && strcmp(name, rename->old) == 0)
 			name = rename->new;
 		table_for_each(struct object, after, &new->objects) {
-			if (!after->key.name || strcmp(name, after->key.name) != 0 ||
-			    !is_other_build(&before->key, &after->key))
+			if (!text__same(name, after->key.name))
 				continue;
-			table__intern(&rename->rebuilt, &(u64){ hash_of(before->key.name) });
-			table__intern(&rename->rebuilt, &(u64){ hash_of(name) });
+			if (before->key.kind == OBJECT_FILE &&
+			    is_other_build(&before->key, &after->key))
+				add_both(&rename->rebuilt, before, after);
+			if (before->symbols && after->symbols &&
+			    before->symbols != after->symbols) {
+				add_both(&rename->uneven, before, after);
+				rename->uneven_example = rename->uneven_example ?: name;
+			}
 		}
 	}
 }
@@ -135,11 +146,13 @@ static void find_rebuilt(const struct profile *old, const struct profile *new,
 struct rename rename__find(const struct profile *old, const struct profile *new)
 {
 	const struct table hashes = { .record_size = sizeof(u64), .key_size = sizeof(u64) };
-	struct rename rename = { own_program(old, new), own_program(new, old), hashes, hashes };
+	struct rename rename = {
+		own_program(old, new), own_program(new, old), hashes, hashes, hashes, NULL
+	};
 
 	if (!rename.old || !rename.new)
 		rename.old = rename.new = NULL;
-	find_rebuilt(old, new, &rename);
+	compare_objects(old, new, &rename);
 	find_overloads(old, &rename.overloaded);
 	find_overloads(new, &rename.overloaded);
 	return rename;
@@ -149,6 +162,7 @@ void rename__free(struct rename *rename)
 {
 	table__free(&rename->overloaded);
 	table__free(&rename->rebuilt);
+	table__free(&rename->uneven);
 }
 
 /* A new string, or NULL. Other functions go by their names, whatever became of their parameters. */
@@ -230,16 +244,35 @@ static bool has_own_name(const struct entry *entry, u32 traits)
 	       profile__place(row->profile, row->data->key.place)->variable;
 }
 
+/* The file that has to be one row, since only one run can tell its symbols apart; or NULL. */
+static const char *uneven_file(const struct rename *rename, const struct row *row, u32 traits)
+{
+	u32 object = NO_ID;
+	const char *name;
+
+	if (traits & NAMES_CODE)
+		object = row__location(row)->key.object;
+	else if (traits & NAMES_DATA)
+		object = profile__place(row->profile, row->data->key.place)->key.object;
+	name = object == NO_ID ? NULL : profile__object(row->profile, object)->key.name;
+	if (!name || !table__find(&rename->uneven, &(u64){ hash_of(name) }))
+		return NULL;
+	return text__same(name, rename->old) ? rename->new : name;
+}
+
 void stable__format(const struct rename *rename, const struct column *key,
 		    const struct entry *entry, struct cell *cell)
 {
 	u32 traits = traits_of(key);
 	char *text = cell->text, offset[32];
+	const char *uneven = uneven_file(rename, &entry->first, traits);
 	AUTO_FREE char *overload = NULL;
 	size_t length;
 
 	column__format(key, entry, cell);
-	if (cell->kind != CELL_TEXT)
+	if (uneven)
+		cell__print(cell, "%s (whole file)", uneven);
+	if (uneven || cell->kind != CELL_TEXT)
 		return;
 	length = offset_position(text);
 	snprintf(offset, sizeof(offset), "%.31s", text + length);
@@ -318,9 +351,11 @@ void stable__copy_filters(struct view *into, const struct view *view, const stru
 		add_once(&into->symbols, *name, strlen(*name));
 		table_for_each(struct location, location, &profile->locations) {
 			const char *symbol = location->symbol;
+			AUTO_FREE char *overload = overload_of(rename, location);
 
-			if (symbol && strncmp(symbol, *name, stem) == 0 &&
-			    stem_length(symbol, strlen(symbol), NAMES_CODE) == stem)
+			if (text__same(overload, *name) ||
+			    (symbol && strncmp(symbol, *name, stem) == 0 &&
+			     stem_length(symbol, strlen(symbol), NAMES_CODE) == stem))
 				add_once(&into->symbols, symbol, strlen(symbol));
 		}
 	}

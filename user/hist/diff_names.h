@@ -5,9 +5,11 @@
 
 struct rename {
 	const char *old, *new; /* the program's two names; both are NULL unless it was renamed */
-	struct table
-		overloaded;   /* hashes of the names that several C++ functions of one run share */
-	struct table rebuilt; /* hashes of the names of files that differ between the runs */
+	/* Each of these holds hashes of names. */
+	struct table overloaded; /* that several C++ functions of one run share */
+	struct table rebuilt;	 /* of files that differ between the runs */
+	struct table uneven;	 /* of files for which one run has more symbols */
+	const char *uneven_example;
 };
 
 struct rename rename__find(const struct profile *old, const struct profile *new);

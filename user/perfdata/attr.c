@@ -8,6 +8,7 @@ enum attr_flag {
 	EXCLUDE_KERNEL = 1 << 5,
 	EXCLUDE_HYPERVISOR = 1 << 6,
 	FREQUENCY = 1 << 10,
+	ENABLE_ON_EXEC = 1 << 12,
 	PRECISE_SHIFT = 15,
 	SAMPLE_ID_ALL = 1 << 18,
 	EXCLUDE_HOST = 1 << 19,
@@ -68,6 +69,7 @@ bool attr__parse(struct cursor *cursor, struct attr *attr)
 	attr->precise_ip = attr->flags >> PRECISE_SHIFT & 3;
 	attr->has_frequency = attr->flags & FREQUENCY;
 	attr->inherited = attr->flags & INHERIT;
+	attr->starts_at_exec = attr->flags & ENABLE_ON_EXEC;
 	attr->has_trailers = attr->flags & SAMPLE_ID_ALL;
 	place_words(attr);
 	return !cursor->failed && size >= FIRST_ATTR_BYTES;

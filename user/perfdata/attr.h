@@ -40,6 +40,7 @@ struct attr {
 	u8 precise_ip;
 	bool has_frequency;
 	bool inherited;
+	bool starts_at_exec;
 	bool has_trailers; /* sample_id_all */
 	struct word_place id, time, task;
 };

@@ -22,9 +22,8 @@ void catalog__init(struct catalog *catalog, const char *name)
 
 void catalog__free(struct catalog *catalog)
 {
-	vec_for_each(warning, &catalog->facts.warnings)
-		free(*warning);
-	vec_free(&catalog->facts.warnings);
+	vec_string__free(&catalog->facts.warnings);
+	vec_string__free(&catalog->facts.words);
 	vec_free(&catalog->facts.events);
 	vec_free(&catalog->events);
 	table__free(&catalog->ids);
@@ -125,7 +124,8 @@ bool catalog__add_event(struct catalog *catalog, struct cursor *bytes)
 					 .config = attr.config,
 					 .sample_type = attr.sample_type,
 					 .period = attr.has_frequency ? 0 : attr.period,
-					 .precise_ip = attr.precise_ip };
+					 .precise_ip = attr.precise_ip,
+					 .starts_at_exec = attr.starts_at_exec };
 	find_pmu(catalog, &event);
 	vec_push(&catalog->facts.events, event);
 	vec_push(&catalog->events, (struct known_event){ .attr = attr });

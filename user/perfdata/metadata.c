@@ -4,6 +4,7 @@
 #define MAX_EVENT_TYPES 4096
 #define UPDATE_OF_NAME 2
 #define MAX_COMMAND_BYTES 4096
+#define MAX_COMMAND_WORDS 65536
 #define UNKNOWN_TRACE "AUX trace"
 
 /* A length, then that many bytes, which end in padding. */
@@ -18,10 +19,16 @@ static void read_command(struct catalog *catalog, struct cursor *cursor)
 {
 	char command[MAX_COMMAND_BYTES];
 	struct writer writer = writer__over(command, sizeof(command));
+	u32 count = cursor__unsigned(cursor, 4);
 
-	for (u32 left = cursor__unsigned(cursor, 4); left && cursor->left && !cursor->failed;
-	     left--)
-		writer__add(&writer, "%s%s", writer.length ? " " : "", take_string(cursor));
+	vec_string__free(&catalog->facts.words);
+	for (u32 left = count; left && cursor->left && !cursor->failed; left--) {
+		const char *word = take_string(cursor);
+
+		writer__add(&writer, "%s%s", writer.length ? " " : "", word);
+		if (count <= MAX_COMMAND_WORDS)
+			vec_push(&catalog->facts.words, alloc__string(word));
+	}
 	catalog->facts.command = catalog__keep(catalog, command);
 }
 

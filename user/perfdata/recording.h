@@ -12,8 +12,9 @@ struct recorded_event {
 	u64 sample_type;
 	u64 period; /* 0 if the kernel varied it */
 	u8 precise_ip;
-	const char *pmu; /* "cpu_core", "ibs_op"; NULL if unknown */
-	bool is_trace;	 /* it has AUX data in place of samples: Intel PT, Arm SPE */
+	bool starts_at_exec; /* so perf sampled the command that it ran */
+	const char *pmu;     /* "cpu_core", "ibs_op"; NULL if unknown */
+	bool is_trace;	     /* it has AUX data in place of samples: Intel PT, Arm SPE */
 
 	/* So far. Each loss is counted once, though perf may record it twice. */
 	u64 lost_in_ring; /* records of any kind */
@@ -26,7 +27,8 @@ struct recording_facts {
 	const char *host;
 	const char *release;
 	const char *machine;  /* "x86_64" */
-	const char *command;  /* perf's own command line */
+	const char *command;  /* perf's own command line; a long one is cut */
+	vec_string words;     /* the same, whole; none if it is very long */
 	const char *kallsyms; /* the path of the copy that perf record --kcore made */
 	u64 cache_bytes[4];   /* data or unified, by level */
 	s64 wall_offset;      /* nanoseconds since 1970, less the samples' clock */
@@ -34,7 +36,7 @@ struct recording_facts {
 
 	VEC(struct recorded_event) events; /* a pipe adds them as it goes, before their samples */
 	const char *trace;		   /* the kind of AUX data that was skipped: "Intel PT" */
-	VEC(char *) warnings; /* sentences on what could not be read; all, at the end */
+	vec_string warnings; /* sentences on what could not be read; all, at the end */
 };
 
 /* All that it points to lasts until the next item. */

@@ -1,6 +1,5 @@
 /* Decides which objects of two profiles are one, and joins their code and data. */
 #include "base/text.h"
-#include "profile/merge.h"
 #include "profile/merger.h"
 
 /* Whether an offset means the same in every recording. A kernel's offsets change with each boot. */

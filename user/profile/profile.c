@@ -62,6 +62,15 @@ void profile__note(struct profile *profile, const char *format, ...)
 		vec_push(&profile->info.notes, note);
 }
 
+u64 arguments__hash(char *const *words, size_t count)
+{
+	u64 hash = 0;
+
+	for (size_t i = 0; i < count && words[i]; i++)
+		hash = hash__mix(hash + 1, hash__bytes(words[i], strlen(words[i])));
+	return hash >> 32 | 1;
+}
+
 u32 profile__add_object(struct profile *profile, const struct object *object)
 {
 	struct object pooled = *object, *entry;
@@ -74,6 +83,7 @@ u32 profile__add_object(struct profile *profile, const struct object *object)
 		entry = table__intern(&profile->objects, &pooled.key);
 		*entry = pooled;
 	}
+	entry->symbols = MAX(entry->symbols, object->symbols);
 	return table__id(&profile->objects, entry);
 }
 

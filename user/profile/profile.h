@@ -20,6 +20,14 @@ enum object_kind {
 	OBJECT_KERNEL,	  /* offsets are addresses */
 };
 
+/* Which of an object's functions could be named. */
+enum symbol_level {
+	SYMBOLS_UNKNOWN,
+	SYMBOLS_NONE,
+	SYMBOLS_EXPORTED,
+	SYMBOLS_ALL,
+};
+
 struct object {
 	struct object_key {
 		const char *name;     /* as shown: "libc.so.6", "[vdso]"; NULL if unknown */
@@ -29,7 +37,14 @@ struct object {
 	} key;
 	const char *path;
 	u32 binary; /* its number in the run's struct binaries, or NO_ID */
+	enum symbol_level symbols;
 };
+
+/* Whether `instance` is the number of an image. */
+static inline bool object__belongs_to_image(const struct object_key *key)
+{
+	return key->kind == OBJECT_ANONYMOUS || key->kind == OBJECT_UNKNOWN;
+}
 
 struct location {
 	struct location_key {
@@ -226,6 +241,9 @@ struct capture_info {
 	bool several_hosts;	 /* why `host` is NULL */
 	VEC(const char *) notes; /* sentences on what this run had to do without */
 };
+
+/* Of the words before `count` or a NULL. They can hold secrets, and a diff only compares them. */
+u64 arguments__hash(char *const *words, size_t count);
 
 struct profile {
 	struct strings strings;

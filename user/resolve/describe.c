@@ -6,12 +6,14 @@
 #include "host/cpus.h"
 #include "profile/event.h"
 
+static bool is_dummy(const struct recorded_event *recorded)
+{
+	return recorded->type == PERF_TYPE_SOFTWARE && recorded->config == PERF_COUNT_SW_DUMMY;
+}
+
 static bool is_shown(const struct recorded_event *recorded, const struct event *event)
 {
-	bool is_dummy =
-		recorded->type == PERF_TYPE_SOFTWARE && recorded->config == PERF_COUNT_SW_DUMMY;
-
-	return event->code_rows.len || !(is_dummy || recorded->is_trace);
+	return event->code_rows.len || !(is_dummy(recorded) || recorded->is_trace);
 }
 
 static u32 cpu_count(const struct profile *profile)
@@ -84,6 +86,44 @@ static const char *without_directory(const char *command)
 	return slash ? slash + 1 : command;
 }
 
+static bool is_named(const char *path, const char *comm)
+{
+	return strncmp(basename(path), comm, COMM_LENGTH - 1) == 0;
+}
+
+/* Where the command starts among perf's words, or 0. Its options are too many to be known here. */
+static size_t find_command(const vec_string *words, const char *program)
+{
+	for (size_t i = 1; i + 1 < words->len; i++) {
+		if (strcmp(words->items[i], "--") == 0 && is_named(words->items[i + 1], program))
+			return i + 1;
+	}
+	for (size_t i = 2; i < words->len; i++) {
+		if (strcmp(words->items[i - 1], "-o") != 0 && is_named(words->items[i], program))
+			return i;
+	}
+	return 0;
+}
+
+static void describe_command(const struct import *import)
+{
+	const struct recording_facts *facts = import->facts;
+	const char *program = import->replay.first_program;
+	size_t start = program ? find_command(&facts->words, program) : 0;
+
+	/* With --delay, only perf's dummy event starts at the exec. */
+	vec_for_each(event, &facts->events) {
+		if (is_dummy(event))
+			continue;
+		if (start && event->starts_at_exec && !facts->warnings.len) {
+			import->profile->info.coverage = COVERAGE_WHOLE;
+			import->profile->info.arguments = arguments__hash(
+				facts->words.items + start + 1, facts->words.len - start - 1);
+		}
+		return;
+	}
+}
+
 void import__describe(struct import *import)
 {
 	const struct recording_facts *facts = import->facts;
@@ -99,5 +139,6 @@ void import__describe(struct import *import)
 	if (facts->wall_offset && import->times.first)
 		info->start_time = import->times.first + facts->wall_offset;
 	memcpy(info->cache_bytes, facts->cache_bytes, sizeof(info->cache_bytes));
+	describe_command(import);
 	describe_events(import);
 }

@@ -109,6 +109,8 @@ static void change_task(struct replay *replay, struct record record)
 	const struct space *space;
 
 	threads__apply(&replay->threads, &record, replay->now);
+	if (record.kind == RECORD_EXEC && !record.predates && !replay->first_program)
+		replay->first_program = profile__string(profile, record.comm);
 	if (record.predates)
 		record.parent = 0;
 	if (!record.predates || !processes__latest(processes, record.pid))

@@ -14,10 +14,11 @@ struct replay {
 	struct table cgroups;	   /* by id */
 	struct table named_images; /* each stands for all processes of one name */
 
-	u64 boot_date;	/* of this machine, in nanoseconds since 1970 */
-	u64 now;	/* rises with every side-band record, whatever its own time */
-	u64 last_sweep; /* when exited tasks were last dropped */
-	u64 changes;	/* to any task's name or image */
+	const char *first_program; /* the name after the first exec, or NULL */
+	u64 boot_date;		   /* of this machine, in nanoseconds since 1970 */
+	u64 now;		   /* rises with every side-band record, whatever its own time */
+	u64 last_sweep;		   /* when exited tasks were last dropped */
+	u64 changes;		   /* to any task's name or image */
 };
 
 void replay__init(struct replay *replay, struct recording *recording, struct profile *profile,

@@ -70,7 +70,8 @@ static u32 add_object(struct profile *profile, const struct binary *file)
 		&(struct object){
 			{ file->name, id, id ? file->successions : fingerprint(file), OBJECT_FILE },
 			file->path,
-			file->id });
+			file->id,
+			SYMBOLS_UNKNOWN });
 
 	/* Of a recording's files of one build, some may not have been found. */
 	if (file->opened && file->recorded_id)

@@ -1,6 +1,5 @@
 /* From a store to a profile, checking all that the code to the right of a profile relies on. */
 #include "profile/event.h"
-#include "profile/merge.h"
 #include "profile/sums.h"
 #include "store/field.h"
 #include "store/open.h"

@@ -35,6 +35,13 @@ _Static_assert(LOSS_COUNT == 5 && VERDICT_COUNT == 12, "each needs a column of `
 	NUMBER("samples", row.totals.samples), NUMBER("period", row.totals.period), \
 		NUMBER("weight", row.totals.weight), NUMBER("weighed", row.totals.weighed)
 
+static const char *const symbol_levels[] = {
+	[SYMBOLS_UNKNOWN] = "unknown",
+	[SYMBOLS_NONE] = "none",
+	[SYMBOLS_EXPORTED] = "exported",
+	[SYMBOLS_ALL] = "all",
+};
+
 static const char *const coverages[] = {
 	[COVERAGE_UNKNOWN] = "unknown",
 	[COVERAGE_WHOLE] = "whole",
@@ -112,6 +119,7 @@ static const struct field objects[] = {
 	TEXT_OR_NULL("path", object.path),
 	TEXT_OR_NULL("build_id", object.key.build_id),
 	NUMBER("instance", object.key.instance),
+	NAME("symbols", object.symbols, symbol_levels),
 	REFERENCE_OR("image_id", object_image, TABLE_IMAGES, NO_ID),
 };
 

@@ -2,7 +2,6 @@
 
 #include "profile/data_src.h"
 #include "profile/event.h"
-#include "profile/merge.h"
 #include "store/field.h"
 
 struct builder {

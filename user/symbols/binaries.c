@@ -267,7 +267,7 @@ static void search_for(struct binary *binary)
 	for (enum search_place place = 0; place < SEARCH_PLACES; place++) {
 		if (!try_place(binary, place))
 			continue;
-		if (!binary->recorded_id || !binary__is_stripped(binary))
+		if (!binary->recorded_id || binary->has_symtab)
 			return;
 		first = MIN(first, place);
 		reject(binary);
@@ -287,6 +287,7 @@ static void succeed(struct binary *binary, struct inode_key key)
 		binary->successions = last->binary->successions + 1;
 		free(last->binary->recorded_id);
 		last->binary->recorded_id = NULL;
+		last->binary->replaced = true;
 		reject(last->binary);
 	}
 	last->binary = binary;

@@ -106,6 +106,7 @@ void binary__load_headers(struct binary *binary)
 {
 	AUTO_ELF Elf *elf = binary__elf(binary);
 	GElf_Phdr program;
+	GElf_Shdr section;
 	GElf_Ehdr header;
 	size_t count;
 
@@ -114,6 +115,7 @@ void binary__load_headers(struct binary *binary)
 		return;
 	binary->bits = arch__bits_of_machine(header.e_machine);
 	binary->is_program = header.e_type == ET_EXEC;
+	binary->has_symtab = elf__section_named(elf, ".symtab", &section);
 	for (int i = 0; i < (int)count && gelf_getphdr(elf, i, &program); i++) {
 		if (program.p_type == PT_INTERP)
 			binary->is_program = true;
@@ -165,14 +167,6 @@ bool binary__has_code(const struct binary *binary)
 			return true;
 	}
 	return false;
-}
-
-bool binary__is_stripped(struct binary *binary)
-{
-	AUTO_ELF Elf *elf = binary__elf(binary);
-	GElf_Shdr header;
-
-	return !elf || !elf__section_named(elf, ".symtab", &header);
 }
 
 const struct segment *binary__segment_at(const struct binary *binary, u64 address)

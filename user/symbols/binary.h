@@ -69,6 +69,7 @@ struct binary {
 	u64 generation;
 	u64 mapped_by;	 /* as in struct mapping */
 	u32 successions; /* how many files had its path and recorded id before */
+	bool replaced;	 /* so perf's build id is not its own */
 	bool is_wide_vdso;
 	u8 found_in; /* enum search_place */
 
@@ -84,6 +85,7 @@ struct binary {
 	u64 build_id_offset;
 	int bits;	 /* of its instruction set; 0 if that cannot be decoded */
 	bool is_program; /* so it is never unloaded */
+	bool has_symtab;
 	VEC(struct segment) segments;
 
 	/* Each of these is loaded when first asked for. */
@@ -106,7 +108,6 @@ void binary__load_headers(struct binary *binary);
 bool binary__has_same_build_id(const struct binary *binary);
 /* A file of debug information has the headers of its code, but not the bytes. */
 bool binary__has_code(const struct binary *binary);
-bool binary__is_stripped(struct binary *binary);
 /* Closes it, and forgets all that was read from it. */
 void binary__unload(struct binary *binary);
 void binary__free(struct binary *binary);

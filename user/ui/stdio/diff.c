@@ -89,8 +89,11 @@ static void write_total(FILE *out, const struct diff_event *event)
 	const struct view *view = event->diff->view;
 	const struct diff_row *total = &event->total;
 	enum basis basis = event->diff->basis;
-	const char *verdict = change__name(total->change) ?: "within noise";
+	const char *verdict = change__name(total->change);
+	char no_change[64];
 
+	snprintf(no_change, sizeof(no_change), "not significant (that takes over %.0f%%)",
+		 100 * (event->least_total_ratio - 1));
 	if (!event->judges_total)
 		verdict = basis == BASIS_OPERATIONS
 				  ? "not judged"
@@ -101,7 +104,7 @@ static void write_total(FILE *out, const struct diff_event *event)
 		diff_row__cost_text(event, total, SIDE_OLD).text,
 		diff_row__cost_text(event, total, SIDE_NEW).text,
 		diff_row__cost_change_text(event, total).text,
-		basis == BASIS_SECONDS ? " per second" : "", verdict);
+		basis == BASIS_SECONDS ? " per second" : "", verdict ?: no_change);
 }
 
 static void write_header(FILE *out, const struct diff_event *event)
@@ -115,7 +118,7 @@ static void write_header(FILE *out, const struct diff_event *event)
 	for (enum side side = 0; side < SIDES; side++)
 		write_run(out, event, side);
 	write_total(out, event);
-	comment(out, "Rows: %zu worse, %zu better, %zu share only, %zu within noise",
+	comment(out, "Rows: %zu worse, %zu better, %zu share only, %zu not significant",
 		counts[CHANGE_WORSE], counts[CHANGE_BETTER], counts[CHANGE_SHARE],
 		counts[CHANGE_NONE]);
 	comment(out, "Verdicts are on %s, and need a change of over %.0f%%.%s",
