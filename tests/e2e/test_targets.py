@@ -96,7 +96,8 @@ def test_2000_threads_take_few_descriptors(memtrace, build, spawn):
     go(target)
     event = live.event()
     assert [row["samples"] for row in rows(event, symbol="touch")] == [10] * 2000
-    assert not any(event["lost"].values())
+    # On per-CPU events, a skipped fault can be any task's.
+    assert event["lost"]["table_full"] == event["lost"]["ring_full"] == 0
 
 
 def test_process_is_followed_through_exec(memtrace, build, spawn):
