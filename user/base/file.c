@@ -69,6 +69,19 @@ size_t file__read_at(int fd, u64 offset, void *buffer, size_t size)
 	return done;
 }
 
+bool file__write_all(int fd, const u8 *bytes, size_t size)
+{
+	while (size) {
+		ssize_t done = write(fd, bytes, size);
+
+		if (done < 0 && errno != EINTR)
+			return false;
+		bytes += MAX(done, 0);
+		size -= MAX(done, 0);
+	}
+	return true;
+}
+
 int file__handle_under(const char *root, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,

@@ -11,6 +11,8 @@ PRINTF_LIKE(3) bool file__line(char *line, size_t size, const char *path_format,
 long file__number(const char *path, long fallback);
 /* Reads at an offset until `size` bytes or the end. Returns how many it got. */
 size_t file__read_at(int fd, u64 offset, void *buffer, size_t size);
+/* False, with errno, unless all was written. */
+bool file__write_all(int fd, const u8 *bytes, size_t size);
 
 /* An O_PATH descriptor for a path under `root`, out of which no link and no ".." leads. */
 int file__handle_under(const char *root, const char *path);

@@ -23,6 +23,9 @@ struct table {
 	for (typeof(type) *item = (void *)(table)->records; \
 	     item && item < (typeof(type) *)(void *)(table)->records + (table)->len; item++)
 
+/* Its records are only their keys. */
+#define SET_OF(type) ((struct table){ .record_size = sizeof(type), .key_size = sizeof(type) })
+
 static inline void *table__at(const struct table *table, u32 id)
 {
 	return table->records + (size_t)id * table->record_size;

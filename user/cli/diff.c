@@ -72,16 +72,14 @@ int cli__diff(const struct options *options)
 	CLEANUP(profile__free) struct profile *old = NULL, *new = NULL;
 	CLEANUP(output__close) struct output output = {};
 	CLEANUP(diff__free) struct diff *diff = NULL;
-	struct load_options load = options->load;
+	const struct load_options *load = &options->load;
 	struct error error;
 	const struct diff_format *format = format_of(options, &error);
 
-	if (output__format(&options->output)->rows_only)
-		load.warn = NULL;
 	if (!format || !output__open(&output, &options->output, &error))
 		return cli__fail(&error);
-	old = load__file(load.paths.items[SIDE_OLD], &load, &error);
-	new = old ? load__file(load.paths.items[SIDE_NEW], &load, &error) : NULL;
+	old = load__file(load->paths.items[SIDE_OLD], load, &error);
+	new = old ? load__file(load->paths.items[SIDE_NEW], load, &error) : NULL;
 	if (new)
 		diff = diff__new(old, new, &options->view, &options->diff, format->default_limit,
 				 &error);

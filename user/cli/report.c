@@ -6,15 +6,11 @@ int cli__report(const struct options *options)
 {
 	CLEANUP(profile__free) struct profile *profile = NULL;
 	CLEANUP(output__close) struct output output = {};
-	struct load_options load = options->load;
 	struct error error;
 
-	/* Such a format's notes go to stderr anyway. */
-	if (output__format(&options->output)->rows_only)
-		load.warn = NULL;
 	if (!output__open(&output, &options->output, &error))
 		return cli__fail(&error);
-	profile = load__all(&load, &error);
+	profile = load__all(&options->load, &error);
 	if (!profile || !output__write(&output, profile, &options->view, &error))
 		return cli__fail(&error);
 	return STATUS_OK;

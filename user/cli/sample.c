@@ -96,9 +96,7 @@ static void tell_what_was_saved(const struct profile *profile, const char *path)
 		cli__warn(*note);
 	vec_for_each(event, &profile->events) {
 		writer__add(&out, "%s %" PRIu64 " samples of '%s'", out.length ? "," : "Saved",
-			    (u64)(event__row_totals(*event).samples +
-				  event__other_totals(*event).samples),
-			    (*event)->name);
+			    (u64)event__all_totals(*event).samples, (*event)->name);
 		lost += event__lost(*event);
 	}
 	writer__add(&out, " to %s; %" PRIu64 " lost.", path, lost);

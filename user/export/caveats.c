@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-#define FULL_RUNNING_SHARE 0.9
-
 PRINTF_LIKE(2) static void add(vec_string *caveats, const char *format, ...)
 {
 	va_list arguments;
@@ -19,7 +17,7 @@ PRINTF_LIKE(2) static void add(vec_string *caveats, const char *format, ...)
 
 static void add_losses(vec_string *caveats, const struct event *event)
 {
-	u64 kept = event__row_totals(event).samples + event__other_totals(event).samples;
+	u64 kept = event__all_totals(event).samples;
 	char causes[256];
 	struct writer writer = writer__over(causes, sizeof(causes));
 
@@ -53,7 +51,7 @@ static void add_event(vec_string *caveats, const struct event *event, const stru
 		    "Event '%s' names an instruction after the access in %" PRIu64
 		    " of its samples.",
 		    event->name, inexact);
-	if (!event->imported && event->hardware.running_share < FULL_RUNNING_SHARE)
+	if (event__lacked_counter(event))
 		add(caveats, "Event '%s' had a counter only %.0f%% of the time.", event->name,
 		    100 * event->hardware.running_share);
 }

@@ -82,9 +82,8 @@ static void write_event(FILE *out, const struct diff_event *event)
 		if (row->is_other)
 			json__put(summary, "other", row_of(event, &columns, row));
 	}
-	fputs("\n{", out);
-	json__dump(out, summary, JSON_EMBED);
-	fputs(", \"rows\": [", out);
+	fputc('\n', out);
+	json__open_list(out, summary, "rows");
 	for (size_t i = 0; i < event->shown && !ferror(out); i++) {
 		if (event->rows.items[i].is_other)
 			continue;
@@ -128,9 +127,7 @@ void diff__write_json(FILE *out, const struct diff *diff)
 	vec_for_each(note, &diff->notes)
 		json_array_append_new(notes, json__string(*note));
 	json__put(run, "notes", notes);
-	fputc('{', out);
-	json__dump(out, run, JSON_EMBED);
-	fputs(", \"events\": [", out);
+	json__open_list(out, run, "events");
 	vec_for_each(event, &diff->events) {
 		if (event != diff->events.items)
 			fputc(',', out);

@@ -23,6 +23,12 @@ struct folder {
 	struct table lines;
 };
 
+static bool names_a_function(const struct column *key)
+{
+	return (key->flags & (COLUMN_FUNCTION | COLUMN_INSTRUCTION)) &&
+	       !(key->flags & COLUMN_DISASSEMBLY);
+}
+
 static void choose_keys(struct folder *folder, const struct view *view)
 {
 	if (view__has_default_keys(view)) {
@@ -31,8 +37,7 @@ static void choose_keys(struct folder *folder, const struct view *view)
 	}
 	stacks__add_keys(&folder->keys, view);
 	vec_for_each(key, &folder->keys) {
-		if (!folder->called && ((*key)->flags & (COLUMN_FUNCTION | COLUMN_INSTRUCTION)) &&
-		    !((*key)->flags & COLUMN_DISASSEMBLY))
+		if (!folder->called && names_a_function(*key))
 			folder->called = *key;
 	}
 }
@@ -110,7 +115,7 @@ static struct identity identify_line(void *context, const struct row *row)
 	vec_for_each(key, &folder->keys) {
 		if (!stacks__has_key(row, *key)) {
 			if (owes_other)
-				append_frame(folder, OTHER_FRAME);
+				append_frame(folder, OTHER_ROW_NAME);
 			owes_other = false;
 			continue;
 		}
@@ -118,11 +123,10 @@ static struct identity identify_line(void *context, const struct row *row)
 			append_callers(folder, row->code->key.stack);
 		stacks__format_key(row, *key, &cell);
 		append_name(folder, cell.kind == CELL_UNKNOWN ? UNKNOWN_FRAME : cell.text,
-			    in_kernel && ((*key)->flags & (COLUMN_FUNCTION | COLUMN_INSTRUCTION)) &&
-				    !((*key)->flags & COLUMN_DISASSEMBLY));
+			    in_kernel && names_a_function(*key));
 	}
 	if (owes_other)
-		append_frame(folder, OTHER_FRAME);
+		append_frame(folder, OTHER_ROW_NAME);
 	vec_push(&folder->text, '\0');
 	return (struct identity){ .text = strings__intern(&folder->stacks, folder->text.items) };
 }

@@ -79,9 +79,8 @@ static json_t *summary_of(const struct hist *hist)
 /* Rows are written one by one, so that memory does not follow their number. */
 static void write_event(FILE *out, const struct hist *hist)
 {
-	fputs("\n{", out);
-	json__dump(out, summary_of(hist), JSON_EMBED);
-	fputs(", \"rows\": [", out);
+	fputc('\n', out);
+	json__open_list(out, summary_of(hist), "rows");
 	for (size_t i = 0; i < hist->shown && !ferror(out); i++) {
 		fputs(i ? ",\n  " : "\n  ", out);
 		json__dump(out, row_of(hist, &hist->entries.items[i]), 0);
@@ -102,9 +101,7 @@ void json__write_report(FILE *out, const struct profile *profile, const struct v
 	vec_for_each(note, &profile->info.notes)
 		json_array_append_new(notes, json__string(*note));
 	json__put(run, "notes", notes);
-	fputc('{', out);
-	json__dump(out, run, JSON_EMBED);
-	fputs(", \"events\": [", out);
+	json__open_list(out, run, "events");
 	vec_for_each(event, &profile->events) {
 		CLEANUP(hist__free) struct hist hist = hist__build(profile, *event, view, true, 0);
 

@@ -64,3 +64,10 @@ void json__dump(FILE *out, json_t *value, size_t flags)
 	json_dumpf(value, out, flags & JSON_REAL_PRECISION(31) ? flags : flags | USUAL_PRECISION);
 	json_decref(value);
 }
+
+void json__open_list(FILE *out, json_t *object, const char *name)
+{
+	fputc('{', out);
+	json__dump(out, object, JSON_EMBED);
+	fprintf(out, ", \"%s\": [", name);
+}

@@ -19,3 +19,5 @@ void json__put_column(json_t *row, const struct column *column, const struct ent
 
 /* Writes the value, and frees it. */
 void json__dump(FILE *out, json_t *value, size_t flags);
+/* The same for an object, but with a last member whose items the caller writes, and then "]}". */
+void json__open_list(FILE *out, json_t *object, const char *name);

@@ -198,9 +198,8 @@ static const struct event *main_event(const struct profile *profile)
 
 static u64 mean_period(const struct event *event)
 {
-	struct totals all = event__row_totals(event), other = event__other_totals(event);
+	struct totals all = event__all_totals(event);
 
-	totals__add(&all, &other);
 	return event->period ?: all.period / MAX(all.samples, 1);
 }
 

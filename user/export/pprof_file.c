@@ -83,7 +83,7 @@ static void write_location(struct pprof_file *file, const struct location_record
 {
 	Pprof__Location message = PPROF__LOCATION__INIT;
 	Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
-	const char *function = OTHER_FRAME;
+	const char *function = OTHER_ROW_NAME;
 	struct cell cell;
 	s64 name;
 

@@ -3,7 +3,6 @@
 
 #include "hist/hist.h"
 
-#define OTHER_FRAME "[other]"
 #define UNKNOWN_FRAME "[unknown]"
 
 /* Appends the keys in -s, then those in -F, unless `keys` has them. */

@@ -319,7 +319,7 @@ void diff_row__format_key(const struct diff_event *event, const struct diff_row 
 		stable__format(&event->diff->rename, key, &row->entries[side], cell);
 		return;
 	}
-	*cell = (struct cell){ .prefix = "" };
+	cell__clear(cell);
 	if (key == event->layout.keys.items[0])
 		cell__set_text(cell, OTHER_ROW_NAME);
 }

@@ -6,8 +6,6 @@
 #include "hist/diff_stats.h"
 #include "hist/hist.h"
 
-#define OTHER_ROW_NAME "[other]"
-
 /* What is known of the work that the two runs did. */
 enum basis {
 	BASIS_UNKNOWN,

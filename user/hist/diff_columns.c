@@ -30,7 +30,7 @@ struct unit_text diff_event__cost_text(const struct diff_event *event, double co
 
 static double unit_cost(const struct diff_event *event, const struct diff_row *row, enum side side)
 {
-	return row->amounts[side].cost / event->trial.work[side];
+	return trial__unit_cost(&event->trial, row->amounts, side);
 }
 
 struct unit_text diff_row__cost_text(const struct diff_event *event, const struct diff_row *row,
@@ -225,8 +225,6 @@ vec_diff_column diff_columns__of(const struct diff_event *event, enum audience a
 void diff_column__format(const struct diff_column *column, const struct diff_event *event,
 			 const struct diff_row *row, struct cell *cell)
 {
-	cell->kind = CELL_UNKNOWN;
-	cell->prefix = "";
-	cell->text[0] = cell->suffix[0] = '\0';
+	cell__clear(cell);
 	column->format(column, event, row, cell);
 }

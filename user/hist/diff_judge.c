@@ -27,8 +27,8 @@ static double least_ratio(const struct diff_event *event, bool of_cost)
 
 static double cost_ratio(const struct trial *trial, const struct amount amounts[SIDES])
 {
-	return (amounts[SIDE_NEW].cost / trial->work[SIDE_NEW]) /
-	       (amounts[SIDE_OLD].cost / trial->work[SIDE_OLD]);
+	return trial__unit_cost(trial, amounts, SIDE_NEW) /
+	       trial__unit_cost(trial, amounts, SIDE_OLD);
 }
 
 static bool is_steady(const struct trial *trial, double ratio)

@@ -105,20 +105,17 @@ static void match_entry(struct matching *matching, enum side side, const struct 
 		add_latency(&row->entries[side], entry->latency);
 }
 
-/* Other samples have a thread, but no code that a filter could name. */
 static struct totals wanted_others(const struct hist *hist, const struct view *view)
 {
 	struct totals sum = {};
 
-	if (view->dsos.len || view->symbols.len || hist->event->kind == EVENT_MEMORY)
+	if (hist->event->kind == EVENT_MEMORY)
 		return sum;
 	table_for_each(struct other_row, row, &hist->event->other_rows) {
-		const char *comm = profile__context(hist->profile, row->key.context)->key.comm;
-		bool wanted = !view->comms.len;
+		struct code_row code = { .key = { .location = NO_ID,
+						  .context = row->key.context } };
 
-		vec_for_each(name, &view->comms)
-			wanted |= comm && strcmp(*name, comm) == 0;
-		if (wanted)
+		if (hist__accepts(view, &(struct row){ hist->profile, hist->event, &code, NULL }))
 			totals__add(&sum, &row->totals);
 	}
 	return sum;

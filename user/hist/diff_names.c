@@ -145,7 +145,7 @@ static void compare_objects(const struct profile *old, const struct profile *new
 
 struct rename rename__find(const struct profile *old, const struct profile *new)
 {
-	const struct table hashes = { .record_size = sizeof(u64), .key_size = sizeof(u64) };
+	const struct table hashes = SET_OF(u64);
 	struct rename rename = {
 		own_program(old, new), own_program(new, old), hashes, hashes, hashes, NULL
 	};

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "profile/event.h"
+
 /* The chance that sampling alone makes any row of an event significant. */
 #define FALSE_ALARM_RATE 0.01
 /* In standard errors: a change is over the minimum effect with 95% confidence. */
@@ -31,13 +33,6 @@ void amount__add(struct amount *sum, const struct amount *more)
 	sum->cost += more->cost;
 }
 
-static double bucket_middle(int bucket)
-{
-	int shift = bucket < 4 ? 0 : bucket / 4 - 1;
-
-	return fmax(ldexp(bucket - shift * 4 + (shift ? 0.5 : 0), shift), 1);
-}
-
 double amount__latency_squares(const struct totals *totals, const struct latency *latency)
 {
 	const int last = LATENCY_BUCKETS - 1;
@@ -49,7 +44,8 @@ double amount__latency_squares(const struct totals *totals, const struct latency
 	if (!latency)
 		return fmin(if_equal * UNKNOWN_LATENCY_SPREAD, sum * sum);
 	for (int bucket = 0; bucket < last; bucket++) {
-		double middle = bucket_middle(bucket), count = (double)latency->buckets[bucket];
+		double middle = (double)MAX(latency__middle(bucket), 1),
+		       count = (double)latency->buckets[bucket];
 
 		left -= count * middle;
 		squares += count * middle * middle;
@@ -130,23 +126,19 @@ static bool has_both_sides(const struct trial *trial)
 	return trial->whole[SIDE_OLD].cost > 0 && trial->whole[SIDE_NEW].cost > 0;
 }
 
-static double unit_cost(const struct trial *trial, const struct amount amounts[SIDES],
-			enum side side)
-{
-	return amounts[side].cost / trial->work[side];
-}
-
 double trial__growth(const struct trial *trial, const struct amount row[SIDES])
 {
-	double whole = unit_cost(trial, trial->whole, SIDE_OLD);
-	double more = unit_cost(trial, row, SIDE_NEW) - unit_cost(trial, row, SIDE_OLD);
+	double whole = trial__unit_cost(trial, trial->whole, SIDE_OLD);
+	double more =
+		trial__unit_cost(trial, row, SIDE_NEW) - trial__unit_cost(trial, row, SIDE_OLD);
 
 	return whole > 0 ? 100 * more / whole : 0;
 }
 
 static enum change cost_change(const struct trial *trial, const struct amount row[SIDES])
 {
-	double old = unit_cost(trial, row, SIDE_OLD), new = unit_cost(trial, row, SIDE_NEW);
+	double old = trial__unit_cost(trial, row, SIDE_OLD),
+	       new = trial__unit_cost(trial, row, SIDE_NEW);
 	struct counts counts = counts_of(trial, row);
 	double exposure[SIDES], new_part;
 
@@ -186,8 +178,8 @@ static bool share_is_beyond_chance(const struct trial *trial, const struct count
 static bool whole_explains(const struct trial *trial, const struct amount row[SIDES],
 			   const struct counts *own, bool rose)
 {
-	double whole = log(unit_cost(trial, trial->whole, SIDE_NEW) /
-			   unit_cost(trial, trial->whole, SIDE_OLD));
+	double whole = log(trial__unit_cost(trial, trial->whole, SIDE_NEW) /
+			   trial__unit_cost(trial, trial->whole, SIDE_OLD));
 	double share[SIDES];
 
 	/* Half a sample keeps the ratio finite for a row that one side lacks. */

@@ -39,6 +39,12 @@ void amount__add(struct amount *sum, const struct amount *more);
 /* The sum of max(weight, 1) squared. `latency` is NULL if the samples have no histogram. */
 double amount__latency_squares(const struct totals *totals, const struct latency *latency);
 
+static inline double trial__unit_cost(const struct trial *trial, const struct amount row[SIDES],
+				      enum side side)
+{
+	return row[side].cost / trial->work[side];
+}
+
 /* The change in cost for each unit of work, as a percentage of the old whole's. */
 double trial__growth(const struct trial *trial, const struct amount row[SIDES]);
 enum change trial__judge_share(const struct trial *trial, const struct amount row[SIDES]);

@@ -38,6 +38,8 @@ struct grouper {
 struct hist hist__build_with(const struct profile *profile, const struct event *event,
 			     const struct view *view, const struct grouper *grouper);
 
+#define OTHER_ROW_NAME "[other]"
+
 /* Such a row has a context, but no location and no data. */
 static inline bool row__is_other(const struct row *row)
 {

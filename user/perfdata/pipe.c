@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <poll.h>
 
+#include "base/file.h"
+
 ssize_t pipe__read(int fd, void *buffer, size_t size)
 {
 	for (;;) {
@@ -40,29 +42,16 @@ static int open_temporary(const char *folder)
 	return fd;
 }
 
-static bool write_all(int fd, const u8 *bytes, size_t size)
-{
-	while (size) {
-		ssize_t done = write(fd, bytes, size);
-
-		if (done < 0 && errno != EINTR)
-			return false;
-		bytes += MAX(done, 0);
-		size -= MAX(done, 0);
-	}
-	return true;
-}
-
 int pipe__spool(int fd, const void *start, size_t start_size, const char *folder)
 {
 	AUTO_CLOSE int copy = open_temporary(folder);
 	u8 buffer[64 << 10];
 	ssize_t got;
 
-	if (copy < 0 || !write_all(copy, start, start_size))
+	if (copy < 0 || !file__write_all(copy, start, start_size))
 		return -1;
 	while ((got = pipe__read(fd, buffer, sizeof(buffer))) > 0) {
-		if (!write_all(copy, buffer, got))
+		if (!file__write_all(copy, buffer, got))
 			return -1;
 	}
 	return got < 0 ? -1 : take_fd(&copy);

@@ -90,6 +90,9 @@ static bool finish_load(struct options *options, struct error *error)
 	vec_for_each(path, &load->paths)
 		from_stdin += strcmp(*path, "-") == 0;
 	find_needs(options);
+	/* Such a format's notes go to stderr anyway. */
+	if (options->command != COMMAND_SCRIPT && output__format(&options->output)->rows_only)
+		load->warn = NULL;
 	return from_stdin < 2 || fail_usage(error, "standard input (-) can be read only once");
 }
 

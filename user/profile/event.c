@@ -1,6 +1,7 @@
 #include "profile/event.h"
 
 #define RESERVOIR_CAPACITY 32768
+#define FULL_RUNNING_SHARE 0.9
 
 struct event *event__new(struct profile *profile, const char *name, enum event_kind kind)
 {
@@ -132,6 +133,14 @@ struct totals event__other_totals(const struct event *event)
 	return sum;
 }
 
+struct totals event__all_totals(const struct event *event)
+{
+	struct totals all = event__row_totals(event), other = event__other_totals(event);
+
+	totals__add(&all, &other);
+	return all;
+}
+
 struct totals event__flagged_totals(const struct event *event, enum code_flag flag)
 {
 	struct totals sum = {};
@@ -146,6 +155,11 @@ struct totals event__flagged_totals(const struct event *event, enum code_flag fl
 u64 event__measure(const struct event *event, const struct totals *totals)
 {
 	return event->kind == EVENT_MEMORY ? totals__cost(totals) : totals->period;
+}
+
+bool event__lacked_counter(const struct event *event)
+{
+	return !event->imported && event->hardware.running_share < FULL_RUNNING_SHARE;
 }
 
 u64 event__lost(const struct event *event)
@@ -195,6 +209,13 @@ const char *grain__name(enum grain grain)
 	return names[grain];
 }
 
+u64 latency__middle(u32 bucket)
+{
+	u32 shift = bucket < 4 ? 0 : bucket / 4 - 1;
+
+	return ((u64)(bucket - shift * 4) << shift) + ((1ULL << shift) >> 1);
+}
+
 bool latency__percentile(const struct latency *latency, unsigned percent, u64 *value)
 {
 	unsigned __int128 total = 0, passed = 0;
@@ -202,12 +223,9 @@ bool latency__percentile(const struct latency *latency, unsigned percent, u64 *v
 	array_for_each(count, latency->buckets)
 		total += *count;
 	for (u32 bucket = 0; total && bucket < LATENCY_BUCKETS; bucket++) {
-		u32 shift = bucket < 4 ? 0 : bucket / 4 - 1;
-
 		passed += latency->buckets[bucket];
 		if (passed * 100 >= total * percent) {
-			/* The middle of the bucket; the inverse of latency__bucket(). */
-			*value = ((u64)(bucket - shift * 4) << shift) + ((1ULL << shift) >> 1);
+			*value = latency__middle(bucket);
 			return true;
 		}
 	}

@@ -36,9 +36,13 @@ static inline u64 event__duration(const struct event *event, const struct profil
 
 struct totals event__row_totals(const struct event *event);
 struct totals event__other_totals(const struct event *event);
+/* Of both. */
+struct totals event__all_totals(const struct event *event);
 struct totals event__flagged_totals(const struct event *event, enum code_flag flag);
 /* What overhead is a share of: latency for hardware samples, else the period. */
 u64 event__measure(const struct event *event, const struct totals *totals);
+/* Whether a hardware event waited for a counter for a notable part of the time. */
+bool event__lacked_counter(const struct event *event);
 u64 event__lost(const struct event *event);
 
 /* Names for reports and JSON. */
@@ -51,3 +55,5 @@ const char *grain__name(enum grain grain);
  * up to 114,687. False for an empty histogram.
  */
 bool latency__percentile(const struct latency *latency, unsigned percent, u64 *value);
+/* The middle of a bucket; the inverse of latency__bucket(). */
+u64 latency__middle(u32 bucket);

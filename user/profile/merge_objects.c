@@ -178,7 +178,7 @@ static void merge_places(const struct merger *merger)
 static void note_builds(struct profile *into, u32 added)
 {
 	CLEANUP(table__free)
-	struct table names = { .record_size = sizeof(char *), .key_size = sizeof(char *) };
+	struct table names = SET_OF(char *);
 
 	table_for_each(struct object, object, &into->objects) {
 		if (object->key.kind != OBJECT_FILE || !object->key.build_id)

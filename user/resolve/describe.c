@@ -105,23 +105,27 @@ static size_t find_command(const vec_string *words, const char *program)
 	return 0;
 }
 
+/* With --delay, only perf's dummy event does. */
+static bool starts_at_exec(const struct recording_facts *facts)
+{
+	vec_for_each(event, &facts->events) {
+		if (!is_dummy(event))
+			return event->starts_at_exec;
+	}
+	return false;
+}
+
 static void describe_command(const struct import *import)
 {
 	const struct recording_facts *facts = import->facts;
 	const char *program = import->replay.first_program;
 	size_t start = program ? find_command(&facts->words, program) : 0;
 
-	/* With --delay, only perf's dummy event starts at the exec. */
-	vec_for_each(event, &facts->events) {
-		if (is_dummy(event))
-			continue;
-		if (start && event->starts_at_exec && !facts->warnings.len) {
-			import->profile->info.coverage = COVERAGE_WHOLE;
-			import->profile->info.arguments = arguments__hash(
-				facts->words.items + start + 1, facts->words.len - start - 1);
-		}
+	if (!start || !starts_at_exec(facts) || facts->warnings.len)
 		return;
-	}
+	import->profile->info.coverage = COVERAGE_WHOLE;
+	import->profile->info.arguments =
+		arguments__hash(facts->words.items + start + 1, facts->words.len - start - 1);
 }
 
 void import__describe(struct import *import)

@@ -5,7 +5,7 @@
 /* "/lib/modules/6.1/kernel/snd-pcm.ko.xz" is "[snd_pcm]", as in kallsyms. */
 static const char *module_name(struct profile *profile, const char *path)
 {
-	const char *file = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const char *file = basename(path);
 	const char *extension = strstr(file, ".ko");
 	char name[256];
 

@@ -94,7 +94,7 @@ static void add_mapping(struct replay *replay, struct record record, u64 time)
 
 static void sweep(struct replay *replay)
 {
-	struct table pids = { .record_size = sizeof(u32), .key_size = sizeof(u32) };
+	struct table pids = SET_OF(u32);
 
 	threads__forget(&replay->threads, replay->last_sweep, &pids);
 	processes__keep_only(&replay->resolver.processes, &pids);
@@ -109,7 +109,7 @@ static void change_task(struct replay *replay, struct record record)
 	const struct space *space;
 
 	threads__apply(&replay->threads, &record, replay->now);
-	if (record.kind == RECORD_EXEC && !record.predates && !replay->first_program)
+	if (record.kind == RECORD_EXEC && !replay->first_program)
 		replay->first_program = profile__string(profile, record.comm);
 	if (record.predates)
 		record.parent = 0;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "store/store.h"
 #include "store/write.h"
@@ -137,14 +138,7 @@ static bool write_all(int fd, struct blob content)
 		errno = EFBIG;
 		return false;
 	}
-	for (size_t done = 0; done < content.size;) {
-		ssize_t written = write(fd, content.bytes + done, content.size - done);
-
-		if (written < 0 && errno != EINTR)
-			return false;
-		done += MAX(written, 0);
-	}
-	return true;
+	return file__write_all(fd, content.bytes, content.size);
 }
 
 /* Writing a byte also finds a disk that is full already. */

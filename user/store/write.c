@@ -139,8 +139,7 @@ static int begin(sqlite3 **db)
 
 sqlite3 *store__build(const struct profile *profile, struct error *error)
 {
-	struct builder builder = { .data_sources = { .record_size = sizeof(u64),
-						     .key_size = sizeof(u64) } };
+	struct builder builder = { .data_sources = SET_OF(u64) };
 
 	builder.result = begin(&builder.db);
 	INSERT(&builder, TABLE_WINDOWS, .window = profile->info);

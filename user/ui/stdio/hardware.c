@@ -6,7 +6,6 @@
 
 #define MAX_LEVELS 8
 #define TOP_INSTRUCTIONS 5
-#define FULL_SHARE 0.9
 
 static double percent(u64 part, u64 whole)
 {
@@ -103,7 +102,7 @@ void hardware__write_caveats(FILE *out, const struct hist *hist, const struct vi
 			"+exact_ip shows which.",
 			inexact, plural(inexact), percent(inexact, hist->whole.samples),
 			inexact == 1 ? "s" : "");
-	if (!hist->event->imported && sampling->running_share < FULL_SHARE)
+	if (event__lacked_counter(hist->event))
 		comment(out,
 			"The event had a counter only %.0f%% of the time: others take turns with "
 			"it, or "
