@@ -253,6 +253,7 @@ def test_latency_regresses_at_equal_counts(memtrace, synthetic):
 def test_nothing_to_compare(memtrace, synthetic):
     full, empty = synthetic("full", (200,)), synthetic("empty", ())
     assert "new run has no samples" in memtrace.run("diff", full, empty).stderr
+    assert diff(memtrace, full, empty)["duration"] is None
     for pair in ((full, empty), (empty, full), (empty, empty)):
         assert "no samples" in memtrace.run("diff", *pair, "--fail-above", 5, status=1).stderr
     unlike = synthetic("unlike", (200,), perfdata.Event("instructions", config=1))

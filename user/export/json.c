@@ -1,6 +1,5 @@
 #include "export/json.h"
 
-#include "base/units.h"
 #include "export/json_value.h"
 #include "hist/hist.h"
 
@@ -94,9 +93,7 @@ void json__write_report(FILE *out, const struct profile *profile, const struct v
 
 	json__put_count(run, "schema", JSON_SCHEMA);
 	json__put(run, "target", json__string(profile->info.target));
-	json__put(run, "duration",
-		  profile->info.duration ? json_real((double)profile->info.duration / NS_PER_SECOND)
-					 : json_null());
+	json__put(run, "duration", json__duration(profile->info.duration));
 	json__put_count(run, "lost_mapping_records", profile->info.lost_mapping_records);
 	vec_for_each(note, &profile->info.notes)
 		json_array_append_new(notes, json__string(*note));

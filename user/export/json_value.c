@@ -1,6 +1,7 @@
 #include "export/json_value.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #define USUAL_PRECISION JSON_REAL_PRECISION(9)
 
@@ -70,4 +71,9 @@ void json__open_list(FILE *out, json_t *object, const char *name)
 	fputc('{', out);
 	json__dump(out, object, JSON_EMBED);
 	fprintf(out, ", \"%s\": [", name);
+}
+
+json_t *json__duration(u64 nanoseconds)
+{
+	return nanoseconds ? json_real((double)nanoseconds / NS_PER_SECOND) : json_null();
 }

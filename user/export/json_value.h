@@ -10,6 +10,8 @@
 /* NULL is null. Bytes that are not UTF-8 become \xNN, as in the text report. */
 json_t *json__string(const char *text);
 json_t *json__cell(const struct cell *cell);
+/* In seconds; null for 0, which is unknown. */
+json_t *json__duration(u64 nanoseconds);
 
 /* Each sets a member. The first takes the value. */
 void json__put(json_t *object, const char *name, json_t *value);
