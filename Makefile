@@ -31,7 +31,7 @@ LANGUAGE := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude \
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SANITIZERS) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
 LIBRARIES := -lbpf -ldw -lelf -lZydis -ljansson -lsqlite3 -lzstd -lz -llzma -lprotobuf-c \
-	-liberty -lm
+	-liberty -lncursesw -ltinfo -lm
 BPF_FLAGS = -std=gnu17 -target bpf -mcpu=v3 -D__x86_64__ -Iinclude -Ivmlinux \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 

@@ -16,6 +16,19 @@ struct code_source {
 	void (*pointers_into)(void *context, u64 start, u64 end, vec_u64 *addresses);
 };
 
+enum syntax {
+	SYNTAX_ATT,
+	SYNTAX_INTEL,
+};
+
+/* Where an instruction can lead, other than to the next one. */
+enum transfer {
+	TRANSFER_NONE,
+	TRANSFER_JUMP, /* conditional or not */
+	TRANSFER_CALL,
+	TRANSFER_RETURN,
+};
+
 /* A stretch of code, with its instruction boundaries and the branches into it. */
 struct flow;
 

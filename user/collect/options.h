@@ -26,6 +26,7 @@ struct capture_options {
 	u64 ldlat;	/* sample only loads that take more cycles; 0 for the usual */
 	u64 table_size; /* 0 to choose one */
 
+	bool branches; /* also keep the CPU's branch records */
 	bool by_tid;
 	bool by_cpu;
 	bool wants_addresses; /* the report shows data addresses, so keep more of them */

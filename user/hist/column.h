@@ -69,7 +69,8 @@ enum column_flag {
 	COLUMN_FUNCTION = 512,
 	COLUMN_INSTRUCTION = 1024,
 	COLUMN_DISASSEMBLY = 2048,
-	COLUMN_SOURCE = 4096, /* needs DWARF, which is read only on demand */
+	COLUMN_SOURCE = 4096,	/* needs DWARF, which is read only on demand */
+	COLUMN_BRANCHES = 8192, /* no column has it: annotations read the branch records */
 };
 
 struct column {

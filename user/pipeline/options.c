@@ -241,10 +241,67 @@ static bool apply_min_effect(struct options *options, const char *value, struct 
 	       fail_usage(error, "--min-effect takes a percentage, such as 10, not '%s'", value);
 }
 
-static bool apply_stdio(struct options *options UNUSED, const char *value UNUSED,
+static bool apply_stdio(struct options *options, const char *value UNUSED,
 			struct error *error UNUSED)
 {
+	options->tui = false;
+	return options->stdio = true;
+}
+
+static bool apply_tui(struct options *options, const char *value UNUSED, struct error *error UNUSED)
+{
+	options->stdio = false;
+	return options->tui = true;
+}
+
+static bool apply_branches(struct options *options, const char *value UNUSED,
+			   struct error *error UNUSED)
+{
+	return options->capture.branches = true;
+}
+
+static bool apply_syntax(struct options *options, const char *value, struct error *error)
+{
+	options->annotate.syntax = strcasecmp(value, "intel") == 0 ? SYNTAX_INTEL : SYNTAX_ATT;
+	return options->annotate.syntax == SYNTAX_INTEL || strcasecmp(value, "att") == 0 ||
+	       fail_usage(error, "-M takes att or intel, not '%s'", value);
+}
+
+static bool apply_source_path(struct options *options, const char *value, struct error *error)
+{
+	vec_push(&options->annotate.source_paths, value);
+	return check_path(value, "--source-path", true, error);
+}
+
+static bool apply_no_source(struct options *options, const char *value UNUSED,
+			    struct error *error UNUSED)
+{
+	return options->listing.hides_source = true;
+}
+
+static bool apply_full_addresses(struct options *options, const char *value UNUSED,
+				 struct error *error UNUSED)
+{
+	return options->listing.full_addresses = true;
+}
+
+static bool set_measure(struct options *options, enum measure measure, struct error *error)
+{
+	if (options->listing.measure && options->listing.measure != measure)
+		return fail_usage(error, "give only one of -n and --show-total-period");
+	options->listing.measure = measure;
 	return true;
+}
+
+static bool apply_samples(struct options *options, const char *value UNUSED, struct error *error)
+{
+	return set_measure(options, MEASURE_SAMPLES, error);
+}
+
+static bool apply_total_period(struct options *options, const char *value UNUSED,
+			       struct error *error)
+{
+	return set_measure(options, MEASURE_PERIOD, error);
 }
 
 static bool apply_sort(struct options *options, const char *value, struct error *error)
@@ -388,6 +445,8 @@ static const struct option_entry entries[] = {
 	  "nanoseconds, hardware events or faults between samples", apply_period, 0 },
 	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads slower than this (default: Intel 30, AMD all)",
 	  apply_latency, 0 },
+	{ GROUP_CAPTURE, 'b', "branch-any", NULL, "keep branch records (LBR), for IPC and Cycle",
+	  apply_branches, 0 },
 	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size, 0 },
 	{ GROUP_CAPTURE, 0, "sample-cpu", NULL, "keep CPU numbers, for the keys cpu and pmu",
 	  apply_sample_cpu, 0 },
@@ -395,21 +454,22 @@ static const struct option_entry entries[] = {
 	  apply_output, 0 },
 
 	{ GROUP_INPUT, 'i', "input", "FILE", "a store, a perf.data, or - (default: " DEFAULT_STORE ")",
-	  options__add_input, COMMAND_REPORT | COMMAND_SCRIPT },
+	  options__add_input, COMMAND_REPORT | COMMAND_SCRIPT | COMMAND_ANNOTATE },
 	{ GROUP_INPUT, 0, "symfs", "DIR", "look for a perf.data's binaries under DIR too",
 	  apply_symfs, 0 },
 	{ GROUP_INPUT, 0, "kallsyms", "FILE", "the symbols of a perf.data's kernel", apply_kallsyms, 0 },
 
 	{ GROUP_VIEW, 0, "stdio", NULL, "print the report (the default)", apply_stdio, 0 },
+	{ GROUP_VIEW, 0, "tui", NULL, "browse it in the terminal", apply_tui, COMMANDS_THAT_BROWSE },
 	{ GROUP_VIEW, 's', "sort", "[+]KEYS", "keys to group by; a field here orders the rows",
 	  apply_sort, COMMANDS_THAT_GROUP },
 	{ GROUP_VIEW, 'F', "fields", "[+]FIELDS", "columns to show; + adds to the default",
-	  apply_fields, UINT32_MAX },
+	  apply_fields, ~(u32)COMMAND_ANNOTATE },
 	{ GROUP_VIEW, 't', "field-separator", "SEP", "separate columns by SEP, without padding",
-	  apply_separator, 0 },
+	  apply_separator, COMMANDS_THAT_GROUP | COMMAND_SCRIPT },
 	{ GROUP_VIEW, 0, "limit", "N", "at most N rows; 0 for all (text default: 20)", apply_limit, 0 },
 	{ GROUP_VIEW, 0, "percent-limit", "P", "only rows with at least P percent",
-	  apply_percent_limit, COMMANDS_THAT_GROUP },
+	  apply_percent_limit, COMMANDS_THAT_GROUP | COMMAND_ANNOTATE },
 	{ GROUP_VIEW, 0, "comms", "NAMES", "only threads of these names", apply_comms, 0 },
 	{ GROUP_VIEW, 0, "containers", "NAMES", "only containers of these names or ids",
 	  apply_containers, 0 },
@@ -418,6 +478,16 @@ static const struct option_entry entries[] = {
 	{ GROUP_VIEW, 0, "format", "FORMAT", "text (default), json, csv; for a report also folded, pprof", apply_format, 0 },
 	{ GROUP_VIEW, 0, "color", "WHEN", "auto, always or never", apply_color, 0 },
 	{ GROUP_VIEW, 0, "report-file", "FILE", "write the report there", apply_report_file, 0 },
+
+	{ GROUP_ANNOTATE, 'n', "show-nr-samples", NULL, "show each line's samples, not its percent",
+	  apply_samples, 0 },
+	{ GROUP_ANNOTATE, 0, "show-total-period", NULL, "show its period", apply_total_period, 0 },
+	{ GROUP_ANNOTATE, 'M', "disassembler-style", "S", "att (default) or intel", apply_syntax, 0 },
+	{ GROUP_ANNOTATE, 0, "source-path", "DIR", "look for source files under DIR first",
+	  apply_source_path, 0 },
+	{ GROUP_ANNOTATE, 0, "no-source", NULL, "show only instructions", apply_no_source, 0 },
+	{ GROUP_ANNOTATE, 0, "full-addresses", NULL, "show addresses, not offsets in the function",
+	  apply_full_addresses, 0 },
 
 	{ GROUP_DIFF, 0, "ops", "OLD,NEW", "the operations that each run did, for cost per operation",
 	  apply_operations, 0 },
@@ -444,7 +514,8 @@ u32 option__commands(const struct option_entry *entry)
 		[GROUP_TARGET] = COMMANDS_THAT_SAMPLE,
 		[GROUP_CAPTURE] = COMMANDS_THAT_SAMPLE,
 		[GROUP_INPUT] = COMMANDS_THAT_LOAD,
-		[GROUP_VIEW] = COMMANDS_THAT_GROUP | COMMAND_SCRIPT,
+		[GROUP_VIEW] = COMMANDS_THAT_GROUP | COMMAND_SCRIPT | COMMAND_ANNOTATE,
+		[GROUP_ANNOTATE] = COMMANDS_THAT_BROWSE,
 		[GROUP_DIFF] = COMMAND_DIFF,
 		[GROUP_GENERAL] = UINT32_MAX,
 	};
@@ -458,5 +529,6 @@ void options__free(struct options *options)
 	vec_free(&options->load.paths);
 	vec_free(&options->load.debug_dirs);
 	vec_free(&options->script_fields);
+	vec_free(&options->annotate.source_paths);
 	view__free(&options->view);
 }

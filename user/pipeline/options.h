@@ -6,6 +6,7 @@
 #include "hist/diff_options.h"
 #include "pipeline/load.h"
 #include "pipeline/output.h"
+#include "ui/listing.h"
 
 enum command_id {
 	COMMAND_SAMPLE = 1,
@@ -13,11 +14,15 @@ enum command_id {
 	COMMAND_REPORT = 4,
 	COMMAND_SCRIPT = 8,
 	COMMAND_DIFF = 16,
+	COMMAND_ANNOTATE = 32,
+	COMMAND_TOP = 64,
 };
 
-#define COMMANDS_THAT_SAMPLE (COMMAND_SAMPLE | COMMAND_RECORD)
-#define COMMANDS_THAT_LOAD (COMMAND_REPORT | COMMAND_SCRIPT | COMMAND_DIFF)
-#define COMMANDS_THAT_GROUP (COMMAND_SAMPLE | COMMAND_REPORT | COMMAND_DIFF)
+/* annotate samples if it has a target, and loads otherwise. */
+#define COMMANDS_THAT_SAMPLE (COMMAND_SAMPLE | COMMAND_RECORD | COMMAND_ANNOTATE | COMMAND_TOP)
+#define COMMANDS_THAT_LOAD (COMMAND_REPORT | COMMAND_SCRIPT | COMMAND_DIFF | COMMAND_ANNOTATE)
+#define COMMANDS_THAT_GROUP (COMMAND_SAMPLE | COMMAND_REPORT | COMMAND_DIFF | COMMAND_TOP)
+#define COMMANDS_THAT_BROWSE (COMMAND_SAMPLE | COMMAND_REPORT | COMMAND_ANNOTATE | COMMAND_TOP)
 
 struct options {
 	enum command_id command;
@@ -27,7 +32,12 @@ struct options {
 	struct view view;
 	vec_script_field script_fields;
 	struct diff_options diff;
+	const char *symbol; /* what to annotate; NULL for the hottest functions */
+	struct annotate_options annotate;
+	struct listing_style listing;
 	struct output_options output;
+	bool tui; /* after options__finish(): it was asked for, and there is a terminal */
+	bool stdio;
 	bool help;
 	bool version;
 };
@@ -37,6 +47,7 @@ enum option_group {
 	GROUP_CAPTURE,
 	GROUP_INPUT,
 	GROUP_VIEW,
+	GROUP_ANNOTATE,
 	GROUP_DIFF,
 	GROUP_GENERAL,
 };

@@ -104,13 +104,13 @@ bool output__open(struct output *output, const struct output_options *options, s
 	return true;
 }
 
-static bool wants_color(const struct output *output)
+bool output__wants_color(const struct output_options *options, int fd)
 {
 	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
 
-	if (output->options->color != COLOR_AUTO)
-		return output->options->color == COLOR_ALWAYS;
-	return isatty(fileno(output->file)) && !(no_color && *no_color) &&
+	if (options->color != COLOR_AUTO)
+		return options->color == COLOR_ALWAYS;
+	return isatty(fd) && !(no_color && *no_color) &&
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
@@ -122,7 +122,7 @@ bool output__begin(struct output *output, struct error *error)
 	signal(SIGPIPE, SIG_IGN);
 	output->created = false;
 	output->style = (struct text_style){ .separator = output->options->separator,
-					     .color = wants_color(output) };
+					     .color = output__wants_color(output->options, fd) };
 	return !output->owned || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
 	       ftruncate(fd, 0) == 0 || cannot_write(output, error);
 }

@@ -30,6 +30,9 @@ struct output_options {
 const struct format *formats__at(size_t index);
 const struct format *output__format(const struct output_options *options);
 
+/* Whether what is written to a descriptor gets colours. */
+bool output__wants_color(const struct output_options *options, int fd);
+
 struct output {
 	const struct output_options *options;
 	FILE *file;

@@ -14,6 +14,7 @@ struct event *event__new(struct profile *profile, const char *name, enum event_k
 	event->code_rows = TABLE_OF(struct code_row);
 	event->data_rows = TABLE_OF(struct data_row);
 	event->other_rows = TABLE_OF(struct other_row);
+	event->block_rows = TABLE_OF(struct block_row);
 	event->data_row_limit = DEFAULT_DATA_ROW_LIMIT;
 	reservoir__init(&event->reservoir, RESERVOIR_CAPACITY);
 	vec_push(&profile->events, event);
@@ -25,6 +26,7 @@ void event__free(struct event *event)
 	table__free(&event->code_rows);
 	table__free(&event->data_rows);
 	table__free(&event->other_rows);
+	table__free(&event->block_rows);
 	vec_free(&event->latencies);
 	vec_free(&event->hardware.pmus);
 	reservoir__free(&event->reservoir);
@@ -38,6 +40,14 @@ u32 event__add_code(struct event *event, const struct code_row_key *key,
 
 	totals__add(&row->totals, totals);
 	return table__id(&event->code_rows, row);
+}
+
+void event__add_block(struct event *event, const struct block_row *block)
+{
+	struct block_row *row = table__intern(&event->block_rows, &block->key);
+
+	row->records += block->records;
+	row->cycles += block->cycles;
 }
 
 static void insert_data(struct event *event, struct data_row_key key, const struct totals *totals)

@@ -38,8 +38,11 @@ void profile__free(struct profile **pointer)
 	table__free(&profile->places);
 	table__free(&profile->frames);
 	table__free(&profile->inlined_calls);
-	table_for_each(struct function_code, function, &profile->functions)
+	table_for_each(struct function_code, function, &profile->functions) {
 		free(function->bytes);
+		vec_free(&function->lines);
+		vec_free(&function->labels);
+	}
 	table__free(&profile->functions);
 	strings__free(&profile->strings);
 	free(profile);
@@ -87,6 +90,7 @@ u32 profile__add_object(struct profile *profile, const struct object *object)
 		*entry = pooled;
 	}
 	entry->symbols = MAX(entry->symbols, object->symbols);
+	entry->foreign_root |= object->foreign_root;
 	return table__id(&profile->objects, entry);
 }
 
@@ -141,14 +145,15 @@ void profile__set_container(struct profile *profile, u32 context, const struct c
 		known->pod_namespace ?: profile__string(profile, names->pod_namespace);
 }
 
-void profile__add_function(struct profile *profile, u32 object, u64 start, const u8 *bytes,
-			   u32 size)
+struct function_code *profile__add_function(struct profile *profile, u32 object, u64 start,
+					    const u8 *bytes, u32 size)
 {
 	struct function_code *function =
 		table__intern(&profile->functions, &(struct function_key){ start, object });
 
 	if (function->bytes)
-		return;
+		return function;
 	function->bytes = memcpy(alloc__zeroed(size, 1), bytes, size);
 	function->size = size;
+	return function;
 }

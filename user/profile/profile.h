@@ -49,6 +49,7 @@ struct object {
 	u32 binary; /* its number in the run's struct binaries, or NO_ID */
 	enum symbol_level symbols;
 	enum source_gap source_gap;
+	bool foreign_root; /* its process had another root, so its source paths are not ours */
 };
 
 /* Whether `instance` is the number of an image. */
@@ -94,7 +95,21 @@ struct inlined_call {
 	} key;
 };
 
-/* The machine code of a function that has samples. */
+/* The source of a function's code, from `offset` until the next entry's. */
+struct code_line {
+	const char *file; /* NULL if unknown */
+	u32 line;	  /* 0 if unknown */
+	u32 offset;
+};
+
+/* The name of an address outside a function, to which one of its instructions refers. */
+struct label {
+	u64 address;
+	u64 offset; /* from the start of what is named */
+	const char *name;
+};
+
+/* The machine code of a function that has samples, and what it takes to annotate that. */
 struct function_code {
 	struct function_key {
 		u64 start; /* as in struct location */
@@ -102,6 +117,8 @@ struct function_code {
 	} key;
 	u8 *bytes;
 	u32 size;
+	VEC(struct code_line) lines; /* by offset */
+	VEC(struct label) labels;    /* by address */
 };
 
 /* One caller. A stack is the number of its innermost frame + 1, and 0 is the empty stack. */
@@ -204,6 +221,17 @@ struct other_row {
 	struct totals totals;
 };
 
+/* Branch records with cycle counts, which each time the code since the branch before. */
+struct block_row {
+	struct block_row_key {
+		u32 end;   /* the location of the branch */
+		u32 start; /* that of the target of the branch before, or NO_ID if there was none */
+		u32 context;
+	} key;
+	u64 records;
+	u64 cycles;
+};
+
 struct latency {
 	u64 buckets[LATENCY_BUCKETS];
 };
@@ -247,6 +275,7 @@ struct event {
 	struct table code_rows;
 	struct table data_rows;
 	struct table other_rows;
+	struct table block_rows;
 	VEC(struct latency) latencies;
 	struct reservoir reservoir;
 	u32 data_row_limit;
@@ -299,7 +328,7 @@ struct profile {
 	struct table places;
 	struct table frames;
 	struct table inlined_calls;
-	struct table functions; /* struct function_code; filled only for a store */
+	struct table functions; /* struct function_code; filled for a store, or on demand */
 	VEC(struct image) images;
 	VEC(struct event *) events;
 	struct capture_info info;
@@ -327,8 +356,15 @@ u32 profile__add_inlined(struct profile *profile, const struct inlined_key *key)
 /* Gives a context the names that it lacks. They are copied. */
 void profile__set_container(struct profile *profile, u32 context, const struct container *names);
 /* Keeps a copy of a function's bytes, unless it has them. */
-void profile__add_function(struct profile *profile, u32 object, u64 start, const u8 *bytes,
-			   u32 size);
+struct function_code *profile__add_function(struct profile *profile, u32 object, u64 start,
+					    const u8 *bytes, u32 size);
+
+/* NULL if its code was not kept. */
+static inline struct function_code *profile__function(const struct profile *profile, u32 object,
+						      u64 start)
+{
+	return table__find(&profile->functions, &(struct function_key){ start, object });
+}
 
 static inline struct object *profile__object(const struct profile *profile, u32 id)
 {

@@ -1,0 +1,103 @@
+/* A function's instructions, with their source and samples. Every front end shows this model. */
+#pragma once
+
+#include "analysis/function.h"
+#include "arch/arch.h"
+#include "enrich/finder.h"
+
+#define NO_LINE SIZE_MAX
+/* A line is hot or warm from these percentages of its function on, in any event. */
+#define HOT_PERCENT 5.0
+#define WARM_PERCENT 0.5
+
+struct annotate_options {
+	enum syntax syntax;
+	vec_text source_paths;
+};
+
+/* What all annotations of one profile share. */
+struct annotator {
+	struct profile *profile;
+	struct finder *finder;
+	const struct annotate_options *options;
+};
+
+/* One event's samples on one instruction. */
+struct line_samples {
+	struct totals totals;
+	double percent; /* of the function's, by the event's measure */
+	double ipc;	/* 0 if unknown; likewise the cycles */
+	u64 cycles;
+};
+
+/* The commonest of some values, by samples. */
+struct commonest {
+	const char *text; /* NULL if none is known */
+	double percent;
+};
+
+/* What an instruction's samples say of its access, over all events. */
+struct line_access {
+	struct commonest op, data, level;
+	bool inferred; /* the commonest data is, in part */
+	bool has_latency;
+	double latency; /* the mean, in cycles */
+};
+
+enum line_kind {
+	LINE_CODE,
+	LINE_SOURCE,
+};
+
+struct line {
+	enum line_kind kind;
+	/* As the program or the file has it, so not yet printable. NULL if it cannot be had. */
+	const char *text;
+	const char *source_file; /* NULL if unknown */
+	u32 source_line;	 /* 0 if unknown */
+
+	/* The rest is for LINE_CODE. */
+	u64 address;
+	enum transfer transfer;
+	/* What it refers to: a direct branch's target, which `text` ends before, or data. */
+	enum {
+		REFERS_TO_NOTHING,
+		REFERS_TO_TARGET,
+		REFERS_TO_DATA
+	} refers_to;
+	struct label reference;	      /* its name is NULL if unknown */
+	size_t target_line;	      /* of a jump within the function; else NO_LINE */
+	struct line_samples *samples; /* by event; NULL if there is nothing to tell */
+	struct line_access *access;   /* likewise */
+	double heat;		      /* its highest percent */
+};
+
+struct annotation {
+	const struct profile *profile;
+	struct function function;
+	const char *name; /* as the key `symbol` shows it; NULL if unknown */
+	const char *dso;  /* likewise */
+	VEC(struct line) lines;
+	/* For each of the profile's events. */
+	struct annotated_event {
+		struct totals totals;
+		double overhead;
+		bool has_blocks; /* some of its lines have cycles */
+	} * events;
+	vec_text notes; /* sentences on what is missing, and why */
+	struct strings strings;
+};
+
+/* From the rows that pass the view's filters. It keeps no pointer to a row. */
+struct annotation *annotation__of(struct annotator *annotator, const struct view *view,
+				  struct function function);
+void annotation__free(struct annotation **pointer);
+
+/* The line of the instruction that holds an address, or NO_LINE. */
+size_t annotation__line_at(const struct annotation *annotation, u64 address);
+/*
+ * The function to which a line calls or jumps out, and the address in it. Through a PLT or the GOT,
+ * that is the function itself if it has samples. The error says why there is none.
+ */
+bool annotation__callee(struct annotator *annotator, const struct annotation *annotation,
+			size_t line, struct function *callee, u64 *address, struct error *error);

@@ -1,0 +1,16 @@
+/* A function, as the key `symbol` tells them apart. */
+#pragma once
+
+#include "hist/view.h"
+
+/* It stays good while the profile's side tables grow, and when its rows change. */
+struct function {
+	const char *symbol; /* NULL if it has no name */
+	const char *module; /* the kernel module, if any */
+	u64 start;	    /* as in struct location */
+	u32 object;
+};
+
+struct function function__of(const struct profile *profile, const struct location *location);
+bool function__holds(const struct function *function, const struct profile *profile,
+		     const struct location *location);
