@@ -1,5 +1,6 @@
 """Options, fixtures and the closing line that all test tiers share."""
 import os
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+import tmux  # noqa: E402
 
 pytest_plugins = ["schedule"]
 
@@ -36,6 +38,14 @@ def spawn():
     spawner = harness.Spawner()
     yield spawner
     spawner.kill_all()
+
+
+@pytest.fixture
+def terminal():
+    """Starts programs in terminals, and kills them when the test ends; see tmux.Terminal."""
+    with ExitStack() as stack:
+        yield lambda *command, **options: stack.enter_context(
+            closing(tmux.Terminal(*command, **options)))
 
 
 def count(config, *outcomes):
