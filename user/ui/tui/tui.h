@@ -30,6 +30,10 @@ struct pane_type {
 	void (*press)(struct pane *pane, struct tui *tui, u32 key);
 	/* Optional: the profile's rows have changed. Panes that are covered are told too. */
 	void (*refresh)(struct pane *pane, struct tui *tui);
+	/* Optional, for the view in front: a few milliseconds of its work. False if it has none. */
+	bool (*work)(struct pane *pane, struct tui *tui);
+	/* Optional: whether an action has to wait for more of that work. */
+	bool (*defers)(struct pane *pane, struct tui *tui, enum action action);
 	void (*free)(struct pane *pane);
 };
 
@@ -44,6 +48,8 @@ struct tui {
 	bool searches_back;
 	char message[512]; /* until the next key */
 	const char *state; /* optional, at the end of the status line: "paused" */
+	vec_u32 typed;	   /* keys that the main loop has yet to hand on */
+	struct busy *busy; /* see busy.h */
 };
 
 /* Reads the key bindings, then takes the terminal. Close it even if this fails. */
