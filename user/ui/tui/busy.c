@@ -1,5 +1,6 @@
 #include "ui/tui/busy.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
