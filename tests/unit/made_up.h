@@ -23,30 +23,50 @@ static inline u32 add_location(struct profile *profile, u32 object, u64 offset, 
 	return id;
 }
 
+static inline void add_function(struct profile *profile, u64 start)
+{
+	struct function_code *code =
+		profile__add_function(profile, 0, start, (const u8 *)"\x90\0\x90\xc3", 4);
+	const char *header = profile__string(profile, "/src/list.h");
+
+	vec_push(&code->lines, (struct code_line){ header, 12, 0 });
+	vec_push(&code->lines, (struct code_line){ NULL, 0, 1 });
+	vec_push(&code->lines,
+		 (struct code_line){ profile__string(profile, "\xff.c"), UINT32_MAX, 2 });
+	vec_push(&code->lines, (struct code_line){ header, 11, 3 });
+	vec_push(&code->labels, (struct label){ 0x4008, 8, profile__string(profile, "nodes") });
+	vec_push(&code->labels, (struct label){ KERNEL_TEXT, 0, profile__string(profile, "far") });
+}
+
 static inline void add_code_tables(struct profile *profile)
 {
 	const struct object objects[] = {
-		{ { "prog", "00ff", 0, OBJECT_FILE },
+		{ .key = { "prog", "00ff", 0, OBJECT_FILE },
 		  "/bin/prog",
 		  NO_ID,
 		  SYMBOLS_ALL,
 		  SOURCE_WHOLE },
-		{ { "[kernel.kallsyms]", NULL, 0, OBJECT_KERNEL },
+		{ .key = { "[kernel.kallsyms]", NULL, 0, OBJECT_KERNEL },
 		  NULL,
 		  NO_ID,
 		  SYMBOLS_NONE,
 		  SOURCE_WHOLE },
-		{ { "[JIT]", NULL, 1, OBJECT_ANONYMOUS },
+		{ .key = { "[JIT]", NULL, 1, OBJECT_ANONYMOUS },
 		  NULL,
 		  NO_ID,
 		  SYMBOLS_UNKNOWN,
 		  SOURCE_WHOLE },
-		{ { NULL, NULL, 0, OBJECT_UNKNOWN }, NULL, NO_ID, SYMBOLS_UNKNOWN, SOURCE_WHOLE },
-		{ { "caf\xe9.so", NULL, 0xfedcba98, OBJECT_FILE },
+		{ .key = { NULL, NULL, 0, OBJECT_UNKNOWN },
+		  NULL,
+		  NO_ID,
+		  SYMBOLS_UNKNOWN,
+		  SOURCE_WHOLE },
+		{ .key = { "caf\xe9.so", NULL, 0xfedcba98, OBJECT_FILE },
 		  "/lib/caf\xe9.so",
 		  NO_ID,
 		  SYMBOLS_EXPORTED,
-		  SOURCE_NO_SPLIT_FILE },
+		  SOURCE_NO_SPLIT_FILE,
+		  true },
 	};
 	struct location *load, *kernel;
 
@@ -74,7 +94,7 @@ static inline void add_code_tables(struct profile *profile)
 	memcpy(load->bytes, "\x48\x8b\x3f", 3);
 	kernel = profile__location(profile, 1);
 	kernel->module = profile__string(profile, "[ext4]");
-	profile__add_function(profile, 0, load->function, (const u8 *)"\x90\0\xc3", 3);
+	add_function(profile, load->function);
 	profile__add_frame(profile, 4, profile__add_frame(profile, 5, 0));
 }
 
@@ -156,6 +176,8 @@ static inline struct event *add_event(struct profile *profile, const char *name,
 	event->expected = event->has_expected ? 333 : 0;
 	event__add_other(event, 2, &(struct totals){ .samples = 5, .period = 5000 });
 	event__add_other(event, 0, &(struct totals){ .samples = 1, .period = 1000 });
+	event__add_block(event, &(struct block_row){ { 0, NO_ID, 1 }, 2, 9 });
+	event__add_block(event, &(struct block_row){ { 1, 4, 2 }, 3, 1ULL << 40 });
 	return event;
 }
 
@@ -241,6 +263,11 @@ static inline void assert_same_rows(const struct event *a, const struct event *b
 	for_both(struct data_row, a, b, data_rows, assert_memory_equal(x, y, sizeof(*x)));
 	for_both(struct other_row, a, b, other_rows, assert_same(x, y, key);
 		 assert_same(x, y, totals));
+	for_both(struct block_row, a, b, block_rows, {
+		assert_same(x, y, key);
+		assert_same(x, y, records);
+		assert_same(x, y, cycles);
+	});
 	assert_same(a, b, reservoir.accesses.len);
 	for (size_t i = 0; i < a->reservoir.accesses.len; i++)
 		assert_same(a, b, reservoir.accesses.items[i]);
@@ -272,6 +299,26 @@ static inline void assert_same_event(const struct event *a, const struct event *
 	assert_same(a, b, expected);
 	assert_same(a, b, has_expected);
 	assert_same_rows(a, b);
+}
+
+static inline void assert_same_function(const struct function_code *a,
+					const struct function_code *b)
+{
+	assert_same(a, b, key);
+	assert_same(a, b, size);
+	assert_memory_equal(a->bytes, b->bytes, a->size);
+	assert_same(a, b, lines.len);
+	for (size_t i = 0; i < a->lines.len; i++) {
+		assert_same_text(a, b, lines.items[i].file);
+		assert_same(a, b, lines.items[i].line);
+		assert_same(a, b, lines.items[i].offset);
+	}
+	assert_same(a, b, labels.len);
+	for (size_t i = 0; i < a->labels.len; i++) {
+		assert_same_text(a, b, labels.items[i].name);
+		assert_same(a, b, labels.items[i].address);
+		assert_same(a, b, labels.items[i].offset);
+	}
 }
 
 static inline void assert_same_side_tables(const struct profile *a, const struct profile *b)
@@ -307,6 +354,7 @@ static inline void assert_same_side_tables(const struct profile *a, const struct
 		assert_same_text(x, y, path);
 		assert_same(x, y, symbols);
 		assert_same(x, y, source_gap);
+		assert_same(x, y, foreign_root);
 		assert_same(x, y, binary);
 	});
 	for_both(struct location, a, b, locations, {
@@ -325,11 +373,7 @@ static inline void assert_same_side_tables(const struct profile *a, const struct
 		assert_same(x, y, byte_count);
 		assert_memory_equal(x->bytes, y->bytes, x->byte_count);
 	});
-	for_both(struct function_code, a, b, functions, {
-		assert_same(x, y, key);
-		assert_same(x, y, size);
-		assert_memory_equal(x->bytes, y->bytes, x->size);
-	});
+	for_both(struct function_code, a, b, functions, assert_same_function(x, y));
 	for_both(struct frame, a, b, frames, assert_same(x, y, key));
 	for_both(struct place, a, b, places, assert_same(x, y, key);
 		 assert_same_text(x, y, variable));

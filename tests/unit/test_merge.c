@@ -62,6 +62,15 @@ static u64 checksum(const struct profile *profile, const struct event *event)
 		       row->totals.samples;
 	table_for_each(struct other_row, row, &event->other_rows)
 		sum += profile__context(profile, row->key.context)->key.tid * row->totals.samples;
+	table_for_each(struct block_row, row, &event->block_rows) {
+		struct code_row_key key = { .location = row->key.end, .context = row->key.context };
+		u64 meaning = meaning_of(profile, &key);
+
+		key.location = row->key.start;
+		if (key.location != NO_ID)
+			meaning = hash__mix(meaning, meaning_of(profile, &key));
+		sum += meaning * (row->cycles + 1000 * row->records);
+	}
 	return sum;
 }
 
@@ -105,6 +114,29 @@ TEST(a_new_profile_becomes_a_copy)
 	profile__merge(into, from);
 	profile__free(&from);
 	assert_same_profile(into, twin);
+}
+
+TEST(a_function_takes_the_lines_and_labels_that_it_lacks_from_the_same_code)
+{
+	for (int differs = 0; differs < 2; differs++) {
+		AUTO_PROFILE *into = made_up_profile(1), *from = made_up_profile(1);
+		struct function_code *sum = table__at(&into->functions, 0);
+		struct function_code *other = table__at(&from->functions, 0);
+
+		sum->lines.len = other->labels.len = 0;
+		other->bytes[0] += differs;
+		profile__object(into, 4)->foreign_root = false;
+		profile__merge(into, from);
+		assert_int_equal(sum->lines.len, differs ? 0 : 4);
+		assert_int_equal(sum->labels.len, 2);
+		assert_true(profile__object(into, 4)->foreign_root);
+
+		sum->labels.len = 0;
+		other->labels.len = 1;
+		profile__merge(into, from);
+		assert_int_equal(sum->lines.len, differs ? 0 : 4);
+		assert_int_equal(sum->labels.len, differs ? 0 : 1);
+	}
 }
 
 TEST(every_number_is_translated)

@@ -174,6 +174,7 @@ static const char append_window[] =
 	"UPDATE b.pmus SET id = id + 10000, event_id = event_id + 10000;"
 	"UPDATE b.code_rows SET id = id + 10000, event_id = event_id + 10000;"
 	"UPDATE b.other_rows SET id = id + 10000, event_id = event_id + 10000;"
+	"UPDATE b.block_rows SET id = id + 10000, event_id = event_id + 10000;"
 	"UPDATE b.latencies SET id = id + 10000, code_row_id = code_row_id + 10000;"
 	"UPDATE b.data_rows SET id = id + 10000, code_row_id = code_row_id + 10000;"
 	"UPDATE b.accesses SET id = id + 10000, code_row_id = code_row_id + 10000;"
@@ -183,6 +184,7 @@ static const char append_window[] =
 	"INSERT INTO pmus SELECT * FROM b.pmus;"
 	"INSERT INTO code_rows SELECT * FROM b.code_rows;"
 	"INSERT INTO other_rows SELECT * FROM b.other_rows;"
+	"INSERT INTO block_rows SELECT * FROM b.block_rows;"
 	"INSERT INTO latencies SELECT * FROM b.latencies;"
 	"INSERT INTO data_rows SELECT * FROM b.data_rows;"
 	"INSERT INTO accesses SELECT * FROM b.accesses;";
@@ -259,6 +261,19 @@ TEST(a_store_that_breaks_a_rule_is_refused)
 		{ "UPDATE locations SET bytes = zeroblob(16)", "locations has a bad bytes" },
 		{ "UPDATE locations SET bits = 7", "locations has a bad bits" },
 		{ "UPDATE locations SET object_id = 1, offset = 0", "row 2 of locations repeats" },
+		{ "UPDATE objects SET foreign_root = 2", "objects has a bad foreign_root" },
+		{ "UPDATE code_lines SET offset = offset + 1", "row 4 of code_lines is outside" },
+		{ "UPDATE code_lines SET offset = 1", "row 2 of code_lines is not in the order" },
+		{ "UPDATE code_lines SET line = -1", "code_lines has a bad line" },
+		{ "DELETE FROM source_files WHERE id = 2",
+		  "row 3 of code_lines has a bad file_id" },
+		{ "DELETE FROM functions", "code_lines has a bad function_id" },
+		{ "UPDATE labels SET address = 8", "row 2 of labels is not in the order" },
+		{ "UPDATE block_rows SET start_id = 7", "block_rows has a bad start_id" },
+		{ "UPDATE block_rows SET cycles = -1", "has too many records or cycles" },
+		{ "ALTER TABLE labels DROP COLUMN name; ALTER TABLE labels ADD COLUMN name AS "
+		  "('x')",
+		  "labels.name is computed" },
 		{ "UPDATE places SET object_id = NULL", "places has no object_id" },
 		{ "UPDATE places SET kind = 'moon'", "places has a bad kind" },
 		{ "UPDATE places SET kind = 'heap' WHERE id = 1", "is not the unknown place" },
@@ -305,6 +320,25 @@ TEST(a_store_that_breaks_a_rule_is_refused)
 		assert_has(error.message, "a is damaged: ");
 		assert_has(error.message, test->cause);
 	}
+}
+
+TEST(a_store_from_before_annotation_lacks_only_that)
+{
+	IN_NEW_DIRECTORY;
+	AUTO_PROFILE *written = made_up_profile(1), *read = NULL;
+	struct function_code *function = table__at(&written->functions, 0);
+
+	must_save("a", written);
+	/* Its user has a table of a name that came later. */
+	sqlite3_close(open_and_run("a", "DROP TABLE code_lines; DROP TABLE source_files;"
+					"DROP TABLE block_rows; UPDATE labels SET address = 'mine';"
+					"ALTER TABLE objects DROP COLUMN foreign_root"));
+	read = must_read("a");
+	function->lines.len = function->labels.len = 0;
+	profile__object(written, 4)->foreign_root = false;
+	vec_for_each(event, &written->events)
+		table__free(&(*event)->block_rows);
+	assert_same_profile(written, read);
 }
 
 TEST(a_users_own_additions_do_no_harm)

@@ -98,6 +98,15 @@ static void merge_rows(const struct merger *merger, struct event *sum, const str
 	}
 	table_for_each(struct other_row, row, &event->other_rows)
 		event__add_other(sum, merger->contexts[row->key.context], &row->totals);
+	table_for_each(struct block_row, row, &event->block_rows) {
+		struct block_row moved = *row;
+
+		moved.key.end = merger->locations[row->key.end];
+		if (row->key.start != NO_ID)
+			moved.key.start = merger->locations[row->key.start];
+		moved.key.context = merger->contexts[row->key.context];
+		event__add_block(sum, &moved);
+	}
 	vec_for_each(access, &event->reservoir.accesses) {
 		struct access moved = *access;
 

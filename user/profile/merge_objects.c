@@ -144,6 +144,29 @@ static void share_names(struct profile *into)
 	}
 }
 
+static void merge_function(struct profile *into, u32 object, const struct function_code *from)
+{
+	struct function_code *sum =
+		profile__add_function(into, object, from->key.start, from->bytes, from->size);
+	bool lacks_lines = !sum->lines.len, lacks_labels = !sum->labels.len;
+
+	/* Those of other code would be wrong, and could lie outside this. */
+	if (sum->size != from->size || memcmp(sum->bytes, from->bytes, sum->size) != 0)
+		return;
+	for (size_t i = 0; lacks_lines && i < from->lines.len; i++) {
+		struct code_line line = from->lines.items[i];
+
+		line.file = profile__string(into, line.file);
+		vec_push(&sum->lines, line);
+	}
+	for (size_t i = 0; lacks_labels && i < from->labels.len; i++) {
+		struct label label = from->labels.items[i];
+
+		label.name = profile__string(into, label.name);
+		vec_push(&sum->labels, label);
+	}
+}
+
 static void merge_code(const struct merger *merger)
 {
 	const struct profile *from = merger->from;
@@ -165,8 +188,7 @@ static void merge_code(const struct merger *merger)
 			merge_location(merger->into, moved);
 	}
 	table_for_each(struct function_code, function, &from->functions)
-		profile__add_function(merger->into, merger->objects[function->key.object],
-				      function->key.start, function->bytes, function->size);
+		merge_function(merger->into, merger->objects[function->key.object], function);
 	table_for_each(struct frame, frame, &from->frames)
 		merger->stacks[table__id(&from->frames, frame) + 1] =
 			profile__add_frame(merger->into, merger->locations[frame->key.location],

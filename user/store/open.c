@@ -188,11 +188,11 @@ static bool check_format(const char *path, sqlite3 *db, struct error *error)
 	return version > 0 || store__fail_damaged(path, error, "it has no format number");
 }
 
-static bool has_field(const struct table_schema *table, const char *name, bool with_additions)
+static bool has_field(const struct table_schema *table, const char *name, u32 additions)
 {
 	for (size_t i = 0; i < table->count; i++) {
 		if (sqlite3_stricmp(table->fields[i].name, name) == 0)
-			return !table->fields[i].added || with_additions;
+			return field__is_in(&table->fields[i], additions);
 	}
 	return sqlite3_stricmp("id", name) == 0;
 }
@@ -212,7 +212,7 @@ static bool check_columns(const char *path, sqlite3 *db, const struct table_sche
 		const char *name = (const char *)sqlite3_column_text(columns, name_column);
 
 		if (sqlite3_column_int(columns, hidden_column) &&
-		    has_field(table, name, schema__has_additions(db)))
+		    has_field(table, name, schema__additions(db)))
 			return store__fail_damaged(path, error, "%s.%s is computed", table->name,
 						   name);
 	}

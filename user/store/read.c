@@ -25,8 +25,9 @@ struct reader {
 	event_sums sums;
 	VEC(struct stored_event) events;
 	VEC(struct stored_code_row) code_rows;
-	u64 samples;
-	bool has_additions;
+	vec_text source_files;
+	u64 samples, records, cycles;
+	u32 additions;
 };
 
 /* Adds a row, which will have this number in its table. Returns what is wrong with it, or NULL. */
@@ -101,6 +102,38 @@ static const char *read_function(struct reader *reader, struct stored *row, u32 
 	profile__add_function(reader->profile, row->function.object, row->function.start,
 			      row->blob.bytes, row->blob.size);
 	return unless_new(reader->profile->functions.len - 1, number);
+}
+
+static const char *read_source_file(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	vec_push(&reader->source_files, row->source_file);
+	return NULL;
+}
+
+static const char *read_code_line(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	struct function_code *function = table__at(&reader->profile->functions, row->owner);
+	typeof(function->lines) *lines = &function->lines;
+	const char *file =
+		row->line.file == NO_ID ? NULL : reader->source_files.items[row->line.file];
+
+	if (row->line.offset >= function->size)
+		return "is outside its function";
+	if (lines->len && row->line.offset <= lines->items[lines->len - 1].offset)
+		return "is not in the order of offsets";
+	vec_push(lines, (struct code_line){ file, row->line.number, row->line.offset });
+	return NULL;
+}
+
+static const char *read_label(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	struct function_code *function = table__at(&reader->profile->functions, row->owner);
+	typeof(function->labels) *labels = &function->labels;
+
+	if (labels->len && row->label.address <= labels->items[labels->len - 1].address)
+		return "is not in the order of addresses";
+	vec_push(labels, row->label);
+	return NULL;
 }
 
 static const char *read_frame(struct reader *reader, struct stored *row, u32 number)
@@ -201,6 +234,15 @@ static const char *read_other_row(struct reader *reader, struct stored *row, u32
 	return check_totals(reader, &row->other.totals);
 }
 
+static const char *read_block_row(struct reader *reader, struct stored *row, u32 number UNUSED)
+{
+	if (__builtin_add_overflow(reader->records, row->block.records, &reader->records) ||
+	    __builtin_add_overflow(reader->cycles, row->block.cycles, &reader->cycles))
+		return "has too many records or cycles";
+	event__add_block(reader->events.items[row->owner].sum, &row->block);
+	return NULL;
+}
+
 static const char *read_access(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
 	const struct stored_code_row *code = &reader->code_rows.items[row->owner];
@@ -214,14 +256,26 @@ static const char *read_access(struct reader *reader, struct stored *row, u32 nu
 
 /* data_sources is only for users' queries. */
 static row_reader *const row_readers[TABLE_COUNT] = {
-	[TABLE_WINDOWS] = read_window,	   [TABLE_NOTES] = read_note,
-	[TABLE_IMAGES] = read_image,	   [TABLE_CONTEXTS] = read_context,
-	[TABLE_OBJECTS] = read_object,	   [TABLE_INLINED_CALLS] = read_inlined_call,
-	[TABLE_LOCATIONS] = read_location, [TABLE_FUNCTIONS] = read_function,
-	[TABLE_FRAMES] = read_frame,	   [TABLE_PLACES] = read_place,
-	[TABLE_EVENTS] = read_event,	   [TABLE_PMUS] = read_pmu,
-	[TABLE_CODE_ROWS] = read_code_row, [TABLE_LATENCIES] = read_latency,
-	[TABLE_DATA_ROWS] = read_data_row, [TABLE_OTHER_ROWS] = read_other_row,
+	[TABLE_WINDOWS] = read_window,
+	[TABLE_NOTES] = read_note,
+	[TABLE_IMAGES] = read_image,
+	[TABLE_CONTEXTS] = read_context,
+	[TABLE_OBJECTS] = read_object,
+	[TABLE_INLINED_CALLS] = read_inlined_call,
+	[TABLE_LOCATIONS] = read_location,
+	[TABLE_FUNCTIONS] = read_function,
+	[TABLE_SOURCE_FILES] = read_source_file,
+	[TABLE_CODE_LINES] = read_code_line,
+	[TABLE_LABELS] = read_label,
+	[TABLE_FRAMES] = read_frame,
+	[TABLE_PLACES] = read_place,
+	[TABLE_EVENTS] = read_event,
+	[TABLE_PMUS] = read_pmu,
+	[TABLE_CODE_ROWS] = read_code_row,
+	[TABLE_LATENCIES] = read_latency,
+	[TABLE_DATA_ROWS] = read_data_row,
+	[TABLE_OTHER_ROWS] = read_other_row,
+	[TABLE_BLOCK_ROWS] = read_block_row,
 	[TABLE_ACCESSES] = read_access,
 };
 
@@ -233,10 +287,12 @@ static bool read_row(struct reader *reader, enum table_id id, sqlite3_stmt *sele
 	s64 row_id = sqlite3_column_int64(select, 0);
 	const char *fault;
 	struct stored row;
+	int column = 0;
 
 	memset(&row, 0, sizeof(row));
-	for (size_t i = 0; i + 1 < (size_t)sqlite3_column_count(select); i++) {
-		if (!field__read(&table->fields[i], &row, sqlite3_column_value(select, (int)i + 1),
+	for (size_t i = 0; i < table->count; i++) {
+		if (field__is_in(&table->fields[i], reader->additions) &&
+		    !field__read(&table->fields[i], &row, sqlite3_column_value(select, ++column),
 				 &reader->referents))
 			return store__fail_damaged(path, error,
 						   "row %" PRId64 " of %s has a bad %s", row_id,
@@ -257,10 +313,9 @@ static bool read_table(struct reader *reader, enum table_id id, sqlite3 *db, con
 	CLEANUP(cleanup_statement) sqlite3_stmt *select = NULL;
 	int result;
 
-	if (schema__tables[id].fields[0].added && !reader->has_additions)
+	if (!field__is_in(schema__tables[id].fields, reader->additions))
 		return true;
-	result = schema__prepare_select(db, id, reader->has_additions, &select)
-			 ?: sqlite3_step(select);
+	result = schema__prepare_select(db, id, reader->additions, &select) ?: sqlite3_step(select);
 	for (; result == SQLITE_ROW; result = sqlite3_step(select)) {
 		if (!read_row(reader, id, select, path, error))
 			return false;
@@ -296,7 +351,7 @@ struct profile *store__read(const char *path, struct error *error)
 	if (!db)
 		return NULL;
 	reader.profile = profile__new();
-	reader.has_additions = schema__has_additions(db);
+	reader.additions = schema__additions(db);
 	reader.referents.strings = &reader.profile->strings;
 	if (!read_tables(&reader, db, path, error))
 		profile__free(&reader.profile);
@@ -306,5 +361,6 @@ struct profile *store__read(const char *path, struct error *error)
 	vec_free(&reader.sums);
 	vec_free(&reader.events);
 	vec_free(&reader.code_rows);
+	vec_free(&reader.source_files);
 	return reader.profile;
 }

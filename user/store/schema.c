@@ -1,7 +1,7 @@
 /*
  * Every name here is part of format 1, which must open forever: add, but never rename. A later
- * column is ADDED, and comes last in its table. One that splits rows, or a new word for an enum,
- * needs a new format number, since this reader would take such a store for a damaged one.
+ * column belongs to a new enum addition. One that splits rows, or a new word for an enum, needs a
+ * new format number, since this reader would take such a store for a damaged one.
  */
 #include "store/schema.h"
 
@@ -31,10 +31,14 @@ _Static_assert(LOSS_COUNT == 5 && VERDICT_COUNT == 12, "each needs a column of `
 	FIELD(column, member, FIELD_REFERENCE, table, .null = NO_ID)
 #define REFERENCE_OR(column, member, table, none) \
 	FIELD(column, member, FIELD_REFERENCE, table, .nullable = true, .null = (none))
-#define ADDED(column, member, ...) FIELD(column, member, __VA_ARGS__, .added = true)
+#define ADDED(column, member, ...) FIELD(column, member, __VA_ARGS__, .added = ADDED_NAMES)
 #define ADDED_TEXT(column, member) ADDED(column, member, FIELD_TEXT, .nullable = true)
 #define ADDED_CALL(column, member) \
 	ADDED(column, member, FIELD_REFERENCE, TABLE_INLINED_CALLS, .nullable = true)
+#define ANNOTATING(column, member, ...) \
+	FIELD(column, member, __VA_ARGS__, .added = ADDED_ANNOTATION)
+#define ANNOTATING_REFERENCE(column, member, ...) \
+	ANNOTATING(column, member, FIELD_REFERENCE, __VA_ARGS__, .null = NO_ID)
 #define TOTALS(row)                                                                 \
 	NUMBER("samples", row.totals.samples), NUMBER("period", row.totals.period), \
 		NUMBER("weight", row.totals.weight), NUMBER("weighed", row.totals.weighed)
@@ -138,6 +142,7 @@ static const struct field objects[] = {
 	REFERENCE_OR("image_id", object_image, TABLE_IMAGES, NO_ID),
 	ADDED("source_gap", object.source_gap, FIELD_NAME, .names = source_gaps,
 	      .limit = SOURCE_GAPS),
+	ANNOTATING("foreign_root", object.foreign_root, FIELD_NUMBER, .limit = 2),
 };
 
 static const struct field inlined_calls[] = {
@@ -168,6 +173,24 @@ static const struct field functions[] = {
 	REFERENCE("object_id", function.object, TABLE_OBJECTS),
 	NUMBER("start", function.start),
 	FIELD("bytes", blob, FIELD_BLOB),
+};
+
+static const struct field source_files[] = {
+	ANNOTATING("path", source_file, FIELD_TEXT),
+};
+
+static const struct field code_lines[] = {
+	ANNOTATING_REFERENCE("function_id", owner, TABLE_FUNCTIONS),
+	ANNOTATING("offset", line.offset, FIELD_NUMBER),
+	ANNOTATING_REFERENCE("file_id", line.file, TABLE_SOURCE_FILES, .nullable = true),
+	ANNOTATING("line", line.number, FIELD_NUMBER, .nullable = true),
+};
+
+static const struct field labels[] = {
+	ANNOTATING_REFERENCE("function_id", owner, TABLE_FUNCTIONS),
+	ANNOTATING("address", label.address, FIELD_NUMBER),
+	ANNOTATING("name", label.name, FIELD_TEXT),
+	ANNOTATING("offset", label.offset, FIELD_NUMBER),
 };
 
 static const struct field frames[] = {
@@ -267,6 +290,15 @@ static const struct field other_rows[] = {
 	TOTALS(other),
 };
 
+static const struct field block_rows[] = {
+	ANNOTATING_REFERENCE("event_id", owner, TABLE_EVENTS),
+	ANNOTATING_REFERENCE("context_id", block.key.context, TABLE_CONTEXTS),
+	ANNOTATING_REFERENCE("start_id", block.key.start, TABLE_LOCATIONS, .nullable = true),
+	ANNOTATING_REFERENCE("end_id", block.key.end, TABLE_LOCATIONS),
+	ANNOTATING("records", block.records, FIELD_NUMBER),
+	ANNOTATING("cycles", block.cycles, FIELD_NUMBER),
+};
+
 static const struct field accesses[] = {
 	REFERENCE("code_row_id", owner, TABLE_CODE_ROWS),
 	REFERENCE("place_id", access.place, TABLE_PLACES),
@@ -293,15 +325,28 @@ static const struct field data_sources[] = {
 /* clang-format on */
 
 const struct table_schema schema__tables[TABLE_COUNT] = {
-	[TABLE_WINDOWS] = TABLE(windows),     [TABLE_NOTES] = TABLE(notes),
-	[TABLE_IMAGES] = TABLE(images),	      [TABLE_CONTEXTS] = TABLE(contexts),
-	[TABLE_OBJECTS] = TABLE(objects),     [TABLE_INLINED_CALLS] = TABLE(inlined_calls),
-	[TABLE_LOCATIONS] = TABLE(locations), [TABLE_FUNCTIONS] = TABLE(functions),
-	[TABLE_FRAMES] = TABLE(frames),	      [TABLE_PLACES] = TABLE(places),
-	[TABLE_EVENTS] = TABLE(events),	      [TABLE_PMUS] = TABLE(pmus),
-	[TABLE_CODE_ROWS] = TABLE(code_rows), [TABLE_LATENCIES] = TABLE(latencies),
-	[TABLE_DATA_ROWS] = TABLE(data_rows), [TABLE_OTHER_ROWS] = TABLE(other_rows),
-	[TABLE_ACCESSES] = TABLE(accesses),   [TABLE_DATA_SOURCES] = TABLE(data_sources),
+	[TABLE_WINDOWS] = TABLE(windows),
+	[TABLE_NOTES] = TABLE(notes),
+	[TABLE_IMAGES] = TABLE(images),
+	[TABLE_CONTEXTS] = TABLE(contexts),
+	[TABLE_OBJECTS] = TABLE(objects),
+	[TABLE_INLINED_CALLS] = TABLE(inlined_calls),
+	[TABLE_LOCATIONS] = TABLE(locations),
+	[TABLE_FUNCTIONS] = TABLE(functions),
+	[TABLE_SOURCE_FILES] = TABLE(source_files),
+	[TABLE_CODE_LINES] = TABLE(code_lines),
+	[TABLE_LABELS] = TABLE(labels),
+	[TABLE_FRAMES] = TABLE(frames),
+	[TABLE_PLACES] = TABLE(places),
+	[TABLE_EVENTS] = TABLE(events),
+	[TABLE_PMUS] = TABLE(pmus),
+	[TABLE_CODE_ROWS] = TABLE(code_rows),
+	[TABLE_LATENCIES] = TABLE(latencies),
+	[TABLE_DATA_ROWS] = TABLE(data_rows),
+	[TABLE_OTHER_ROWS] = TABLE(other_rows),
+	[TABLE_BLOCK_ROWS] = TABLE(block_rows),
+	[TABLE_ACCESSES] = TABLE(accesses),
+	[TABLE_DATA_SOURCES] = TABLE(data_sources),
 };
 
 /* For users' own queries; memtrace never reads them. */
@@ -394,22 +439,23 @@ int schema__prepare_insert(sqlite3 *db, enum table_id id, sqlite3_stmt **stateme
 	return prepare(db, sql, statement);
 }
 
-bool schema__has_additions(sqlite3 *db)
+u32 schema__additions(sqlite3 *db)
 {
+	u32 additions = UINT32_MAX;
+
 	array_for_each(table, schema__tables) {
 		for (size_t i = 0; i < table->count; i++) {
-			if (table->fields[i].added &&
+			if ((table->fields[i].added & additions) &&
 			    sqlite3_table_column_metadata(db, "main", table->name,
 							  table->fields[i].name, NULL, NULL, NULL,
 							  NULL, NULL) != SQLITE_OK)
-				return false;
+				additions &= ~(u32)table->fields[i].added;
 		}
 	}
-	return true;
+	return additions;
 }
 
-int schema__prepare_select(sqlite3 *db, enum table_id id, bool with_additions,
-			   sqlite3_stmt **statement)
+int schema__prepare_select(sqlite3 *db, enum table_id id, u32 additions, sqlite3_stmt **statement)
 {
 	sqlite3_str *sql = sqlite3_str_new(db);
 
@@ -417,7 +463,7 @@ int schema__prepare_select(sqlite3 *db, enum table_id id, bool with_additions,
 	for (size_t i = 0; i < schema__tables[id].count; i++) {
 		const struct field *field = &schema__tables[id].fields[i];
 
-		if (with_additions || !field->added)
+		if (field__is_in(field, additions))
 			sqlite3_str_appendf(sql, ", %s", field->name);
 	}
 	sqlite3_str_appendf(sql, " FROM %s ORDER BY rowid", schema__tables[id].name);

@@ -17,6 +17,9 @@ enum table_id {
 	TABLE_INLINED_CALLS,
 	TABLE_LOCATIONS,
 	TABLE_FUNCTIONS,
+	TABLE_SOURCE_FILES,
+	TABLE_CODE_LINES,
+	TABLE_LABELS,
 	TABLE_FRAMES,
 	TABLE_PLACES,
 	TABLE_EVENTS,
@@ -25,9 +28,16 @@ enum table_id {
 	TABLE_LATENCIES,
 	TABLE_DATA_ROWS,
 	TABLE_OTHER_ROWS,
+	TABLE_BLOCK_ROWS,
 	TABLE_ACCESSES,
 	TABLE_DATA_SOURCES,
 	TABLE_COUNT,
+};
+
+/* The groups of columns that came after the first stores. A store has all of a group, or none. */
+enum addition {
+	ADDED_NAMES = 1,      /* containers and inlined calls */
+	ADDED_ANNOTATION = 2, /* the lines and labels of functions, and branch records */
 };
 
 struct blob {
@@ -37,7 +47,7 @@ struct blob {
 
 /* A row of any table. References are numbers: the first row of a table is 0. */
 struct stored {
-	u32 owner; /* the window, event or code row that it belongs to */
+	u32 owner; /* the window, function, event or code row that it belongs to */
 	struct blob blob;
 	union {
 		struct capture_info window;
@@ -51,6 +61,11 @@ struct stored {
 		struct inlined_key inlined;
 		struct location location;
 		struct function_key function;
+		const char *source_file;
+		struct {
+			u32 offset, file, number;
+		} line;
+		struct label label;
 		struct frame_key frame;
 		struct place place;
 		struct event event;
@@ -65,6 +80,7 @@ struct stored {
 		} latency;
 		struct data_row data;
 		struct other_row other;
+		struct block_row block;
 		struct {
 			struct access access;
 			u16 access_size;
@@ -96,9 +112,14 @@ struct field {
 	const char *const *names;
 	u64 limit; /* if not 0, values are below it */
 	bool nullable;
-	bool added; /* the first stores lack it, and it then reads as zeros */
-	u64 null;   /* the value that stands for NULL; references count from the next one */
+	u8 added; /* its enum addition, or 0; where a store lacks it, it reads as zeros */
+	u64 null; /* the value that stands for NULL; references count from the next one */
 };
+
+static inline bool field__is_in(const struct field *field, u32 additions)
+{
+	return !(field->added & ~additions);
+}
 
 struct table_schema {
 	const char *name;
@@ -111,11 +132,10 @@ extern const struct table_schema schema__tables[TABLE_COUNT];
 /* These return SQLite's result codes. */
 int schema__create(sqlite3 *db);
 int schema__prepare_insert(sqlite3 *db, enum table_id id, sqlite3_stmt **statement);
-/* Whether a store has the added columns. With only some, they are its user's own. */
-bool schema__has_additions(sqlite3 *db);
-/* Selects `id` and each field, or else only those that every store has. */
-int schema__prepare_select(sqlite3 *db, enum table_id id, bool with_additions,
-			   sqlite3_stmt **statement);
+/* Selects `id` and each field that a store with these additions has. */
+int schema__prepare_select(sqlite3 *db, enum table_id id, u32 additions, sqlite3_stmt **statement);
+/* A store's enum addition. Where it has only some columns of a group, they are its user's own. */
+u32 schema__additions(sqlite3 *db);
 
 static inline void cleanup_statement(sqlite3_stmt **statement)
 {

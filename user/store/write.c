@@ -9,6 +9,7 @@ struct builder {
 	sqlite3_stmt *inserts[TABLE_COUNT];
 	u32 counts[TABLE_COUNT];
 	struct table data_sources; /* the words that have their row */
+	struct table source_files; /* likewise the paths, which the profile has pooled */
 	int result;		   /* the first failure, after which nothing is done */
 };
 
@@ -41,6 +42,29 @@ static void write_object(struct builder *builder, const struct object *object)
 	insert(builder, TABLE_OBJECTS, &row);
 }
 
+static u32 write_source_file(struct builder *builder, const char *path)
+{
+	u32 id = path ? table__intern_id(&builder->source_files, &path) : NO_ID;
+
+	if (id == builder->counts[TABLE_SOURCE_FILES])
+		INSERT(builder, TABLE_SOURCE_FILES, .source_file = path);
+	return id;
+}
+
+static void write_function(struct builder *builder, const struct function_code *function)
+{
+	u32 id = builder->counts[TABLE_FUNCTIONS];
+
+	INSERT(builder, TABLE_FUNCTIONS, .blob = { function->bytes, function->size },
+	       .function = function->key);
+	vec_for_each(line, &function->lines)
+		INSERT(builder, TABLE_CODE_LINES, .owner = id,
+		       .line = { line->offset, write_source_file(builder, line->file),
+				 line->line });
+	vec_for_each(label, &function->labels)
+		INSERT(builder, TABLE_LABELS, .owner = id, .label = *label);
+}
+
 static void write_side_tables(struct builder *builder, const struct profile *profile)
 {
 	vec_for_each(image, &profile->images)
@@ -55,8 +79,7 @@ static void write_side_tables(struct builder *builder, const struct profile *pro
 		INSERT(builder, TABLE_LOCATIONS, .blob = { location->bytes, location->byte_count },
 		       .location = *location);
 	table_for_each(struct function_code, function, &profile->functions)
-		INSERT(builder, TABLE_FUNCTIONS, .blob = { function->bytes, function->size },
-		       .function = function->key);
+		write_function(builder, function);
 	table_for_each(struct frame, frame, &profile->frames)
 		INSERT(builder, TABLE_FRAMES, .frame = frame->key);
 	table_for_each(struct place, place, &profile->places)
@@ -120,6 +143,8 @@ static void write_event(struct builder *builder, const struct event *event)
 		       .data = *row);
 	table_for_each(struct other_row, row, &event->other_rows)
 		INSERT(builder, TABLE_OTHER_ROWS, .owner = id, .other = *row);
+	table_for_each(struct block_row, row, &event->block_rows)
+		INSERT(builder, TABLE_BLOCK_ROWS, .owner = id, .block = *row);
 	vec_for_each(access, &event->reservoir.accesses)
 		INSERT(builder, TABLE_ACCESSES, .owner = first_row + access->code_row,
 		       .access = *access, .access_size = access->size,
@@ -141,7 +166,7 @@ static int begin(sqlite3 **db)
 
 sqlite3 *store__build(const struct profile *profile, struct error *error)
 {
-	struct builder builder = { .data_sources = SET_OF(u64) };
+	struct builder builder = { .data_sources = SET_OF(u64), .source_files = SET_OF(char *) };
 
 	builder.result = begin(&builder.db);
 	INSERT(&builder, TABLE_WINDOWS, .window = profile->info);
@@ -159,6 +184,7 @@ sqlite3 *store__build(const struct profile *profile, struct error *error)
 	array_for_each(statement, builder.inserts)
 		sqlite3_finalize(*statement);
 	table__free(&builder.data_sources);
+	table__free(&builder.source_files);
 	if (!builder.result)
 		return builder.db;
 	sqlite3_close(builder.db);
