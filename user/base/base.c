@@ -6,7 +6,7 @@ static void *checked(void *memory)
 {
 	if (!memory) {
 		fputs("memtrace: out of memory\n", stderr);
-		_exit(1);
+		quick_exit(1);
 	}
 	return memory;
 }

@@ -74,7 +74,11 @@ struct keymap {
 	u32 keys[ACTIONS][MAX_BOUND_KEYS]; /* 0 after the last */
 };
 
-/* The table's, overridden by the user's file if there is one. */
+/* Whether some view has both actions, so that they cannot share a key. */
+bool actions__meet(enum action a, enum action b);
+
+void keymap__set_defaults(struct keymap *keymap);
+/* The defaults, overridden by the user's file if there is one. */
 bool keymap__load(struct keymap *keymap, struct error *error);
 enum action keymap__action(const struct keymap *keymap, enum scope scope, u32 key);
 /* The name of an action's first key. False if it has none. */

@@ -4,6 +4,9 @@
 #include "ui/listing.h"
 #include "ui/tui/terminal.h"
 
+/* The columns of a window that are not its inside. */
+#define WINDOW_MARGINS 4
+
 struct box {
 	int top, left, rows, columns;
 };
@@ -30,6 +33,11 @@ void pen__pad(struct pen *pen, int column);
 /* Leaves the terminal's cursor here, and visible, for this frame. */
 void pen__put_cursor(const struct pen *pen);
 
+/* Adds the new, printable lines that a text makes in `columns`. Later ones start at `indent`. */
+void draw__wrap(const char *text, size_t columns, size_t indent, vec_string *wrapped);
+
+/* For terminal__open(). False if the terminal has none. */
+bool draw__set_up_colors(void);
 /* A frame is drawn between these two. */
 void draw__begin(void);
 void draw__end(void);

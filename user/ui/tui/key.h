@@ -32,6 +32,8 @@ enum {
 	PRESS_STOP,				 /* Ctrl-C, a hang-up, or a signal to end */
 };
 
+/* The key that sends a character. Terminals differ in what Enter and Backspace send. */
+u32 key__of_character(u32 code);
 /* "q", "Enter", "Ctrl-F", "F1". Names of more than a character have no case. 0 if it is none. */
 u32 key__parse(const char *name);
 /* The name of a key that is nearest to a mistyped one, or NULL. */

@@ -14,7 +14,7 @@ void prompt__open(struct tui *tui, const char *label, const char *initial,
 void menu__open(struct tui *tui, const char *title, const vec_string *items, size_t selected,
 		void (*chosen)(struct tui *tui, void *context, size_t item), void *context);
 
-/* Shows lines of text, wrapped, in a window that scrolls. */
+/* Shows lines of text in a window that scrolls. "name   value" wraps under its value. */
 void pager__open(struct tui *tui, const char *title, const vec_string *lines);
 
 /* The keys of a scope, in a pager. */
