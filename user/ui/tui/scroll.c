@@ -28,11 +28,17 @@ void scroll__fit_width(struct scroll *scroll, size_t widest, int columns)
 	scroll->shift = MIN(scroll->shift, minus(widest, MAX(columns, 0)));
 }
 
+void scroll__center(struct scroll *scroll, int rows)
+{
+	scroll->rows = MAX(rows, 0);
+	scroll->top = minus(scroll->selected, scroll->rows / 2);
+}
+
 void scroll__go_to(struct scroll *scroll, size_t item)
 {
 	scroll->selected = item;
 	if (item < scroll->top || item - scroll->top >= scroll->rows)
-		scroll->top = minus(item, scroll->rows / 2);
+		scroll__center(scroll, (int)scroll->rows);
 }
 
 bool scroll__act(struct scroll *scroll, enum action action)

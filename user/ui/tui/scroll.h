@@ -15,6 +15,8 @@ struct scroll {
 void scroll__fit(struct scroll *scroll, size_t count, int rows);
 /* Keeps `shift` within what the widest line needs. */
 void scroll__fit_width(struct scroll *scroll, size_t widest, int columns);
+/* Puts the selection in the middle of so many rows. */
+void scroll__center(struct scroll *scroll, int rows);
 /* Selects an item. One that is out of view comes to the middle. */
 void scroll__go_to(struct scroll *scroll, size_t item);
 /* False if the action is not a movement. */

@@ -125,10 +125,10 @@ static void draw_pager(struct pane *pane, struct tui *tui)
 		draw__wrap(*line, room, hanging_indent(*line), &lines);
 	box = draw__window(tui->terminal, pager->title, lines.len, MIN(pager->widest, room));
 	scroll__fit(&pager->scroll, lines.len - box.rows + 1, box.rows);
-	for (int row = 0; row < box.rows; row++) {
-		struct pen pen = pen__in(tui->terminal, box, row);
+	for (size_t i = 0; i < lines.len; i++) {
+		struct pen pen = pen__in(tui->terminal, box, (int)i - (int)pager->scroll.selected);
 
-		pen__text(&pen, lines.items[pager->scroll.selected + row]);
+		pen__text(&pen, lines.items[i]);
 	}
 	draw_position(tui->terminal, box, pager->scroll.selected, lines.len);
 }
