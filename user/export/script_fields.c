@@ -144,40 +144,18 @@ static void put_callers(json_t *object, const struct script_line *line)
 	json__put(object, "callchain", callers);
 }
 
-struct branch {
-	u64 from;
-	u64 to;
-	bool mispredicted;
-	bool predicted;
-	u16 cycles;
-};
-
-static struct cursor branches_of(const struct script_line *line)
+static size_t count_branches(const struct script_line *line)
 {
-	return line->item ? line->item->sample.branches : (struct cursor){};
-}
-
-static bool next_branch(struct cursor *branches, struct branch *branch)
-{
-	u64 flags;
-
-	if (branches->left < BRANCH_BYTES)
-		return false;
-	branch->from = cursor__unsigned(branches, 8);
-	branch->to = cursor__unsigned(branches, 8);
-	flags = cursor__unsigned(branches, 8);
-	branch->mispredicted = flags & 1;
-	branch->predicted = flags & 2;
-	branch->cycles = flags >> 4;
-	return true;
+	return line->item ? recorded_sample__branch_count(&line->item->sample) : 0;
 }
 
 static void format_branches(const struct script_line *line, struct cell *cell)
 {
-	struct branch branch;
 	char text[64];
 
-	for (struct cursor branches = branches_of(line); next_branch(&branches, &branch);) {
+	for (size_t age = 0; age < count_branches(line); age++) {
+		struct recorded_branch branch = recorded_sample__branch(&line->item->sample, age);
+
 		snprintf(text, sizeof(text), "0x%" PRIx64 "/0x%" PRIx64 "/%c/%u", branch.from,
 			 branch.to, "-PMM"[2 * branch.mispredicted + branch.predicted],
 			 branch.cycles);
@@ -188,9 +166,9 @@ static void format_branches(const struct script_line *line, struct cell *cell)
 static void put_branches(json_t *object, const struct script_line *line)
 {
 	json_t *list = json_array();
-	struct branch branch;
 
-	for (struct cursor branches = branches_of(line); next_branch(&branches, &branch);) {
+	for (size_t age = 0; age < count_branches(line); age++) {
+		struct recorded_branch branch = recorded_sample__branch(&line->item->sample, age);
 		json_t *item = json_object();
 
 		json__put(item, "from", hex_of(branch.from));

@@ -126,6 +126,8 @@ bool catalog__add_event(struct catalog *catalog, struct cursor *bytes)
 					 .period = attr.has_frequency ? 0 : attr.period,
 					 .precise_ip = attr.precise_ip,
 					 .starts_at_exec = attr.starts_at_exec };
+	event.filters_branches =
+		!(attr.branch_type & BRANCHES_ANY) && (attr.branch_type & BRANCHES_OF_A_KIND);
 	find_pmu(catalog, &event);
 	vec_push(&catalog->facts.events, event);
 	vec_push(&catalog->events, (struct known_event){ .attr = attr });

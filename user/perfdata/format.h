@@ -92,6 +92,9 @@ enum count_field {
 
 /* branch_sample_type */
 enum branch_field {
+	BRANCHES_ANY = 1 << 3,
+	/* Each asks for one kind: calls, returns, conditional jumps and so on. */
+	BRANCHES_OF_A_KIND = 0x3ff0,
 	BRANCHES_HW_INDEX = 1 << 17,
 	BRANCHES_COUNTERS = 1 << 19,
 	KNOWN_BRANCH_BITS = 20,

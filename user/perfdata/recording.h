@@ -12,9 +12,10 @@ struct recorded_event {
 	u64 sample_type;
 	u64 period; /* 0 if the kernel varied it */
 	u8 precise_ip;
-	bool starts_at_exec; /* so perf sampled the command that it ran */
-	const char *pmu;     /* "cpu_core", "ibs_op"; NULL if unknown */
-	bool is_trace;	     /* it has AUX data in place of samples: Intel PT, Arm SPE */
+	bool starts_at_exec;   /* so perf sampled the command that it ran */
+	bool filters_branches; /* its branch records leave out some that were taken */
+	const char *pmu;       /* "cpu_core", "ibs_op"; NULL if unknown */
+	bool is_trace;	       /* it has AUX data in place of samples: Intel PT, Arm SPE */
 
 	/* So far. Each loss is counted once, though perf may record it twice. */
 	u64 lost_in_ring; /* records of any kind */

@@ -28,8 +28,35 @@ struct recorded_sample {
 	u64 weight; /* of a weight struct, the first member */
 	u16 instruction_latency;
 	struct cursor callchain; /* 64-bit words, innermost first, with perf's context markers */
-	struct cursor branches;	 /* three 64-bit words each, newest first: from, to, flags */
+	struct cursor branches;	 /* see recorded_sample__branch() */
 };
+
+struct recorded_branch {
+	u64 from;
+	u64 to;
+	bool mispredicted;
+	bool predicted;
+	u16 cycles; /* since the record before; 0 if unknown */
+};
+
+static inline size_t recorded_sample__branch_count(const struct recorded_sample *sample)
+{
+	return sample->branches.left / BRANCH_BYTES;
+}
+
+/* The newest has the age 0. */
+static inline struct recorded_branch recorded_sample__branch(const struct recorded_sample *sample,
+							     size_t age)
+{
+	struct cursor words = sample->branches;
+	u64 from, to, flags;
+
+	cursor__take(&words, age * BRANCH_BYTES);
+	from = cursor__unsigned(&words, 8);
+	to = cursor__unsigned(&words, 8);
+	flags = cursor__unsigned(&words, 8);
+	return (struct recorded_branch){ from, to, flags & 1, flags & 2, (u16)(flags >> 4) };
+}
 
 /* The counts that a sample carries, of its own event or of its whole group. */
 struct sample_counts {

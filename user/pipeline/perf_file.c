@@ -39,6 +39,7 @@ static struct import_detail detail_for(u32 needs)
 		.latencies = needs & COLUMN_PERCENTILE,
 		.places = needs & COLUMN_DATA,
 		.addresses = needs & COLUMN_ADDRESS,
+		.branches = needs & COLUMN_BRANCHES,
 	};
 }
 

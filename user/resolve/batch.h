@@ -13,6 +13,7 @@ struct import_detail {
 	bool latencies;
 	bool places; /* variables and regions */
 	bool addresses;
+	bool branches;
 };
 
 struct pending_sample {

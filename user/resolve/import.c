@@ -42,6 +42,7 @@ void import__init(struct import *import, struct recording *recording, struct pro
 	profile->info.has_cpu = details.other.cpus;
 	replay__init(&import->replay, recording, profile, binaries);
 	sites__init(&import->sites, &import->replay);
+	import_blocks__init(&import->blocks);
 }
 
 void import__free(struct import *import)
@@ -53,6 +54,7 @@ void import__free(struct import *import)
 	free(import->tasks);
 	sites__free(&import->sites);
 	free(import->data);
+	import_blocks__free(&import->blocks);
 }
 
 static bool is_software(const struct recorded_event *recorded, u64 config)
@@ -212,6 +214,9 @@ static void add_sample(struct import *import, const struct recorded_item *item)
 		pending->tid = sample->tid;
 		pending->cpu = sample->cpu;
 	}
+	if (detail->branches && recorded_sample__branch_count(sample))
+		import_blocks__add(&import->blocks, &import->replay, task->space, task->context,
+				   sample);
 	if (import->batch->len == TABLE_BATCH)
 		batch__flush(import->batch, &import->sites);
 }
@@ -241,6 +246,7 @@ void import__all(struct import *import)
 	batch__flush(import->batch, &import->sites);
 	vec_for_each(event, &import->profile->events)
 		add_unplaced(*event);
+	import_blocks__finish(&import->blocks, &import->replay);
 }
 
 bool import__next(struct import *import, struct imported_sample *sample)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resolve/batch.h"
+#include "resolve/import_blocks.h"
 
 /* The default columns differ between the two. */
 struct import_details {
@@ -28,6 +29,7 @@ struct import {
 	struct recent_datum *data;
 	VEC(struct imported_event) events;
 	struct batch *batch;
+	struct import_blocks blocks;
 	struct time_range times;
 	u64 count;
 };

@@ -1,0 +1,115 @@
+#include "analysis/cycles.h"
+
+#include "hist/hist.h"
+
+struct timing {
+	u64 records;
+	u64 cycles;
+};
+
+/* The records that end at one line. */
+struct ending {
+	struct timing all;
+	struct timing longest; /* those of them that begin at `start`, the lowest */
+	u64 start;
+};
+
+static size_t lines_below(const struct annotation *annotation, u64 address)
+{
+	return vec_partition(&annotation->lines, it->address < address);
+}
+
+static void timing__add(struct timing *timing, const struct block_row *row)
+{
+	timing->records += row->records;
+	timing->cycles += row->cycles;
+}
+
+static void add_row(const struct annotation *annotation, const struct block_row *row,
+		    struct ending *endings)
+{
+	const struct profile *profile = annotation->profile;
+	u64 end = profile__location(profile, row->key.end)->address;
+	size_t line = lines_below(annotation, end);
+	struct ending *ending = &endings[line];
+	const struct location *start;
+
+	if (line == annotation->lines.len || annotation->lines.items[line].address != end)
+		return;
+	timing__add(&ending->all, row);
+	start = row->key.start == NO_ID ? NULL : profile__location(profile, row->key.start);
+	if (!start || start->address >= end ||
+	    !function__holds(&annotation->function, profile, start))
+		return;
+	if (!ending->longest.records || start->address < ending->start)
+		*ending = (struct ending){ .all = ending->all, .start = start->address };
+	if (start->address == ending->start)
+		timing__add(&ending->longest, row);
+}
+
+static bool is_wanted(const struct annotation *annotation, const struct view *view,
+		      const struct event *event, const struct block_row *row)
+{
+	const struct profile *profile = annotation->profile;
+	struct code_row code = { .key = { .location = row->key.end, .context = row->key.context } };
+
+	return row->records && row->cycles &&
+	       function__holds(&annotation->function, profile,
+			       profile__location(profile, row->key.end)) &&
+	       hist__accepts(view, &(struct row){ profile, event, &code, NULL });
+}
+
+static struct line_samples *samples_of(struct annotation *annotation, size_t at, size_t event)
+{
+	struct line *line = &annotation->lines.items[at];
+
+	if (!line->samples)
+		line->samples =
+			alloc__zeroed(annotation->profile->events.len, sizeof(*line->samples));
+	return &line->samples[event];
+}
+
+static void fill_lines(struct annotation *annotation, size_t event, const struct ending *endings)
+{
+	/* Without its code, a function has lines only where it has samples: too few to count. */
+	bool has_code = profile__function(annotation->profile, annotation->function.object,
+					  annotation->function.start);
+	size_t taken = annotation->lines.len; /* the lowest line that has an IPC */
+
+	for (size_t end = annotation->lines.len; end-- > 0;) {
+		const struct ending *ending = &endings[end];
+		size_t first;
+		double ipc;
+
+		if (!ending->all.records)
+			continue;
+		samples_of(annotation, end, event)->cycles =
+			ending->all.cycles / ending->all.records;
+		annotation->events[event].has_blocks = true;
+		if (!ending->longest.records || !has_code)
+			continue;
+		first = lines_below(annotation, ending->start);
+		ipc = (double)(end - first + 1) * (double)ending->longest.records /
+		      (double)ending->longest.cycles;
+		for (size_t at = first; at <= end && at < taken; at++)
+			samples_of(annotation, at, event)->ipc = ipc;
+		taken = MIN(taken, first);
+	}
+}
+
+void cycles__fill(struct annotation *annotation, const struct view *view)
+{
+	for (size_t i = 0; i < annotation->profile->events.len; i++) {
+		const struct event *event = annotation->profile->events.items[i];
+		AUTO_FREE struct ending *endings = NULL;
+
+		if (!event->block_rows.len)
+			continue;
+		endings = alloc__zeroed(annotation->lines.len, sizeof(*endings));
+		table_for_each(struct block_row, row, &event->block_rows) {
+			if (is_wanted(annotation, view, event, row))
+				add_row(annotation, row, endings);
+		}
+		fill_lines(annotation, i, endings);
+	}
+}
