@@ -32,8 +32,8 @@ static void add_samples(vec_string *lines, const struct annotation *annotation,
 
 		if (samples->totals.samples)
 			add(lines, annotation->profile->events.items[i]->name,
-			    "%.2f%% of the function, %" PRIu64 " samples, period %" PRIu64,
-			    samples->percent, samples->totals.samples, samples->totals.period);
+			    "%.2f%% of the function, %llu samples, period %llu", samples->percent,
+			    samples->totals.samples, samples->totals.period);
 	}
 	if (!line->access)
 		return;
