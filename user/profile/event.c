@@ -21,15 +21,20 @@ struct event *event__new(struct profile *profile, const char *name, enum event_k
 	return event;
 }
 
-void event__free(struct event *event)
+void event__free_rows(struct event *event)
 {
 	table__free(&event->code_rows);
 	table__free(&event->data_rows);
 	table__free(&event->other_rows);
 	table__free(&event->block_rows);
 	vec_free(&event->latencies);
-	vec_free(&event->hardware.pmus);
 	reservoir__free(&event->reservoir);
+}
+
+void event__free(struct event *event)
+{
+	event__free_rows(event);
+	vec_free(&event->hardware.pmus);
 	free(event);
 }
 

@@ -8,6 +8,8 @@
 /* Adds an empty event, which the profile owns. */
 struct event *event__new(struct profile *profile, const char *name, enum event_kind kind);
 void event__free(struct event *event);
+/* Leaves its settings and its ledger. */
+void event__free_rows(struct event *event);
 
 /* Adds samples to a code row and returns its number. Add as many with event__add_data(). */
 u32 event__add_code(struct event *event, const struct code_row_key *key,

@@ -116,7 +116,7 @@ static void merge_rows(const struct merger *merger, struct event *sum, const str
 	}
 }
 
-static void merge_events(const struct merger *merger)
+void merger__join_events(const struct merger *merger)
 {
 	struct profile *into = merger->into;
 	AUTO_VEC event_sums sums = {};
@@ -152,7 +152,7 @@ void profile__merge(struct profile *into, const struct profile *from)
 	merge_images(&merger);
 	merge_contexts(&merger);
 	merger__join_objects(&merger);
-	merge_events(&merger);
+	merger__join_events(&merger);
 	profile__merge_info(into, &from->info, is_first);
 	vec_for_each(note, &from->info.notes)
 		profile__note(into, "%s", *note);

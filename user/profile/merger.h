@@ -12,3 +12,5 @@ struct merger {
 
 /* Fills in `objects`, `locations`, `stacks` and `places`. It needs `images`. */
 void merger__join_objects(const struct merger *merger);
+/* Adds the events of `from`, of which it reads nothing else but the duration. */
+void merger__join_events(const struct merger *merger);
