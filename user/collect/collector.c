@@ -8,6 +8,7 @@
 #include "collect/attach.h"
 #include "collect/drain.h"
 #include "collect/ledger.h"
+#include "collect/shares.h"
 #include "host/cpus.h"
 #include "host/privileges.h"
 #include "profile/event.h"
@@ -27,6 +28,7 @@
 
 struct collector {
 	struct collection *collection;
+	const struct capture_options *options;
 	struct target target;
 	struct plan plan;
 	struct programs programs;
@@ -36,12 +38,15 @@ struct collector {
 	struct members members;
 	VEC(struct pollfd) waits; /* the caller's descriptor, the BPF rings, the side-band rings */
 
+	struct shares shares;
+	size_t lasting_notes; /* how many of the first notes are true of every window */
+
 	u64 started;
+	u64 window_start;
 	u64 deadline;
 	u64 next_drain;
 	u64 drain_interval;
 	u64 previous_flip;
-	bool is_command;
 	bool target_ended;
 };
 
@@ -145,8 +150,9 @@ static void describe_host(struct profile *profile)
 		profile->info.cache_bytes[level] = cpus__cache_bytes(level);
 }
 
-static void describe_run(const struct collector *collector, const struct capture_options *options)
+static void describe_run(const struct collector *collector)
 {
+	const struct capture_options *options = collector->options;
 	struct profile *profile = collector->collection->profile;
 
 	profile->info.target = profile__string(profile, collector->target.title);
@@ -232,7 +238,8 @@ static void begin(struct collector *collector, const struct capture_options *opt
 {
 	struct collection *collection = collector->collection;
 
-	describe_run(collector, options);
+	describe_run(collector);
+	collector->lasting_notes = collection->profile->info.notes.len;
 	resolver__init(&collector->resolver, collection->profile, &collection->binaries,
 		       collector->programs.clock_offset);
 	collector->resolver.processes.backlog =
@@ -260,7 +267,7 @@ static void begin(struct collector *collector, const struct capture_options *opt
 		}
 	}
 	collector->programs.control->sampling = true;
-	collector->started = clock__now();
+	collector->started = collector->window_start = clock__now();
 	collector->deadline =
 		options->duration ? collector->started + options->duration : UINT64_MAX;
 	collector->drain_interval = TICK;
@@ -273,7 +280,7 @@ struct collector *collector__start(const struct capture_options *options, u32 co
 	u64 descriptor_limit = privileges__raise_descriptor_limit();
 
 	collector->collection = collection;
-	collector->is_command = options->target == TARGET_COMMAND;
+	collector->options = options;
 	if (!privileges__check_descriptors(
 		    (options->target == TARGET_PROCESSES ? options->ids.len : 1) + 2, error) ||
 	    !target__find(&collector->target, options, command_pid, error) ||
@@ -381,26 +388,83 @@ static void add_cgroup_notes(const struct collector *collector)
 			      "where one is).");
 }
 
-void collector__finish(struct collector *collector)
+static void read_ledger(struct collector *collector)
+{
+	ledger__close(collector->collection->profile, &collector->plan, &collector->programs,
+		      &collector->attachment.samplers);
+}
+
+/* The window's samples and the run's ledger are in. */
+static void close_window(struct collector *collector)
 {
 	struct profile *profile = collector->collection->profile;
 
-	samplers__stop(&collector->attachment.samplers);
-	profile->info.duration = clock__now() - collector->started;
-	if (!collector->target_ended)
-		profile->info.coverage = COVERAGE_WINDOW;
-	else if (collector->is_command)
-		profile->info.coverage = COVERAGE_WHOLE;
-	drain_tables(collector);
-	ledger__close(profile, &collector->plan, &collector->programs,
-		      &collector->attachment.samplers);
+	profile->info.lost_mapping_records = collector->attachment.sideband.lost;
+	shares__take(&collector->shares, profile);
 	resolver__name_containers(&collector->resolver);
 	if (collector->target.kind == TARGET_CGROUP)
 		add_cgroup_notes(collector);
-	profile->info.lost_mapping_records = collector->attachment.sideband.lost;
 	if (collector->resolver.processes.maps_hidden)
 		profile__note(profile, "Some addresses have no names: reading another user's "
 				       "mappings takes CAP_SYS_PTRACE.");
+}
+
+/* A sample on its way to the program seems skipped, but hardly in two readings. */
+static void read_running_ledger(struct collector *collector)
+{
+	const struct profile *profile = collector->collection->profile;
+	AUTO_VEC vec_u64 skipped = {};
+
+	read_ledger(collector);
+	vec_for_each(event, &profile->events)
+		vec_push(&skipped, (*event)->lost[LOSS_SKIPPED]);
+	read_ledger(collector);
+	for (size_t i = 0; i < skipped.len; i++) {
+		u64 *lost = &profile->events.items[i]->lost[LOSS_SKIPPED];
+
+		*lost = MIN(*lost, skipped.items[i]);
+	}
+}
+
+struct profile *collector__cut(struct collector *collector)
+{
+	struct profile *window = collector->collection->profile, *next = profile__new();
+	u64 now = clock__now();
+
+	window->info.duration = now - collector->window_start;
+	window->info.coverage = COVERAGE_WINDOW;
+	samplers__read_rings(&collector->attachment.samplers);
+	read_running_ledger(collector);
+	drain_tables(collector);
+	close_window(collector);
+
+	collector->window_start = now;
+	collector->collection->profile = next;
+	for (size_t i = 0; i < collector->lasting_notes; i++)
+		profile__note(next, "%s", window->info.notes.items[i]);
+	describe_run(collector);
+	next->info.start_time = window->info.start_time + window->info.duration;
+	next->info.clock_start = window->info.clock_start + window->info.duration;
+	resolver__move_to(&collector->resolver, next);
+	drain__publish_limits(&collector->drain);
+	return window;
+}
+
+void collector__finish(struct collector *collector)
+{
+	struct profile *profile = collector->collection->profile;
+	bool is_only_window = collector->window_start == collector->started;
+
+	samplers__stop(&collector->attachment.samplers);
+	profile->info.duration = clock__now() - collector->window_start;
+	if (!collector->target_ended || !is_only_window)
+		profile->info.coverage = COVERAGE_WINDOW;
+	else if (collector->options->target == TARGET_COMMAND)
+		profile->info.coverage = COVERAGE_WHOLE;
+	drain_tables(collector);
+	read_ledger(collector);
+	namer__settle(collector->resolver.cgroups.namer);
+	close_window(collector);
 }
 
 void collector__free(struct collector **pointer)
@@ -417,14 +481,16 @@ void collector__free(struct collector **pointer)
 	plan__free(&collector->plan);
 	target__free(&collector->target);
 	vec_free(&collector->waits);
+	shares__free(&collector->shares);
 	free(collector);
 	*pointer = NULL;
 }
 
 struct progress collector__progress(const struct collector *collector)
 {
-	struct progress progress = { collector->target.title, clock__now() - collector->started,
-				     0 };
+	struct progress progress = { .target = collector->target.title,
+				     .elapsed = clock__now() - collector->started,
+				     .target_ended = collector->target_ended };
 
 	for (u32 event = 0; event < collector->plan.chosen.len; event++) {
 		u64 not_target = programs__count(&collector->programs, event, COUNTER_NOT_TARGET);

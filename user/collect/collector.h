@@ -19,7 +19,10 @@ struct collector;
 void collection__init(struct collection *collection);
 void collection__free(struct collection *collection);
 
-/* Starts sampling. A command, whose pid is `command_pid`, is sampled from its exec on. */
+/*
+ * Starts sampling. A command, whose pid is `command_pid`, is sampled from its exec on. The options
+ * must last as long as the collector.
+ */
 struct collector *collector__start(const struct capture_options *options, u32 command_pid,
 				   struct collection *collection, struct error *error);
 /*
@@ -27,7 +30,13 @@ struct collector *collector__start(const struct capture_options *options, u32 co
  * what is due. False once the run is over.
  */
 bool collector__step(struct collector *collector, int wake_fd);
-/* Stops sampling and completes the profile. */
+/*
+ * Completes the collection's profile and hands it over, while sampling goes on into a new one.
+ * Each sample and each loss is in exactly one such window. It waits for nothing, so a new container
+ * may still go by its id.
+ */
+struct profile *collector__cut(struct collector *collector);
+/* Stops sampling and completes the profile, or its last window. */
 void collector__finish(struct collector *collector);
 void collector__free(struct collector **pointer);
 
@@ -35,6 +44,7 @@ struct progress {
 	const char *target;
 	u64 elapsed;
 	u64 samples;
+	bool target_ended;
 };
 
 struct progress collector__progress(const struct collector *collector);

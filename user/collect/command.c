@@ -1,6 +1,7 @@
 #include "collect/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -18,7 +19,25 @@ __attribute__((noreturn)) static void run_child(int channel, char *const *argume
 	_exit(1);
 }
 
+/* In a session of its own it cannot open /dev/tty either. */
+static void leave_terminal(int output)
+{
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	setsid();
+	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+		if (isatty(fd))
+			dup2(fd == STDIN_FILENO ? nothing : output, fd);
+	}
+}
+
 bool command__prepare(struct command *command, char *const *arguments, struct error *error)
+{
+	return command__prepare_aside(command, arguments, -1, error);
+}
+
+bool command__prepare_aside(struct command *command, char *const *arguments, int output,
+			    struct error *error)
 {
 	int ends[2];
 
@@ -28,6 +47,8 @@ bool command__prepare(struct command *command, char *const *arguments, struct er
 	command->pid = fork();
 	if (command->pid == 0) {
 		close(ends[0]);
+		if (output >= 0)
+			leave_terminal(output);
 		run_child(ends[1], arguments);
 	}
 	close(ends[1]);

@@ -13,6 +13,9 @@ struct command {
 
 /* Call this before changing signals or limits, which the command must not inherit. */
 bool command__prepare(struct command *command, char *const *arguments, struct error *error);
+/* The same, but if `output` is not -1, it gets that and /dev/null in place of a terminal. */
+bool command__prepare_aside(struct command *command, char *const *arguments, int output,
+			    struct error *error);
 /* Lets it exec, and fails if it cannot. */
 bool command__start(struct command *command, struct error *error);
 /* The signals that end a run. */

@@ -20,7 +20,7 @@ static struct event *event_at(const struct drain *drain, u32 index)
 	return drain->resolver->profile->events.items[index];
 }
 
-static void publish_limits(struct drain *drain)
+void drain__publish_limits(struct drain *drain)
 {
 	struct control *control = drain->programs->control;
 	u32 quota = drain->programs->config.settings.data_capacity / 2;
@@ -42,7 +42,7 @@ void drain__init(struct drain *drain, struct programs *programs, struct resolver
 				 .extents.lists = programs->extents,
 				 .random = clock__now() };
 	recipes__init(&drain->recipes, programs, resolver);
-	publish_limits(drain);
+	drain__publish_limits(drain);
 }
 
 void drain__free(struct drain *drain)
@@ -269,7 +269,7 @@ void drain__side(struct drain *drain, u32 side)
 		drain_set(drain, 2 * event + side);
 		programs__reset(drain->programs, 2 * event + side);
 	}
-	publish_limits(drain);
+	drain__publish_limits(drain);
 }
 
 bool drain__is_due(const struct drain *drain)

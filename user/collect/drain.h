@@ -24,5 +24,8 @@ void drain__ring_record(struct drain *drain, const void *record, size_t size);
 /* Empties the tables of a side that programs__flip() has returned. */
 void drain__side(struct drain *drain, u32 side);
 
+/* Tells the programs how much the events can still use. A drain does that too. */
+void drain__publish_limits(struct drain *drain);
+
 /* Whether the tables in use fill fast enough to be drained early. */
 bool drain__is_due(const struct drain *drain);

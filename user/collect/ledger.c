@@ -28,8 +28,11 @@ void ledger__close(struct profile *profile, const struct plan *plan,
 	for (u32 index = 0; index < plan->chosen.len; index++) {
 		const struct chosen_source *chosen = &plan->chosen.items[index];
 		struct event *event = profile->events.items[index];
-		u64 known = programs__count(programs, index, COUNTER_SEEN), taken;
+		u64 known, taken;
 
+		/* In this order, a sample that is taken between the two does not seem skipped. */
+		event->has_expected = count_taken(plan, programs, samplers, index, &taken);
+		known = programs__count(programs, index, COUNTER_SEEN);
 		event->lost[LOSS_TABLE_FULL] = programs__count(programs, index, COUNTER_TABLE_FULL);
 		event->lost[LOSS_RING_FULL] = programs__count(programs, index, COUNTER_RING_FULL);
 		event->lost[LOSS_BYPASSED] = samplers->bypassed[chosen->id];
@@ -39,7 +42,6 @@ void ledger__close(struct profile *profile, const struct plan *plan,
 			event->hardware.running_share =
 				samplers__running_share(samplers, chosen->fed_by);
 		}
-		event->has_expected = count_taken(plan, programs, samplers, index, &taken);
 		if (!event->has_expected)
 			continue;
 		event->lost[LOSS_SKIPPED] = taken - MIN(taken, known);

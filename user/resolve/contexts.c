@@ -38,7 +38,6 @@ void resolver__name_containers(struct resolver *resolver)
 	struct profile *profile = resolver->profile;
 	struct container_names names;
 
-	namer__settle(resolver->cgroups.namer);
 	for (u32 context = 0; context < profile->contexts.len; context++) {
 		const char *cgroup = profile__context(profile, context)->key.cgroup;
 

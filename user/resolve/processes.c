@@ -250,6 +250,14 @@ void processes__forget(struct processes *processes, u64 time)
 	}
 }
 
+void processes__forget_image_numbers(struct processes *processes)
+{
+	table_for_each(struct process, process, &processes->by_pid) {
+		for (struct space *space = process->latest; space; space = space->previous)
+			space->image = NO_ID;
+	}
+}
+
 void processes__keep_only(struct processes *processes, const struct table *pids)
 {
 	struct table old = processes->by_pid;

@@ -29,6 +29,7 @@ struct space *processes__latest(const struct processes *processes, u32 pid);
 bool processes__recheck(struct processes *processes, struct space *space, u64 time);
 /* No more samples will come from before `time`. */
 void processes__forget(struct processes *processes, u64 time);
+void processes__forget_image_numbers(struct processes *processes);
 /* For a recording: drops the processes that have exited, but for those in a table of pids. */
 void processes__keep_only(struct processes *processes, const struct table *pids);
 

@@ -22,6 +22,13 @@ void resolver__free(struct resolver *resolver)
 	vec_free(&resolver->objects);
 }
 
+void resolver__move_to(struct resolver *resolver, struct profile *profile)
+{
+	resolver->profile = profile;
+	resolver->objects.len = 0;
+	processes__forget_image_numbers(&resolver->processes);
+}
+
 u32 resolver__image(struct resolver *resolver, struct space *space)
 {
 	struct profile *profile = resolver->profile;

@@ -30,10 +30,12 @@ struct datum {
 void resolver__init(struct resolver *resolver, struct profile *profile, struct binaries *binaries,
 		    s64 clock_offset);
 void resolver__free(struct resolver *resolver);
+/* Goes on in another profile, and forgets the numbers that things had in the last. */
+void resolver__move_to(struct resolver *resolver, struct profile *profile);
 
 u32 resolver__image(struct resolver *resolver, struct space *space);
 u32 resolver__context(struct resolver *resolver, struct space *space, const struct code_key *key);
-/* Gives each context the names of its container, once the last sample is in. */
+/* Gives each context the names of its container, as far as the namer has found them. */
 void resolver__name_containers(struct resolver *resolver);
 /* Gives them to one context. */
 void resolver__set_container(struct profile *profile, u32 context,
