@@ -89,17 +89,16 @@ static __always_inline void add_sample(struct totals *totals, struct time_range 
  * keeps loading quick, and is why each tests its pointer.
  */
 
-/* The code entry for a sample, made if need be. */
-__noinline __u32 code_entry_for(struct sample *sample, __u32 set)
+/* The code entry for a sample, made if need be. `roomy` is false if another table runs short. */
+__noinline __u32 code_entry_for(struct sample *sample, __u32 set, int roomy)
 {
 	__u32 capacity = settings.code_capacity, hash, vacant, id;
 	struct code_entry *entry;
-	bool roomy;
 
 	if (!sample)
 		return NO_ENTRY;
 	/* While there is room, each CPU gets its own entry, so that none writes another's. */
-	roomy = READ_ONCE(fill_of(set)->code) < capacity / 2;
+	roomy &= READ_ONCE(fill_of(set)->code) < capacity / 2;
 	sample->key.cpu = roomy || settings.key_by_cpu ? sample->cpu : NO_CPU;
 	sample->key.generation = roomy ? address_space_generation() : 0;
 
@@ -234,7 +233,7 @@ __noinline int aggregate(struct sample *sample)
 	if (!sample)
 		return false;
 	set = 2 * sample->event + (READ_ONCE(control.side) & 1);
-	id = code_entry_for(sample, set);
+	id = code_entry_for(sample, set, true);
 	code = id == NO_ENTRY ? NULL : element(&mt_code, set * settings.code_capacity + id);
 	if (!code)
 		return false;

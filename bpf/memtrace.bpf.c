@@ -1,5 +1,6 @@
 /* One program for each perf event, because inherited events do not carry a cookie. */
 #include "aggregate.bpf.h"
+#include "branches.bpf.h"
 #include "faults.bpf.h"
 #include "hardware.bpf.h"
 #include "stall.bpf.h"
@@ -11,6 +12,8 @@ enum program {
 	PROGRAM_MINOR_FAULT,
 	PROGRAM_MAJOR_FAULT,
 	PROGRAM_HARDWARE,
+	PROGRAM_HARDWARE_BRANCHES,
+	PROGRAM_BRANCHES, /* takes no sample, only its branch records */
 };
 
 /* Returns the counter that must account for the sample, or COUNTER_SEEN if it found a place. */
@@ -23,13 +26,15 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 
 	if (!describe_context(ctx, event, scratch))
 		return COUNTER_NOT_TARGET;
+	if (program == PROGRAM_BRANCHES)
+		return COUNTER_SEEN;
 	if (program == PROGRAM_TIMER) {
 		copy_registers(ctx, &scratch->raw.registers);
 		if (!fetch_recipe(scratch))
 			return ask_for_recipe(ctx, &scratch->raw) ? COUNTER_SEEN
 								  : COUNTER_RING_FULL;
 		apply_recipe(scratch);
-	} else if (program == PROGRAM_HARDWARE) {
+	} else if (program == PROGRAM_HARDWARE || program == PROGRAM_HARDWARE_BRANCHES) {
 		describe_op(ctx, fields, sample);
 	} else {
 		describe_fault(ctx,
@@ -54,9 +59,14 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 	running = cpu->running;
 	__sync_lock_test_and_set(&cpu->running, running + 1);
 	outcome = take_sample(ctx, program, event, fields, scratch);
-	cpu->counts[event][COUNTER_SEEN]++;
-	if (outcome != COUNTER_SEEN)
-		cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
+	if (program != PROGRAM_BRANCHES) {
+		cpu->counts[event][COUNTER_SEEN]++;
+		if (outcome != COUNTER_SEEN)
+			cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
+	}
+	if ((program == PROGRAM_BRANCHES || program == PROGRAM_HARDWARE_BRANCHES) &&
+	    outcome != COUNTER_NOT_TARGET)
+		add_branches(ctx, &scratch->raw.sample, &cpu->branches);
 	barrier();
 	cpu->running = running + 2;
 	/* 0 keeps the sample out of perf's own ring. */
@@ -95,6 +105,30 @@ int mt_pebs_store(struct bpf_perf_event_data *ctx)
 	struct memory_fields fields = read_pebs(ctx, DATA_SRC_STORE);
 
 	return handle(ctx, PROGRAM_HARDWARE, settings.store_event, &fields);
+}
+
+/* Programs of their own, because older verifiers check even functions that are never called. */
+SEC("perf_event")
+int mt_lbr_load(struct bpf_perf_event_data *ctx)
+{
+	struct memory_fields fields = read_pebs(ctx, DATA_SRC_LOAD);
+
+	return handle(ctx, PROGRAM_HARDWARE_BRANCHES, settings.load_event, &fields);
+}
+
+SEC("perf_event")
+int mt_lbr_store(struct bpf_perf_event_data *ctx)
+{
+	struct memory_fields fields = read_pebs(ctx, DATA_SRC_STORE);
+
+	return handle(ctx, PROGRAM_HARDWARE_BRANCHES, settings.store_event, &fields);
+}
+
+/* Where no source can carry branch records, an event on the side gets them for the first. */
+SEC("perf_event")
+int mt_lbr_cycles(struct bpf_perf_event_data *ctx)
+{
+	return handle(ctx, PROGRAM_BRANCHES, 0, NULL);
 }
 
 /* IBS samples ops of every kind. Those that no event wants are the first event's other samples. */

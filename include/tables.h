@@ -19,6 +19,7 @@ struct settings {
 	__u32 code_capacity;
 	__u32 data_capacity;
 	__u32 access_capacity;
+	__u32 block_capacity; /* 0 unless branch records are kept */
 	__u32 recipe_slots;
 	__u32 ring_wakeup_bytes;
 	__u32 min_load_latency; /* for IBS, which may have no such filter of its own */
@@ -36,7 +37,7 @@ struct settings {
 	__u8 tells_cgroups; /* else there is no news, and a key has only the v2 cgroup */
 	__u8 unused[2];
 };
-_Static_assert(sizeof(struct settings) == 40, "no implicit padding");
+_Static_assert(sizeof(struct settings) == 44, "no implicit padding");
 
 /* A hash index has this many slots for each entry. A slot is 0, or hash << 32 | entry + 1. */
 #define INDEX_SLOTS_PER_ENTRY 2
@@ -104,12 +105,29 @@ static inline __u32 access__limit(__u32 limit, __u32 fill, __u32 capacity)
 	return limit >> (1 + (fill - capacity / 2) * 32 / capacity);
 }
 
+/* The code from one branch's target to the next branch, as branch records time it. */
+struct block_key {
+	__u64 end;
+	__u64 start; /* 0 for a sample's oldest record */
+	__u32 owner; /* an entry of the same set's code table, which tells only the context */
+	__u32 unused;
+};
+
+struct block_entry {
+	struct block_key key;
+	__u64 records;
+	__u64 cycles;
+	struct time_range times;
+};
+_Static_assert(sizeof(struct block_entry) == 56, "no implicit padding");
+
 /* How many entries of a set are taken; racing CPUs can push a count past the capacity. */
 struct set_fill {
 	__u32 code;
 	__u32 data;
 	__u32 accesses;
-	__u32 unused[13];
+	__u32 blocks;
+	__u32 unused[12];
 };
 _Static_assert(sizeof(struct set_fill) == 64, "a cache line");
 
@@ -140,10 +158,18 @@ enum counter {
 	COUNTER_COUNT,
 };
 
+/* What became of the target's branch records. */
+struct branch_counts {
+	__u64 kept;
+	__u64 untimed;
+	__u64 lost; /* a table was full */
+};
+
 struct cpu_counters {
 	/* Odd while a program runs: a drain waits until each CPU has left the old side. */
 	__u64 running;
-	__u64 unused[7];
+	struct branch_counts branches;
+	__u64 unused[4];
 	__u64 counts[MAX_EVENTS][COUNTER_COUNT];
 };
 _Static_assert(sizeof(struct cpu_counters) % 64 == 0, "CPUs share no cache line");

@@ -15,6 +15,7 @@ LOADS_ONLY = {"cpu/type": 1, "cpu/format/event": "config:0-7", "cpu/format/ldlat
               "cpu/events/mem-loads": f"event={MINOR_FAULTS},ldlat=3"}
 PEBS = {**LOADS_ONLY, "cpu/events/mem-stores": f"event={MAJOR_FAULTS}",
         "cpu/events/mem-loads-aux": f"event={DUMMY}"}
+LBR = {"cpu/caps/branches": 32, "cpu/events/cpu-cycles": f"event={CLOCK}"}
 # Its config 0 is the CPU clock, whose samples are as blank as those of IBS on Linux 5.15.
 BLANK_IBS = {"ibs_op/type": 1}
 
@@ -138,10 +139,26 @@ def test_options_for_loads_when_auto_falls_back(memtrace, machine_with):
     assert "nanoseconds" in memtrace.run("-c", 1, "--", "true", prefix=machine, status=2).stderr
 
 
+@pytest.mark.parametrize("files, source, cause", [
+    ({}, "auto", "no LBR"),
+    (PEBS, "mem", "no LBR"),
+    # The kernel gives software events no branch records.
+    ({**PEBS, **LBR}, "mem", "refuses the event of cpu: Operation not supported"),
+    ({**PEBS, **LBR}, "stall", "refuses the event of cpu: Operation not supported"),
+])
+def test_branch_records_are_refused_before_the_command_runs(memtrace, machine_with, files, source,
+                                                            cause):
+    refusal = memtrace.run("-b", "-e", source, "--", "echo", "ran", prefix=machine_with(files),
+                           status=1)
+    assert re.fullmatch(rf"memtrace: cannot keep branch records: .*{cause}.*leave out -b.*\n",
+                        refusal.stderr)
+    assert not refusal.stdout
+
+
 def test_doctor_says_what_is_missing(memtrace, machine_with):
     text = memtrace.run("doctor", prefix=machine_with({})).stdout
     for line in ("loads +no .*-e stall", "stores +no .*-e stall", "mem +no ",
-                 "auto +yes +uses stall"):
+                 "auto +yes +uses stall", "branches +no .*no LBR"):
         assert re.search(f"^  {line}", text, re.M), text
 
 

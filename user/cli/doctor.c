@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "collect/lbr.h"
 #include "host/container_search.h"
 #include "host/pmu.h"
 #include "host/privileges.h"
@@ -61,6 +62,8 @@ static void check_host(void)
 	print_check("BTF", privileges__check_btf(&error), KERNEL_BTF_PATH, error.message);
 	print_check("kernel names", kallsyms__available(&kallsyms), "/proc/kallsyms",
 		    KALLSYMS_HIDDEN);
+	print_check("branches", lbr__probe(&error),
+		    "LBR, for -b; IPC and Cycle appear if its records count cycles", error.message);
 }
 
 static void check_cgroups(const struct hierarchies *hierarchies)

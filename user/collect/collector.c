@@ -81,6 +81,7 @@ static struct program_config configure(const struct collector *collector,
 			.code_capacity = power_of_two_within(rate / 4, 4096, MAX_CODE_CAPACITY),
 			.data_capacity = options->wants_addresses ? 32768 : 8192,
 			.access_capacity = 8192,
+			.block_capacity = plan->block_capacity,
 			.recipe_slots = RECIPE_WAYS,
 			.min_load_latency = plan->ldlat ? plan->ldlat + 1 : 0,
 			.stall_event = plan__event(plan, SOURCE_STALL),
@@ -106,10 +107,10 @@ static struct program_config configure(const struct collector *collector,
 			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
 	if (config.settings.stall_event != NO_EVENT)
 		config.settings.recipe_slots = many_processes ? 16384 : 8192;
-	vec_for_each(trigger, &plan->triggers) {
-		config.has_weights |= sources__at(trigger->source)->kind == EVENT_MEMORY;
+	vec_for_each(chosen, &plan->chosen)
+		config.has_weights |= sources__at(chosen->id)->kind == EVENT_MEMORY;
+	vec_for_each(trigger, &plan->triggers)
 		config.used[trigger->program] = true;
-	}
 	return config;
 }
 
@@ -401,6 +402,8 @@ static void close_window(struct collector *collector)
 
 	profile->info.lost_mapping_records = collector->attachment.sideband.lost;
 	shares__take(&collector->shares, profile);
+	if (collector->plan.block_capacity)
+		ledger__note_branches(profile, &collector->programs);
 	resolver__name_containers(&collector->resolver);
 	if (collector->target.kind == TARGET_CGROUP)
 		add_cgroup_notes(collector);

@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/units.h"
+#include "collect/blocks.h"
 #include "profile/event.h"
 
 /* Once the profile itself has no room for more addresses, the kernel need not keep them. */
@@ -267,6 +268,8 @@ void drain__side(struct drain *drain, u32 side)
 {
 	for (u32 event = 0; event < drain->programs->config.event_count; event++) {
 		drain_set(drain, 2 * event + side);
+		blocks__drain(drain->programs, 2 * event + side, drain->resolver,
+			      event_at(drain, event));
 		programs__reset(drain->programs, 2 * event + side);
 	}
 	drain__publish_limits(drain);
@@ -282,6 +285,7 @@ bool drain__is_due(const struct drain *drain)
 
 		if (fill->code > settings->code_capacity / 4 ||
 		    fill->data > settings->data_capacity / 8 ||
+		    fill->blocks > settings->block_capacity / 4 ||
 		    fill->accesses > settings->access_capacity / 8)
 			return true;
 	}

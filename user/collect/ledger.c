@@ -49,3 +49,18 @@ void ledger__close(struct profile *profile, const struct plan *plan,
 			taken - MIN(taken, programs__count(programs, index, COUNTER_NOT_TARGET));
 	}
 }
+
+void ledger__note_branches(struct profile *profile, const struct programs *programs)
+{
+	struct branch_counts counts = programs__count_branches(programs);
+
+	if (counts.lost)
+		profile__note(profile,
+			      "%llu of %llu timed branch records found no room in the kernel's "
+			      "tables (raise --table-size).",
+			      counts.lost, counts.kept + counts.lost);
+	else if (!counts.kept)
+		profile__note(profile, "No IPC or Cycle: %s.",
+			      counts.untimed ? "this CPU's branch records have no cycle counts"
+					     : "no sample came with branch records");
+}

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "collect/ibs.h"
+#include "collect/lbr.h"
 #include "collect/pebs.h"
 #include "host/cpus.h"
 #include "host/privileges.h"
@@ -14,6 +15,10 @@
 #define MAX_DEFAULT_SAMPLES_PER_SECOND 64000
 /* The kernel runs the timer no faster, but would report the shorter period. */
 #define MIN_TIMER_PERIOD ((int)(NS_PER_SECOND / MAX_FREQUENCY))
+/* A sample has up to 32 branch records. These hold a quarter second of them, if none repeats. */
+#define BLOCKS_PER_HERTZ 8
+#define MIN_BLOCK_CAPACITY 8192
+#define MAX_BLOCK_CAPACITY 65536
 
 #define HARDWARE (SOURCE_BIT(SOURCE_LOADS) | SOURCE_BIT(SOURCE_STORES))
 #define NAMED_HARDWARE (HARDWARE | SOURCE_BIT(SOURCE_MEM))
@@ -109,18 +114,6 @@ static void add_faults(struct planner *planner)
 	vec_push(&plan->chosen, (struct chosen_source){ SOURCE_FAULTS, rate, SOURCE_FAULTS });
 }
 
-static struct trigger hardware_trigger(const struct planner *planner, const struct pmu *pmu,
-				       enum source_id id, enum program_id program)
-{
-	const vec_u32 *cpus = &planner->target->cpus;
-	struct trigger trigger = { .program = program, .source = id };
-
-	memcpy(trigger.pmu, pmu->name, sizeof(trigger.pmu));
-	vec_splice(&trigger.cpus, 0, 0, cpus->items, cpus->len);
-	pmu__keep_own_cpus(pmu, &trigger.cpus);
-	return trigger;
-}
-
 static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_id id)
 {
 	struct rate rate = hardware_rate(planner, DEFAULT_FREQUENCY);
@@ -130,7 +123,7 @@ static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_
 
 	error__set(&planner->causes[id], false, "no PMU lists those CPUs");
 	vec_for_each(core, cores) {
-		struct trigger trigger = hardware_trigger(planner, core, id, program);
+		struct trigger trigger = trigger__on(core, &planner->target->cpus, id, program);
 
 		if (!trigger.cpus.len ||
 		    !pebs__find(core, rate, plan->ldlat, &trigger, &planner->causes[id])) {
@@ -155,7 +148,7 @@ static void add_pebs(struct planner *planner, const vec_pmu *cores, enum source_
 static void add_ibs(struct planner *planner, const struct pmu *pmu, u32 wanted)
 {
 	enum source_id first = wanted & SOURCE_BIT(SOURCE_LOADS) ? SOURCE_LOADS : SOURCE_STORES;
-	struct trigger trigger = hardware_trigger(planner, pmu, first, PROGRAM_IBS_OP);
+	struct trigger trigger = trigger__on(pmu, &planner->target->cpus, first, PROGRAM_IBS_OP);
 	struct error *cause = &planner->causes[SOURCE_LOADS];
 	struct rate rate = ibs__fit_rate(hardware_rate(planner, DEFAULT_IBS_FREQUENCY));
 	struct plan *plan = planner->plan;
@@ -269,6 +262,25 @@ static bool settle_hardware(struct planner *planner, u32 asked, struct error *er
 	return true;
 }
 
+static bool add_branches(struct planner *planner, struct error *error)
+{
+	u64 frequency = frequency_of(planner, DEFAULT_FREQUENCY),
+	    size = planner->options->table_size;
+	struct plan *plan = planner->plan;
+	struct error cause;
+
+	if (!lbr__add(&plan->triggers, &planner->target->cpus, frequency, &cause))
+		return fail(
+			error,
+			"cannot keep branch records: %s (leave out -b: only IPC and Cycle need it)",
+			cause.message);
+	plan->block_capacity =
+		size ? power_of_two_within(size, MIN_TABLE_SIZE, MAX_TABLE_SIZE)
+		     : power_of_two_within(planner->target->width * frequency * BLOCKS_PER_HERTZ,
+					   MIN_BLOCK_CAPACITY, MAX_BLOCK_CAPACITY);
+	return true;
+}
+
 static int compare_chosen(const void *a, const void *b)
 {
 	return COMPARE(((const struct chosen_source *)a)->id,
@@ -303,7 +315,7 @@ bool plan__make(struct plan *plan, const struct capture_options *options,
 	if (asked & SOURCE_BIT(SOURCE_FAULTS))
 		add_faults(&planner);
 	vec_sort(&plan->chosen, compare_chosen);
-	return true;
+	return !options->branches || add_branches(&planner, error);
 }
 
 void plan__free(struct plan *plan)

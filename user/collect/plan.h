@@ -15,6 +15,7 @@ struct plan {
 	vec_trigger triggers;
 	const char *facility;	/* the hardware in use, or NULL */
 	u32 ldlat;		/* keep only loads that take more cycles; 0 for all */
+	u32 block_capacity;	/* of the table for branch records; 0 if none are kept */
 	bool cpus_only;		/* some trigger cannot follow a task */
 	u64 samples_per_second; /* of the busiest event, with every CPU of the target busy */
 };

@@ -29,9 +29,21 @@ static struct bpf_program *program_of(const struct programs *programs, enum prog
 		[PROGRAM_PEBS_LOAD] = programs->skeleton->progs.mt_pebs_load,
 		[PROGRAM_PEBS_STORE] = programs->skeleton->progs.mt_pebs_store,
 		[PROGRAM_IBS_OP] = programs->skeleton->progs.mt_ibs_op,
+		[PROGRAM_PEBS_LOAD_BRANCHES] = programs->skeleton->progs.mt_lbr_load,
+		[PROGRAM_PEBS_STORE_BRANCHES] = programs->skeleton->progs.mt_lbr_store,
+		[PROGRAM_BRANCHES] = programs->skeleton->progs.mt_lbr_cycles,
 	};
 
 	return by_id[id];
+}
+
+static void configure_blocks(struct memtrace_bpf *skeleton, u32 blocks)
+{
+	bpf_map__set_autocreate(skeleton->maps.mt_branch_stack, blocks != 0);
+	bpf_map__set_autocreate(skeleton->maps.mt_blocks, blocks != 0);
+	bpf_map__set_autocreate(skeleton->maps.mt_block_index, blocks != 0);
+	bpf_map__set_max_entries(skeleton->maps.mt_blocks, blocks);
+	bpf_map__set_max_entries(skeleton->maps.mt_block_index, blocks * INDEX_SLOTS_PER_ENTRY);
 }
 
 static void configure(struct programs *programs)
@@ -53,6 +65,7 @@ static void configure(struct programs *programs)
 	bpf_map__set_max_entries(skeleton->maps.mt_counters, programs->possible_cpus);
 	bpf_map__set_max_entries(skeleton->maps.mt_recipes, config->settings.recipe_slots);
 	bpf_map__set_max_entries(skeleton->maps.mt_ring, config->ring_bytes);
+	configure_blocks(skeleton, sets * config->settings.block_capacity);
 	if (config->settings.follows_command)
 		bpf_map__set_max_entries(skeleton->maps.mt_descendants, PID_LIMIT / 64);
 	bpf_program__set_autoload(skeleton->progs.mt_fork, config->settings.follows_command);
@@ -90,6 +103,15 @@ static int on_news(void *context, void *record, size_t size)
 	return 0;
 }
 
+static bool map_blocks(struct programs *programs)
+{
+	if (!programs->config.settings.block_capacity)
+		return true;
+	programs->blocks = map_array(programs, programs->skeleton->maps.mt_blocks);
+	programs->block_index = map_array(programs, programs->skeleton->maps.mt_block_index);
+	return programs->blocks && programs->block_index;
+}
+
 static bool map_tables(struct programs *programs)
 {
 	struct memtrace_bpf *skeleton = programs->skeleton;
@@ -109,7 +131,7 @@ static bool map_tables(struct programs *programs)
 	programs->news = ring_buffer__new(programs__news_fd(programs), on_news, programs, NULL);
 	return programs->news && programs->code && programs->code_index && programs->latency &&
 	       programs->data && programs->data_index && programs->accesses && programs->counters &&
-	       programs->recipes && programs->extents && programs->ring;
+	       programs->recipes && programs->extents && programs->ring && map_blocks(programs);
 }
 
 /* Runs a program that is attached to nothing, and returns its result, or -1. */
@@ -258,6 +280,7 @@ void programs__reset(struct programs *programs, u32 set)
 
 	clear_index(programs->code_index, set, settings->code_capacity, fill->code);
 	clear_index(programs->data_index, set, settings->data_capacity, fill->data);
+	clear_index(programs->block_index, set, settings->block_capacity, fill->blocks);
 	if (programs->config.has_weights)
 		memset(programs->latency + (size_t)set * settings->code_capacity, 0,
 		       MIN(fill->code, settings->code_capacity) * sizeof(*programs->latency));
@@ -271,6 +294,20 @@ u64 programs__count(const struct programs *programs, u32 event, enum counter cou
 	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++)
 		sum += __atomic_load_n(&programs->counters[cpu].counts[event][counter],
 				       __ATOMIC_RELAXED);
+	return sum;
+}
+
+struct branch_counts programs__count_branches(const struct programs *programs)
+{
+	struct branch_counts sum = {};
+
+	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++) {
+		const volatile struct branch_counts *counts = &programs->counters[cpu].branches;
+
+		sum.kept += counts->kept;
+		sum.untimed += counts->untimed;
+		sum.lost += counts->lost;
+	}
 	return sum;
 }
 

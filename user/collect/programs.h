@@ -41,6 +41,8 @@ struct programs {
 	struct data_entry *data;
 	u64 *data_index;
 	struct access_entry *accesses;
+	struct block_entry *blocks; /* both if settings.block_capacity */
+	u64 *block_index;
 	struct cpu_counters *counters;
 	struct recipe *recipes;
 	struct extent_list *extents;
@@ -67,6 +69,8 @@ u32 programs__flip(struct programs *programs);
 void programs__reset(struct programs *programs, u32 set);
 /* A counter of one event, summed over all CPUs. */
 u64 programs__count(const struct programs *programs, u32 event, enum counter counter);
+/* Those of all events and CPUs. */
+struct branch_counts programs__count_branches(const struct programs *programs);
 /* Sets all counters to zero. No event may be open. */
 void programs__clear_counters(struct programs *programs);
 /* Copies kernel code, and returns how much of it there was. */

@@ -93,7 +93,8 @@ static bool open_at(const struct opener *opener, const struct trigger *trigger, 
 		opener->samplers->disturbed = leader >= 0 && (errno == EINVAL || errno == ENODEV);
 		return perf__explain(errno, opener->error);
 	}
-	if (trigger->cpus.len && !connect_ring(opener, trigger->source, fd, cpu))
+	if (trigger->cpus.len && trigger->source != NO_SOURCE &&
+	    !connect_ring(opener, trigger->source, fd, cpu))
 		return false;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ||
 	    (starts_now && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)) ||

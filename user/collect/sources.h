@@ -18,6 +18,7 @@ enum source_id {
 };
 
 #define FIRST_SOURCE_GROUP SOURCE_MEM
+#define NO_SOURCE SOURCE_COUNT
 #define SOURCE_BIT(id) (1U << (id))
 
 struct source {

@@ -4,6 +4,17 @@
 
 #include "collect/perf_open.h"
 
+struct trigger trigger__on(const struct pmu *pmu, const vec_u32 *cpus, enum source_id source,
+			   enum program_id program)
+{
+	struct trigger trigger = { .program = program, .source = source };
+
+	memcpy(trigger.pmu, pmu->name, sizeof(trigger.pmu));
+	vec_splice(&trigger.cpus, 0, 0, cpus->items, cpus->len);
+	pmu__keep_own_cpus(pmu, &trigger.cpus);
+	return trigger;
+}
+
 struct perf_event_attr trigger__attr(u32 type, u64 config, struct rate rate)
 {
 	struct perf_event_attr attr = perf__attr(type, config);
@@ -48,14 +59,19 @@ static int open_once(struct trigger *trigger, struct perf_event_attr *guest)
 	return guest_fd < 0 ? errno : 0;
 }
 
+int trigger__open(struct trigger *trigger)
+{
+	return open_once(trigger, NULL);
+}
+
 int trigger__try(struct trigger *trigger)
 {
 	struct trigger plain = *trigger;
-	int code = open_once(trigger, NULL);
+	int code = trigger__open(trigger);
 
 	plain.attr.sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
 	plain.leader.sample_type = plain.attr.sample_type;
-	if (code != EINVAL || open_once(&plain, NULL))
+	if (code != EINVAL || trigger__open(&plain))
 		return code;
 	*trigger = plain;
 	return 0;

@@ -14,6 +14,9 @@ enum program_id {
 	PROGRAM_PEBS_LOAD,
 	PROGRAM_PEBS_STORE,
 	PROGRAM_IBS_OP,
+	PROGRAM_PEBS_LOAD_BRANCHES,
+	PROGRAM_PEBS_STORE_BRANCHES,
+	PROGRAM_BRANCHES,
 	PROGRAM_COUNT,
 };
 
@@ -31,7 +34,8 @@ struct trigger {
 	bool discards;	/* the hardware drops some samples, so its count says nothing of them */
 	bool silent;	/* it opens, but gave no sample when it was tried */
 	enum program_id program;
-	enum source_id source; /* IBS has one trigger, under the first of its sources */
+	/* IBS has one trigger, under the first of its sources. PROGRAM_BRANCHES has NO_SOURCE. */
+	enum source_id source;
 
 	/* A hardware event is opened on each of its PMU's CPUs. A software event has neither. */
 	char pmu[PMU_NAME_SIZE];
@@ -40,14 +44,19 @@ struct trigger {
 
 typedef VEC(struct trigger) vec_trigger;
 
+/* A hardware trigger, still without an attr, for those of `cpus` that the PMU serves. */
+struct trigger trigger__on(const struct pmu *pmu, const vec_u32 *cpus, enum source_id source,
+			   enum program_id program);
 struct perf_event_attr trigger__attr(u32 type, u64 config, struct rate rate);
 /* The same for hardware, asking for the memory fields in a way that keeps BPF in the path. */
 struct perf_event_attr trigger__memory_attr(const struct pmu *pmu, const struct pmu_config *config,
 					    struct rate rate);
 /*
  * Opens and closes it, on one of its CPUs and on memtrace itself or, with cpus_only, on any task.
- * Settles on the form of weight that the kernel takes. Returns 0 or an errno.
+ * Returns 0 or an errno.
  */
+int trigger__open(struct trigger *trigger);
+/* The same, and settles on the form of weight that the kernel takes. */
 int trigger__try(struct trigger *trigger);
 /* Whether another event of its PMU can count while it does. */
 bool trigger__runs_beside(struct trigger *trigger, struct perf_event_attr other);
