@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#define HUGE_PAGE_BYTES (2UL << 20)
+
 static void *checked(void *memory)
 {
 	if (!memory) {
@@ -23,11 +25,19 @@ void *alloc__resize(void *memory, size_t count, size_t size)
 
 void *alloc__huge(size_t size)
 {
-	const size_t page = 2 << 20, whole = (size + page - 1) / page * page;
+	const size_t page = HUGE_PAGE_BYTES, whole = (size + page - 1) / page * page;
 	void *memory = checked(aligned_alloc(page, whole));
 
 	madvise(memory, whole, MADV_HUGEPAGE);
 	return memset(memory, 0, whole);
+}
+
+void alloc__prefer_huge(void *memory, size_t size)
+{
+	uintptr_t start = PAGE_UP((uintptr_t)memory), end = PAGE_DOWN((uintptr_t)memory + size);
+
+	if (size >= 2 * HUGE_PAGE_BYTES)
+		madvise((void *)start, end - start, MADV_HUGEPAGE);
 }
 
 char *alloc__string(const char *text)

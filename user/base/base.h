@@ -70,6 +70,8 @@ void *alloc__zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *alloc__resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and in huge pages if the kernel gives them: for what is looked up at random. */
 void *alloc__huge(size_t size) __attribute__((returns_nonnull));
+/* Asks for huge pages for a large block that is yet to be written: it then faults far less. */
+void alloc__prefer_huge(void *memory, size_t size);
 char *alloc__string(const char *text) __attribute__((returns_nonnull));
 #define NEW(type) ((type *)alloc__zeroed(1, sizeof(type)))
 

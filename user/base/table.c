@@ -65,6 +65,15 @@ static void grow(struct table *table)
 	}
 }
 
+void table__reserve(struct table *table, u32 count)
+{
+	table->capacity = power_of_two_within(count, 16, 1U << 30) / 2;
+	grow(table);
+	alloc__prefer_huge(table->records, (size_t)count * table->record_size);
+	alloc__prefer_huge(table->slots,
+			   sizeof(*table->slots) * SLOTS_PER_RECORD * table->capacity);
+}
+
 void *table__find(const struct table *table, const void *key)
 {
 	u32 slot = table->len ? *slot_for(table, key, hash_of(table, key)) : 0;

@@ -44,6 +44,8 @@ void *table__intern(struct table *table, const void *key) __attribute__((returns
 u32 table__intern_id(struct table *table, const void *key);
 /* Lets the cache misses of the next look-ups overlap: give it up to TABLE_BATCH whole records. */
 void table__prefetch(const struct table *table, const void *records, size_t count);
+/* Gives an empty table room for so many records, so that no insertion has to move the rest. */
+void table__reserve(struct table *table, u32 count);
 /* Leaves an empty table of the same type. */
 void table__free(struct table *table);
 

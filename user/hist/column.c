@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "hist/values.h"
+#include "profile/data_src.h"
 
 #define KEY(name, header, what, flags, help)                                          \
 	{                                                                             \
@@ -35,18 +36,19 @@ static const struct column columns[] = {
 	KEY("inline_chain", "Inline Chain", inline_chain, SOURCE,
 	    "all inlined functions, each with the line that calls it"),
 	KEY("dso", "Shared Object", dso, 0, "program or library that holds the code"),
-	KEY("op", "Op", op, 0, "load, store or lock"),
+	KEY("op", "Op", op, COLUMN_DATA_SRC, "load, store or lock"),
 	KEY("variable", "Variable", variable, COLUMN_DATA, "static variable, or else the region"),
 	KEY("symbol_daddr", "Data Symbol", data_symbol, ADDRESS, "data address, as variable+offset"),
 	KEY("dso_daddr", "Data Object", data_object, COLUMN_DATA, "file or region that holds the data"),
 	KEY("dcacheline", "Data Cacheline", cache_line, ADDRESS, "64-byte line of the data"),
 	KEY("inferred", "Inferred", inferred, COLUMN_DATA, "whether the data side is inferred"),
 	KEY("fault", "Fault", fault, 0, "minor or major"),
-	KEY("mem", "Memory access", level, 0, "cache level (hardware sources)"),
-	KEY("snoop", "Snoop", snoop, 0, "snoop result (hardware sources)"),
-	KEY("tlb", "TLB access", tlb, 0, "TLB level (hardware sources)"),
-	KEY("locked", "Locked", locked, 0, "whether the access is atomic"),
-	KEY("blocked", "Blocked", blocked, 0, "why a load was blocked (hardware sources)"),
+	KEY("mem", "Memory access", level, COLUMN_DATA_SRC, "cache level (hardware sources)"),
+	KEY("snoop", "Snoop", snoop, COLUMN_DATA_SRC, "snoop result (hardware sources)"),
+	KEY("tlb", "TLB access", tlb, COLUMN_DATA_SRC, "TLB level (hardware sources)"),
+	KEY("locked", "Locked", locked, COLUMN_DATA_SRC, "whether the access is atomic"),
+	KEY("blocked", "Blocked", blocked, COLUMN_DATA_SRC,
+	    "why a load was blocked (hardware sources)"),
 	KEY("exact_ip", "Exact IP", exact_ip, 0, "whether the instruction is exact (hardware sources)"),
 	KEY("pmu", "PMU", pmu, COLUMN_CPU, "kind of core (hardware sources)"),
 	KEY("comm", "Command", comm, 0, "thread name"),
@@ -119,6 +121,14 @@ void column__format(const struct column *column, const struct entry *entry, stru
 	column->format(entry, cell);
 }
 
+char *cell__shown(const struct cell *cell, char text[CELL_SHOWN_SIZE])
+{
+	const char *value = cell->kind == CELL_UNKNOWN ? NOT_AVAILABLE : cell->text;
+
+	stpcpy(stpcpy(stpcpy(text, cell->prefix), value), cell->suffix);
+	return text;
+}
+
 int identity__compare(const struct identity *a, const struct identity *b)
 {
 	int order = a->text && b->text && a->text != b->text ? strcmp(a->text, b->text)
@@ -139,8 +149,11 @@ void cell__print(struct cell *cell, const char *format, ...)
 
 void cell__set_text(struct cell *cell, const char *text)
 {
-	if (text)
-		cell__print(cell, "%s", text);
+	if (!text)
+		return;
+	if (!memccpy(cell->text, text, '\0', sizeof(cell->text)))
+		cell->text[sizeof(cell->text) - 1] = '\0';
+	cell->kind = CELL_TEXT;
 }
 
 void cell__set_integer(struct cell *cell, u64 value)

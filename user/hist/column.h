@@ -17,6 +17,11 @@ static inline const struct location *row__location(const struct row *row)
 	return profile__location(row->profile, row->code->key.location);
 }
 
+static inline const struct totals *row__totals(const struct row *row)
+{
+	return row->data ? &row->data->totals : &row->code->totals;
+}
+
 /* The rows that agree on every key. */
 struct entry {
 	struct row first;
@@ -44,6 +49,7 @@ enum cell_kind {
 };
 
 #define CELL_TEXT_SIZE 4200
+#define CELL_SHOWN_SIZE (CELL_TEXT_SIZE + 64)
 
 /* A value. `text` is bare; people see it between `prefix` and `suffix`. */
 struct cell {
@@ -69,8 +75,9 @@ enum column_flag {
 	COLUMN_FUNCTION = 512,
 	COLUMN_INSTRUCTION = 1024,
 	COLUMN_DISASSEMBLY = 2048,
-	COLUMN_SOURCE = 4096,	/* needs DWARF, which is read only on demand */
-	COLUMN_BRANCHES = 8192, /* no column has it: annotations read the branch records */
+	COLUMN_SOURCE = 4096,	 /* needs DWARF, which is read only on demand */
+	COLUMN_BRANCHES = 8192,	 /* no column has it: annotations read the branch records */
+	COLUMN_DATA_SRC = 16384, /* follows from data_src alone */
 };
 
 struct column {
@@ -94,7 +101,16 @@ const struct column *columns__named(const char *name);
 const struct column *columns__parse(const char *name, const char *option, struct error *error);
 
 void column__format(const struct column *column, const struct entry *entry, struct cell *cell);
+/* Fills and returns `text`: what people see of a cell, not yet printable. */
+char *cell__shown(const struct cell *cell, char text[CELL_SHOWN_SIZE]);
 int identity__compare(const struct identity *a, const struct identity *b);
+
+/* As a grouping tells them apart. */
+static inline bool identity__equals(const struct identity *a, const struct identity *b)
+{
+	return a->text == b->text && a->numbers[0] == b->numbers[0] &&
+	       a->numbers[1] == b->numbers[1];
+}
 
 /* For the functions in the table. A NULL text leaves the cell unknown. */
 void cell__clear(struct cell *cell);

@@ -1,22 +1,7 @@
 #include "hist/hist.h"
 
 #include "hist/container_filter.h"
-
-/* What an entry agrees on. Many data rows share a code row, so its part is worked out once. */
-struct entry_key {
-	u64 code;		/* a record of the grouping's `code_keys` */
-	struct identity data[]; /* for the keys that need the data row; or the grouper's */
-};
-
-struct grouping {
-	struct hist *hist;
-	const struct grouper *grouper; /* NULL to group by the layout's keys */
-	struct table code_keys;	       /* the identities for all other keys */
-	struct table entry_keys;       /* record N is entry N's */
-	struct identity *code_key;
-	struct entry_key *entry_key;
-	struct strings scratch;
-};
+#include "hist/grouping.h"
 
 double hist__share(const struct hist *hist, const struct totals *totals)
 {
@@ -58,152 +43,20 @@ bool hist__accepts(const struct view *view, const struct row *row)
 	if (!matches(&view->comms, "comm", row, NULL) || !is_in_containers(&view->containers, row))
 		return false;
 	if (row__is_other(row))
-		return !view->dsos.len && !view->symbols.len;
+		return !view->dsos.len && !view->symbols.len && !view->zooms[ZOOM_OBJECT].active &&
+		       !view->zooms[ZOOM_VARIABLE].active && zooms__accept(view->zooms, row);
+	if (!zooms__accept(view->zooms, row))
+		return false;
+	if (!view->dsos.len && !view->symbols.len)
+		return true;
 	object = row__location(row)->key.object;
 	return matches(&view->dsos, "dso", row, profile__object(row->profile, object)->path) &&
 	       matches(&view->symbols, "symbol", row, NULL);
 }
 
-static void add_latency(struct entry *entry, const struct row *row, const struct totals *totals)
+static int compare_entries(const void *a, const void *b, void *grouping)
 {
-	if (!entry->latency)
-		entry->latency = NEW(struct latency);
-	entry->latency->buckets[0] += totals->samples - totals->weighed;
-	if (row->data && row->data->key.latency) {
-		entry->latency->buckets[row->data->key.latency] += totals->weighed;
-	} else if (row->code->latency && totals->weighed == row->code->totals.weighed) {
-		const struct latency *own = &row->event->latencies.items[row->code->latency - 1];
-
-		for (int i = 0; i < LATENCY_BUCKETS; i++)
-			entry->latency->buckets[i] += own->buckets[i];
-	} else {
-		/* Samples with no address have no bucket of their own. */
-		entry->partial_latency |= totals->weighed != 0;
-	}
-}
-
-/* Writes a row's identities for the keys that need its data, or for the others. */
-static void identify(struct grouping *grouping, const struct row *row, bool data,
-		     struct identity *identities)
-{
-	vec_for_each(key, &grouping->hist->layout.keys) {
-		if (((*key)->flags & COLUMN_DATA) ? data : !data)
-			*identities++ = (*key)->identify(row, &grouping->scratch);
-	}
-}
-
-static u32 code_key_of(struct grouping *grouping, const struct row *row)
-{
-	identify(grouping, row, false, grouping->code_key);
-	return table__intern_id(&grouping->code_keys, grouping->code_key);
-}
-
-static void add_row(struct grouping *grouping, const struct row *row, u32 code_key,
-		    const struct totals *totals)
-{
-	struct entry_key *key = grouping->entry_key;
-	struct hist *hist = grouping->hist;
-	struct entry *entry;
-	u32 id;
-
-	key->code = code_key;
-	if (grouping->grouper)
-		key->data[0] = grouping->grouper->identify(grouping->grouper->context, row);
-	else
-		identify(grouping, row, true, key->data);
-	id = table__intern_id(&grouping->entry_keys, key);
-	if (id == hist->entries.len)
-		vec_push(&hist->entries, (struct entry){ .first = *row, .id = id });
-	entry = &hist->entries.items[id];
-	/* After an exec or a rename, a pid or tid goes by its latest name. */
-	if (row->code->key.context > entry->first.code->key.context)
-		entry->first = *row;
-	totals__add(&entry->totals, totals);
-	if ((hist->layout.flags & COLUMN_PERCENTILE) && row->event->has_weights)
-		add_latency(entry, row, totals);
-	if (row->data) {
-		entry->inferred |= row->data->key.inferred;
-		entry->grain = MAX(entry->grain, row->data->key.grain);
-	}
-}
-
-static void group_rows(struct grouping *grouping, const struct view *view)
-{
-	struct hist *hist = grouping->hist;
-	const struct event *event = hist->event;
-	AUTO_FREE u32 *code_keys = alloc__zeroed(event->code_rows.len, sizeof(*code_keys));
-	struct row row = { .profile = hist->profile, .event = event };
-	bool by_data = hist->layout.flags & COLUMN_DATA;
-
-	for (u32 id = 0; id < event->code_rows.len; id++) {
-		row.code = event__code_row(event, id);
-		code_keys[id] = hist__accepts(view, &row) ? code_key_of(grouping, &row) : NO_ID;
-		if (code_keys[id] == NO_ID)
-			totals__add(&hist->filtered, &row.code->totals);
-		else if (!by_data)
-			add_row(grouping, &row, code_keys[id], &row.code->totals);
-	}
-	for (u32 id = 0; by_data && id < event->data_rows.len; id++) {
-		row.data = table__at(&event->data_rows, id);
-		row.code = event__code_row(event, row.data->key.code_row);
-		if (code_keys[row.data->key.code_row] != NO_ID)
-			add_row(grouping, &row, code_keys[row.data->key.code_row],
-				&row.data->totals);
-	}
-}
-
-static void group_other_rows(struct grouping *grouping, const struct view *view)
-{
-	struct hist *hist = grouping->hist;
-	const struct table *others = &hist->event->other_rows;
-
-	hist->other_rows = alloc__zeroed(others->len, sizeof(*hist->other_rows));
-	table_for_each(struct other_row, other, others) {
-		struct code_row *code = &hist->other_rows[table__id(others, other)];
-		struct row row = { .profile = hist->profile, .event = hist->event, .code = code };
-
-		code->key.location = NO_ID;
-		code->key.context = other->key.context;
-		code->totals = other->totals;
-		if (hist__accepts(view, &row))
-			add_row(grouping, &row, code_key_of(grouping, &row), &code->totals);
-		else
-			totals__add(&hist->filtered, &code->totals);
-	}
-}
-
-static int compare_keys(const struct grouping *grouping, const struct entry_key *a,
-			const struct entry_key *b)
-{
-	const struct identity *a_code = table__at(&grouping->code_keys, a->code), *a_data = a->data;
-	const struct identity *b_code = table__at(&grouping->code_keys, b->code), *b_data = b->data;
-	int order = grouping->grouper ? identity__compare(a_data, b_data) : 0;
-
-	vec_for_each(key, &grouping->hist->layout.keys) {
-		if ((*key)->flags & COLUMN_DATA)
-			order = identity__compare(a_data++, b_data++);
-		else if (a->code != b->code)
-			order = identity__compare(a_code++, b_code++);
-		if (order)
-			break;
-	}
-	return order;
-}
-
-static int compare_entries(const void *left, const void *right, void *context)
-{
-	const struct grouping *grouping = context;
-	const struct entry *a = left, *b = right;
-	const struct layout *layout = &grouping->hist->layout;
-	int order = 0;
-
-	for (size_t i = 0; !order && i < layout->order.len; i++)
-		order = layout->order.items[i]->compare(b, a);
-	if (!order)
-		order = COMPARE(b->overhead, a->overhead);
-	return order
-		       ?: compare_keys(grouping, table__at(&grouping->entry_keys, a->id),
-				       table__at(&grouping->entry_keys, b->id));
+	return grouping__compare(grouping, a, b);
 }
 
 /* Sorts the entries that have a chance, and keeps those within the limit. */
@@ -244,55 +97,16 @@ static void select_shown(struct grouping *grouping, u64 limit, double percent_li
 		totals__add(i < hist->shown ? &hist->listed : &hist->omitted, &entries[i].totals);
 }
 
-static struct grouping grouping__of(struct hist *hist, const struct grouper *grouper)
-{
-	u32 code_bytes = 0, entry_bytes = sizeof(struct entry_key);
-	struct grouping grouping = { .hist = hist, .grouper = grouper };
-
-	vec_for_each(key, &hist->layout.keys)
-		*((*key)->flags & COLUMN_DATA ? &entry_bytes : &code_bytes) +=
-			sizeof(struct identity);
-	entry_bytes += grouper ? sizeof(struct identity) : 0;
-	/* A table's records cannot be empty. */
-	code_bytes = MAX(code_bytes, sizeof(struct identity));
-	grouping.code_keys = (struct table){ .record_size = code_bytes, .key_size = code_bytes };
-	grouping.entry_keys = (struct table){ .record_size = entry_bytes, .key_size = entry_bytes };
-	grouping.code_key = alloc__zeroed(code_bytes, 1);
-	grouping.entry_key = alloc__zeroed(entry_bytes, 1);
-	strings__init(&grouping.scratch);
-	return grouping;
-}
-
-static void grouping__free(struct grouping *grouping)
-{
-	strings__free(&grouping->scratch);
-	table__free(&grouping->code_keys);
-	table__free(&grouping->entry_keys);
-	free(grouping->code_key);
-	free(grouping->entry_key);
-}
-
 static struct hist build(const struct profile *profile, const struct event *event,
 			 const struct view *view, struct layout layout,
 			 const struct grouper *grouper, u64 default_limit)
 {
-	struct hist hist = { .profile = profile,
-			     .event = event,
-			     .layout = layout,
-			     .whole = event__row_totals(event),
-			     .kernel = event__flagged_totals(event, CODE_KERNEL),
-			     .other = event__other_totals(event) };
-	CLEANUP(grouping__free) struct grouping grouping = grouping__of(&hist, grouper);
+	struct hist hist = { .profile = profile, .event = event, .layout = layout };
+	CLEANUP(grouping__free) struct grouping grouping = {};
 	u64 limit = view->has_limit ? view->limit : default_limit;
 
-	hist.all = hist.whole;
-	totals__add(&hist.all, &hist.other);
-	/* The other ops that IBS samples have no latency to take a share of. */
-	if (event->kind != EVENT_MEMORY)
-		hist.whole = hist.all;
-	group_rows(&grouping, view);
-	if (grouper && event->kind != EVENT_MEMORY)
-		group_other_rows(&grouping, view);
+	grouping__init(&grouping, &hist, view, grouper);
+	grouping__step(&grouping, SIZE_MAX);
 	select_shown(&grouping, limit ?: UINT64_MAX, view->percent_limit);
 	return hist;
 }
@@ -317,8 +131,9 @@ struct hist hist__build_with(const struct profile *profile, const struct event *
 
 void hist__free(struct hist *hist)
 {
-	vec_for_each(entry, &hist->entries)
-		free(entry->latency);
+	vec_for_each(block, &hist->latency_blocks)
+		free(*block);
+	vec_free(&hist->latency_blocks);
 	vec_free(&hist->entries);
 	free(hist->other_rows);
 	layout__free(&hist->layout);

@@ -9,12 +9,15 @@ struct hist {
 	struct layout layout;
 	VEC(struct entry) entries; /* those within the limits first, and only they in order */
 	size_t shown;
-	struct code_row *other_rows; /* for a grouper: what row__is_other() holds for */
+	struct code_row *other_rows;	      /* for a grouper: what row__is_other() holds for */
+	VEC(struct latency *) latency_blocks; /* of the entries' histograms */
+	size_t latency_count;
 
 	struct totals all;   /* other samples included, and before any filter */
 	struct totals whole; /* what overhead is a share of */
 	struct totals other;
 	struct totals kernel;
+	struct totals major_faults;
 	struct totals filtered; /* rows that a filter removed */
 	struct totals listed;	/* the first `shown` entries */
 	struct totals omitted;	/* the rest */
@@ -48,7 +51,7 @@ static inline bool row__is_other(const struct row *row)
 
 void hist__free(struct hist *hist);
 
-/* Whether a row passes a view's filters. */
+/* Whether a row passes a view's filters and zooms; a zoom into data only if it has `data`. */
 bool hist__accepts(const struct view *view, const struct row *row);
 /* Some samples' percentage of the whole event. */
 double hist__share(const struct hist *hist, const struct totals *totals);

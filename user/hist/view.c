@@ -38,6 +38,37 @@ bool view__add_fields(struct view *view, const char *list, struct error *error)
 	return add_list(&view->fields, &view->fields_extend, list, "--fields", error);
 }
 
+static vec_column copy_columns(const vec_column *columns)
+{
+	vec_column copy = {};
+
+	vec_for_each(column, columns)
+		vec_push(&copy, *column);
+	return copy;
+}
+
+static vec_string copy_names(const vec_string *names)
+{
+	vec_string copy = {};
+
+	vec_for_each(name, names)
+		vec_push(&copy, alloc__string(*name));
+	return copy;
+}
+
+struct view view__copy(const struct view *view)
+{
+	struct view copy = *view;
+
+	copy.sort = copy_columns(&view->sort);
+	copy.fields = copy_columns(&view->fields);
+	copy.comms = copy_names(&view->comms);
+	copy.containers = copy_names(&view->containers);
+	copy.dsos = copy_names(&view->dsos);
+	copy.symbols = copy_names(&view->symbols);
+	return copy;
+}
+
 void view__free(struct view *view)
 {
 	vec_free(&view->sort);
@@ -48,9 +79,14 @@ void view__free(struct view *view)
 	vec_string__free(&view->symbols);
 }
 
+static u32 zoom_flags(const struct view *view)
+{
+	return view->zooms[ZOOM_VARIABLE].active ? COLUMN_DATA : 0;
+}
+
 u32 view__flags(const struct view *view)
 {
-	u32 flags = 0;
+	u32 flags = zoom_flags(view);
 
 	vec_for_each(column, &view->sort)
 		flags |= (*column)->flags;
@@ -87,7 +123,12 @@ bool view__has_default_keys(const struct view *view)
 static bool has_several_programs(const struct profile *profile)
 {
 	const char *seen = NULL;
+	bool differ = false;
 
+	vec_for_each(image, &profile->images)
+		differ |= image->comm != profile->images.items[0].comm;
+	if (!differ)
+		return false;
 	/* For a moment after an exec, kernel code still runs under the old name. */
 	vec_for_each(event, &profile->events) {
 		table_for_each(struct code_row, row, &(*event)->code_rows) {
@@ -170,7 +211,7 @@ struct layout layout__of(const struct view *view, const struct profile *profile,
 {
 	bool own_fields = view->fields.len && !view->fields_extend;
 	bool own_keys = !view__has_default_keys(view);
-	struct layout layout = {};
+	struct layout layout = { .flags = zoom_flags(view) };
 
 	if (!own_fields)
 		ADD_NAMED(&layout.shown, "overhead", "samples");

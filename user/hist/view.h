@@ -1,7 +1,7 @@
 /* What the user asked to see, and the columns that follow from it for one event. */
 #pragma once
 
-#include "hist/column.h"
+#include "hist/zoom.h"
 
 typedef VEC(const struct column *) vec_column;
 
@@ -15,6 +15,8 @@ struct view {
 	vec_string containers;
 	vec_string dsos;
 	vec_string symbols;
+	struct zoom zooms[ZOOM_KINDS];
+	char text[256]; /* for a ranking: only the entries that show it; see text_filter.h */
 	bool has_limit;
 	u64 limit; /* 0 for all */
 	double percent_limit;
@@ -23,6 +25,8 @@ struct view {
 /* Each takes the text of its option, and can be called again for more. */
 bool view__add_sort(struct view *view, const char *list, struct error *error);
 bool view__add_fields(struct view *view, const char *list, struct error *error);
+/* The copy shares nothing with the original. */
+struct view view__copy(const struct view *view);
 void view__free(struct view *view);
 
 /* The flags of all columns that it names. */

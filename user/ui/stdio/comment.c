@@ -29,3 +29,28 @@ void comment(FILE *out, const char *format, ...)
 	}
 	fputc('\n', out);
 }
+
+void notes__add(vec_string *notes, const char *format, ...)
+{
+	char text[COMMENT_BYTES];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	vec_push(notes, alloc__string(text));
+}
+
+void notes__write(FILE *out, const vec_string *notes)
+{
+	vec_for_each(note, notes) {
+		AUTO_FREE char *printable = text__printable(*note);
+
+		if (!*printable)
+			fputs("#\n", out);
+		else if (*printable == ' ')
+			fprintf(out, "# %s\n", printable);
+		else
+			comment(out, "%s", *note);
+	}
+}

@@ -1,7 +1,7 @@
 /* The lines of a report that begin with '#'. */
 #pragma once
 
-#include "base/base.h"
+#include "base/vec.h"
 
 #define REPORT_WIDTH 100
 #define COMMENT_BYTES 1024
@@ -10,6 +10,14 @@
 
 /* Writes a comment, wrapped at spaces. */
 PRINTF_LIKE(2) void comment(FILE *out, const char *format, ...);
+
+/*
+ * Adds a sentence to a list, for a report or the browser. One that is empty or begins with a blank
+ * is a line of a table.
+ */
+PRINTF_LIKE(2) void notes__add(vec_string *notes, const char *format, ...);
+/* Writes them as comments. */
+void notes__write(FILE *out, const vec_string *notes);
 
 static inline const char *plural(u64 count)
 {

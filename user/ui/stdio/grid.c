@@ -1,10 +1,7 @@
 #include "ui/stdio/grid.h"
 
 #include "base/text.h"
-#include "profile/data_src.h"
 
-#define GAP 2
-#define INFERRED_MARK " *"
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 
@@ -20,14 +17,11 @@ struct grid {
 /* A new string. */
 static char *cell_text(const struct grid *grid, size_t row, size_t index, const char **color)
 {
-	char text[CELL_TEXT_SIZE + 64];
+	char text[CELL_SHOWN_SIZE];
 	struct cell cell;
 
 	*color = grid->source->cell(grid->source->context, row, index, &cell);
-	stpcpy(stpcpy(stpcpy(text, cell.prefix),
-		      cell.kind == CELL_UNKNOWN ? NOT_AVAILABLE : cell.text),
-	       cell.suffix);
-	return text__printable(text);
+	return text__printable(cell__shown(&cell, text));
 }
 
 static struct grid_column column_at(const struct grid *grid, size_t index)
@@ -55,7 +49,7 @@ static void measure(struct grid *grid, size_t max_width)
 
 			grid->widths[i] = MAX(grid->widths[i], width);
 		}
-		total += GAP + grid->widths[i];
+		total += GRID_GAP + grid->widths[i];
 	}
 	for (; max_width && total > max_width; total--) {
 		size_t widest = 0;
@@ -82,7 +76,7 @@ static void write_cell(const struct grid *grid, size_t index, const char *text, 
 	}
 	fitted = text__shorten(text, grid->widths[index]);
 	padding = (int)(grid->widths[index] - text__width(fitted));
-	fprintf(grid->out, "%*s%s%s%s%*s", (index ? GAP : 0) + (numeric ? padding : 0), "",
+	fprintf(grid->out, "%*s%s%s%s%*s", (index ? GRID_GAP : 0) + (numeric ? padding : 0), "",
 		color ?: "", fitted, color ? "\033[m" : "", numeric || ends_line ? 0 : padding, "");
 }
 

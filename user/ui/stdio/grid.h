@@ -3,6 +3,8 @@
 
 #include "ui/stdio/report.h"
 
+#define GRID_GAP 2
+#define INFERRED_MARK " *"
 #define COLOR_RED "\033[31m"
 #define COLOR_GREEN "\033[32m"
 

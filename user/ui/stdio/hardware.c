@@ -22,19 +22,22 @@ static struct hist group_by(const struct hist *hist, const char *keys, u64 limit
 	return hist__build(hist->profile, hist->event, &view, false, limit);
 }
 
-static void write_level(FILE *out, const char *name, int width, const struct totals *totals,
-			const struct totals *all)
+static void add_level(vec_string *notes, const char *name, int width, const struct totals *totals,
+		      const struct totals *all)
 {
-	fprintf(out, "#   %-*s  %6.1f%%", width, name, percent(totals->samples, all->samples));
+	char latency[64];
+
 	if (totals->weighed)
-		fprintf(out, "  %6.1f%%  %11.0f", percent(totals->weight, all->weight),
-			(double)totals->weight / (double)totals->samples);
+		snprintf(latency, sizeof(latency), "%6.1f%%  %11.0f",
+			 percent(totals->weight, all->weight),
+			 (double)totals->weight / (double)totals->samples);
 	else
-		fprintf(out, "  %7s  %11s", NOT_AVAILABLE, NOT_AVAILABLE);
-	fputc('\n', out);
+		snprintf(latency, sizeof(latency), "%7s  %11s", NOT_AVAILABLE, NOT_AVAILABLE);
+	notes__add(notes, "  %-*s  %6.1f%%  %s", width, name,
+		   percent(totals->samples, all->samples), latency);
 }
 
-static void write_levels(FILE *out, const struct hist *hist)
+static void add_levels(vec_string *notes, const struct hist *hist)
 {
 	CLEANUP(hist__free) struct hist levels = group_by(hist, "mem", MAX_LEVELS);
 	const char *const heading = "Memory access";
@@ -47,15 +50,16 @@ static void write_levels(FILE *out, const struct hist *hist)
 
 		width = MAX(width, length);
 	}
-	fprintf(out, "#\n#   %-*s  Samples  Latency  Mean cycles\n", (int)width, heading);
+	notes__add(notes, "%s", "");
+	notes__add(notes, "  %-*s  Samples  Latency  Mean cycles", (int)width, heading);
 	for (size_t i = 0; i < levels.shown; i++)
-		write_level(out, names[i], (int)width, &levels.entries.items[i].totals,
-			    &levels.whole);
+		add_level(notes, names[i], (int)width, &levels.entries.items[i].totals,
+			  &levels.whole);
 	if (levels.omitted.samples)
-		write_level(out, "the rest", (int)width, &levels.omitted, &levels.whole);
+		add_level(notes, "the rest", (int)width, &levels.omitted, &levels.whole);
 }
 
-void hardware__write_summary(FILE *out, const struct hist *hist)
+void hardware__add_summary(vec_string *notes, const struct hist *hist, bool with_levels)
 {
 	const struct sampling *sampling = &hist->event->hardware;
 	char text[COMMENT_BYTES];
@@ -68,47 +72,51 @@ void hardware__write_summary(FILE *out, const struct hist *hist)
 		writer__add(&line, ". Overhead is the share of latency");
 	else
 		writer__add(&line, ". With no latency, overhead is the share of samples");
-	comment(out, "%s.", text);
+	notes__add(notes, "%s.", text);
 	if (hist->whole.weighed && hist->whole.weighed < hist->whole.samples)
-		comment(out, "%.0f%% of the rows' samples have no latency, and count as one cycle.",
-			percent(hist->whole.samples - hist->whole.weighed, hist->whole.samples));
+		notes__add(notes,
+			   "%.0f%% of the rows' samples have no latency, and count as one cycle.",
+			   percent(hist->whole.samples - hist->whole.weighed, hist->whole.samples));
 	if (hist->other.samples)
-		comment(out,
-			"%" PRIu64 " of the samples are other ops, in no row and no percentage.",
-			(u64)hist->other.samples);
-	if (hist->whole.samples)
-		write_levels(out, hist);
+		notes__add(notes,
+			   "%" PRIu64 " of the samples are other ops, in no row and no percentage.",
+			   (u64)hist->other.samples);
+	if (with_levels && hist->whole.samples)
+		add_levels(notes, hist);
 }
 
-/* perf's columns give each address a row, which says little of a walk over a large structure. */
-static void write_top_instructions(FILE *out, const struct hist *hist)
-{
-	const char *const keys = "symbol_iaddr,insn,variable,mem";
-	CLEANUP(hist__free) struct hist top = group_by(hist, keys, TOP_INSTRUCTIONS);
-
-	fputs("#\n", out);
-	comment(out, "The top rows by instruction (-s %s):", keys);
-	grid__write(out, &top, &(struct text_style){ .commented = true }, REPORT_WIDTH);
-}
-
-void hardware__write_caveats(FILE *out, const struct hist *hist, const struct view *view)
+void hardware__add_caveats(vec_string *notes, const struct hist *hist)
 {
 	const struct sampling *sampling = &hist->event->hardware;
 	u64 inexact = event__flagged_totals(hist->event, CODE_INEXACT).samples;
 
 	if (inexact)
-		comment(out,
-			"%" PRIu64 " sample%s (%.1f%%) name%s an instruction after the access: -F "
-			"+exact_ip shows which.",
-			inexact, plural(inexact), percent(inexact, hist->whole.samples),
-			inexact == 1 ? "s" : "");
+		notes__add(notes,
+			   "%" PRIu64
+			   " sample%s (%.1f%%) name%s an instruction after the access: -F "
+			   "+exact_ip shows which.",
+			   inexact, plural(inexact), percent(inexact, hist->whole.samples),
+			   inexact == 1 ? "s" : "");
 	if (event__lacked_counter(hist->event))
-		comment(out,
+		notes__add(
+			notes,
 			"The event had a counter only %.0f%% of the time: others take turns with "
 			"it, or "
 			"some CPUs lack it.",
 			100 * sampling->running_share);
-	if (view__is_default(view) && !hist->filtered.samples &&
-	    hist__share(hist, &hist->omitted) > 50)
-		write_top_instructions(out, hist);
+}
+
+/* perf's columns give each address a row, which says little of a walk over a large structure. */
+void hardware__write_top_instructions(FILE *out, const struct hist *hist, const struct view *view)
+{
+	const char *const keys = "symbol_iaddr,insn,variable,mem";
+	CLEANUP(hist__free) struct hist top = {};
+
+	if (!view__is_default(view) || hist->filtered.samples ||
+	    hist__share(hist, &hist->omitted) <= 50)
+		return;
+	top = group_by(hist, keys, TOP_INSTRUCTIONS);
+	fputs("#\n", out);
+	comment(out, "The top rows by instruction (-s %s):", keys);
+	grid__write(out, &top, &(struct text_style){ .commented = true }, REPORT_WIDTH);
 }

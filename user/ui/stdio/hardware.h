@@ -4,5 +4,7 @@
 #include "ui/stdio/report.h"
 
 /* How they were taken, and their shares by level. */
-void hardware__write_summary(FILE *out, const struct hist *hist);
-void hardware__write_caveats(FILE *out, const struct hist *hist, const struct view *view);
+void hardware__add_summary(vec_string *notes, const struct hist *hist, bool with_levels);
+void hardware__add_caveats(vec_string *notes, const struct hist *hist);
+/* Only where the rows of a default report cover little. */
+void hardware__write_top_instructions(FILE *out, const struct hist *hist, const struct view *view);

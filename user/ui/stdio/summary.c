@@ -16,32 +16,29 @@ static u64 own_losses(const struct hist *hist)
 	return event__lost(event) - (hist->profile->info.per_cpu ? unseen : 0);
 }
 
-static void write_first_line(FILE *out, const struct hist *hist)
+struct headline summary__headline(const struct hist *hist)
 {
-	const struct capture_info *info = &hist->profile->info;
-	AUTO_FREE char *printable = text__printable(info->target ?: "");
-	AUTO_FREE char *target = NULL;
-	AUTO_FREE char *name = text__printable(hist->event->name);
 	u64 duration = event__duration(hist->event, hist->profile);
-	char samples[COMMENT_BYTES], facts[96];
-	struct writer writer = writer__over(facts, sizeof(facts));
+	AUTO_FREE char *name = text__printable(hist->event->name);
+	struct headline headline;
+	struct writer facts = writer__over(headline.facts, sizeof(headline.facts));
 
-	snprintf(samples, sizeof(samples), "# Samples: %s of event '%s'      ",
+	snprintf(headline.samples, sizeof(headline.samples), "Samples: %s of event '%s'",
 		 units__count(hist->all.samples).text, name);
+	snprintf(headline.count, sizeof(headline.count), "Event count (approx.): %" PRIu64,
+		 (u64)hist->all.period);
 	if (duration)
-		writer__add(&writer, duration < NS_PER_SECOND ? ", %.2f s" : ", %.1f s",
+		writer__add(&facts, duration < NS_PER_SECOND ? "%.2f s, " : "%.1f s, ",
 			    (double)duration / NS_PER_SECOND);
 	if (hist->event->kind == EVENT_STALL && duration)
-		writer__add(&writer, ", %.2f CPUs busy",
+		writer__add(&facts, "%.2f CPUs busy, ",
 			    (double)(hist->all.period + own_losses(hist) * hist->event->period) /
 				    (double)duration);
-	writer__add(&writer, ", %" PRIu64 " lost", event__lost(hist->event));
-	target = text__shorten(printable, REPORT_WIDTH - MIN(REPORT_WIDTH - MIN_TARGET_WIDTH,
-							     strlen(samples) + writer.length));
-	fprintf(out, "%s%s%s\n", samples, target, facts);
+	writer__add(&facts, "%" PRIu64 " lost", event__lost(hist->event));
+	return headline;
 }
 
-static void write_stall_summary(FILE *out, const struct hist *hist)
+static void add_stall_summary(vec_string *notes, const struct hist *hist)
 {
 	const u64 *caches = hist->profile->info.cache_bytes;
 	struct totals accesses = hist->all;
@@ -51,7 +48,8 @@ static void write_stall_summary(FILE *out, const struct hist *hist)
 	totals__subtract(&accesses, &hist->other);
 	totals__subtract(&accesses, &hist->kernel);
 	if (hist->all.samples)
-		comment(out,
+		notes__add(
+			notes,
 			"CPU time: %.0f%% at memory accesses (cache hits included), %.0f%% other "
 			"user code, %.0f%% kernel",
 			hist__share(hist, &accesses), hist__share(hist, &hist->other),
@@ -61,40 +59,38 @@ static void write_stall_summary(FILE *out, const struct hist *hist)
 			writer__add(&writer, "%sL%d %s", writer.length ? ", " : "  ", level,
 				    units__bytes(caches[level]).text);
 	}
-	comment(out, "Timer sampling: cache level, latency and TLB are not measured.%s", sizes);
+	notes__add(notes, "Timer sampling: cache level, latency and TLB are not measured.%s",
+		   sizes);
 }
 
-static void write_fault_summary(FILE *out, const struct hist *hist)
+static void add_fault_summary(vec_string *notes, const struct hist *hist)
 {
-	u64 major = event__flagged_totals(hist->event, CODE_MAJOR_FAULT).period;
+	u64 major = hist->major_faults.period;
 
-	comment(out,
-		"Page faults: %s%" PRIu64 " minor, %" PRIu64
-		" major. Their cost and op are not measured.",
-		hist->event->period == 1 ? "" : "samples stand for ", (u64)hist->all.period - major,
-		major);
+	notes__add(notes,
+		   "Page faults: %s%" PRIu64 " minor, %" PRIu64
+		   " major. Their cost and op are not measured.",
+		   hist->event->period == 1 ? "" : "samples stand for ",
+		   (u64)hist->all.period - major, major);
 }
 
-void summary__write_header(FILE *out, const struct hist *hist)
+void summary__add_source(vec_string *notes, const struct hist *hist, bool with_levels)
 {
-	write_first_line(out, hist);
-	comment(out, "Event count (approx.): %" PRIu64, (u64)hist->all.period);
 	if (hist->event->kind == EVENT_STALL)
-		write_stall_summary(out, hist);
+		add_stall_summary(notes, hist);
 	else if (hist->event->kind == EVENT_FAULTS)
-		write_fault_summary(out, hist);
+		add_fault_summary(notes, hist);
 	else if (hist->event->kind == EVENT_MEMORY)
-		hardware__write_summary(out, hist);
+		hardware__add_summary(notes, hist, with_levels);
 	if (hist->all.samples && own_losses(hist) > hist->all.samples / 10)
-		comment(out,
-			"Warning: %.0f%% of the samples were lost; all percentages are of the "
-			"rest.",
-			100.0 * (double)own_losses(hist) /
-				(double)(own_losses(hist) + hist->all.samples));
-	fputs("#\n", out);
+		notes__add(notes,
+			   "Warning: %.0f%% of the samples were lost; all percentages are of the "
+			   "rest.",
+			   100.0 * (double)own_losses(hist) /
+				   (double)(own_losses(hist) + hist->all.samples));
 }
 
-static const char *why_no_samples(const struct event *event)
+const char *summary__why_no_samples(const struct event *event)
 {
 	if (event->lost[LOSS_TABLE_FULL] || event->lost[LOSS_RING_FULL])
 		return "all were lost";
@@ -112,24 +108,24 @@ static const char *why_no_samples(const struct event *event)
 	return "the target had fewer page faults than one period (try -c 1)";
 }
 
-static void write_missing_rows(FILE *out, const struct hist *hist, const struct view *view)
+static void add_missing_rows(vec_string *notes, const struct hist *hist, const struct view *view)
 {
 	size_t omitted = hist->entries.len - hist->shown;
 
 	if (!hist->all.samples)
-		comment(out, "No samples: %s.", why_no_samples(hist->event));
+		notes__add(notes, "No samples: %s.", summary__why_no_samples(hist->event));
 	else if (hist->all.samples == hist->other.samples)
-		comment(out, "No rows: no sample could be tied to a memory access.");
+		notes__add(notes, "No rows: no sample could be tied to a memory access.");
 	if (omitted)
-		comment(out, "%zu more row%s (%.*f%%): --limit 0%s", omitted, plural(omitted),
-			hist__share(hist, &hist->omitted) < 1 ? 2 : 0,
-			hist__share(hist, &hist->omitted),
-			view->percent_limit > 0 ? " --percent-limit 0" : "");
+		notes__add(notes, "%zu more row%s (%.*f%%): --limit 0%s", omitted, plural(omitted),
+			   hist__share(hist, &hist->omitted) < 1 ? 2 : 0,
+			   hist__share(hist, &hist->omitted),
+			   view->percent_limit > 0 ? " --percent-limit 0" : "");
 	if (hist->filtered.samples)
-		comment(out, "%s %.2f%% (%" PRIu64 " samples); percentages are of the whole.",
-			hist->entries.len ? "The filters hide"
-					  : "No row matches the filters, which hide",
-			hist__share(hist, &hist->filtered), (u64)hist->filtered.samples);
+		notes__add(notes, "%s %.2f%% (%" PRIu64 " samples); percentages are of the whole.",
+			   hist->entries.len ? "The filters hide"
+					     : "No row matches the filters, which hide",
+			   hist__share(hist, &hist->filtered), (u64)hist->filtered.samples);
 }
 
 static bool is_block_copy(const struct entry *entry)
@@ -153,7 +149,7 @@ static bool look_alike(const struct entry *a, const struct entry *b)
 }
 
 /* An unrolled loop spreads one access over many rows, none of which looks important. */
-static void write_unrolling_hint(FILE *out, const struct hist *hist)
+static void add_unrolling_hint(vec_string *notes, const struct hist *hist)
 {
 	const struct entry *top = hist->entries.items;
 	struct totals together = top->totals;
@@ -171,13 +167,15 @@ static void write_unrolling_hint(FILE *out, const struct hist *hist)
 		rows++;
 	}
 	if (has_twin || rows >= 4)
-		comment(out,
+		notes__add(
+			notes,
 			"%zu rows like the top one make %.0f%%. In an unrolled loop they are one "
 			"access: -s symbol,op,variable.",
 			rows, hist__share(hist, &together));
 }
 
-static void write_cases(FILE *out, const struct hist *hist, const char *lead, int first, int end)
+static void add_cases(vec_string *notes, const struct hist *hist, const char *lead, int first,
+		      int end)
 {
 	static const char *const phrases[VERDICT_COUNT] = {
 		[VERDICT_OVERWRITTEN] = "overwrote its own address register",
@@ -201,10 +199,11 @@ static void write_cases(FILE *out, const struct hist *hist, const char *lead, in
 				    phrases[verdict]);
 	}
 	if (writer.length)
-		comment(out, "%s %s.", lead, text);
+		notes__add(notes, "%s %s.", lead, text);
 }
 
-static void write_stall_caveats(FILE *out, const struct hist *hist, const struct text_style *style)
+static void add_stall_caveats(vec_string *notes, const struct hist *hist,
+			      const struct text_style *style)
 {
 	bool inferred = false, stores = false, copies = false;
 
@@ -217,70 +216,77 @@ static void write_stall_caveats(FILE *out, const struct hist *hist, const struct
 			  data_src__is_plain_store(entry->first.code->key.data_src);
 	}
 	if (inferred && !style->separator)
-		comment(out, "* Data inferred, from the loop's next address or the array's start.");
+		notes__add(notes,
+			   "* Data inferred, from the loop's next address or the array's start.");
 	else if (inferred)
-		comment(out, "Some rows' data is inferred: -F +inferred shows which.");
+		notes__add(notes, "Some rows' data is inferred: -F +inferred shows which.");
 	if (stores)
-		comment(out,
+		notes__add(
+			notes,
 			"Store rows are approximate: a store that misses can delay a later one.");
 	if (copies)
-		comment(out, "rep movs is shown with its destination, but may be waiting for its "
-			     "source.");
+		notes__add(notes,
+			   "rep movs is shown with its destination, but may be waiting for its "
+			   "source.");
 	if (hist->shown && !is_block_copy(hist->entries.items) &&
 	    layout__has(&hist->layout, "symbol_iaddr") && !(hist->layout.flags & COLUMN_ADDRESS))
-		write_unrolling_hint(out, hist);
+		add_unrolling_hint(notes, hist);
 	if (hist->layout.flags & COLUMN_ADDRESS)
-		comment(out, "Within one cache line, the first address touched takes the miss.");
+		notes__add(notes,
+			   "Within one cache line, the first address touched takes the miss.");
 	if (hist->layout.flags & COLUMN_DATA)
-		write_cases(out, hist, "No address where the access:", VERDICT_OVERWRITTEN,
-			    VERDICT_NO_ACCESS);
-	write_cases(out, hist, "Other includes", VERDICT_BRANCH_TARGET, VERDICT_COUNT);
+		add_cases(notes, hist, "No address where the access:", VERDICT_OVERWRITTEN,
+			  VERDICT_NO_ACCESS);
+	add_cases(notes, hist, "Other includes", VERDICT_BRANCH_TARGET, VERDICT_COUNT);
 }
 
-static void write_losses(FILE *out, const struct hist *hist)
+static void add_losses(vec_string *notes, const struct hist *hist)
 {
 	const struct event *event = hist->event;
 	const u64 *lost = event->lost;
 
 	if (lost[LOSS_TABLE_FULL])
-		comment(out,
-			"Lost %" PRIu64 " sample%s: the code table was full (raise --table-size).",
-			lost[LOSS_TABLE_FULL], plural(lost[LOSS_TABLE_FULL]));
+		notes__add(notes,
+			   "Lost %" PRIu64
+			   " sample%s: the code table was full (raise --table-size).",
+			   lost[LOSS_TABLE_FULL], plural(lost[LOSS_TABLE_FULL]));
 	if (lost[LOSS_RING_FULL])
-		comment(out, "Lost %" PRIu64 " %s%s: %s.", lost[LOSS_RING_FULL],
-			event->imported ? "record" : "sample", plural(lost[LOSS_RING_FULL]),
-			event->imported ? "perf did not get them (raise its -m, or lower the rate)"
-					: "the ring was full (lower the rate)");
+		notes__add(notes, "Lost %" PRIu64 " %s%s: %s.", lost[LOSS_RING_FULL],
+			   event->imported ? "record" : "sample", plural(lost[LOSS_RING_FULL]),
+			   event->imported
+				   ? "perf did not get them (raise its -m, or lower the rate)"
+				   : "the ring was full (lower the rate)");
 	if (lost[LOSS_DROPPED])
-		comment(out, "Lost %" PRIu64 " sample%s: dropped by the PMU's driver.",
-			lost[LOSS_DROPPED], plural(lost[LOSS_DROPPED]));
+		notes__add(notes, "Lost %" PRIu64 " sample%s: dropped by the PMU's driver.",
+			   lost[LOSS_DROPPED], plural(lost[LOSS_DROPPED]));
 	if (event->hardware.throttles)
-		comment(out,
-			"The kernel throttled the event %" PRIu64 " time%s, each until its next "
-			"tick (lower the rate).",
-			event->hardware.throttles, plural(event->hardware.throttles));
+		notes__add(notes,
+			   "The kernel throttled the event %" PRIu64 " time%s, each until its next "
+			   "tick (lower the rate).",
+			   event->hardware.throttles, plural(event->hardware.throttles));
 	if (lost[LOSS_SKIPPED])
-		comment(out,
-			"Lost %" PRIu64
-			" sample%s%s: the kernel was late, or threads ended within a period.",
-			lost[LOSS_SKIPPED], plural(lost[LOSS_SKIPPED]),
-			hist->profile->info.per_cpu ? " of any task or none" : "");
+		notes__add(notes,
+			   "Lost %" PRIu64
+			   " sample%s%s: the kernel was late, or threads ended within a period.",
+			   lost[LOSS_SKIPPED], plural(lost[LOSS_SKIPPED]),
+			   hist->profile->info.per_cpu ? " of any task or none" : "");
 	if (lost[LOSS_BYPASSED])
-		comment(out, "Lost %" PRIu64 " sample%s%s: the PMU's driver went past BPF.",
-			lost[LOSS_BYPASSED], plural(lost[LOSS_BYPASSED]),
-			hist->profile->info.per_cpu ? " of any task" : "");
+		notes__add(notes, "Lost %" PRIu64 " sample%s%s: the PMU's driver went past BPF.",
+			   lost[LOSS_BYPASSED], plural(lost[LOSS_BYPASSED]),
+			   hist->profile->info.per_cpu ? " of any task" : "");
 	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu &&
 	    event->kind != EVENT_MEMORY)
-		comment(out, "Short-lived threads are under-counted: use a shorter period, or -a "
-			     "with --comms.");
+		notes__add(notes,
+			   "Short-lived threads are under-counted: use a shorter period, or -a "
+			   "with --comms.");
 	if (event->lost_addresses && (hist->layout.flags & COLUMN_DATA))
-		comment(out,
-			"%" PRIu64 " samples have no data address: the drain fell behind (raise "
-			"--table-size).",
-			event->lost_addresses);
+		notes__add(notes,
+			   "%" PRIu64 " samples have no data address: the drain fell behind (raise "
+			   "--table-size).",
+			   event->lost_addresses);
 }
 
-static void write_coarseness(FILE *out, const struct hist *hist)
+static void add_coarseness(vec_string *notes, const struct hist *hist)
 {
 	struct totals coarse = {};
 
@@ -289,32 +295,73 @@ static void write_coarseness(FILE *out, const struct hist *hist)
 			totals__add(&coarse, &row->totals);
 	}
 	if (coarse.samples)
-		comment(out,
-			"%" PRIu64 " samples are known only by line, page, variable or region.",
-			(u64)coarse.samples);
+		notes__add(notes,
+			   "%" PRIu64 " samples are known only by line, page, variable or region.",
+			   (u64)coarse.samples);
+}
+
+void summary__add_caveats(vec_string *notes, const struct hist *hist, const struct view *view,
+			  const struct text_style *style)
+{
+	add_missing_rows(notes, hist, view);
+	if (hist->event->kind == EVENT_STALL && hist->all.samples)
+		add_stall_caveats(notes, hist, style);
+	if (hist->layout.flags & COLUMN_ADDRESS)
+		add_coarseness(notes, hist);
+	add_losses(notes, hist);
+	if (hist->event->kind == EVENT_MEMORY)
+		hardware__add_caveats(notes, hist);
+}
+
+void summary__add_notes(vec_string *notes, const struct profile *profile)
+{
+	if (profile->info.lost_mapping_records)
+		notes__add(notes,
+			   "Lost %" PRIu64
+			   " record%s of mappings: some names may be missing or wrong.",
+			   profile->info.lost_mapping_records,
+			   plural(profile->info.lost_mapping_records));
+	vec_for_each(note, &profile->info.notes)
+		notes__add(notes, "%s", *note);
+}
+
+static void write_headline(FILE *out, const struct hist *hist)
+{
+	AUTO_FREE char *printable = text__printable(hist->profile->info.target ?: "");
+	struct headline headline = summary__headline(hist);
+	size_t taken = strlen("#       , ") + strlen(headline.samples) + strlen(headline.facts);
+	AUTO_FREE char *target = text__shorten(
+		printable, REPORT_WIDTH - MIN(REPORT_WIDTH - MIN_TARGET_WIDTH, taken));
+
+	fprintf(out, "# %s      %s, %s\n", headline.samples, target, headline.facts);
+	comment(out, "%s", headline.count);
+}
+
+void summary__write_header(FILE *out, const struct hist *hist)
+{
+	CLEANUP(vec_string__free) vec_string notes = {};
+
+	write_headline(out, hist);
+	summary__add_source(&notes, hist, true);
+	notes__write(out, &notes);
+	fputs("#\n", out);
 }
 
 void summary__write_footer(FILE *out, const struct hist *hist, const struct view *view,
 			   const struct text_style *style)
 {
-	write_missing_rows(out, hist, view);
-	if (hist->event->kind == EVENT_STALL && hist->all.samples)
-		write_stall_caveats(out, hist, style);
-	if (hist->layout.flags & COLUMN_ADDRESS)
-		write_coarseness(out, hist);
-	write_losses(out, hist);
+	CLEANUP(vec_string__free) vec_string notes = {};
+
+	summary__add_caveats(&notes, hist, view, style);
+	notes__write(out, &notes);
 	if (hist->event->kind == EVENT_MEMORY)
-		hardware__write_caveats(out, hist, view);
+		hardware__write_top_instructions(out, hist, view);
 }
 
 void summary__write_notes(FILE *out, const struct profile *profile)
 {
-	if (profile->info.lost_mapping_records)
-		comment(out,
-			"Lost %" PRIu64
-			" record%s of mappings: some names may be missing or wrong.",
-			profile->info.lost_mapping_records,
-			plural(profile->info.lost_mapping_records));
-	vec_for_each(note, &profile->info.notes)
-		comment(out, "%s", *note);
+	CLEANUP(vec_string__free) vec_string notes = {};
+
+	summary__add_notes(&notes, profile);
+	notes__write(out, &notes);
 }
