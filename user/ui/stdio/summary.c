@@ -115,7 +115,7 @@ static void add_missing_rows(vec_string *notes, const struct hist *hist, const s
 	if (!hist->all.samples)
 		notes__add(notes, "No samples: %s.", summary__why_no_samples(hist->event));
 	else if (hist->all.samples == hist->other.samples)
-		notes__add(notes, "No rows: no sample could be tied to a memory access.");
+		notes__add(notes, NO_ACCESS_NOTE);
 	if (omitted)
 		notes__add(notes, "%zu more row%s (%.*f%%): --limit 0%s", omitted, plural(omitted),
 			   hist__share(hist, &hist->omitted) < 1 ? 2 : 0,

@@ -3,6 +3,8 @@
 
 #include "ui/stdio/report.h"
 
+#define NO_ACCESS_NOTE "No rows: no sample could be tied to a memory access."
+
 /* The pieces of a report's first lines, printable. */
 struct headline {
 	char samples[COMMENT_BYTES]; /* "Samples: 5K of event 'stall'" */

@@ -25,6 +25,7 @@ struct browse_options {
 	const struct view *view;     /* to begin with */
 	struct listing_style listing;
 	const struct function *function; /* optional: begin with its annotation, and end there */
+	bool lists_functions;		 /* leaving that annotation leads to the rows instead */
 	const struct feed *feed;	 /* optional */
 	bool color;
 };

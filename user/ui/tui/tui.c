@@ -40,6 +40,15 @@ static struct pane *front(const struct tui *tui)
 	return tui->panes.items[tui->panes.len - 1];
 }
 
+struct pane *tui__view(const struct tui *tui)
+{
+	size_t index = tui->panes.len - 1;
+
+	while (index && tui->panes.items[index]->type->floats)
+		index--;
+	return tui->panes.items[index];
+}
+
 void tui__push(struct tui *tui, struct pane *pane)
 {
 	vec_push(&tui->panes, pane);

@@ -56,6 +56,8 @@ struct tui {
 bool tui__open(struct tui *tui, const struct browse_options *options, struct error *error);
 void tui__close(struct tui *tui);
 
+/* The front one of the panes that do not float. There must be a pane. */
+struct pane *tui__view(const struct tui *tui);
 /* Takes a pane, and puts it in front. */
 void tui__push(struct tui *tui, struct pane *pane);
 /* Closes the pane in front, or all. A pane may close itself, and go on to the end of its action. */
