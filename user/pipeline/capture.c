@@ -1,19 +1,12 @@
 #include "pipeline/capture.h"
 
-#include <errno.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 
 #include "enrich/missing.h"
 #include "enrich/variables.h"
+#include "pipeline/stop_signals.h"
 
 #define DRAIN_NICE (-10)
-
-struct stop_signals {
-	int fd;
-	sigset_t previous_mask;
-	bool for_command; /* they stay blocked, for command__wait() to pass on */
-};
 
 void capture__init(struct capture *capture)
 {
@@ -28,41 +21,7 @@ void capture__free(struct capture *capture)
 	command__wait(&capture->command);
 }
 
-static struct stop_signals stop_signals__catch(bool for_command)
-{
-	sigset_t set = command__stop_signals();
-	struct stop_signals signals = { .for_command = for_command };
-
-	sigprocmask(SIG_BLOCK, &set, &signals.previous_mask);
-	signals.fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return signals;
-}
-
-static bool stop_signals__arrived(const struct stop_signals *signals, const struct command *command)
-{
-	struct signalfd_siginfo info;
-
-	if (read(signals->fd, &info, sizeof(info)) != sizeof(info))
-		return false;
-	command__pass_signal(command, (int)info.ssi_signo, info.ssi_code);
-	return true;
-}
-
-static void stop_signals__release(struct stop_signals *signals)
-{
-	/* A second Ctrl-C that came meanwhile must not cost the report. */
-	while (!signals->for_command && stop_signals__arrived(signals, &(struct command){}))
-		continue;
-	cleanup_fd(&signals->fd);
-	if (!signals->for_command)
-		sigprocmask(SIG_SETMASK, &signals->previous_mask, NULL);
-}
-
-/*
- * A short-lived process's files must be opened before they go, also on a busy host. A user's own
- * choice of priority stands. Returns whether it was raised.
- */
-static bool raise_priority(void)
+bool capture__raise_priority(void)
 {
 	return getpriority(PRIO_PROCESS, 0) == 0 && setpriority(PRIO_PROCESS, 0, DRAIN_NICE) == 0;
 }
@@ -80,7 +39,7 @@ static bool sample(struct capture *capture, const struct capture_options *option
 	CLEANUP(collector__free)
 	struct collector *collector =
 		collector__start(options, command, &capture->collection, error);
-	CLEANUP(restore_priority) bool raised UNUSED = raise_priority();
+	CLEANUP(restore_priority) bool raised UNUSED = capture__raise_priority();
 
 	if (!collector || (command && !command__start(&capture->command, error)))
 		return false;
@@ -115,12 +74,10 @@ static bool sample_and_save(struct capture *capture, const struct capture_option
 			    struct error *error)
 {
 	CLEANUP(stop_signals__release)
-	struct stop_signals signals = stop_signals__catch(capture->command.pid != 0);
+	struct stop_signals signals = { .for_command = capture->command.pid != 0 };
 	struct collection *collection = &capture->collection;
 
-	if (signals.fd < 0)
-		return fail(error, "cannot watch for Ctrl-C: %s", strerror(errno));
-	if (!sample(capture, options, &signals, error))
+	if (!stop_signals__catch(&signals, error) || !sample(capture, options, &signals, error))
 		return false;
 	capture__name(collection, capture->draft, capture->draft || capture->wants_source);
 	capture->complete = true;

@@ -21,6 +21,11 @@ void capture__init(struct capture *capture);
 /* Waits for the command, if there is one that has not been waited for. */
 void capture__free(struct capture *capture);
 
+/*
+ * For the thread that drains: a short-lived process's files must be opened before they go, also on
+ * a busy host. A user's own choice of priority stands. Returns whether it was raised.
+ */
+bool capture__raise_priority(void);
 /* Samples until the duration is up, the target ends, or SIGINT, SIGTERM or SIGHUP comes. */
 bool capture__run(struct capture *capture, const struct capture_options *options,
 		  struct error *error);
