@@ -122,6 +122,33 @@ u32 table__intern_id(struct table *table, const void *key)
 	return table__id(table, table__intern(table, key));
 }
 
+/* Later slots move up if their probes passed this one. */
+static void vacate(struct table *table, u32 hole)
+{
+	u32 mask = slot_mask(table);
+
+	for (u32 at = (hole + 1) & mask; table->slots[at]; at = (at + 1) & mask) {
+		u32 home = hash_of(table, record_in(table, table->slots[at]));
+
+		if (((at - home) & mask) >= ((at - hole) & mask)) {
+			table->slots[hole] = table->slots[at];
+			hole = at;
+		}
+	}
+	table->slots[hole] = 0;
+}
+
+void table__reuse(struct table *table, u32 id, const void *key)
+{
+	void *record = table__at(table, id);
+	u32 hash = hash_of(table, key);
+
+	vacate(table, slot_for(table, record, hash_of(table, record)) - table->slots);
+	*slot_for(table, key, hash) = (hash & ~slot_mask(table)) | (id + 1);
+	memset(record, 0, table->record_size);
+	memcpy(record, key, table->key_size);
+}
+
 void table__free(struct table *table)
 {
 	free(table->records);

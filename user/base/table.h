@@ -42,6 +42,8 @@ void *table__find(const struct table *table, const void *key);
 void *table__intern(struct table *table, const void *key) __attribute__((returns_nonnull));
 /* The number of that record. */
 u32 table__intern_id(struct table *table, const void *key);
+/* Replaces a record by a new one, whose key must not be in the table. */
+void table__reuse(struct table *table, u32 id, const void *key);
 /* Lets the cache misses of the next look-ups overlap: give it up to TABLE_BATCH whole records. */
 void table__prefetch(const struct table *table, const void *records, size_t count);
 /* Gives an empty table room for so many records, so that no insertion has to move the rest. */

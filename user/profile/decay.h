@@ -1,0 +1,36 @@
+/*
+ * A profile of the recent past. Each window of a run is kept apart and thinned as it ages, and the
+ * profile is their sum, so that it recovers from a burst that coarsened rows or filled a reservoir.
+ */
+#pragma once
+
+#include "base/units.h"
+#include "profile/carry.h"
+
+/* The share of the samples that survives a second. */
+#define DECAY_SURVIVAL 0.75
+/* By then, 1 sample in 5,600 is left. */
+#define DECAY_HORIZON (30 * NS_PER_SECOND)
+/* In a profile with fewer contexts, no number is ever reused. */
+#define DECAY_STABLE_CONTEXTS 4096
+
+struct decay {
+	struct carrier carrier;
+	VEC(struct aged_window) windows; /* from the oldest */
+	struct profile *latest;		 /* for its description and notes */
+	u64 seed;
+};
+
+/* `profile` is new. */
+void decay__init(struct decay *decay, struct profile *profile, u64 seed);
+void decay__free(struct decay *decay);
+/*
+ * Ages all samples by the window's duration, and takes the window. Of the profile, only the side
+ * tables change: they grow, or reuse a context or image that none of its rows has.
+ */
+void decay__add(struct decay *decay, struct profile *window);
+/*
+ * Replaces the profile's events, description and notes by those of now. Its duration is thinned
+ * like its samples, so rates stay right. Some window must have been added.
+ */
+void decay__show(struct decay *decay);
