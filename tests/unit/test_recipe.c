@@ -316,7 +316,8 @@ TEST(random_bytes_give_sound_recipes)
 			assert_true(recipe.proof_length <= RECIPE_PROOF_BYTES);
 			length = flow__instruction(flow, recipe.ip + recipe.access_offset, access);
 			assert_true(
-				arch__format(access, length, source.bits, 0, text, sizeof(text)));
+				arch__format((struct code_bytes){ access, length, source.bits, 0 },
+					     SYNTAX_ATT, text, sizeof(text)));
 		}
 	}
 	assert_true(accesses > 1000);
@@ -327,7 +328,8 @@ static void assert_text(struct snippet code, const char *expected)
 	char text[128];
 
 	assert_true(
-		arch__format(code.access, code.sampled - code.access, 64, 0, text, sizeof(text)));
+		arch__format((struct code_bytes){ code.access, code.sampled - code.access, 64, 0 },
+			     SYNTAX_ATT, text, sizeof(text)));
 	assert_string_equal(text, expected);
 }
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "analysis/function.h"
+#include "analysis/sources.h"
 #include "arch/arch.h"
+#include "base/text.h"
 #include "enrich/finder.h"
 
 #define NO_LINE SIZE_MAX
@@ -20,28 +22,25 @@ struct annotator {
 	struct profile *profile;
 	struct finder *finder;
 	const struct annotate_options *options;
+	struct sources sources;
+};
+
+void annotator__free(struct annotator *annotator);
+
+/* The commonest of some values, by samples. */
+struct commonest {
+	const char *text; /* NULL if none is known */
+	u64 samples;
 };
 
 /* One event's samples on one instruction. */
 struct line_samples {
 	struct totals totals;
 	double percent; /* of the function's, by the event's measure */
-	double ipc;	/* 0 if unknown; likewise the cycles */
-	u64 cycles;
-};
-
-/* The commonest of some values, by samples. */
-struct commonest {
-	const char *text; /* NULL if none is known */
-	double percent;
-};
-
-/* What an instruction's samples say of its access, over all events. */
-struct line_access {
 	struct commonest op, data, level;
 	bool inferred; /* the commonest data is, in part */
-	bool has_latency;
-	double latency; /* the mean, in cycles */
+	double ipc;    /* 0 if unknown; likewise the cycles */
+	u64 cycles;
 };
 
 enum line_kind {
@@ -59,16 +58,10 @@ struct line {
 	/* The rest is for LINE_CODE. */
 	u64 address;
 	enum transfer transfer;
-	/* What it refers to: a direct branch's target, which `text` ends before, or data. */
-	enum {
-		REFERS_TO_NOTHING,
-		REFERS_TO_TARGET,
-		REFERS_TO_DATA
-	} refers_to;
+	enum reference refers_to;     /* `text` ends before a direct branch's target */
 	struct label reference;	      /* its name is NULL if unknown */
 	size_t target_line;	      /* of a jump within the function; else NO_LINE */
 	struct line_samples *samples; /* by event; NULL if there is nothing to tell */
-	struct line_access *access;   /* likewise */
 	double heat;		      /* its highest percent */
 };
 
@@ -84,6 +77,7 @@ struct annotation {
 		double overhead;
 		bool has_blocks; /* some of its lines have cycles */
 	} * events;
+	bool has_start; /* else its lines have no offsets */
 	vec_text notes; /* sentences on what is missing, and why */
 	struct strings strings;
 };
@@ -93,6 +87,11 @@ struct annotation *annotation__of(struct annotator *annotator, const struct view
 				  struct function function);
 void annotation__free(struct annotation **pointer);
 
+/* Adds a sentence to its notes, once. */
+PRINTF_LIKE(2) void annotation__note(struct annotation *annotation, const char *format, ...);
+/* Adds an instruction's text, with what it refers to; see docs/annotate.md. */
+void annotation__write_text(const struct annotation *annotation, const struct line *line,
+			    bool full_addresses, struct writer *out);
 /* The line of the instruction that holds an address, or NO_LINE. */
 size_t annotation__line_at(const struct annotation *annotation, u64 address);
 /*

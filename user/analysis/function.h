@@ -14,3 +14,6 @@ struct function {
 struct function function__of(const struct profile *profile, const struct location *location);
 bool function__holds(const struct function *function, const struct profile *profile,
 		     const struct location *location);
+/* Makes the cell of the key `symbol` for it, and returns that of `dso`. */
+const char *function__name(const struct function *function, const struct profile *profile,
+			   struct cell *name);

@@ -4,6 +4,8 @@
 #include "base/vec.h"
 #include "recipe.h"
 
+#define MAX_INSTRUCTION_TEXT 256
+
 /* A program, as far as the decoder needs one. Addresses are the program's own. */
 struct code_source {
 	void *context;
@@ -27,6 +29,28 @@ enum transfer {
 	TRANSFER_JUMP, /* conditional or not */
 	TRANSFER_CALL,
 	TRANSFER_RETURN,
+};
+
+/* What address an instruction has in it. */
+enum reference {
+	REFERS_TO_NOTHING,
+	REFERS_TO_TARGET, /* of a direct branch: the last word of its text */
+	REFERS_TO_DATA,
+};
+
+/* Code that begins with an instruction. */
+struct code_bytes {
+	const u8 *bytes;
+	size_t size;
+	int bits;
+	u64 address;
+};
+
+struct outline {
+	u32 length; /* 0 if it is no instruction */
+	enum transfer transfer;
+	enum reference refers_to;
+	u64 reference;
 };
 
 /* A stretch of code, with its instruction boundaries and the branches into it. */
@@ -57,9 +81,9 @@ bool flow__recipe(const struct flow *flow, u64 ip, u64 bias, struct recipe *reci
 
 /* The length of the first instruction in `bytes`, or 0 if there is none. */
 size_t arch__instruction_length(const u8 *bytes, size_t size, int bits);
-/* Writes that instruction in AT&T syntax. False if there is none. */
-bool arch__format(const u8 *bytes, size_t size, int bits, u64 address, char *text,
-		  size_t text_size);
+struct outline arch__outline(struct code_bytes code);
+/* Writes the first instruction. False if there is none. */
+bool arch__format(struct code_bytes code, enum syntax syntax, char *text, size_t text_size);
 /* The GOT slot through which the PLT entry in `bytes` jumps; `got` is the table's address. */
 bool arch__plt_slot(const u8 *bytes, size_t size, int bits, u64 address, u64 got, u64 *slot);
 /* The instruction set's word size for an ELF machine number, or 0 if it cannot be decoded. */

@@ -2,7 +2,7 @@
 #include "arch/x86_insn.h"
 #include "base/text.h"
 
-static void configure(ZydisFormatter *formatter)
+static void configure(ZydisFormatter *formatter, enum syntax syntax)
 {
 	static const struct {
 		ZydisFormatterProperty property;
@@ -16,42 +16,87 @@ static void configure(ZydisFormatter *formatter)
 		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
 		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
 	};
+	bool intel = syntax == SYNTAX_INTEL;
 
-	ZydisFormatterInit(formatter, ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterInit(formatter,
+			   intel ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
+	ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, intel);
 	array_for_each(setting, properties)
 		ZydisFormatterSetProperty(formatter, setting->property, setting->value);
 }
 
-/* Zydis keeps Intel's names for the widening moves. Returns how much of `text` it replaced. */
-static size_t add_widening_move(struct writer *out, const struct insn *insn, const char *text)
+/* Zydis keeps Intel's names for the widening moves. */
+static bool add_widening_move(struct writer *out, const struct insn *insn)
 {
 	static const char letters[] = { [1] = 'b', [2] = 'w', [4] = 'l', [8] = 'q' };
 	ZydisMnemonic mnemonic = insn->z.mnemonic;
 
 	if (mnemonic != ZYDIS_MNEMONIC_MOVZX && mnemonic != ZYDIS_MNEMONIC_MOVSX &&
 	    mnemonic != ZYDIS_MNEMONIC_MOVSXD)
-		return 0;
+		return false;
 	writer__add(out, "mov%c%c%c", mnemonic == ZYDIS_MNEMONIC_MOVZX ? 'z' : 's',
 		    letters[insn->operands[1].size / 8], letters[insn->operands[0].size / 8]);
-	return strcspn(text, " ");
+	return true;
 }
 
-bool arch__format(const u8 *bytes, size_t size, int bits, u64 address, char *text, size_t text_size)
+/* Zydis has jnz and jnbe where compilers write jne and ja. */
+static bool add_conditional(struct writer *out, const struct insn *insn)
+{
+	static const char *const conditions[] = { "o", "no", "b", "ae", "e", "ne", "be", "a",
+						  "s", "ns", "p", "np", "l", "ge", "le", "g" };
+	static const char *const escaped[16] = { [4] = "cmov", [8] = "j", [9] = "set" };
+	u8 row = insn->z.opcode >> 4;
+	const char *stem = NULL;
+
+	if (insn->z.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+		return false;
+	if (insn->z.opcode_map == ZYDIS_OPCODE_MAP_0F)
+		stem = escaped[row];
+	else if (insn->z.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && row == 7)
+		stem = "j";
+	if (stem)
+		writer__add(out, "%s%s", stem, conditions[insn->z.opcode & 15]);
+	return stem;
+}
+
+/* Writes the prefixes and the mnemonic, and returns the rest of `text`. */
+static const char *add_mnemonic(struct writer *out, const struct insn *insn, enum syntax syntax,
+				const char *text)
+{
+	const char *word = strstr(text, ZydisMnemonicGetString(insn->z.mnemonic)) ?: text;
+	int length = (int)strcspn(word, " ");
+
+	writer__add(out, "%.*s", (int)(word - text), text);
+	if (!add_conditional(out, insn) && !(syntax == SYNTAX_ATT && add_widening_move(out, insn)))
+		writer__add(out, "%.*s", length, word);
+	return word + length;
+}
+
+bool arch__format(struct code_bytes code, enum syntax syntax, char *text, size_t text_size)
 {
 	struct writer out = writer__over(text, text_size);
+	char spaced[MAX_INSTRUCTION_TEXT], *end;
 	ZydisFormatter formatter;
+	const char *operands;
 	struct insn insn;
-	char spaced[256];
 
-	configure(&formatter);
-	if (!insn__decode(&insn, bytes, size, bits, address) ||
+	configure(&formatter, syntax);
+	if (!insn__decode(&insn, code.bytes, code.size, code.bits, code.address) ||
 	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &insn.z, insn.operands,
 							insn.z.operand_count_visible, spaced,
-							sizeof(spaced), address, NULL)))
+							sizeof(spaced), code.address, NULL)))
 		return false;
-	for (const char *at = spaced + add_widening_move(&out, &insn, spaced); *at; at++) {
-		if (*at != ' ' || at == spaced || at[-1] != ',')
-			writer__add(&out, "%c", *at);
+	end = spaced;
+	for (const char *at = spaced; *at; at++) {
+		if (*at != ' ' || end == spaced || end[-1] != ',')
+			*end++ = *at;
 	}
+	*end = '\0';
+	operands = add_mnemonic(&out, &insn, syntax, spaced);
+	if (syntax == SYNTAX_ATT && *operands && !insn.z.raw.imm[0].is_relative &&
+	    (insn__is_call(&insn) || insn__is_indirect_jump(&insn)))
+		writer__add(&out, " *%s", operands + 1);
+	else
+		writer__add(&out, "%s", operands);
 	return true;
 }

@@ -1,7 +1,7 @@
 /* What the subcommands share. Only this folder prints errors or chooses an exit status. */
 #pragma once
 
-#include "pipeline/options.h"
+#include "pipeline/session.h"
 
 #define MEMTRACE_VERSION "0.1.0"
 
@@ -28,10 +28,16 @@ int cli__record(const struct options *options);
 int cli__report(const struct options *options);
 int cli__script(const struct options *options);
 int cli__diff(const struct options *options);
+int cli__annotate(const struct options *options);
 int cli__doctor(int argc, char **argv);
 
 /* Entry `index` of the table, or NULL past its end. */
 const struct subcommand *subcommands__at(size_t index);
+
+/* Reports, annotates or browses, as the options say. `live` is as for session__open(). */
+int cli__show(const struct options *options, struct output *output, struct profile *profile,
+	      struct binaries *live);
+int cli__show_annotations(struct session *session, struct output *output);
 
 /* Prints an error, and returns the exit status for it. */
 int cli__fail(const struct error *error);

@@ -18,6 +18,8 @@ static const struct subcommand subcommands[] = {
 	  COMMAND_REPORT, cli__report, NULL },
 	{ "script", "[-i FILE] [-F FIELDS]", "print a line for each sample or stored row",
 	  COMMAND_SCRIPT, cli__script, NULL },
+	{ "annotate", "[-i FILE] [SYMBOL]", "show functions instruction by instruction; it takes a TARGET too",
+	  COMMAND_ANNOTATE, cli__annotate, NULL },
 	{ "diff", "OLD NEW [VIEW]", "show what changed between two recordings",
 	  COMMAND_DIFF, cli__diff, NULL },
 	{ "doctor", "[--self-test]", "say what works here, what does not, and how to get it",

@@ -99,7 +99,7 @@ static bool refuse_misplaced(const struct option_entry *entry, const struct subc
 static bool take_rest(int argc, char **argv, const char *word, struct options *options,
 		      struct error *error)
 {
-	if (options->command & COMMANDS_THAT_LOAD) {
+	if (!(options->command & COMMANDS_THAT_SAMPLE)) {
 		while (optind < argc) {
 			if (!options__add_input(options, argv[optind++], error))
 				return false;
@@ -129,9 +129,11 @@ bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, stru
 		bool applied;
 
 		if (code == -1 &&
-		    ((options->command & COMMANDS_THAT_SAMPLE) || strcmp(word, "--") == 0))
+		    (!(options->command & COMMANDS_THAT_LOAD) || strcmp(word, "--") == 0))
 			return take_rest(argc, argv, word, options, error);
-		if (code == -1)
+		if (code == -1 && options->command == COMMAND_ANNOTATE)
+			applied = options__set_symbol(options, argv[optind++], error);
+		else if (code == -1)
 			applied = options__add_input(options, argv[optind++], error);
 		else if (!entry)
 			applied = refuse(code, word, options->command, error);
@@ -141,6 +143,8 @@ bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, stru
 			applied = entry->apply(options, optarg, error);
 		if (!applied)
 			return false;
+		if (entry && entry->group == GROUP_CAPTURE)
+			options->capture_option = entry->name;
 	}
 	return true;
 }

@@ -88,9 +88,10 @@ int cli__sample(const struct options *options)
 		missing__advise(capture.collection.profile,
 				view__flags(&options->view) & COLUMN_SOURCE);
 	/* A store that could not be written should not cost the report too. */
-	if (capture.complete &&
-	    !output__write(&output, capture.collection.profile, &options->view, &error))
-		status = cli__fail(&error);
+	if (capture.complete)
+		status = cli__show(options, &output, capture.collection.profile,
+				   &capture.collection.binaries)
+				 ?: status;
 	return status ?: command__wait(&capture.command);
 }
 

@@ -1,90 +1,22 @@
 #include "enrich/enrich.h"
 
 #include "arch/arch.h"
-#include "symbols/demangle.h"
-#include "symbols/frames.h"
-#include "symbols/relocations.h"
+#include "enrich/code.h"
+#include "enrich/names.h"
 #include "symbols/source_lines.h"
 #include "symbols/symtab.h"
-
-#define MAX_FUNCTION_BYTES (1 << 20)
-
-struct known_name {
-	struct name_key {
-		u64 start;
-		u32 name;
-		u32 binary;
-	} key;
-	const char *name;
-	const char *linkage_name;
-};
-
-static struct known_name name_of(struct enricher *enricher, struct binary *binary,
-				 const struct symbol *symbol)
-{
-	struct known_name *known = table__intern(
-		&enricher->names, &(struct name_key){ symbol->start, symbol->name, binary->id });
-
-	if (!known->name) {
-		AUTO_FREE char *raw = symtab__name(binary, symbol);
-		AUTO_FREE char *readable = raw ? demangle(raw, &binary->slow_names) : NULL;
-
-		known->name = profile__string(enricher->profile, readable);
-		if (raw && strcmp(raw, readable) != 0)
-			known->linkage_name = profile__string(enricher->profile, raw);
-	}
-	return *known;
-}
-
-static const char *plt_name(struct profile *profile, struct binary *binary,
-			    const struct plt_entry *entry)
-{
-	AUTO_FREE char *readable = demangle(entry->name, &binary->slow_names);
-	size_t size = strlen(readable) + sizeof("@plt");
-	AUTO_FREE char *name = alloc__zeroed(size, 1);
-
-	snprintf(name, size, "%s@plt", readable);
-	return profile__string(profile, name);
-}
 
 static bool find_function(struct enricher *enricher, struct binary *binary,
 			  struct location *location, struct range *bounds)
 {
-	u64 address = location__inside(location);
-	const struct symbol *symbol = symtab__function(binary, address);
-	struct known_name known =
-		symbol ? name_of(enricher, binary, symbol) : (struct known_name){};
-	const struct plt_entry *entry = NULL;
+	struct name name;
 
-	/* mold gives PLT entries symbols of its own spelling. */
-	if (!known.name || strstr(known.name, "$plt"))
-		entry = relocations__plt_entry(binary, address);
-	if (entry) {
-		location->symbol = plt_name(enricher->profile, binary, entry);
-		*bounds = entry->range;
-	} else if (symbol) {
-		location->symbol = known.name;
-		location->linkage_name = known.linkage_name;
-		*bounds = (struct range){ symbol->start, symbol->start + symbol->size };
-	} else if (!frames__find(binary, address, bounds)) {
+	if (!names__function(enricher, binary, location__inside(location), &name, bounds))
 		return false;
-	}
+	location->symbol = name.readable;
+	location->linkage_name = name.linkage;
 	location->function = bounds->start;
 	return location->has_function = true;
-}
-
-static void keep_code(struct profile *profile, struct binary *binary, u32 object,
-		      struct range bounds)
-{
-	size_t size = bounds.end - bounds.start;
-	AUTO_FREE u8 *bytes = NULL;
-
-	if (size > MAX_FUNCTION_BYTES ||
-	    table__find(&profile->functions, &(struct function_key){ bounds.start, object }))
-		return;
-	bytes = alloc__zeroed(size, 1);
-	if (size && binary__read(binary, bounds.start, bytes, size) == size)
-		profile__add_function(profile, object, bounds.start, bytes, size);
 }
 
 struct binary *enricher__binary(const struct enricher *enricher, u32 object)
@@ -128,7 +60,7 @@ static void enrich_file_code(struct enricher *enricher, struct location *locatio
 	if (back || enricher->skips_disassembly)
 		return;
 	if (has_function && enricher->keeps_code)
-		keep_code(enricher->profile, binary, location->key.object, bounds);
+		code__keep(enricher->profile, binary, location->key.object, bounds);
 	if (!location->byte_count && binary->bits) {
 		location->bits = binary->bits;
 		location->byte_count = binary__read(binary, location->address, location->bytes,
@@ -168,7 +100,7 @@ static enum symbol_level level_of(const struct binary *binary)
 static void enrich_location(struct enricher *enricher, struct location *location)
 {
 	struct object *object = profile__object(enricher->profile, location->key.object);
-	char text[256];
+	char text[MAX_INSTRUCTION_TEXT];
 
 	if (enricher->fills_gaps) {
 		enrich_file_code(enricher, location);
@@ -184,8 +116,9 @@ static void enrich_location(struct enricher *enricher, struct location *location
 		return;
 	location->byte_count =
 		arch__instruction_length(location->bytes, location->byte_count, location->bits);
-	if (arch__format(location->bytes, location->byte_count, location->bits, location->address,
-			 text, sizeof(text)))
+	if (arch__format((struct code_bytes){ location->bytes, location->byte_count, location->bits,
+					      location->address },
+			 SYNTAX_ATT, text, sizeof(text)))
 		location->instruction = profile__string(enricher->profile, text);
 }
 
@@ -199,7 +132,7 @@ static void enrich_place(struct enricher *enricher, struct place *place)
 		return;
 	symbol = symtab__variable_of(binary, place->key.variable_start, place->key.variable_size);
 	if (symbol)
-		place->variable = name_of(enricher, binary, symbol).name;
+		place->variable = names__of_symbol(enricher, binary, symbol).readable;
 }
 
 struct enricher enricher__of(struct profile *profile, struct binaries *binaries,
@@ -227,12 +160,14 @@ static int compare_objects(const void *a, const void *b, void *profile)
 		       ?: COMPARE(left->address, right->address);
 }
 
-/* One object at a time, so that only one's DWARF is in memory. */
-static void enrich_source(struct enricher *enricher)
+void enricher__add_source(struct enricher *enricher, location_visitor *visit, void *context)
 {
 	struct profile *profile = enricher->profile;
-	const u32 *at = enricher->unsourced.items, *end = at + enricher->unsourced.len;
+	const u32 *at = enricher->unsourced.items, *end;
 
+	if (!enricher->unsourced.len)
+		return;
+	end = at + enricher->unsourced.len;
 	qsort_r(enricher->unsourced.items, end - at, sizeof(*at), compare_objects, profile);
 	for (const u32 *next = at; at < end; at = next) {
 		u32 object = profile__location(profile, *at)->key.object;
@@ -241,6 +176,8 @@ static void enrich_source(struct enricher *enricher)
 		while (next < end && profile__location(profile, *next)->key.object == object)
 			next++;
 		source_lines__fill(binary, profile, at, next - at);
+		if (visit)
+			visit(context, at, next - at);
 		if (binary->build->reader_patience)
 			profile__object(profile, object)->source_gap = binary->build->source_gap;
 		if (!enricher->streams)
@@ -257,6 +194,5 @@ void enricher__catch_up(struct enricher *enricher)
 		enrich_location(enricher, profile__location(profile, enricher->locations_done++));
 	while (enricher->places_done < profile->places.len)
 		enrich_place(enricher, profile__place(profile, enricher->places_done++));
-	if (enricher->unsourced.len)
-		enrich_source(enricher);
+	enricher__add_source(enricher, NULL, NULL);
 }

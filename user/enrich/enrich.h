@@ -28,3 +28,10 @@ void enricher__free(struct enricher *enricher);
 struct binary *enricher__binary(const struct enricher *enricher, u32 object);
 /* Does all that the profile has gained since the last call. */
 void enricher__catch_up(struct enricher *enricher);
+
+typedef void location_visitor(void *context, const u32 *locations, size_t count);
+/*
+ * Gives the `unsourced` locations their lines, one object at a time, so that only one's DWARF is in
+ * memory. The optional `visit` gets each object's while it is.
+ */
+void enricher__add_source(struct enricher *enricher, location_visitor *visit, void *context);

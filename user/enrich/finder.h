@@ -1,13 +1,12 @@
-/* What a finished profile is asked only later: any function's code, source lines and files. */
+/* What a profile is asked only after it has its names: any function's code, and its source. */
 #pragma once
 
-#include "enrich/enrich.h"
+#include "enrich/names.h"
 
-/* Its members point at each other, so it must stay where it is. */
 struct finder {
 	struct enricher enricher;
-	vec_u32 binaries; /* by object: 0 until it is looked for, then NO_ID or its number + 1 */
-	struct table finished; /* the functions that have all that can be had */
+	vec_u32 looked_for;	/* by object: whether a recording's file has been */
+	struct table described; /* the functions that have all that can be had */
 };
 
 /* `binaries` are a live run's, or else empty and with a search for a recording's files. */
@@ -16,3 +15,18 @@ void finder__free(struct finder *finder);
 
 /* Gives all locations their source lines, for the columns with COLUMN_SOURCE. It reads DWARF. */
 void finder__add_source_lines(struct finder *finder);
+/* That, and the code of each sampled function: all that a store needs. */
+void finder__complete(struct finder *finder);
+
+/* The file of an object, or NULL. */
+struct binary *finder__binary(struct finder *finder, u32 object);
+/*
+ * The function that starts at an address, or NULL; good until the next call. `bits` is that of its
+ * sampled instructions, or 0; it is filled in from the file.
+ */
+const struct function_code *finder__code(struct finder *finder, u32 object, u64 start, int *bits);
+/* The function around an address, which need have no samples. */
+bool finder__function(struct finder *finder, u32 object, u64 address, struct name *name,
+		      u64 *start);
+/* What a slot of the GOT holds, if that is an address in its own object. */
+bool finder__slot_target(struct finder *finder, u32 object, u64 slot, u64 *target);

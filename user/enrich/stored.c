@@ -26,7 +26,7 @@ static u8 *traits_of_objects(const struct profile *profile)
 }
 
 /* With no build id, only the very file that was sampled will do. */
-static struct binary *binary_for(struct binaries *binaries, const struct object *object)
+struct binary *stored__find_binary(struct binaries *binaries, const struct object *object)
 {
 	struct mapping mapping = { .executable = true,
 				   .path = object->path,
@@ -34,6 +34,8 @@ static struct binary *binary_for(struct binaries *binaries, const struct object 
 	struct binary *binary;
 	struct stat status;
 
+	if (object->key.kind != OBJECT_FILE || !object->path)
+		return NULL;
 	if (!mapping.build_id) {
 		if (stat(object->path, &status) != 0)
 			return NULL;
@@ -61,9 +63,7 @@ void stored__fill_gaps(struct profile *profile, struct binaries *binaries, bool 
 				((its & LACKS_VARIABLES) && object->symbols != SYMBOLS_ALL) ||
 				(wants_source && (its & HAS_CODE) &&
 				 (!(its & HAS_SOURCE) || object->source_gap));
-		struct binary *binary = has_gaps && object->key.kind == OBJECT_FILE && object->path
-						? binary_for(binaries, object)
-						: NULL;
+		struct binary *binary = has_gaps ? stored__find_binary(binaries, object) : NULL;
 
 		object->binary = binary ? binary->id : NO_ID;
 	}

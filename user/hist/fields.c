@@ -60,22 +60,17 @@ int compare_weight(const struct entry *a, const struct entry *b)
 	return COMPARE(a->totals.weight, b->totals.weight);
 }
 
-static double mean_weight(const struct entry *entry)
-{
-	return (double)entry->totals.weight / (double)MAX(entry->totals.samples, 1);
-}
-
 void format_local_weight(const struct entry *entry, struct cell *cell)
 {
 	if (!entry->totals.weighed)
 		return;
-	cell__print(cell, "%.1f", mean_weight(entry));
-	set_real(cell, mean_weight(entry));
+	cell__print(cell, "%.1f", totals__mean_weight(&entry->totals));
+	set_real(cell, totals__mean_weight(&entry->totals));
 }
 
 int compare_local_weight(const struct entry *a, const struct entry *b)
 {
-	return COMPARE(mean_weight(a), mean_weight(b));
+	return COMPARE(totals__mean_weight(&a->totals), totals__mean_weight(&b->totals));
 }
 
 /* 0 if it is unknown: a latency of 0 means that none was measured. */

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "enrich/finder.h"
 #include "enrich/missing.h"
 #include "enrich/variables.h"
 #include "pipeline/stop_signals.h"
@@ -62,11 +63,15 @@ void capture__name(struct collection *collection, bool keeps_code, bool wants_so
 	CLEANUP(enricher__free)
 	struct enricher enricher =
 		enricher__of(collection->profile, &collection->binaries, &collection->kallsyms);
+	CLEANUP(finder__free) struct finder finder = {};
 
-	enricher.keeps_code = keeps_code;
-	enricher.wants_source = wants_source;
+	enricher.wants_source = wants_source && !keeps_code;
 	variables__attribute(&enricher);
 	enricher__catch_up(&enricher);
+	if (keeps_code) {
+		finder__init(&finder, collection->profile, &collection->binaries);
+		finder__complete(&finder);
+	}
 	missing__note(&enricher);
 }
 

@@ -173,6 +173,20 @@ bool options__add_input(struct options *options, const char *path, struct error 
 	return *path || fail_usage(error, "a file's path is empty");
 }
 
+bool options__set_symbol(struct options *options, const char *symbol, struct error *error)
+{
+	/* As in `annotate perf.data`, which report would take. */
+	if (strpbrk(symbol, "./") && load__is_recording(symbol))
+		return options__add_input(options, symbol, error);
+	if (options->symbol)
+		return fail_usage(error,
+				  "annotate takes one function, not both '%s' and '%s' (--symbols "
+				  "takes a list, and -i a file)",
+				  options->symbol, symbol);
+	options->symbol = symbol;
+	return !is_blank(symbol) || fail_usage(error, "the function's name is empty");
+}
+
 static bool check_path(const char *path, const char *option, bool is_directory, struct error *error)
 {
 	struct stat status;

@@ -27,7 +27,8 @@ enum command_id {
 struct options {
 	enum command_id command;
 	struct capture_options capture;
-	const char *store; /* where to save the capture, or NULL */
+	const char *capture_option; /* the name of one that was given, if any */
+	const char *store;	    /* where to save the capture, or NULL */
 	struct load_options load;
 	struct view view;
 	vec_script_field script_fields;
@@ -71,4 +72,6 @@ u32 option__commands(const struct option_entry *entry);
 bool options__set_command(struct options *options, char *const *command, struct error *error);
 /* Adds a file to read. */
 bool options__add_input(struct options *options, const char *path, struct error *error);
+/* Names the function to annotate. */
+bool options__set_symbol(struct options *options, const char *symbol, struct error *error);
 void options__free(struct options *options);

@@ -6,8 +6,15 @@
 #include "base/text.h"
 #include "collect/plan.h"
 #include "host/state_files.h"
+#include "ui/tui/browser.h"
 
 #define PERF_DEFAULT "perf.data"
+#define NEEDS_OF_ANNOTATION \
+	(COLUMN_INSTRUCTION | COLUMN_DISASSEMBLY | COLUMN_DATA | COLUMN_BRANCHES)
+/* It reads source lines when a sort first asks for them. */
+#define NEEDS_OF_BROWSER                                                                   \
+	(NEEDS_OF_ANNOTATION | COLUMN_ADDRESS | COLUMN_PROCESS | COLUMN_TID | COLUMN_CPU | \
+	 COLUMN_CGROUP | COLUMN_PERCENTILE)
 
 /* Whether two paths, of which neither need exist, differ by no more than `suffix` on the second. */
 static bool is_named_after(const char *path, const char *other, const char *suffix)
@@ -41,8 +48,8 @@ static bool finish_capture(struct options *options, struct error *error)
 
 	if (options->command == COMMAND_RECORD && !options->store)
 		options->store = DEFAULT_STORE;
-	/* Nobody knows yet what a store will be asked. */
-	if (options->store)
+	/* Nobody knows yet what a store or the browser will be asked. */
+	if (options->store || options->tui)
 		needs |= COLUMN_TID | COLUMN_ADDRESS;
 	options->capture.by_tid = needs & COLUMN_TID;
 	options->capture.by_cpu |= needs & COLUMN_CPU;
@@ -63,7 +70,11 @@ static void find_needs(struct options *options)
 
 	load->named = view__flags(view) | script_fields__flags(&options->script_fields) |
 		      (view->containers.len ? COLUMN_CGROUP : 0);
-	if (options->command == COMMAND_SCRIPT) {
+	if (options->tui) {
+		load->needs = load->named | NEEDS_OF_BROWSER;
+	} else if (options->command == COMMAND_ANNOTATE) {
+		load->needs = load->named | NEEDS_OF_ANNOTATION;
+	} else if (options->command == COMMAND_SCRIPT) {
 		load->needs = load->named | COLUMN_TID | COLUMN_CPU;
 	} else if (options->command == COMMAND_DIFF) {
 		/* The histograms say how noisy a sum of latencies is. */
@@ -110,9 +121,54 @@ static bool check_host_root(struct error *error)
 		    root);
 }
 
+static bool choose_front_end(struct options *options, struct error *error)
+{
+	const struct format *format = output__format(&options->output);
+	bool is_text = format == formats__at(0);
+	bool asks_for_print = !is_text || options->output.path || options->output.separator;
+	bool was_asked = options->tui;
+	char sentence[sizeof(error->message) + 64];
+	struct error why;
+
+	if (options->command == COMMAND_ANNOTATE && !is_text && !format->write_annotations)
+		return fail_usage(error,
+				  "an annotation has no %s form: --format takes text, json or csv",
+				  format->name);
+	if (was_asked && asks_for_print)
+		return fail_usage(
+			error,
+			"--tui prints nothing, so it takes no --format, --report-file or -t");
+	options->tui |= options->command == COMMAND_TOP && !options->stdio && !asks_for_print;
+	if (!options->tui || browser__is_possible(&why))
+		return true;
+	options->tui = false;
+	snprintf(sentence, sizeof(sentence), "%s: printing instead", why.message);
+	if (was_asked && options->load.warn)
+		options->load.warn(sentence);
+	return true;
+}
+
+static bool finish_source(struct options *options, struct error *error)
+{
+	const struct capture_options *capture = &options->capture;
+	bool samples = options->command & COMMANDS_THAT_SAMPLE;
+
+	if (options->command == COMMAND_ANNOTATE) {
+		samples = capture->target != TARGET_NONE;
+		if (samples && options->load.paths.len)
+			return fail_usage(error,
+					  "annotate takes a file (-i) or a target, not both");
+		if (!samples && options->capture_option)
+			return fail_usage(error,
+					  "--%s is for a live run: give -p PID or another target, "
+					  "or leave it out",
+					  options->capture_option);
+	}
+	return (samples ? finish_capture : finish_load)(options, error);
+}
+
 bool options__finish(struct options *options, struct error *error)
 {
-	return (options->command & COMMANDS_THAT_SAMPLE ? finish_capture : finish_load)(options,
-											error) &&
+	return choose_front_end(options, error) && finish_source(options, error) &&
 	       check_report_file(options, error) && check_host_root(error);
 }

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "export/annotate.h"
 #include "export/caveats.h"
 #include "export/csv_report.h"
 #include "export/folded.h"
@@ -26,8 +27,11 @@ UNSTYLED(write_pprof, pprof__write)
 
 static const struct format formats[] = {
 	{ .name = "text", .write = report__write_text },
-	{ .name = "json", .write = write_json },
-	{ .name = "csv", .write = write_csv, .rows_only = true },
+	{ .name = "json", .write = write_json, .write_annotations = annotate__write_json },
+	{ .name = "csv",
+	  .write = write_csv,
+	  .write_annotations = annotate__write_csv,
+	  .rows_only = true },
 	{ .name = "folded",
 	  .write = write_folded,
 	  .flags = COLUMN_STACK | COLUMN_FUNCTION,

@@ -1,13 +1,15 @@
 /* The table of output formats, and where a report goes. */
 #pragma once
 
-#include "hist/view.h"
+#include "analysis/selection.h"
 #include "ui/stdio/report.h"
 
 struct format {
 	const char *name;
 	void (*write)(FILE *out, const struct profile *profile, const struct view *view,
 		      const struct text_style *style);
+	/* NULL for text, and for a format that has no place for them. */
+	void (*write_annotations)(FILE *out, const struct selection *selection);
 	u32 flags; /* enum column_flag: what it reads in place of the default keys */
 	bool binary;
 	bool rows_only; /* it has no place for losses and notes, which go to stderr */

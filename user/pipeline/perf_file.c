@@ -64,6 +64,7 @@ bool perf_file__open(struct perf_file *file, int fd, const char *name,
 	file->import.kallsyms_path = options->kallsyms ?: file->import.facts->kallsyms;
 	file->enricher = enricher__of(file->profile, &file->binaries, &file->import.kallsyms);
 	file->enricher.wants_source = options->needs & COLUMN_SOURCE;
+	file->enricher.keeps_code = options->needs & COLUMN_BRANCHES;
 	file->enricher.skips_disassembly = !(options->needs & COLUMN_DISASSEMBLY);
 	return true;
 }

@@ -156,6 +156,12 @@ struct totals event__all_totals(const struct event *event)
 	return all;
 }
 
+struct totals event__whole(const struct event *event)
+{
+	/* The other ops that IBS samples have no latency to take a share of. */
+	return event->kind == EVENT_MEMORY ? event__row_totals(event) : event__all_totals(event);
+}
+
 struct totals event__flagged_totals(const struct event *event, enum code_flag flag)
 {
 	struct totals sum = {};

@@ -41,6 +41,8 @@ struct totals event__row_totals(const struct event *event);
 struct totals event__other_totals(const struct event *event);
 /* Of both. */
 struct totals event__all_totals(const struct event *event);
+/* The samples of which overhead is a share. */
+struct totals event__whole(const struct event *event);
 struct totals event__flagged_totals(const struct event *event, enum code_flag flag);
 /* What overhead is a share of: latency for hardware samples, else the period. */
 u64 event__measure(const struct event *event, const struct totals *totals);

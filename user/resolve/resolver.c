@@ -45,14 +45,15 @@ u32 resolver__image(struct resolver *resolver, struct space *space)
 static u32 add_object(struct profile *profile, const struct binary *file)
 {
 	const char *id = binary__build_id(file);
-	u32 added = profile__add_object(
-		profile, &(struct object){ { file->name, id,
-					     id ? file->successions : binary__fingerprint(file),
-					     OBJECT_FILE },
-					   file->path,
-					   file->id,
-					   SYMBOLS_UNKNOWN,
-					   SOURCE_WHOLE });
+	struct object object = {
+		.key = { file->name, id, id ? file->successions : binary__fingerprint(file),
+			 OBJECT_FILE },
+		.path = file->path,
+		.binary = file->id,
+		.foreign_root = !file->owner->search &&
+				file->origin.root != roots__own(&file->owner->roots),
+	};
+	u32 added = profile__add_object(profile, &object);
 
 	/* Of a recording's files of one build, some may not have been found. */
 	if (file->opened && file->recorded_id)

@@ -74,6 +74,9 @@ void binary__unload(struct binary *binary)
 	vec_for_each(entry, &binary->plt)
 		free(entry->name);
 	vec_free(&binary->plt);
+	vec_for_each(entry, &binary->got)
+		free(entry->name);
+	vec_free(&binary->got);
 	vec_free(&binary->segments);
 	vec_free(&binary->frame_index);
 	free(binary->frame_sizes);

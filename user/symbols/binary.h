@@ -44,6 +44,13 @@ struct plt_entry {
 	char *name;
 };
 
+/* A slot that the dynamic linker fills. */
+struct got_entry {
+	u64 address;
+	char *name; /* NULL if it is filled by address */
+	u64 target; /* in its own object; 0 if unknown */
+};
+
 struct binaries;
 struct build;
 
@@ -85,13 +92,14 @@ struct binary {
 
 	/* Each of these is loaded when first asked for. */
 	struct build *build;
-	bool has_frames, has_plt_bounds, has_plt, has_code_pointers;
+	bool has_frames, has_plt_bounds, has_plt, has_got, has_code_pointers;
 	u64 frame_index_address;
 	VEC(struct frame_index_entry) frame_index;
 	u32 *frame_sizes;	  /* by entry of the index; 0 until it is read */
 	VEC(struct range) frames; /* only where there is no index */
 	struct range plt_bounds;
 	VEC(struct plt_entry) plt;
+	VEC(struct got_entry) got;
 	vec_u64 code_pointers;
 };
 

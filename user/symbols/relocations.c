@@ -204,3 +204,53 @@ const struct plt_entry *relocations__plt_entry(struct binary *binary, u64 addres
 		return NULL;
 	return &binary->plt.items[next - 1];
 }
+
+struct got_loader {
+	struct plt_loader names;
+	struct range bounds;
+};
+
+static void add_got_entry(void *context, const struct relocation *relocation)
+{
+	struct got_loader *loader = context;
+	struct got_entry entry = { .address = relocation->rela.r_offset };
+
+	if (!range__has(loader->bounds, entry.address))
+		return;
+	if (GELF_R_SYM(relocation->rela.r_info))
+		entry.name = target_name(&loader->names, relocation);
+	else if (GELF_R_TYPE(relocation->rela.r_info) == R_X86_64_RELATIVE)
+		entry.target = relocation->rela.r_addend;
+	if (entry.name || entry.target)
+		vec_push(&loader->names.binary->got, entry);
+}
+
+static void load_got(struct binary *binary)
+{
+	static const char *const sections[] = { ".got", ".got.plt" };
+	AUTO_ELF Elf *elf = binary__elf(binary);
+	struct got_loader loader = { { .binary = binary, .elf = elf }, { UINT64_MAX, 0 } };
+	GElf_Shdr header;
+
+	if (!elf)
+		return;
+	array_for_each(name, sections) {
+		if (elf__section_named(elf, *name, &header) && header.sh_size <= MAX_PLT_BYTES)
+			cover_section(&loader.bounds, &header);
+	}
+	visit_relocations(binary, elf, add_got_entry, &loader);
+	vec_sort(&binary->got, compare_u64);
+}
+
+const struct got_entry *relocations__got_entry(struct binary *binary, u64 address)
+{
+	size_t at;
+
+	if (!binary->has_got)
+		load_got(binary);
+	binary->has_got = true;
+	at = vec_partition(&binary->got, it->address < address);
+	return at < binary->got.len && binary->got.items[at].address == address
+		       ? &binary->got.items[at]
+		       : NULL;
+}

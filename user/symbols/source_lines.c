@@ -12,9 +12,9 @@
 #define BYTES_PER_MS 1000
 
 /*
- * A request is a list of addresses. For each, the answer has a file, a line and a count of calls,
- * and then for each call, from the outermost, a function, a file and a line. It ends with whether a
- * .dwo file was missing.
+ * A request says whether it wants calls, and lists addresses. For each, the answer has a file, a
+ * line and a count of calls, and then for each call, from the outermost, a function, a file and a
+ * line. It ends with whether a .dwo file was missing.
  */
 struct reading {
 	const struct binary *binary;
@@ -65,10 +65,12 @@ static void serve(int fd, void *context)
 	units__init(&units, dwarf, reading->binary);
 	while (message__receive(fd, &request, -1)) {
 		struct cursor addresses = cursor__over(request.items, request.len);
+		bool with_calls = cursor__unsigned(&addresses, sizeof(u64));
 
 		answer.len = 0;
 		while (addresses.left >= sizeof(u64)) {
-			units__find(&units, cursor__unsigned(&addresses, sizeof(u64)), &place);
+			units__find(&units, cursor__unsigned(&addresses, sizeof(u64)), with_calls,
+				    &place);
 			put_place(&answer, &place);
 		}
 		put_number(&answer, units.lacks_split);
@@ -121,36 +123,74 @@ static void take_place(struct cursor *answer, struct profile *profile, struct lo
 	}
 }
 
-static bool ask(struct build *build, struct profile *profile, const u32 *locations, size_t count)
+/* Either of `locations` and `lines` gets the answers. */
+struct query {
+	struct profile *profile;
+	size_t count;
+	const u32 *locations;
+	const u64 *addresses;
+	struct code_line *lines;
+};
+
+static void take_answer(struct cursor *answer, const struct query *query, size_t index)
 {
-	u64 addresses[ADDRESSES_PER_MESSAGE];
+	struct location place = {};
+
+	if (query->locations) {
+		take_place(answer, query->profile,
+			   profile__location(query->profile, query->locations[index]));
+		return;
+	}
+	take_place(answer, query->profile, &place);
+	query->lines[index] = (struct code_line){ place.source_file, place.source_line, 0 };
+}
+
+static bool ask(struct build *build, const struct query *query, size_t first)
+{
+	size_t count = MIN(query->count - first, ADDRESSES_PER_MESSAGE);
+	u64 request[1 + ADDRESSES_PER_MESSAGE] = { query->locations != NULL };
 	AUTO_VEC vec_u8 message = {};
 	struct cursor answer;
 
 	for (size_t i = 0; i < count; i++)
-		addresses[i] = location__inside(profile__location(profile, locations[i]));
-	if (!message__send(build->reader.fd, addresses, count * sizeof(*addresses)) ||
+		request[1 + i] = query->locations
+					 ? location__inside(profile__location(
+						   query->profile, query->locations[first + i]))
+					 : query->addresses[first + i];
+	if (!message__send(build->reader.fd, request, (1 + count) * sizeof(*request)) ||
 	    !message__receive(build->reader.fd, &message, build->reader_patience))
 		return false;
 	answer = cursor__over(message.items, message.len);
 	for (size_t i = 0; i < count; i++)
-		take_place(&answer, profile, profile__location(profile, locations[i]));
+		take_answer(&answer, query, first + i);
 	if (cursor__unsigned(&answer, 4))
 		build->source_gap = SOURCE_NO_SPLIT_FILE;
 	return !answer.failed;
 }
 
-void source_lines__fill(struct binary *binary, struct profile *profile, const u32 *locations,
-			size_t count)
+static void answer_query(struct binary *binary, const struct query *query)
 {
 	struct build *build = builds__of(binary);
 
 	if (!build->reader.pid && build->source_gap < SOURCE_UNREADABLE)
 		start_reader(build, binary);
-	for (size_t at = 0; build->reader.pid && at < count; at += ADDRESSES_PER_MESSAGE) {
-		if (ask(build, profile, locations + at, MIN(count - at, ADDRESSES_PER_MESSAGE)))
+	for (size_t at = 0; build->reader.pid && at < query->count; at += ADDRESSES_PER_MESSAGE) {
+		if (ask(build, query, at))
 			continue;
 		build->source_gap = SOURCE_UNREADABLE;
 		build__stop_reader(build);
 	}
+}
+
+void source_lines__fill(struct binary *binary, struct profile *profile, const u32 *locations,
+			size_t count)
+{
+	answer_query(binary, &(struct query){ profile, count, .locations = locations });
+}
+
+void source_lines__find(struct binary *binary, struct profile *profile, const vec_u64 *addresses,
+			struct code_line *lines)
+{
+	answer_query(binary, &(struct query){ profile, addresses->len,
+					      .addresses = addresses->items, .lines = lines });
 }

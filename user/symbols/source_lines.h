@@ -10,3 +10,6 @@
  */
 void source_lines__fill(struct binary *binary, struct profile *profile, const u32 *locations,
 			size_t count);
+/* The same for bare addresses. It leaves an item of `lines` alone if it learns nothing of it. */
+void source_lines__find(struct binary *binary, struct profile *profile, const vec_u64 *addresses,
+			struct code_line *lines);

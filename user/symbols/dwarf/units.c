@@ -269,7 +269,7 @@ static void find_line(struct unit *unit, u64 address, struct source_place *place
 	}
 }
 
-void units__find(struct units *units, u64 address, struct source_place *place)
+void units__find(struct units *units, u64 address, bool with_calls, struct source_place *place)
 {
 	const struct cover *cover = next_cover(&units->covers, NULL, address);
 	struct unit *unit = cover ? &units->all.items[cover->owner] : NULL;
@@ -280,6 +280,7 @@ void units__find(struct units *units, u64 address, struct source_place *place)
 		return;
 	if (!unit->loaded)
 		load_unit(units, unit);
-	find_calls(units, unit, address, place);
+	if (with_calls)
+		find_calls(units, unit, address, place);
 	find_line(unit, address, place);
 }

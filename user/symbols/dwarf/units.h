@@ -35,4 +35,4 @@ struct source_place {
 };
 
 void units__init(struct units *units, Dwarf *dwarf, const struct binary *binary);
-void units__find(struct units *units, u64 address, struct source_place *place);
+void units__find(struct units *units, u64 address, bool with_calls, struct source_place *place);

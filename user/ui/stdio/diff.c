@@ -156,7 +156,7 @@ static void write_footer(FILE *out, const struct diff_event *event, const struct
 		comment(out,
 			OTHER_ROW_NAME " is user code at no memory access, such as arithmetic.");
 	if (inferred && !style->separator)
-		comment(out, "* Data inferred, from the loop's next address or the array's start.");
+		comment(out, INFERRED_FOOTNOTE);
 }
 
 void diff__write_text(FILE *out, const struct diff *diff, const struct text_style *style)

@@ -216,8 +216,7 @@ static void add_stall_caveats(vec_string *notes, const struct hist *hist,
 			  data_src__is_plain_store(entry->first.code->key.data_src);
 	}
 	if (inferred && !style->separator)
-		notes__add(notes,
-			   "* Data inferred, from the loop's next address or the array's start.");
+		notes__add(notes, INFERRED_FOOTNOTE);
 	else if (inferred)
 		notes__add(notes, "Some rows' data is inferred: -F +inferred shows which.");
 	if (stores)

@@ -16,12 +16,13 @@ PRINTF_LIKE(3) static void add(vec_string *lines, const char *name, const char *
 	vec_push(lines, alloc__string(text));
 }
 
-static void add_commonest(vec_string *lines, const char *name, struct commonest value,
-			  bool inferred)
+static void add_commonest(vec_string *lines, const char *name, const struct line_samples *samples,
+			  const struct commonest *value)
 {
-	if (value.text)
-		add(lines, name, "%s (%.0f%% of its samples%s)", value.text, value.percent,
-		    inferred ? ", inferred" : "");
+	if (value->text)
+		add(lines, name, "%s (%.0f%% of its samples%s)", value->text,
+		    100.0 * (double)value->samples / (double)samples->totals.samples,
+		    value == &samples->data && samples->inferred ? ", inferred" : "");
 }
 
 static void add_samples(vec_string *lines, const struct annotation *annotation,
@@ -30,18 +31,18 @@ static void add_samples(vec_string *lines, const struct annotation *annotation,
 	for (size_t i = 0; line->samples && i < annotation->profile->events.len; i++) {
 		const struct line_samples *samples = &line->samples[i];
 
-		if (samples->totals.samples)
-			add(lines, annotation->profile->events.items[i]->name,
-			    "%.2f%% of the function, %llu samples, period %llu", samples->percent,
-			    samples->totals.samples, samples->totals.period);
+		if (!samples->totals.samples)
+			continue;
+		add(lines, annotation->profile->events.items[i]->name,
+		    "%.2f%% of the function, %llu samples, period %llu", samples->percent,
+		    samples->totals.samples, samples->totals.period);
+		add_commonest(lines, "  Op", samples, &samples->op);
+		add_commonest(lines, "  Data", samples, &samples->data);
+		add_commonest(lines, "  Level", samples, &samples->level);
+		if (samples->totals.weighed)
+			add(lines, "  Latency", "%.0f cycles on average",
+			    totals__mean_weight(&samples->totals));
 	}
-	if (!line->access)
-		return;
-	add_commonest(lines, "Op", line->access->op, false);
-	add_commonest(lines, "Data", line->access->data, line->access->inferred);
-	add_commonest(lines, "Level", line->access->level, false);
-	if (line->access->has_latency)
-		add(lines, "Latency", "%.0f cycles on average", line->access->latency);
 }
 
 static void add_line(vec_string *lines, const struct annotation *annotation,

@@ -1,0 +1,157 @@
+#include "enrich/finder.h"
+
+#include "enrich/code.h"
+#include "enrich/stored.h"
+#include "symbols/relocations.h"
+
+/* While a capture runs, look-ups take their time only for as long as this guard lives. */
+struct patience {
+	struct builds *builds;
+	bool was_hurried;
+};
+
+static struct patience patience__begin(const struct finder *finder)
+{
+	struct builds *builds = &finder->enricher.binaries->builds;
+	struct patience patience = { builds, builds->hurried };
+
+	if (builds->hurried)
+		builds__stop_hurrying(builds);
+	return patience;
+}
+
+static void patience__end(const struct patience *patience)
+{
+	patience->builds->hurried = patience->was_hurried;
+}
+
+#define BE_PATIENT(finder) \
+	CLEANUP(patience__end) struct patience patience UNUSED = patience__begin(finder)
+
+void finder__init(struct finder *finder, struct profile *profile, struct binaries *binaries)
+{
+	bool hurried = binaries->builds.hurried;
+
+	*finder = (struct finder){ .enricher = enricher__of(profile, binaries, NULL),
+				   .described = SET_OF(struct function_key) };
+	binaries->builds.hurried = hurried;
+}
+
+void finder__free(struct finder *finder)
+{
+	enricher__free(&finder->enricher);
+	vec_free(&finder->looked_for);
+	table__free(&finder->described);
+}
+
+struct binary *finder__binary(struct finder *finder, u32 id)
+{
+	struct object *object = profile__object(finder->enricher.profile, id);
+	struct binaries *binaries = finder->enricher.binaries;
+
+	while (finder->looked_for.len <= id)
+		vec_push(&finder->looked_for, false);
+	if (binaries->search && !finder->looked_for.items[id]) {
+		const struct binary *found = stored__find_binary(binaries, object);
+
+		object->binary = found ? found->id : NO_ID;
+	}
+	finder->looked_for.items[id] = true;
+	return enricher__binary(&finder->enricher, id);
+}
+
+/* Without the file, a recording has offsets in place of addresses. */
+static bool has_addresses(const struct object *object)
+{
+	return object->key.kind == OBJECT_FILE && object->symbols >= SYMBOLS_EXPORTED;
+}
+
+static struct function_code *describe(struct finder *finder, u32 object, u64 start, int *bits)
+{
+	struct profile *profile = finder->enricher.profile;
+	struct function_code *code = profile__function(profile, object, start);
+	struct function_key key = { start, object };
+	struct binary *binary = finder__binary(finder, object);
+	struct range bounds;
+	struct name name;
+
+	if (!binary || !has_addresses(profile__object(profile, object)))
+		return code;
+	*bits = *bits ?: binary->bits;
+	if (!*bits || table__find(&finder->described, &key))
+		return code;
+	table__intern(&finder->described, &key);
+	if (!code && names__function(&finder->enricher, binary, start, &name, &bounds) &&
+	    bounds.start == start)
+		code = code__keep(profile, binary, object, bounds);
+	if (code)
+		code__describe(&finder->enricher, binary, code, *bits);
+	return code;
+}
+
+const struct function_code *finder__code(struct finder *finder, u32 object, u64 start, int *bits)
+{
+	BE_PATIENT(finder);
+
+	return describe(finder, object, start, bits);
+}
+
+bool finder__function(struct finder *finder, u32 object, u64 address, struct name *name, u64 *start)
+{
+	BE_PATIENT(finder);
+	struct binary *binary = finder__binary(finder, object);
+	struct range bounds;
+
+	if (!binary || !names__function(&finder->enricher, binary, address, name, &bounds))
+		return false;
+	*start = bounds.start;
+	return true;
+}
+
+bool finder__slot_target(struct finder *finder, u32 object, u64 slot, u64 *target)
+{
+	struct binary *binary = finder__binary(finder, object);
+	const struct got_entry *entry = binary ? relocations__got_entry(binary, slot) : NULL;
+
+	*target = entry ? entry->target : 0;
+	return *target;
+}
+
+static void describe_functions(void *context, const u32 *locations, size_t count)
+{
+	struct finder *finder = context;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct location *at =
+			profile__location(finder->enricher.profile, locations[i]);
+
+		if (at->has_function && at->key.version != RETURN_ADDRESS)
+			describe(finder, at->key.object, at->function, &(int){ at->bits });
+	}
+}
+
+static void visit_all(struct finder *finder, location_visitor *visit)
+{
+	BE_PATIENT(finder);
+	struct profile *profile = finder->enricher.profile;
+
+	table_for_each(struct location, location, &profile->locations) {
+		const struct object *object = profile__object(profile, location->key.object);
+
+		if ((visit || !location->source_file) && has_addresses(object) &&
+		    finder__binary(finder, location->key.object))
+			vec_push(&finder->enricher.unsourced,
+				 table__id(&profile->locations, location));
+	}
+	enricher__add_source(&finder->enricher, visit, finder);
+}
+
+void finder__add_source_lines(struct finder *finder)
+{
+	visit_all(finder, NULL);
+}
+
+void finder__complete(struct finder *finder)
+{
+	visit_all(finder, describe_functions);
+}

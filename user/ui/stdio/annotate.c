@@ -1,0 +1,104 @@
+#include "ui/stdio/annotate.h"
+
+#include "export/caveats.h"
+#include "ui/stdio/grid.h"
+#include "ui/stdio/summary.h"
+
+static void write_tinted(FILE *out, const struct tinted *line, size_t at, bool color)
+{
+	static const char *const colors[] = { [TINT_ADDRESS] = "\033[35m",
+					      [TINT_HOT] = COLOR_RED,
+					      [TINT_WARM] = COLOR_GREEN,
+					      [TINT_SOURCE] = "\033[36m" };
+
+	for (size_t i = 0; i < line->span_count; at = line->spans[i++].end) {
+		const char *code = color ? colors[line->spans[i].tint] : NULL;
+
+		fprintf(out, "%s%.*s%s", code ?: "", (int)(line->spans[i].end - at),
+			line->text + at, code ? "\033[0m" : "");
+	}
+	fputc('\n', out);
+}
+
+static bool has_inferred_data(const struct annotation *annotation)
+{
+	vec_for_each(line, &annotation->lines) {
+		for (size_t i = 0; line->samples && i < annotation->profile->events.len; i++) {
+			if (line->samples[i].inferred)
+				return true;
+		}
+	}
+	return false;
+}
+
+static void write_function(FILE *out, const struct annotation *annotation,
+			   struct listing_style style, bool color)
+{
+	CLEANUP(listing__free) struct listing *listing = listing__of(annotation, style, 0);
+	AUTO_FREE char *title = listing__title(annotation);
+	struct tinted line;
+
+	fprintf(out, "# %s\n#", title);
+	listing__header(listing, &line);
+	write_tinted(out, &line, line.text[0] == ' ', false);
+	for (size_t i = 0; i < annotation->lines.len && !ferror(out); i++) {
+		if (style.hides_source && annotation->lines.items[i].kind == LINE_SOURCE)
+			continue;
+		listing__line(listing, i, &line);
+		write_tinted(out, &line, 0, color);
+	}
+	if (has_inferred_data(annotation))
+		comment(out, INFERRED_FOOTNOTE);
+	vec_for_each(note, &annotation->notes) {
+		AUTO_FREE char *printable = text__printable(*note);
+
+		comment(out, "%s", printable);
+	}
+}
+
+static void write_headers(FILE *out, const struct profile *profile)
+{
+	const struct column *samples = columns__named("samples");
+	struct view totals = { .fields = { .items = &samples, .len = 1 } };
+	const struct column *op = columns__named("op");
+
+	totals.sort = (vec_column){ .items = &op, .len = 1 };
+	vec_for_each(event, &profile->events) {
+		CLEANUP(hist__free)
+		struct hist hist = hist__build(profile, *event, &totals, false, 0);
+
+		summary__write_header(out, &hist);
+	}
+}
+
+void annotate__write_text(FILE *out, const struct selection *selection, struct listing_style style,
+			  bool color)
+{
+	const struct profile *profile = selection->annotator->profile;
+	size_t left_out = selection->functions.len - selection->shown;
+	CLEANUP(vec_string__free) vec_string caveats = {};
+
+	write_headers(out, profile);
+	for (size_t i = 0; i < selection->shown && !ferror(out); i++) {
+		CLEANUP(annotation__free)
+		struct annotation *annotation =
+			annotation__of(selection->annotator, selection->view,
+				       selection->functions.items[i].function);
+
+		if (i)
+			fputc('\n', out);
+		write_function(out, annotation, style, color);
+	}
+	caveats = caveats__of(profile, selection->view);
+	if (selection->shown && (left_out || caveats.len))
+		fputs("#\n", out);
+	if (!selection->functions.len)
+		comment(out, "No function has samples%s.",
+			view__has_filters(selection->view) ? " that pass the filters" : "");
+	if (left_out)
+		comment(out, "%zu more function%s: name one, or give %s", left_out,
+			plural(left_out),
+			selection->view->percent_limit > 0 ? "other limits" : "--limit 0");
+	vec_for_each(caveat, &caveats)
+		comment(out, "%s", *caveat);
+}
