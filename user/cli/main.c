@@ -22,6 +22,8 @@ static const struct subcommand subcommands[] = {
 	  COMMAND_ANNOTATE, cli__annotate, NULL },
 	{ "diff", "OLD NEW [VIEW]", "show what changed between two recordings",
 	  COMMAND_DIFF, cli__diff, NULL },
+	{ "top", "TARGET [CAPTURE] [VIEW]", "browse the last few seconds, refreshed each second",
+	  COMMAND_TOP, cli__top, NULL },
 	{ "doctor", "[--self-test]", "say what works here, what does not, and how to get it",
 	  .run_raw = cli__doctor },
 	{ "help", "[COMMAND]", "show this help, or a command's", .run_raw = run_help },

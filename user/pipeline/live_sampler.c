@@ -1,0 +1,195 @@
+#include "pipeline/live_sampler.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#include "base/thread.h"
+#include "pipeline/capture.h"
+
+/* The descriptors for files go to the drain, to the borrower, and to the loans between them. */
+#define DESCRIPTOR_SHARES 3
+/* A last window shorter than one part in this many of the interval joins the one before. */
+#define LEAST_WINDOW_RATIO 4
+
+enum lent {
+	NOT_LENT,
+	LENT_BY_NAME, /* it may yet be mapped as code, and opened */
+	LENT,
+};
+
+struct live_sampler {
+	/* Only the thread uses these, once it runs. */
+	struct collection collection;
+	struct collector *collector;
+	vec_u8 lent; /* by binary */
+
+	struct sampler_schedule schedule;
+	u64 duration;
+	u32 open_limit;
+	int ready, stop;
+	pthread_t thread;
+	bool running;
+
+	pthread_mutex_t lock;
+	struct delivery waiting;
+};
+
+void delivery__free(struct delivery *delivery)
+{
+	vec_for_each(window, &delivery->windows)
+		profile__free(window);
+	vec_for_each(loan, &delivery->loans)
+		loan__free(loan);
+	vec_free(&delivery->windows);
+	vec_free(&delivery->loans);
+}
+
+static void lend(struct live_sampler *sampler, struct binary *binary)
+{
+	enum lent state = binary->tried ? LENT : LENT_BY_NAME;
+	struct loan loan;
+
+	while (sampler->lent.len <= binary->id)
+		vec_push(&sampler->lent, NOT_LENT);
+	if (sampler->lent.items[binary->id] == state)
+		return;
+	sampler->lent.items[binary->id] = state;
+	loan = loan__of(binary);
+	pthread_mutex_lock(&sampler->lock);
+	vec_push(&sampler->waiting.loans, loan);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+static void deliver(struct live_sampler *sampler, struct profile *window, enum sampler_state state)
+{
+	struct delivery *waiting = &sampler->waiting;
+
+	table_for_each(struct object, object, &window->objects) {
+		if (object->binary != NO_ID)
+			lend(sampler, sampler->collection.binaries.all.items[object->binary]);
+	}
+	pthread_mutex_lock(&sampler->lock);
+	vec_push(&waiting->windows, window);
+	if (waiting->windows.len > sampler->schedule.backlog) {
+		profile__free(waiting->windows.items);
+		vec_remove(&waiting->windows, 0, 1);
+	}
+	waiting->state = state;
+	eventfd_write(sampler->ready, 1);
+	pthread_mutex_unlock(&sampler->lock);
+}
+
+static void *run(void *context)
+{
+	struct live_sampler *sampler = context;
+	struct collector *collector = sampler->collector;
+	u64 interval = sampler->schedule.interval, least = interval / LEAST_WINDOW_RATIO;
+	u64 due = sampler->schedule.first;
+	eventfd_t stops;
+
+	capture__raise_priority();
+	while (collector__step(collector, sampler->stop) && eventfd_read(sampler->stop, &stops)) {
+		u64 elapsed = collector__progress(collector).elapsed;
+
+		if (elapsed < due || (sampler->duration && elapsed + least > sampler->duration))
+			continue;
+		deliver(sampler, collector__cut(collector), SAMPLER_RUNNING);
+		due = (due + interval > elapsed + least ? due : elapsed) + interval;
+	}
+	collector__finish(collector);
+	deliver(sampler, sampler->collection.profile,
+		collector__progress(collector).target_ended ? SAMPLER_TARGET_ENDED
+							    : SAMPLER_STOPPED);
+	sampler->collection.profile = NULL;
+	/* The last view may be looked at for long. */
+	collector__free(&sampler->collector);
+	collection__free(&sampler->collection);
+	return NULL;
+}
+
+static bool start(struct live_sampler *sampler, const struct capture_options *options,
+		  struct command *command, struct error *error)
+{
+	struct binaries *binaries = &sampler->collection.binaries;
+
+	if (sampler->ready < 0 || sampler->stop < 0)
+		return fail(error, "cannot start sampling: %s (see ulimit -n)", strerror(errno));
+	sampler->collector = collector__start(options, command->pid, &sampler->collection, error);
+	if (!sampler->collector || (command->pid && !command__start(command, error)))
+		return false;
+	sampler->open_limit = binaries->open_limit =
+		MAX(1, binaries->open_limit / DESCRIPTOR_SHARES);
+	sampler->running = thread__start(&sampler->thread, run, sampler);
+	return sampler->running || fail(error, "cannot start a thread to sample (see ulimit -u)");
+}
+
+struct live_sampler *live_sampler__start(const struct capture_options *options,
+					 const struct load_options *load, struct command *command,
+					 struct sampler_schedule schedule, struct error *error)
+{
+	struct live_sampler *sampler = NEW(struct live_sampler);
+
+	collection__init(&sampler->collection);
+	sampler->collection.binaries.builds.debug_dirs = &load->debug_dirs;
+	/* The drain would load the kernel's names for its reader, who has a list of its own. */
+	kallsyms__init(&sampler->collection.kallsyms, NULL);
+	sampler->schedule = schedule;
+	sampler->duration = options->duration;
+	sampler->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	sampler->stop = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	pthread_mutex_init(&sampler->lock, NULL);
+	if (start(sampler, options, command, error))
+		return sampler;
+	collector__free(&sampler->collector);
+	collection__free(&sampler->collection);
+	live_sampler__free(&sampler);
+	return NULL;
+}
+
+void live_sampler__stop(struct live_sampler *sampler)
+{
+	if (!sampler->running)
+		return;
+	eventfd_write(sampler->stop, 1);
+	pthread_join(sampler->thread, NULL);
+	sampler->running = false;
+}
+
+void live_sampler__free(struct live_sampler **pointer)
+{
+	struct live_sampler *sampler = *pointer;
+
+	if (!sampler)
+		return;
+	live_sampler__stop(sampler);
+	delivery__free(&sampler->waiting);
+	vec_free(&sampler->lent);
+	cleanup_fd(&sampler->ready);
+	cleanup_fd(&sampler->stop);
+	pthread_mutex_destroy(&sampler->lock);
+	free(sampler);
+	*pointer = NULL;
+}
+
+int live_sampler__fd(const struct live_sampler *sampler)
+{
+	return sampler->ready;
+}
+
+u32 live_sampler__open_limit(const struct live_sampler *sampler)
+{
+	return sampler->open_limit;
+}
+
+struct delivery live_sampler__take(struct live_sampler *sampler)
+{
+	struct delivery taken;
+	eventfd_t count;
+
+	pthread_mutex_lock(&sampler->lock);
+	taken = sampler->waiting;
+	sampler->waiting = (struct delivery){ .state = taken.state };
+	eventfd_read(sampler->ready, &count);
+	pthread_mutex_unlock(&sampler->lock);
+	return taken;
+}

@@ -1,0 +1,53 @@
+#include "symbols/loan.h"
+
+#include <fcntl.h>
+
+#include "base/units.h"
+#include "symbols/held.h"
+
+struct loan loan__of(struct binary *binary)
+{
+	struct loan loan = { .id = binary->id,
+			     .path = alloc__string(binary->path),
+			     .device = binary->device,
+			     .inode = binary->inode,
+			     .successions = binary->successions,
+			     .origin = binary->origin,
+			     .fd = fcntl(binaries__descriptor(binary), F_DUPFD_CLOEXEC, 0),
+			     .root = -1 };
+
+	loan.origin.parked = loan.origin.copy = NULL;
+	loan.origin.original = -1;
+	if (loan.fd >= 0 && fstat(loan.fd, &loan.status) == 0)
+		loan.root = roots__open(&binary->owner->roots, binary->origin.root);
+	return loan;
+}
+
+static bool is_as_lent(const struct loan *loan)
+{
+	struct stat now;
+
+	return fstat(loan->fd, &now) == 0 && now.st_size == loan->status.st_size &&
+	       clock__nanoseconds(now.st_mtim) == clock__nanoseconds(loan->status.st_mtim);
+}
+
+struct binary *loan__accept(struct loan *loan, struct binaries *binaries)
+{
+	struct inode_entry entry = { .key = { loan->device, loan->inode } };
+	struct binary *binary = binaries__add(binaries, &entry, loan->path);
+
+	binary->origin = loan->origin;
+	binaries__hold_root(binaries, loan->root);
+	held__adopt(binary, is_as_lent(loan) ? take_fd(&loan->fd) : -1);
+	binary->successions = loan->successions;
+	loan__free(loan);
+	return binary;
+}
+
+void loan__free(struct loan *loan)
+{
+	cleanup_fd(&loan->fd);
+	cleanup_fd(&loan->root);
+	free(loan->path);
+	*loan = (struct loan){ .fd = -1, .root = -1 };
+}
