@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 
-#include "analysis/cycles.h"
 #include "analysis/steps.h"
 
 #define MAX_NOTES 8
@@ -33,30 +32,36 @@ static int compare_sites(const void *a, const void *b)
 	return COMPARE(left->address, right->address) ?: COMPARE(left->location, right->location);
 }
 
-/* Callers' return addresses and the ends of blocks are locations too, but need no line. */
-static vec_site find_sites(struct annotation *annotation, u32 *site_of)
+static vec_site find_sites(struct annotation *annotation, const struct function_rows *rows)
 {
 	const struct profile *profile = annotation->profile;
-	const struct function *function = &annotation->function;
+	CLEANUP(table__free) struct table locations = SET_OF(u32);
 	vec_site sites = {};
 
-	vec_for_each(event, &profile->events) {
-		table_for_each(struct code_row, row, &(*event)->code_rows) {
-			const struct location *at = profile__location(profile, row->key.location);
-			u64 moved = at->has_function ? function->start - at->function : 0;
+	for (size_t i = 0; rows->events && i < profile->events.len; i++) {
+		vec_for_each(id, &rows->events[i].code)
+			table__intern(
+				&locations,
+				&event__code_row(profile->events.items[i], *id)->key.location);
+	}
+	table_for_each(u32, id, &locations) {
+		const struct location *at = profile__location(profile, *id);
+		u64 moved = at->has_function ? rows->function.start - at->function : 0;
 
-			if (!function__holds(function, profile, at) || site_of[row->key.location])
-				continue;
-			site_of[row->key.location] = 1;
-			annotation->has_start |= at->has_function;
-			vec_push(&sites,
-				 (struct site){ at->address + moved, row->key.location, 0 });
-		}
+		annotation->has_start |= at->has_function;
+		vec_push(&sites, (struct site){ at->address + moved, *id, 0 });
 	}
 	vec_sort(&sites, compare_sites);
-	vec_for_each(site, &sites)
-		site_of[site->location] = site - sites.items + 1;
 	return sites;
+}
+
+struct line_samples *annotation__samples(struct annotation *annotation, size_t line, size_t event)
+{
+	struct line_samples **samples = &annotation->lines.items[line].samples;
+
+	if (!*samples)
+		*samples = alloc__zeroed(annotation->profile->events.len, sizeof(**samples));
+	return &(*samples)[event];
 }
 
 static void link_jumps(struct annotation *annotation)
@@ -70,29 +75,38 @@ static void link_jumps(struct annotation *annotation)
 	}
 }
 
-struct annotation *annotation__of(struct annotator *annotator, const struct view *view,
-				  struct function function)
+struct annotation *annotation__of_rows(struct annotator *annotator, const struct view *view,
+				       const struct function_rows *rows)
 {
 	const struct profile *profile = annotator->profile;
-	AUTO_FREE u32 *site_of = alloc__zeroed(profile->locations.len, sizeof(*site_of));
 	struct annotation *annotation = NEW(struct annotation);
 	AUTO_VEC vec_site sites = {};
 	struct cell name;
 
 	annotation->profile = profile;
-	annotation->function = function;
+	annotation->function = rows->function;
 	annotation->events = alloc__zeroed(profile->events.len, sizeof(*annotation->events));
 	strings__init(&annotation->strings);
-	annotation->dso = function__name(&function, profile, &name);
+	annotation->dso = function__name(&rows->function, profile, &name);
 	if (name.kind != CELL_UNKNOWN)
 		annotation->name = strings__intern(&annotation->strings, name.text);
-	sites = find_sites(annotation, site_of);
+	sites = find_sites(annotation, rows);
 	disassembly__fill(annotation, annotator, &sites);
-	tally__fill(annotation, view, &sites, site_of);
-	cycles__fill(annotation, view);
+	tally__fill(annotation, view, rows, &sites);
+	cycles__fill(annotation, view, rows);
 	interleave__source(annotation, annotator);
 	link_jumps(annotation);
 	return annotation;
+}
+
+struct annotation *annotation__of(struct annotator *annotator, const struct view *view,
+				  struct function function)
+{
+	CLEANUP(gathering__free) struct gathering gathering = {};
+
+	vec_push(&gathering.functions, (struct function_rows){ .function = function });
+	gathering__fill(&gathering, annotator->profile);
+	return annotation__of_rows(annotator, view, gathering.functions.items);
 }
 
 void annotation__free(struct annotation **pointer)

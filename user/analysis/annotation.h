@@ -1,7 +1,7 @@
 /* A function's instructions, with their source and samples. Every front end shows this model. */
 #pragma once
 
-#include "analysis/function.h"
+#include "analysis/rows.h"
 #include "analysis/sources.h"
 #include "arch/arch.h"
 #include "base/text.h"
@@ -85,6 +85,8 @@ struct annotation {
 /* From the rows that pass the view's filters. It keeps no pointer to a row. */
 struct annotation *annotation__of(struct annotator *annotator, const struct view *view,
 				  struct function function);
+struct annotation *annotation__of_rows(struct annotator *annotator, const struct view *view,
+				       const struct function_rows *rows);
 void annotation__free(struct annotation **pointer);
 
 /* Adds a sentence to its notes, once. */

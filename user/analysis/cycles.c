@@ -1,5 +1,5 @@
-#include "analysis/cycles.h"
-
+/* An annotation's IPC and Cycle columns, from the branch records that end in its function. */
+#include "analysis/steps.h"
 #include "hist/hist.h"
 
 struct timing {
@@ -54,19 +54,7 @@ static bool is_wanted(const struct annotation *annotation, const struct view *vi
 	struct code_row code = { .key = { .location = row->key.end, .context = row->key.context } };
 
 	return row->records && row->cycles &&
-	       function__holds(&annotation->function, profile,
-			       profile__location(profile, row->key.end)) &&
 	       hist__accepts(view, &(struct row){ profile, event, &code, NULL });
-}
-
-static struct line_samples *samples_of(struct annotation *annotation, size_t at, size_t event)
-{
-	struct line *line = &annotation->lines.items[at];
-
-	if (!line->samples)
-		line->samples =
-			alloc__zeroed(annotation->profile->events.len, sizeof(*line->samples));
-	return &line->samples[event];
 }
 
 static void fill_lines(struct annotation *annotation, size_t event, const struct ending *endings)
@@ -83,7 +71,7 @@ static void fill_lines(struct annotation *annotation, size_t event, const struct
 
 		if (!ending->all.records)
 			continue;
-		samples_of(annotation, end, event)->cycles =
+		annotation__samples(annotation, end, event)->cycles =
 			ending->all.cycles / ending->all.records;
 		annotation->events[event].has_blocks = true;
 		if (!ending->longest.records || !has_code)
@@ -92,21 +80,24 @@ static void fill_lines(struct annotation *annotation, size_t event, const struct
 		ipc = (double)(end - first + 1) * (double)ending->longest.records /
 		      (double)ending->longest.cycles;
 		for (size_t at = first; at <= end && at < taken; at++)
-			samples_of(annotation, at, event)->ipc = ipc;
+			annotation__samples(annotation, at, event)->ipc = ipc;
 		taken = MIN(taken, first);
 	}
 }
 
-void cycles__fill(struct annotation *annotation, const struct view *view)
+void cycles__fill(struct annotation *annotation, const struct view *view,
+		  const struct function_rows *rows)
 {
-	for (size_t i = 0; i < annotation->profile->events.len; i++) {
+	for (size_t i = 0; rows->events && i < annotation->profile->events.len; i++) {
 		const struct event *event = annotation->profile->events.items[i];
 		AUTO_FREE struct ending *endings = NULL;
 
-		if (!event->block_rows.len)
+		if (!rows->events[i].blocks.len)
 			continue;
 		endings = alloc__zeroed(annotation->lines.len, sizeof(*endings));
-		table_for_each(struct block_row, row, &event->block_rows) {
+		vec_for_each(id, &rows->events[i].blocks) {
+			const struct block_row *row = table__at(&event->block_rows, *id);
+
 			if (is_wanted(annotation, view, event, row))
 				add_row(annotation, row, endings);
 		}

@@ -12,22 +12,29 @@ struct function function__of(const struct profile *profile, const struct locatio
 				  .object = location->key.object };
 }
 
-static bool is_kernel(const struct profile *profile, u32 object)
+struct function_identity function__identity(const struct function *function,
+					    const struct profile *profile)
 {
-	return profile__object(profile, object)->key.kind == OBJECT_KERNEL;
+	/* Each boot puts the kernel somewhere else. */
+	if (function->symbol &&
+	    profile__object(profile, function->object)->key.kind == OBJECT_KERNEL)
+		return (struct function_identity){ function->symbol, function->module, 0, NO_ID };
+	return (struct function_identity){ function->symbol, NULL, function->start,
+					   function->object };
 }
 
 bool function__holds(const struct function *function, const struct profile *profile,
 		     const struct location *location)
 {
+	struct function_identity own, its;
+	struct function other;
+
 	if (location->symbol != function->symbol)
 		return false;
-	/* Each boot puts the kernel somewhere else. */
-	if (function->symbol && is_kernel(profile, function->object))
-		return is_kernel(profile, location->key.object) &&
-		       location->module == function->module;
-	return location->key.object == function->object &&
-	       function__of(profile, location).start == function->start;
+	other = function__of(profile, location);
+	own = function__identity(function, profile);
+	its = function__identity(&other, profile);
+	return own.module == its.module && own.start == its.start && own.object == its.object;
 }
 
 const char *function__name(const struct function *function, const struct profile *profile,

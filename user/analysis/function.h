@@ -11,6 +11,14 @@ struct function {
 	u32 object;
 };
 
+/* Equal as bytes for one function, and only then. */
+struct function_identity {
+	const char *symbol, *module;
+	u64 start, object;
+};
+
+struct function_identity function__identity(const struct function *function,
+					    const struct profile *profile);
 struct function function__of(const struct profile *profile, const struct location *location);
 bool function__holds(const struct function *function, const struct profile *profile,
 		     const struct location *location);

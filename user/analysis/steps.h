@@ -12,10 +12,18 @@ struct site {
 
 typedef VEC(struct site) vec_site;
 
+/* A line's samples of one event, made on first use. */
+struct line_samples *annotation__samples(struct annotation *annotation, size_t line, size_t event);
+
 /* Makes the code lines, and gives each site its own. `sites` are sorted by address. */
 void disassembly__fill(struct annotation *annotation, struct annotator *annotator, vec_site *sites);
-/* `site_of` has, for each location of the profile, its site's number + 1, or 0. */
-void tally__fill(struct annotation *annotation, const struct view *view, const vec_site *sites,
-		 const u32 *site_of);
+void tally__fill(struct annotation *annotation, const struct view *view,
+		 const struct function_rows *rows, const vec_site *sites);
+/*
+ * As in perf, a branch's cycles are the mean of all records that end at it. IPC is that of the
+ * longest block that ends there; where blocks overlap, of the one that ends last.
+ */
+void cycles__fill(struct annotation *annotation, const struct view *view,
+		  const struct function_rows *rows);
 /* Puts source lines between them, which changes their numbers. */
 void interleave__source(struct annotation *annotation, struct annotator *annotator);

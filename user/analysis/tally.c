@@ -21,23 +21,24 @@ struct share {
 	struct row first;
 };
 
+struct placed {
+	u32 key; /* a location */
+	u32 line;
+};
+
 struct tally {
 	struct annotation *annotation;
 	const struct view *view;
 	size_t index; /* of the event */
 	const struct event *event;
-	u32 *line_of; /* by code row: its line + 1, or 0 */
+	const struct event_rows *rows;
+	const struct table *placed;
 	struct table shares;
 };
 
 static struct line_samples *samples_of(const struct tally *tally, u32 number)
 {
-	struct line *line = &tally->annotation->lines.items[number];
-
-	if (!line->samples)
-		line->samples = alloc__zeroed(tally->annotation->profile->events.len,
-					      sizeof(*line->samples));
-	return &line->samples[tally->index];
+	return annotation__samples(tally->annotation, number, tally->index);
 }
 
 static void add_share(struct table *shares, struct share_key key, const struct row *row,
@@ -50,9 +51,12 @@ static void add_share(struct table *shares, struct share_key key, const struct r
 	share->inferred |= inferred;
 }
 
-static void add_row(struct tally *tally, u32 line, const struct row *row,
-		    const struct totals *totals)
+static void add_row(struct tally *tally, const struct row *row, const struct totals *totals)
 {
+	u32 line = ((struct placed *)table__find(tally->placed, &row->code->key.location))->line;
+
+	if (!hist__accepts(tally->view, row))
+		return;
 	totals__add(&samples_of(tally, line)->totals, totals);
 	add_share(&tally->shares, (struct share_key){ line, ASPECT_OP, row->code->key.data_src },
 		  row, totals->samples, false);
@@ -63,30 +67,18 @@ static void add_row(struct tally *tally, u32 line, const struct row *row,
 }
 
 /* A code row is the sum of its data rows, of which a filter may take only some. */
-static void add_rows(struct tally *tally, const vec_site *sites, const u32 *site_of)
+static void add_rows(struct tally *tally)
 {
-	const struct event *event = tally->event;
-	struct row row = { .profile = tally->annotation->profile, .event = event };
-	bool any = false;
+	struct row row = { .profile = tally->annotation->profile, .event = tally->event };
 
-	for (u32 id = 0; id < event->code_rows.len; id++) {
-		u32 site = site_of[(row.code = event__code_row(event, id))->key.location];
-
-		if (!site || !hist__accepts(tally->view, &row))
-			continue;
-		tally->line_of[id] = sites->items[site - 1].line + 1;
-		any = true;
-		if (!event->data_rows.len)
-			add_row(tally, tally->line_of[id] - 1, &row, &row.code->totals);
+	for (size_t i = 0; !tally->rows->data.len && i < tally->rows->code.len; i++) {
+		row.code = event__code_row(row.event, tally->rows->code.items[i]);
+		add_row(tally, &row, &row.code->totals);
 	}
-	for (u32 id = 0; any && id < event->data_rows.len; id++) {
-		u32 code_row;
-
-		row.data = table__at(&event->data_rows, id);
-		code_row = row.data->key.code_row;
-		row.code = event__code_row(event, code_row);
-		if (tally->line_of[code_row] && hist__accepts(tally->view, &row))
-			add_row(tally, tally->line_of[code_row] - 1, &row, &row.data->totals);
+	vec_for_each(id, &tally->rows->data) {
+		row.data = table__at(&row.event->data_rows, *id);
+		row.code = event__code_row(row.event, row.data->key.code_row);
+		add_row(tally, &row, &row.data->totals);
 	}
 }
 
@@ -139,13 +131,12 @@ static double percent_of(const struct event *event, const struct totals *part,
 static void add_up(const struct tally *tally)
 {
 	struct annotated_event *sum = &tally->annotation->events[tally->index];
-	struct totals whole = event__whole(tally->event);
 
 	vec_for_each(line, &tally->annotation->lines) {
 		if (line->samples)
 			totals__add(&sum->totals, &line->samples[tally->index].totals);
 	}
-	sum->overhead = percent_of(tally->event, &sum->totals, &whole);
+	sum->overhead = percent_of(tally->event, &sum->totals, &tally->rows->whole);
 	vec_for_each(line, &tally->annotation->lines) {
 		struct line_samples *samples = line->samples ? &line->samples[tally->index] : NULL;
 
@@ -156,17 +147,23 @@ static void add_up(const struct tally *tally)
 	}
 }
 
-void tally__fill(struct annotation *annotation, const struct view *view, const vec_site *sites,
-		 const u32 *site_of)
+void tally__fill(struct annotation *annotation, const struct view *view,
+		 const struct function_rows *rows, const vec_site *sites)
 {
-	for (size_t i = 0; i < annotation->profile->events.len; i++) {
-		const struct event *event = annotation->profile->events.items[i];
-		AUTO_FREE u32 *line_of = alloc__zeroed(event->code_rows.len, sizeof(*line_of));
-		struct tally tally = {
-			annotation, view, i, event, line_of, TABLE_OF(struct share)
-		};
+	CLEANUP(table__free) struct table placed = TABLE_OF(struct placed);
 
-		add_rows(&tally, sites, site_of);
+	vec_for_each(site, sites)
+		((struct placed *)table__intern(&placed, &site->location))->line = site->line;
+	for (size_t i = 0; rows->events && i < annotation->profile->events.len; i++) {
+		struct tally tally = { .annotation = annotation,
+				       .view = view,
+				       .index = i,
+				       .event = annotation->profile->events.items[i],
+				       .rows = &rows->events[i],
+				       .placed = &placed,
+				       .shares = TABLE_OF(struct share) };
+
+		add_rows(&tally);
 		find_commonest(&tally);
 		add_up(&tally);
 		table__free(&tally.shares);

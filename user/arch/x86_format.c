@@ -59,15 +59,77 @@ static bool add_conditional(struct writer *out, const struct insn *insn)
 	return stem;
 }
 
+static bool add_sign_extension(struct writer *out, const struct insn *insn)
+{
+	static const struct {
+		ZydisMnemonic mnemonic;
+		const char *name;
+	} names[] = {
+		{ ZYDIS_MNEMONIC_CBW, "cbtw" },	 { ZYDIS_MNEMONIC_CWDE, "cwtl" },
+		{ ZYDIS_MNEMONIC_CDQE, "cltq" }, { ZYDIS_MNEMONIC_CWD, "cwtd" },
+		{ ZYDIS_MNEMONIC_CDQ, "cltd" },	 { ZYDIS_MNEMONIC_CQO, "cqto" },
+	};
+
+	array_for_each(entry, names) {
+		if (entry->mnemonic == insn->z.mnemonic) {
+			writer__add(out, "%s", entry->name);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool has_vector_register(const struct insn *insn)
+{
+	for (int i = 0; i < insn->z.operand_count_visible; i++) {
+		if (insn->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64,
+					  insn->operands[i].reg.value) >= 128)
+			return true;
+	}
+	return false;
+}
+
+/* What AT&T syntax adds to a mnemonic for the size of a lone memory operand, or NULL. */
+static const char *size_suffix(const struct insn *insn)
+{
+	static const char *const integers[11] = { [1] = "b", [2] = "w", [4] = "l", [8] = "q" };
+	static const char *const reals[11] = { [4] = "s", [8] = "l", [10] = "t" };
+	static const char *const x87_integers[11] = { [2] = "s", [4] = "l", [8] = "ll" };
+	const ZydisDecodedOperand *operand = &insn->operands[0];
+	ZydisInstructionCategory category = insn->z.meta.category;
+	size_t size = operand->size / 8;
+
+	if (insn->z.operand_count_visible != 1 || operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	    size >= ARRAY_SIZE(integers))
+		return NULL;
+	if (category == ZYDIS_CATEGORY_X87_ALU && operand->element_type == ZYDIS_ELEMENT_TYPE_INT)
+		return x87_integers[size];
+	if (category == ZYDIS_CATEGORY_X87_ALU)
+		return reals[size];
+	return category == ZYDIS_CATEGORY_BINARY || category == ZYDIS_CATEGORY_LOGICAL ||
+			       category == ZYDIS_CATEGORY_WIDENOP
+		       ? integers[size]
+		       : NULL;
+}
+
 /* Writes the prefixes and the mnemonic, and returns the rest of `text`. */
 static const char *add_mnemonic(struct writer *out, const struct insn *insn, enum syntax syntax,
 				const char *text)
 {
-	const char *word = strstr(text, ZydisMnemonicGetString(insn->z.mnemonic)) ?: text;
+	const char *name = ZydisMnemonicGetString(insn->z.mnemonic);
+	const char *word = strstr(text, name) ?: text, *suffix = size_suffix(insn);
 	int length = (int)strcspn(word, " ");
+	bool att = syntax == SYNTAX_ATT;
 
 	writer__add(out, "%.*s", (int)(word - text), text);
-	if (!add_conditional(out, insn) && !(syntax == SYNTAX_ATT && add_widening_move(out, insn)))
+	if (add_conditional(out, insn) ||
+	    (att && (add_widening_move(out, insn) || add_sign_extension(out, insn))))
+		return word + length;
+	/* Zydis would write movsdq and vmovupsz. */
+	if (att && (suffix || (has_vector_register(insn) && !strstr(name, "cvt"))))
+		writer__add(out, "%s%s", name, suffix ?: "");
+	else
 		writer__add(out, "%.*s", length, word);
 	return word + length;
 }
@@ -81,8 +143,12 @@ bool arch__format(struct code_bytes code, enum syntax syntax, char *text, size_t
 	struct insn insn;
 
 	configure(&formatter, syntax);
-	if (!insn__decode(&insn, code.bytes, code.size, code.bits, code.address) ||
-	    ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &insn.z, insn.operands,
+	if (!insn__decode(&insn, code.bytes, code.size, code.bits, code.address))
+		return false;
+	/* Its register means nothing. */
+	if (insn__is_padding(&insn))
+		insn.z.operand_count_visible = MIN(insn.z.operand_count_visible, 1);
+	if (ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &insn.z, insn.operands,
 							insn.z.operand_count_visible, spaced,
 							sizeof(spaced), code.address, NULL)))
 		return false;

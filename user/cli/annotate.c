@@ -6,11 +6,6 @@
 
 #define LISTED_CANDIDATES 50
 
-static void selection__free(struct selection *selection)
-{
-	vec_free(&selection->functions);
-}
-
 static void tell_candidate(const struct profile *profile, const struct ranked *candidate)
 {
 	const char *mangled = candidate->linkage_name;

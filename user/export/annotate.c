@@ -126,25 +126,22 @@ static void format_member(const struct member *member, const struct annotation *
 	member->put(&item, cell);
 }
 
-typedef void function_writer(FILE *out, const struct annotation *annotation, size_t event,
-			     bool is_first);
+struct exporter {
+	FILE *out;
+	void (*write)(FILE *out, const struct annotation *annotation, size_t event, bool is_first);
+	size_t written;
+};
 
-static void write_all(FILE *out, const struct selection *selection, function_writer *write)
+static bool write_events(void *context, const struct annotation *annotation)
 {
-	size_t written = 0;
+	struct exporter *exporter = context;
 
-	for (size_t i = 0; i < selection->shown && !ferror(out); i++) {
-		CLEANUP(annotation__free)
-		struct annotation *annotation =
-			annotation__of(selection->annotator, selection->view,
-				       selection->functions.items[i].function);
-
-		for (size_t event = 0; event < annotation->profile->events.len; event++) {
-			if (annotation->events[event].totals.samples ||
-			    annotation->events[event].has_blocks)
-				write(out, annotation, event, !written++);
-		}
+	for (size_t event = 0; event < annotation->profile->events.len; event++) {
+		if (annotation->events[event].totals.samples ||
+		    annotation->events[event].has_blocks)
+			exporter->write(exporter->out, annotation, event, !exporter->written++);
 	}
+	return !ferror(exporter->out);
 }
 
 static json_t *list_of(const vec_text *texts)
@@ -176,16 +173,15 @@ static void write_json_function(FILE *out, const struct annotation *annotation, 
 	fputs(is_first ? "\n" : ",\n", out);
 	json__open_list(out, function, "lines");
 	vec_for_each(line, &annotation->lines) {
-		json_t *object = line->kind == LINE_CODE ? json_object() : NULL;
-
-		if (!object)
+		if (line->kind != LINE_CODE)
 			continue;
+		fputs(written++ ? ",\n  " : "\n  ", out);
 		array_for_each(member, members) {
 			format_member(member, annotation, event, line, &cell);
-			json__put(object, member->name, json__cell(&cell));
+			json__write_member(out, member == members ? "{" : ", ", member->name,
+					   &cell);
 		}
-		fputs(written++ ? ",\n  " : "\n  ", out);
-		json__dump(out, object, 0);
+		fputc('}', out);
 	}
 	fputs("]}", out);
 }
@@ -202,7 +198,8 @@ void annotate__write_json(FILE *out, const struct selection *selection)
 		all, "notes",
 		list_of(&(vec_text){ .items = (const char **)caveats.items, .len = caveats.len }));
 	json__open_list(out, all, "functions");
-	write_all(out, selection, write_json_function);
+	selection__annotate(selection, write_events,
+			    &(struct exporter){ out, write_json_function, 0 });
 	fputs("]}\n", out);
 }
 
@@ -234,5 +231,6 @@ void annotate__write_csv(FILE *out, const struct selection *selection)
 	array_for_each(member, members)
 		fprintf(out, ",%s", member->name);
 	fputs(CSV_LINE_END, out);
-	write_all(out, selection, write_csv_function);
+	selection__annotate(selection, write_events,
+			    &(struct exporter){ out, write_csv_function, 0 });
 }

@@ -66,6 +66,20 @@ void json__dump(FILE *out, json_t *value, size_t flags)
 	json_decref(value);
 }
 
+void json__write_member(FILE *out, const char *before, const char *name, const struct cell *cell)
+{
+	const char *pieces[] = { before, "\"", name, "\": " };
+
+	array_for_each(piece, pieces)
+		fputs_unlocked(*piece, out);
+	if (cell->kind == CELL_UNKNOWN)
+		fputs_unlocked("null", out);
+	else if (cell->kind == CELL_INTEGER)
+		fprintf(out, "%" PRIu64, cell->integer);
+	else
+		json__dump(out, json__cell(cell), JSON_ENCODE_ANY);
+}
+
 void json__open_list(FILE *out, json_t *object, const char *name)
 {
 	fputc('{', out);

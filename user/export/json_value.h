@@ -19,6 +19,8 @@ void json__put_count(json_t *object, const char *name, u64 count);
 void json__put_known(json_t *object, const char *name, u64 count, bool known);
 void json__put_column(json_t *row, const struct column *column, const struct entry *entry);
 
+/* Writes `before`, a name that needs no escapes, and a cell: much faster than making an object. */
+void json__write_member(FILE *out, const char *before, const char *name, const struct cell *cell);
 /* Writes the value, and frees it. */
 void json__dump(FILE *out, json_t *value, size_t flags);
 /* The same for an object, but with a last member whose items the caller writes, and then "]}". */

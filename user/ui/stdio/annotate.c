@@ -31,21 +31,29 @@ static bool has_inferred_data(const struct annotation *annotation)
 	return false;
 }
 
-static void write_function(FILE *out, const struct annotation *annotation,
-			   struct listing_style style, bool color)
+struct printer {
+	FILE *out;
+	struct listing_style style;
+	bool color;
+	size_t written;
+};
+
+static bool write_function(void *context, const struct annotation *annotation)
 {
-	CLEANUP(listing__free) struct listing *listing = listing__of(annotation, style, 0);
+	struct printer *printer = context;
+	FILE *out = printer->out;
+	CLEANUP(listing__free) struct listing *listing = listing__of(annotation, printer->style, 0);
 	AUTO_FREE char *title = listing__title(annotation);
 	struct tinted line;
 
-	fprintf(out, "# %s\n#", title);
+	fprintf(out, "%s# %s\n#", printer->written++ ? "\n" : "", title);
 	listing__header(listing, &line);
 	write_tinted(out, &line, line.text[0] == ' ', false);
 	for (size_t i = 0; i < annotation->lines.len && !ferror(out); i++) {
-		if (style.hides_source && annotation->lines.items[i].kind == LINE_SOURCE)
+		if (printer->style.hides_source && annotation->lines.items[i].kind == LINE_SOURCE)
 			continue;
 		listing__line(listing, i, &line);
-		write_tinted(out, &line, 0, color);
+		write_tinted(out, &line, 0, printer->color);
 	}
 	if (has_inferred_data(annotation))
 		comment(out, INFERRED_FOOTNOTE);
@@ -54,15 +62,14 @@ static void write_function(FILE *out, const struct annotation *annotation,
 
 		comment(out, "%s", printable);
 	}
+	return !ferror(out);
 }
 
 static void write_headers(FILE *out, const struct profile *profile)
 {
-	const struct column *samples = columns__named("samples");
-	struct view totals = { .fields = { .items = &samples, .len = 1 } };
 	const struct column *op = columns__named("op");
+	struct view totals = { .sort = { .items = &op, .len = 1 } };
 
-	totals.sort = (vec_column){ .items = &op, .len = 1 };
 	vec_for_each(event, &profile->events) {
 		CLEANUP(hist__free)
 		struct hist hist = hist__build(profile, *event, &totals, false, 0);
@@ -74,21 +81,16 @@ static void write_headers(FILE *out, const struct profile *profile)
 void annotate__write_text(FILE *out, const struct selection *selection, struct listing_style style,
 			  bool color)
 {
+	static const char *const measures[MEASURES] = { "percent of its function", "samples",
+							"period" };
 	const struct profile *profile = selection->annotator->profile;
 	size_t left_out = selection->functions.len - selection->shown;
 	CLEANUP(vec_string__free) vec_string caveats = {};
 
 	write_headers(out, profile);
-	for (size_t i = 0; i < selection->shown && !ferror(out); i++) {
-		CLEANUP(annotation__free)
-		struct annotation *annotation =
-			annotation__of(selection->annotator, selection->view,
-				       selection->functions.items[i].function);
-
-		if (i)
-			fputc('\n', out);
-		write_function(out, annotation, style, color);
-	}
+	if (profile->events.len > 1 && selection->shown)
+		comment(out, "Each event's column has a line's %s.", measures[style.measure]);
+	selection__annotate(selection, write_function, &(struct printer){ out, style, color, 0 });
 	caveats = caveats__of(profile, selection->view);
 	if (selection->shown && (left_out || caveats.len))
 		fputs("#\n", out);
