@@ -46,10 +46,9 @@ static vec_site find_sites(struct annotation *annotation, const struct function_
 	}
 	table_for_each(u32, id, &locations) {
 		const struct location *at = profile__location(profile, *id);
-		u64 moved = at->has_function ? rows->function.start - at->function : 0;
 
 		annotation->has_start |= at->has_function;
-		vec_push(&sites, (struct site){ at->address + moved, *id, 0 });
+		vec_push(&sites, (struct site){ function__address(&rows->function, at), *id, 0 });
 	}
 	vec_sort(&sites, compare_sites);
 	return sites;

@@ -57,6 +57,7 @@ struct line {
 
 	/* The rest is for LINE_CODE. */
 	u64 address;
+	bool overlaps; /* it begins inside the instruction before, and is there for its samples */
 	enum transfer transfer;
 	enum reference refers_to;     /* `text` ends before a direct branch's target */
 	struct label reference;	      /* its name is NULL if unknown */
@@ -77,6 +78,7 @@ struct annotation {
 		double overhead;
 		bool has_blocks; /* some of its lines have cycles */
 	} * events;
+	bool has_code;	/* else it has lines only where it has samples */
 	bool has_start; /* else its lines have no offsets */
 	vec_text notes; /* sentences on what is missing, and why */
 	struct strings strings;

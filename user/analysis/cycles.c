@@ -12,6 +12,7 @@ struct ending {
 	struct timing all;
 	struct timing longest; /* those of them that begin at `start`, the lowest */
 	u64 start;
+	u32 rank; /* how many instructions are before the line */
 };
 
 static size_t lines_below(const struct annotation *annotation, u64 address)
@@ -29,21 +30,24 @@ static void add_row(const struct annotation *annotation, const struct block_row 
 		    struct ending *endings)
 {
 	const struct profile *profile = annotation->profile;
-	u64 end = profile__location(profile, row->key.end)->address;
+	const struct function *function = &annotation->function;
+	u64 end = function__address(function, profile__location(profile, row->key.end)), start;
 	size_t line = lines_below(annotation, end);
 	struct ending *ending = &endings[line];
-	const struct location *start;
+	const struct location *target;
 
 	if (line == annotation->lines.len || annotation->lines.items[line].address != end)
 		return;
 	timing__add(&ending->all, row);
-	start = row->key.start == NO_ID ? NULL : profile__location(profile, row->key.start);
-	if (!start || start->address >= end ||
-	    !function__holds(&annotation->function, profile, start))
+	target = row->key.start == NO_ID ? NULL : profile__location(profile, row->key.start);
+	if (!target || !function__holds(function, profile, target))
 		return;
-	if (!ending->longest.records || start->address < ending->start)
-		*ending = (struct ending){ .all = ending->all, .start = start->address };
-	if (start->address == ending->start)
+	start = function__address(function, target);
+	if (start >= end)
+		return;
+	if (!ending->longest.records || start < ending->start)
+		*ending = (struct ending){ .all = ending->all, .start = start };
+	if (start == ending->start)
 		timing__add(&ending->longest, row);
 }
 
@@ -57,13 +61,12 @@ static bool is_wanted(const struct annotation *annotation, const struct view *vi
 	       hist__accepts(view, &(struct row){ profile, event, &code, NULL });
 }
 
-static void fill_lines(struct annotation *annotation, size_t event, const struct ending *endings)
+static void fill_lines(struct annotation *annotation, size_t event, struct ending *endings)
 {
-	/* Without its code, a function has lines only where it has samples: too few to count. */
-	bool has_code = profile__function(annotation->profile, annotation->function.object,
-					  annotation->function.start);
 	size_t taken = annotation->lines.len; /* the lowest line that has an IPC */
 
+	for (size_t at = 1; at < annotation->lines.len; at++)
+		endings[at].rank = endings[at - 1].rank + !annotation->lines.items[at - 1].overlaps;
 	for (size_t end = annotation->lines.len; end-- > 0;) {
 		const struct ending *ending = &endings[end];
 		size_t first;
@@ -74,10 +77,10 @@ static void fill_lines(struct annotation *annotation, size_t event, const struct
 		annotation__samples(annotation, end, event)->cycles =
 			ending->all.cycles / ending->all.records;
 		annotation->events[event].has_blocks = true;
-		if (!ending->longest.records || !has_code)
+		if (!ending->longest.records || !annotation->has_code)
 			continue;
 		first = lines_below(annotation, ending->start);
-		ipc = (double)(end - first + 1) * (double)ending->longest.records /
+		ipc = (ending->rank - endings[first].rank + 1) * (double)ending->longest.records /
 		      (double)ending->longest.cycles;
 		for (size_t at = first; at <= end && at < taken; at++)
 			annotation__samples(annotation, at, event)->ipc = ipc;

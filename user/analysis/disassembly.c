@@ -91,9 +91,10 @@ static bool has_line(const struct disassembler *work, const struct site *site,
 static void place_site(struct disassembler *work, struct site *site, const struct site *first)
 {
 	const struct location *at = profile__location(work->annotation->profile, site->location);
+	bool is_new = !has_line(work, site, first);
 	struct line *line;
 
-	if (!has_line(work, site, first))
+	if (is_new)
 		add_line(work,
 			 is_in_code(work, site->address)
 				 ? bytes_at(work, site->address)
@@ -101,6 +102,7 @@ static void place_site(struct disassembler *work, struct site *site, const struc
 							at->bits, site->address });
 	site->line = work->annotation->lines.len - 1;
 	line = &work->annotation->lines.items[site->line];
+	line->overlaps |= is_new && is_in_code(work, site->address);
 	if (!line->source_file) {
 		line->source_file = at->source_file;
 		line->source_line = at->source_line;
@@ -147,7 +149,8 @@ void disassembly__fill(struct annotation *annotation, struct annotator *annotato
 		work.code = NULL;
 	if (!work.code)
 		explain_missing_code(annotation, annotator->finder);
-	annotation->has_start |= work.code != NULL;
+	annotation->has_code = work.code != NULL;
+	annotation->has_start |= annotation->has_code;
 	for (u64 address = function->start; is_in_code(&work, address);) {
 		for (; placed < sites->len && sites->items[placed].address < address; placed++)
 			place_site(&work, &sites->items[placed], sites->items);

@@ -25,3 +25,11 @@ bool function__holds(const struct function *function, const struct profile *prof
 /* Makes the cell of the key `symbol` for it, and returns that of `dso`. */
 const char *function__name(const struct function *function, const struct profile *profile,
 			   struct cell *name);
+
+/* Of a location that it holds. In another boot, a kernel function started elsewhere. */
+static inline u64 function__address(const struct function *function,
+				    const struct location *location)
+{
+	return location->address +
+	       (location->has_function ? function->start - location->function : 0);
+}
