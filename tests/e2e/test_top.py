@@ -8,7 +8,9 @@ import subprocess
 
 import pytest
 
-from harness import TIMEOUT, checked_report, read_line, rows, samples
+from containers import engine_fixture, new_id  # noqa: F401
+from harness import TIMEOUT, checked_report, read_line, rows, samples, tool_output
+from runtime_state import Host
 
 FAULTS = ("top", "-e", "faults")
 COUNTS = (*FAULTS, "-s", "symbol,variable", "-F", "+insn")
@@ -20,9 +22,9 @@ def phases(build, spawn):
     return spawn.ready(build("top_phases.c", "-g"))
 
 
-def change_phase(process, ticks=0):
+def change_phase(process, pid, ticks=0):
     """Returns once it has changed, and then run for at least a tenth of a second for each tick."""
-    process.send_signal(signal.SIGUSR1)
+    os.kill(pid, signal.SIGUSR1)
     while read_line(process) != "changed":
         pass
     for _ in range(ticks):
@@ -77,7 +79,7 @@ def test_a_session_from_start_to_the_targets_end(memtrace, terminal, phases, tmp
     # More than a second passes under a prompt, and the view stays. So does the store of it.
     tui.press("w")
     tui.wait("Save as: memtrace.db")
-    change_phase(phases, ticks=12)
+    change_phase(phases, phases.pid, ticks=12)
     tui.press("Enter")
     assert counts_on(tui.wait("Saved memtrace.db")) == paused
     stored = report_on(memtrace, tmp_path)
@@ -171,16 +173,26 @@ def test_an_error_comes_before_the_screen(memtrace, terminal, tmp_path, argument
     assert not list(tmp_path.iterdir())
 
 
-def test_without_a_terminal_it_prints_each_refresh_until_ctrl_c(memtrace, phases, spawn):
-    top = spawn(*memtrace.command(*FAULTS, "-p", phases.pid, "--format", "json", "-s",
-                                  "symbol,variable,srcline,cgroup"), stderr=subprocess.PIPE)
+def test_without_a_terminal_each_refresh_is_printed_whole(memtrace, build, spawn, engine, tmp_path):
+    """The target is in a container, and its names are in a debug file that only that has."""
+    whole = build("top_phases.c", "-g")
+    debug, stripped = whole.with_name("app.debug"), whole.with_name("app")
+    tool_output("objcopy", "--only-keep-debug", whole, debug)
+    tool_output("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", whole, stripped)
+    host, container_id = Host(tmp_path / "host"), new_id()
+    host.docker(container_id, "web")
+    root = engine.rootfs({"/opt/app": stripped, "/usr/lib/debug/opt/app.debug": debug})
+    container = engine.ready(root, "/opt/app", container_id=container_id)
+    top = spawn(*memtrace.command(*FAULTS, "--container", "web", "--format", "json", "-s",
+                                  "symbol,variable,srcline,container"),
+                stderr=subprocess.PIPE, env=host.env)
     text = read_line(top)
-    change_phase(phases, ticks=1)
+    change_phase(container.process, container.pid)
     top.send_signal(signal.SIGINT)
     rest, errors = top.communicate(timeout=TIMEOUT)
     assert (top.returncode, errors) == (0, "")
     first, *_, last = (report["events"][0] for report in reports_in(text + rest))
-    assert rows(first, symbol="reader", variable="first_page", cgroup=re.compile("/.*"),
+    assert rows(first, symbol="reader", variable="first_page", container="web",
                 srcline=re.compile(r".*top_phases\.c:\d+"))
     assert not rows(first, symbol="once") and 0 < samples(last, symbol="once") <= 1000
     assert not any(first["lost"].values()) and not any(last["lost"].values())

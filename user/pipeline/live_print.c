@@ -105,6 +105,11 @@ bool live__print(struct live *live, struct output *output, const struct stop_sig
 			return false;
 	}
 	*unread = printer.unread;
-	return repeats ||
-	       output__write(output, live->collection.profile, &live->options->view, error);
+	if (repeats)
+		return true;
+	if (!output__write(output, live->collection.profile, &live->options->view, error))
+		return false;
+	/* What is left is a reader that has gone, and by the exit errno no longer says so. */
+	clearerr(output->file);
+	return true;
 }
