@@ -7,6 +7,7 @@ from perfdata import Event, Recording
 
 PID, CODE = 10, 0x400000
 PERIOD = 1003
+BUILD_ID = "b5" * 20
 SOURCE = ["if (!table) goto out;", "do sum *= table->a; while (--n);", "delegate();",
           "/* 日本語 cafe\u0301 \x1b[31m\x07 */ idling();", "out: return 0;", "swapped();",
           "identify();", "count_up();"]
@@ -20,7 +21,7 @@ def program(build):
     source = build.directory / "story.c"
     tool_output("mkdir", "-p", build.directory)
     tool_output("sh", "-c", 'printf "%s\\n" "$@" >"$0"', source, *SOURCE)
-    return build("browsed.S", f'-DSOURCE="{source}"', "-Wl,--build-id")
+    return build("browsed.S", f'-DSOURCE="{source}"', f"-Wl,--build-id=0x{BUILD_ID}")
 
 
 def address(build, place):
@@ -37,7 +38,7 @@ def recording(build, samples=SAMPLES, path=None):
     """`path` is where the program is said to be."""
     result = Recording(Event(period=PERIOD))
     result.comm(PID, "browsed")
-    result.mmap(PID, CODE, 0x100000, str(path or program(build)))
+    result.mmap(PID, CODE, 0x100000, str(path or program(build)), build_id=BUILD_ID)
     for place, count in samples.items():
         result.sample(pid=PID, ip=CODE + address(build, place) - code_bias(program(build)))
         result.records += result.records[-1:] * (count - 1)

@@ -20,14 +20,14 @@ enum arrow_part {
 /* In ASCII, and in Unicode. */
 static const char *const arrow_parts[][2] = {
 	[ARROW_NONE] = { "   ", "   " },
-	[ARROW_SHAFT] = { "|  ", "│  " },
-	[ARROW_TAIL_UP] = { "+--", "└──" },
-	[ARROW_TAIL_DOWN] = { "+--", "┌──" },
-	[ARROW_HEAD_UP] = { "+->", "┌─→" },
-	[ARROW_HEAD_DOWN] = { "+->", "└─→" },
-	[ARROW_EXIT_UP] = { "^  ", "↑  " },
-	[ARROW_EXIT_DOWN] = { "v  ", "↓  " },
-	[ARROW_TO_ITSELF] = { "-->", "──→" },
+	[ARROW_SHAFT] = { " | ", " │ " },
+	[ARROW_TAIL_UP] = { " +-", " └─" },
+	[ARROW_TAIL_DOWN] = { " +-", " ┌─" },
+	[ARROW_HEAD_UP] = { " +>", " ┌→" },
+	[ARROW_HEAD_DOWN] = { " +>", " └→" },
+	[ARROW_EXIT_UP] = { " ^ ", " ↑ " },
+	[ARROW_EXIT_DOWN] = { " v ", " ↓ " },
+	[ARROW_TO_ITSELF] = { " ->", " ─→" },
 };
 /* clang-format on */
 

@@ -192,15 +192,16 @@ static void draw_status(const struct tui *tui, const struct hint *hints)
 void tui__draw(struct tui *tui)
 {
 	AUTO_FREE char *warning = NULL;
-	size_t first = tui->panes.len;
+	bool is_visible = false;
 
-	if (!first)
+	if (!tui->panes.len)
 		return;
-	while (--first && tui->panes.items[first]->type->floats)
-		continue;
 	draw__begin();
-	for (size_t i = first; i < tui->panes.len; i++)
-		tui->panes.items[i]->type->draw(tui->panes.items[i], tui);
+	vec_for_each(pane, &tui->panes) {
+		is_visible = is_visible || *pane == tui__view(tui);
+		if (is_visible)
+			(*pane)->type->draw(*pane, tui);
+	}
 	if (!tui->message[0] && (warning = terminal__warning(tui->terminal)))
 		tui__say(tui, "%s", warning);
 	if (!front(tui)->type->press)
