@@ -54,7 +54,7 @@ def selected(*texts):
     """For Terminal.wait(): the selected line has all these."""
     def met(screen):
         lines = [screen.reversed_in(row) for row in range(1, len(screen.lines) - 1)]
-        return any(all(text in line for text in texts) for line in lines if line)
+        return any(all(text in f" {line}" for text in texts) for line in lines if line)
 
     met.__qualname__ = f"selected{texts}"
     return met

@@ -60,7 +60,7 @@ def test_it_opens_on_the_hottest_line_and_cycles_through_the_others(annotate):
     step(tui, "End", selected("ret"), HINTS)
     step(tui, "Tab", selected(" d:"))
     step(tui, "Home Down j k", selected("push"))
-    step(tui, "NPage", selected("2c:"))
+    step(tui, "NPage", selected("2d:"))
     step(tui, "PPage", selected("push"))
 
 

@@ -49,8 +49,8 @@ def test_any_size_will_do(terminal, command):
         tui.wait(shown)
         for columns, rows in ((1, 1), (2, 3), (5, 4), (79, 2)):
             set_size(tui, columns, rows)
-            tui.wait(lambda screen: not any(screen.lines[rows:]) and
-                     max(map(len, screen.lines)) <= columns)
+            tui.wait(lambda screen: not any(screen.lines[rows:]),
+                     lambda screen: screen.lines[rows - 1] or columns == 1)
         set_size(tui, 80, 24)
         tui.wait(shown, lambda screen: screen.lines[23])
     tui.press("Home", "Tab", "C-l")

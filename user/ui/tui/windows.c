@@ -15,6 +15,11 @@ struct window {
 	void *context;
 };
 
+static int most_rows(const struct terminal *terminal)
+{
+	return MAX(draw__body(terminal).rows - 2, 0);
+}
+
 static struct window *open_window(struct tui *tui, const struct pane_type *type, const char *title,
 				  const vec_string *lines)
 {
@@ -28,7 +33,7 @@ static struct window *open_window(struct tui *tui, const struct pane_type *type,
 		window->widest = MAX(window->widest, text__width(printable));
 		vec_push(&window->lines, printable);
 	}
-	scroll__fit(&window->scroll, lines->len, draw__body(tui->terminal).rows - 2);
+	scroll__fit(&window->scroll, lines->len, most_rows(tui->terminal));
 	tui__push(tui, &window->pane);
 	return window;
 }
@@ -113,18 +118,28 @@ static size_t hanging_indent(const char *line)
 	return text__width(line) - text__width(gap + strspn(gap, " "));
 }
 
-/* It has no selection: what `scroll` selects is the first line shown. */
+/*
+ * Wraps the text for the terminal as it is now, and returns its width. A pager has no selection:
+ * what `scroll` selects is the first line shown.
+ */
+static size_t wrap_pager(struct window *pager, const struct terminal *terminal, vec_string *lines)
+{
+	size_t room = MIN(MAX(terminal->columns - WINDOW_MARGINS, 1), MAX_PAGER_COLUMNS);
+	size_t rows = most_rows(terminal);
+
+	vec_for_each(line, &pager->lines)
+		draw__wrap(*line, room, hanging_indent(*line), lines);
+	scroll__fit(&pager->scroll, lines->len - MIN(rows, lines->len) + 1, (int)rows);
+	return MIN(pager->widest, room);
+}
+
 static void draw_pager(struct pane *pane, struct tui *tui)
 {
 	struct window *pager = (struct window *)pane;
-	size_t room = MIN(MAX(tui->terminal->columns - WINDOW_MARGINS, 1), MAX_PAGER_COLUMNS);
 	CLEANUP(vec_string__free) vec_string lines = {};
-	struct box box;
+	size_t columns = wrap_pager(pager, tui->terminal, &lines);
+	struct box box = draw__window(tui->terminal, pager->title, lines.len, columns);
 
-	vec_for_each(line, &pager->lines)
-		draw__wrap(*line, room, hanging_indent(*line), &lines);
-	box = draw__window(tui->terminal, pager->title, lines.len, MIN(pager->widest, room));
-	scroll__fit(&pager->scroll, lines.len - box.rows + 1, box.rows);
 	for (size_t i = 0; i < lines.len; i++) {
 		struct pen pen = pen__in(tui->terminal, box, (int)i - (int)pager->scroll.selected);
 
@@ -135,10 +150,15 @@ static void draw_pager(struct pane *pane, struct tui *tui)
 
 static bool act_on_pager(struct pane *pane, struct tui *tui, enum action action)
 {
-	if (action != ACTION_OPEN && action != ACTION_HELP && action != ACTION_DETAILS)
-		return scroll__act(&((struct window *)pane)->scroll, action);
-	tui__pop(tui);
-	return true;
+	struct window *pager = (struct window *)pane;
+	CLEANUP(vec_string__free) vec_string lines = {};
+
+	if (action == ACTION_OPEN || action == ACTION_HELP || action == ACTION_DETAILS) {
+		tui__pop(tui);
+		return true;
+	}
+	wrap_pager(pager, tui->terminal, &lines);
+	return scroll__act(&pager->scroll, action);
 }
 
 static const struct pane_type pager_type = {
