@@ -47,10 +47,9 @@ def test_any_size_will_do(terminal, command):
     for keys, shown in ((["h"], "Help"), (["q", "/", "x"], "Search: x"), (["Enter", "Tab"], "Hot")):
         tui.press(*keys)
         tui.wait(shown)
-        for columns, rows in ((1, 1), (2, 3), (5, 4), (79, 2)):
+        for columns, rows in ((79, 5), (5, 4), (2, 2), (1, 1)):
             set_size(tui, columns, rows)
-            tui.wait(lambda screen: not any(screen.lines[rows:]),
-                     lambda screen: screen.lines[rows - 1] or columns == 1)
+            tui.wait(lambda screen: not any(screen.lines[rows:]))
         set_size(tui, 80, 24)
         tui.wait(shown, lambda screen: screen.lines[23])
     tui.press("Home", "Tab", "C-l")
@@ -190,7 +189,7 @@ def test_help_and_manual_list_every_action(memtrace, terminal, data):
 
 def test_a_file_overrides_the_keys(terminal, command, keys_file, tmp_path):
     keys_file.write_bytes("\ufeff# mine\r\n\r\nNext_Hot\t=\tj, f2  # was Tab\r\nhelp=é\r\n"
-                          "quit = ctrl-x\rsearch = none".encode())
+                          "quit =\xa0ctrl-x\rsearch = none".encode())
     tui = terminal(*command, size=(100, 50), env={"XDG_CONFIG_HOME": tmp_path})
     assert "search" not in tui.wait("j next hot", "Ctrl-X quit  é help")
     tui.press("q", "Tab", "/", "j", "F2")

@@ -93,8 +93,12 @@ def test_a_session_from_start_to_the_targets_end(memtrace, terminal, phases, tmp
     before = counts_on(screen)
 
     tui.press("a")
-    first = tui.wait("movb", "REFAULT_BY_WRITING")
-    tui.wait("movb", lambda screen: screen.lines[0] != first.lines[0])
+    tui.wait_selected("movb")
+    tui.press("Up")
+    first = tui.wait("REFAULT_BY_WRITING", lambda screen: len(screen.reversed) == 2 and
+                     "movb" not in screen.selected)
+    tui.wait("movb", lambda screen: screen.lines[0] != first.lines[0] and
+             screen.reversed[1:] == first.reversed[1:])
     tui.press("Left")
     tui.wait(lambda screen: 0 < counts_on(screen).get("once", 0) < before["once"])
 

@@ -25,6 +25,13 @@ struct request {
 	struct error error;
 };
 
+struct query {
+	struct sheet *sheet;
+	const char *text;
+	bool backwards;
+	enum search_result result;
+};
+
 static void annotate(void *context)
 {
 	struct request *request = context;
@@ -102,18 +109,25 @@ static void cycle_hot(struct sheet *sheet, struct tui *tui, bool hotter)
 		tui__say(tui, "No line of this function has samples");
 }
 
+static void find_text(void *context)
+{
+	struct query *query = context;
+
+	query->result = sheet__search(query->sheet, query->text, query->backwards);
+}
+
 static void search(struct sheet *sheet, struct tui *tui, bool backwards)
 {
-	enum search_result result;
+	struct query query = { .sheet = sheet, .text = tui->search, .backwards = backwards };
 
 	if (!tui->search[0]) {
 		tui__say(tui, "No search to repeat");
 		return;
 	}
-	result = sheet__search(sheet, tui->search, backwards);
-	if (result == SEARCH_MISSED)
+	busy__run(tui, "Searching...", find_text, &query);
+	if (query.result == SEARCH_MISSED)
 		tui__say(tui, "Not found: %s", tui->search);
-	else if (result == SEARCH_WRAPPED)
+	else if (query.result == SEARCH_WRAPPED)
 		tui__say(tui, "Search wrapped round to the %s", backwards ? "bottom" : "top");
 }
 

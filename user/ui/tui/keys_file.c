@@ -8,6 +8,7 @@
 
 #define MAX_FILE_BYTES (64 << 10)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t"
 
 struct reader {
@@ -141,6 +142,8 @@ static bool read_lines(struct keymap *keymap, const char *path, char *text, stru
 
 	if (text__starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
+	for (char *blank = text; (blank = strstr(blank, NO_BREAK_SPACE));)
+		blank[0] = blank[1] = ' ';
 	while (*text) {
 		char *line = text, *end = text + strcspn(text, "\r\n");
 

@@ -163,8 +163,7 @@ static bool act_on_pager(struct pane *pane, struct tui *tui, enum action action)
 
 static const struct pane_type pager_type = {
 	.floats = true,
-	.hints =
-		(const struct hint[]){ { ACTION_BACK, "close" }, {} },
+	.hints = (const struct hint[]){ { ACTION_BACK, "close" }, {} },
 	.draw = draw_pager,
 	.act = act_on_pager,
 	.free = free_window,
