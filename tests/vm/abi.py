@@ -8,8 +8,8 @@ from ctypes import c_uint32, c_uint64
 
 DELETE_MODULE, PERF_EVENT_OPEN, FINIT_MODULE, BPF = 176, 298, 313, 321
 
-SAMPLE_BITS = {"IP": 0, "TID": 1, "ADDR": 3, "CALLCHAIN": 5, "WEIGHT": 14, "DATA_SRC": 15,
-               "PHYS_ADDR": 19, "WEIGHT_STRUCT": 24}
+SAMPLE_BITS = {"IP": 0, "TID": 1, "ADDR": 3, "CALLCHAIN": 5, "BRANCH_STACK": 11, "WEIGHT": 14,
+               "DATA_SRC": 15, "PHYS_ADDR": 19, "WEIGHT_STRUCT": 24}
 RECORD_SAMPLE = 9
 IOC_SET_BPF = 0x40042408
 RING_PAGES = 8
@@ -42,7 +42,7 @@ class Attr(ctypes.Structure):
                "exclude_idle mmap comm freq inherit_stat enable_on_exec task watermark"),
         ("precise_ip", c_uint64, 2), *flags("mmap_data sample_id_all exclude_host exclude_guest"),
         ("later_flags", c_uint64, 43), ("wakeup_events", c_uint32), ("bp_type", c_uint32),
-        ("config1", c_uint64), ("config2", c_uint64)]
+        ("config1", c_uint64), ("config2", c_uint64), ("branch_sample_type", c_uint64)]
 
     def asks_for(self, field):
         return self.sample_type >> SAMPLE_BITS[field] & 1

@@ -42,6 +42,7 @@ def events_come_in_a_fixed_order(pmu, spawn):
     assert list(events) == ["stall", "loads", "stores", "faults"]
     assert_complete(pmu, MIX, events["loads"], events["stores"])
     assert events["faults"]["samples"] > 0
+    assert not any(request.attr.asks_for("BRANCH_STACK") for request in pmu.opens()), "without -b"
 
 
 @on("sapphire", "ibs")
@@ -231,4 +232,4 @@ def the_self_test_notices_wrong_samples(pmu, spawn):
 def the_doctor_tells_what_is_missing(pmu, spawn):
     lines = doctor()
     assert {("loads", "yes"), ("stores", "no"), ("mem", "yes"), ("auto", "yes")} <= set(lines)
-    assert "stores" not in lines["auto", "yes"]
+    assert "stores" not in lines["auto", "yes"] and ("branches", "yes") in lines

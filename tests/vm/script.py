@@ -13,7 +13,8 @@ from vm.emulated import ATOM_CPU, kernel_address
 
 PLAY = PROGRAMS / "play"
 # From pmu/record.h.
-NO_ADDRESS, NO_DATA_SRC, NO_WEIGHT, INEXACT, BYPASS, SKIP, BURST = (1 << bit for bit in range(7))
+NO_ADDRESS, NO_DATA_SRC, NO_WEIGHT, INEXACT, BYPASS, SKIP, BURST, NO_BRANCHES = (
+    1 << bit for bit in range(8))
 OPS = ("load", "store", "other")
 # Where an exact sample lies in its function, and where an inexact one does.
 AT_ACCESS, AFTER_ACCESS = 1, 4
@@ -52,6 +53,22 @@ def numbered_level(text):
 
 
 @dataclass(frozen=True)
+class Branch:
+    """Both ends are (function, offset). `cycles` have passed since the branch before."""
+    source: tuple
+    target: tuple
+    cycles: int
+
+    def line(self):
+        ends = (f"{word_for(code)} {offset}" for code, offset in (self.source, self.target))
+        return f"branch {' '.join(ends)} {self.cycles}\n"
+
+
+def word_for(code):
+    return hex(kernel_address(code)) if code == KERNEL_CODE else code
+
+
+@dataclass(frozen=True)
 class Sample:
     """COUNT equal operations. The fields of data_src are spelled as memtrace should show them."""
     count: int
@@ -67,6 +84,7 @@ class Sample:
     flags: int = 0
     instruction_latency: int = 0
     cpu: int = 0
+    branches: tuple = ()  # oldest first
 
     @property
     def op(self):
@@ -82,9 +100,9 @@ class Sample:
                 | bits(self.blocked, BLOCKS) << 40)
 
     def lines(self, pmu):
-        code = hex(kernel_address(self.code)) if self.code == KERNEL_CODE else self.code
+        code, branches = word_for(self.code), "".join(map(Branch.line, self.branches))
         data = hex(KERNEL_DATA) if self.data == "kernel" else self.data
-        return (f"cpu {self.cpu}\nsample {self.count} {code} {data} {self.offset} "
+        return (f"cpu {self.cpu}\n{branches}sample {self.count} {code} {data} {self.offset} "
                 f"{OPS.index(self.op)} {self.data_src(pmu):#x} {self.latency} "
                 f"{self.instruction_latency} {self.flags}")
 

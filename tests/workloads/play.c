@@ -3,6 +3,9 @@
  *
  *   sample COUNT CODE DATA OFFSET OP DATA_SRC LATENCY INSTRUCTION_LATENCY FLAGS
  *                  CODE and DATA are names from places[], or addresses; see pmu/record.h
+ *   branch CODE OFFSET CODE OFFSET CYCLES
+ *                  gives the next `sample` one more branch record: its source and its target
+ *   fault          takes a real page fault in search()
  *   cpu N          moves to that CPU
  *   wait           prints its thread id, and waits for a line of input
  *   idle N         starts N threads that do nothing
@@ -14,6 +17,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "../vm/pmu/record.h"
@@ -38,6 +42,17 @@ SITE(update, "mov %rax, (%rdi)");
 SITE(acquire, "xchg %rax, (%rdi)");
 SITE(compute, "add %rsi, %rax");
 
+/* Two loops for branch records, with each instruction's offset. Only `fault` runs it. */
+SITE(search, "mov (%rdi), %rax\n"    /* 0x1 */
+	     "1: add (%rdi), %rax\n" /* 0x4 */
+	     "add $1, %rcx\n"	     /* 0x7 */
+	     "test %rax, %rax\n"     /* 0xb */
+	     "jne 1b\n"		     /* 0xe */
+	     "2: call compute\n"     /* 0x10 */
+	     "add %rax, %rdx\n"	     /* 0x15 */
+	     "sub $1, %rsi\n"	     /* 0x18 */
+	     "jne 2b");		     /* 0x1c */
+
 /* Not zero, so that they lie in the file, where perf finds their names too. */
 _Alignas(PAGE) uint64_t table[4096] = { 1 };
 _Alignas(64) uint64_t counters[64] = { 1 };
@@ -52,6 +67,7 @@ static struct place {
 	{ "scan", scan },	  { "lookup", lookup },
 	{ "follow", follow },	  { "update", update },
 	{ "acquire", acquire },	  { "compute", compute },
+	{ "search", search },
 };
 
 static int device;
@@ -84,6 +100,18 @@ static uint64_t address_of(const char *word)
 	return number(word);
 }
 
+static _Thread_local struct record_branch branches[RECORD_MAX_BRANCHES];
+static _Thread_local size_t branch_count;
+
+static void add_branch(char **words)
+{
+	check(branch_count < ARRAY_SIZE(branches), "branch");
+	branches[branch_count++] =
+		(struct record_branch){ .from = address_of(words[0]) + number(words[1]),
+					.to = address_of(words[2]) + number(words[3]),
+					.cycles = number(words[4]) };
+}
+
 static void sample(char **words)
 {
 	struct record record = {
@@ -95,10 +123,23 @@ static void sample(char **words)
 		.latency = number(words[6]),
 		.instruction_latency = number(words[7]),
 		.flags = number(words[8]),
+		.branch_count = branch_count,
 	};
 
+	memcpy(record.branches, branches, sizeof(branches));
+	branch_count = 0;
 	for (uint64_t left = number(words[0]); left > 0; left--)
 		check(write(device, &record, sizeof(record)) == sizeof(record), "write");
+}
+
+static void take_fault(char **words)
+{
+	void (*run)(const void *zeros, long turns) = (void *)search;
+	void *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	(void)words;
+	check(page != MAP_FAILED, "mmap");
+	run(page, 1);
 }
 
 static void move_to_cpu(char **words)
@@ -212,6 +253,8 @@ static const struct command {
 } commands[] = {
 	/* clang-format off */
 	{ "sample", sample, 9 },
+	{ "branch", add_branch, 5 },
+	{ "fault", take_fault, 0 },
 	{ "cpu", move_to_cpu, 1 },
 	{ "wait", wait_for_test, 0 },
 	{ "idle", start_idlers, 1 },

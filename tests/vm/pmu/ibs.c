@@ -44,6 +44,9 @@ static int ibs_check(struct perf_event *event)
 	/* The kernel would refuse it next, but then the list of opens would not tell. */
 	if (SHARED_CONTEXTS && event->attach_state & PERF_ATTACH_TASK)
 		return -EINVAL;
+	/* Linux 6.1 accepts this, and gives no records. */
+	if (!SHARED_CONTEXTS && has_branch_stack(event))
+		return -EOPNOTSUPP;
 	if (event->attr.config & ~(L3_MISS_ONLY | COUNT_OPS))
 		return -EINVAL;
 	if (!SHARED_CONTEXTS && event->group_leader != event &&

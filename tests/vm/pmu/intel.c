@@ -35,6 +35,16 @@ static bool follows_aux(struct perf_event *event)
 	return false;
 }
 
+/* The kernel has filled in the event's own privilege levels if none was named. */
+static bool records_every_branch(const struct perf_event_attr *attr)
+{
+	u64 needed = PERF_SAMPLE_BRANCH_ANY | (attr->exclude_user ? 0 : PERF_SAMPLE_BRANCH_USER) |
+		     (attr->exclude_kernel ? 0 : PERF_SAMPLE_BRANCH_KERNEL);
+
+	return (attr->branch_sample_type & (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER |
+					    PERF_SAMPLE_BRANCH_KERNEL)) == needed;
+}
+
 static int intel_check(struct perf_event *event)
 {
 	const struct model *model = unit_of(event)->model;
@@ -44,6 +54,9 @@ static int intel_check(struct perf_event *event)
 		return -EOPNOTSUPP;
 	if (attr->precise_ip && !is_sampling_event(event))
 		return -EINVAL;
+	if (has_branch_stack(event) && model->fixes_ip_by_branches && attr->precise_ip > 1 &&
+	    !records_every_branch(attr))
+		return -EOPNOTSUPP;
 	if (attr->precise_ip == 3 && !attr->freq &&
 	    attr->sample_period < model->min_period_at_precise_3)
 		return -EINVAL;
@@ -73,6 +86,8 @@ static bool is_counted(const struct perf_event *event, const struct record *reco
 {
 	const struct model *model = unit_of(event)->model;
 
+	if (selects(event, model->cycles))
+		return true;
 	if (record->op == RECORD_STORE)
 		return selects(event, model->stores);
 	return record->op == RECORD_LOAD && selects(event, model->loads) &&

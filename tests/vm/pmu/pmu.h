@@ -63,9 +63,15 @@ struct model {
 	bool raw_type; /* its type is PERF_TYPE_RAW */
 	enum core_kind cores;
 	const struct sysfs_text *events, *format, *caps;
-	/* Intel: event and umask, or 0 where there is none. */
-	u16 loads, stores, loads_aux;
+	/* A core: event and umask, or 0 where there is none. */
+	u16 cycles, loads, stores, loads_aux;
 	u16 min_period_at_precise_3;
+	/* How many branch records it keeps, as caps/branches says, and whether they count cycles.
+	 */
+	unsigned int branches;
+	bool times_branches;
+	/* Its PEBS has no exact IP, so the driver finds that from the branch records. */
+	bool fixes_ip_by_branches;
 	/* IBS: the rules of Linux 6.18 on Zen 5. */
 	bool has_filters;
 };
@@ -112,6 +118,10 @@ void opens_stop(void);
 int opens_add(struct perf_event *event, int result);
 /* An inherited event shares its parent's. */
 struct open_counts *opens_counts(const struct perf_event *event);
+
+/* branches.c: gives a sample the record's branches if its event asks for them, or else poison. */
+void branches_fill(struct perf_sample_data *data, struct perf_event *event,
+		   const struct record *record);
 
 /* raise.c */
 int raise_start(void);

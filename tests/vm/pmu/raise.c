@@ -109,6 +109,7 @@ static void sample(struct perf_event *event, const struct request *request)
 		return;
 
 	fill_data(&data, event, &record);
+	branches_fill(&data, event, &record);
 	point_at(&regs, &record);
 	if (route == ROUTE_RING || record.flags & RECORD_BYPASS)
 		((deliver_fn *)settings.output)(event, &data, &regs);

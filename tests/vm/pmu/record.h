@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #define RECORD_DEVICE "memtrace-pmu"
+#define RECORD_MAX_BRANCHES 32
 
 enum record_op {
 	RECORD_LOAD,
@@ -24,6 +25,14 @@ enum record_flag {
 	RECORD_SKIP = 1 << 5,
 	/* It repeats within one tick until the kernel throttles the event. */
 	RECORD_BURST = 1 << 6,
+	/* The driver leaves the branch stack too as it found it. */
+	RECORD_NO_BRANCHES = 1 << 7,
+};
+
+struct record_branch {
+	__u64 from;
+	__u64 to;
+	__u64 cycles; /* since the branch before */
 };
 
 struct record {
@@ -37,6 +46,9 @@ struct record {
 	__u16 retire_latency;
 	__u32 op;
 	__u32 flags;
+	/* The branches that were taken before it, oldest first. */
+	__u64 branch_count;
+	struct record_branch branches[RECORD_MAX_BRANCHES];
 };
 
-_Static_assert(sizeof(struct record) == 48, "a record has no padding");
+_Static_assert(sizeof(struct record) == 824, "a record has no padding");

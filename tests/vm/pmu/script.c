@@ -6,6 +6,11 @@
 
 #include "pmu.h"
 
+static bool is_valid(const struct record *record)
+{
+	return record->op <= RECORD_OTHER && record->branch_count <= RECORD_MAX_BRANCHES;
+}
+
 /* A throttled event is waited for, so that no record is dropped. */
 static int play(const struct record *record)
 {
@@ -34,7 +39,7 @@ static ssize_t write_records(struct file *file, const char __user *bytes, size_t
 
 		if (copy_from_user(&record, bytes + done, sizeof(record)))
 			return -EFAULT;
-		error = record.op > RECORD_OTHER ? -EINVAL : play(&record);
+		error = is_valid(&record) ? play(&record) : -EINVAL;
 		if (error)
 			return error;
 	}
