@@ -1,6 +1,6 @@
 #include "hist/grouping.h"
 
-#define LATENCIES_PER_BLOCK 128
+#define FIRST_LATENCIES 64
 /* In `code_key_of`, a row that is wanted, but whose key has not been needed yet. */
 #define NOT_YET (NO_ID - 1)
 
@@ -78,14 +78,21 @@ void grouping__reserve(struct grouping *grouping)
 	}
 }
 
+/* Each block is twice the last, so that a million histograms are freed in a moment. */
 static struct latency *new_latency(struct hist *hist)
 {
-	size_t index = hist->latency_count++ % LATENCIES_PER_BLOCK;
+	size_t count = (size_t)FIRST_LATENCIES << hist->latency_blocks.len;
 
-	if (!index)
-		vec_push(&hist->latency_blocks,
-			 alloc__zeroed(LATENCIES_PER_BLOCK, sizeof(struct latency)));
-	return &hist->latency_blocks.items[hist->latency_blocks.len - 1][index];
+	if (!hist->spare_latencies) {
+		struct latency *block = alloc__resize(NULL, count, sizeof(*block));
+
+		alloc__prefer_huge(block, count * sizeof(*block));
+		vec_push(&hist->latency_blocks, block);
+		hist->spare_latencies = count;
+	}
+	return memset(
+		&hist->latency_blocks.items[hist->latency_blocks.len - 1][--hist->spare_latencies],
+		0, sizeof(struct latency));
 }
 
 static void add_latency(struct entry *entry, const struct row *row, const struct totals *totals)

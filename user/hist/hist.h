@@ -11,7 +11,7 @@ struct hist {
 	size_t shown;
 	struct code_row *other_rows;	      /* for a grouper: what row__is_other() holds for */
 	VEC(struct latency *) latency_blocks; /* of the entries' histograms */
-	size_t latency_count;
+	size_t spare_latencies;		      /* in the last block */
 
 	struct totals all;   /* other samples included, and before any filter */
 	struct totals whole; /* what overhead is a share of */

@@ -3,7 +3,7 @@
 #include "sample.h"
 
 #define ENTRIES_PER_STEP 1024
-#define COMPARISONS_PER_STEP 16384
+#define COMPARISONS_PER_STEP 8192
 /* A stretch up to this long is sorted in one step. */
 #define SHORT_STRETCH 1024
 #define PIVOT_CANDIDATES 64

@@ -2,7 +2,7 @@
 
 #include "sample.h"
 
-#define CACHED_VERDICTS 1024
+#define CACHED_VERDICTS 8192
 
 /* Most keys have few values, and formatting one is what takes the time. */
 struct verdict_cache {

@@ -165,6 +165,8 @@ bool browser__run(const struct browse_options *options, struct error *error)
 	struct tui *tui = &browser.tui;
 	bool opened;
 
+	if (!options->annotator->profile->events.len)
+		return fail(error, "cannot browse a profile that has no event");
 	if (readable < 0)
 		return fail(error, "cannot start the browser: %s", strerror(errno));
 	opened = tui__open(tui, options, error);

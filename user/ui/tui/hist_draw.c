@@ -167,7 +167,7 @@ void hist_pane__draw(struct pane *base, struct tui *tui)
 	}
 	if (is_narrowed(pane))
 		draw_narrowing(pane, pen__in(tui->terminal, body, box.top - body.top - 1));
-	if (!hist_pane__is_ready(pane, tui))
+	if (!pane->shown || !hist_pane__is_ready(pane, tui))
 		draw_waiting(pane, tui, box);
 	else if (!pane->scroll.count)
 		draw_emptiness(pane, tui, box);

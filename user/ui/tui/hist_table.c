@@ -104,6 +104,12 @@ static void hide_one(struct hist_table *table, const struct view *view)
 		least->width = 0;
 }
 
+/* A symbol gets half as much again as any other text. */
+static size_t felt_width(const struct table_column *column)
+{
+	return column->width * (text__starts_with(column->column->name, "symbol") ? 2 : 3);
+}
+
 /* The narrowest of those that are cut. False if none is. */
 static bool widen_one(struct hist_table *table)
 {
@@ -111,7 +117,7 @@ static bool widen_one(struct hist_table *table)
 
 	vec_for_each(column, &table->columns) {
 		if (column->width && column->width < column->natural &&
-		    (!narrowest || column->width < narrowest->width))
+		    (!narrowest || felt_width(column) < felt_width(narrowest)))
 			narrowest = column;
 	}
 	if (narrowest)
