@@ -115,8 +115,12 @@ static bool start(struct live_sampler *sampler, const struct capture_options *op
 	if (sampler->ready < 0 || sampler->stop < 0)
 		return fail(error, "cannot start sampling: %s (see ulimit -n)", strerror(errno));
 	sampler->collector = collector__start(options, command->pid, &sampler->collection, error);
-	if (!sampler->collector || (command->pid && !command__start(command, error)))
+	if (!sampler->collector)
 		return false;
+	if (command->pid && !command__start(command, error)) {
+		command__wait(command);
+		return false;
+	}
 	sampler->open_limit = binaries->open_limit =
 		MAX(1, binaries->open_limit / DESCRIPTOR_SHARES);
 	sampler->running = thread__start(&sampler->thread, run, sampler);
