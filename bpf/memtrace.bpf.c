@@ -12,7 +12,6 @@ enum program {
 	PROGRAM_MINOR_FAULT,
 	PROGRAM_MAJOR_FAULT,
 	PROGRAM_HARDWARE,
-	PROGRAM_HARDWARE_BRANCHES,
 	PROGRAM_BRANCHES, /* takes no sample, only its branch records */
 };
 
@@ -34,7 +33,7 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 			return ask_for_recipe(ctx, &scratch->raw) ? COUNTER_SEEN
 								  : COUNTER_RING_FULL;
 		apply_recipe(scratch);
-	} else if (program == PROGRAM_HARDWARE || program == PROGRAM_HARDWARE_BRANCHES) {
+	} else if (program == PROGRAM_HARDWARE) {
 		describe_op(ctx, fields, sample);
 	} else {
 		describe_fault(ctx,
@@ -44,8 +43,12 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 	return aggregate(sample) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
 }
 
+/*
+ * Test each constant on its own: clang hides `a == x || a == y` from its optimizer, and the branch
+ * code would stay in programs whose maps for it do not exist.
+ */
 static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program program, __u8 event,
-				  const struct memory_fields *fields)
+				  const struct memory_fields *fields, bool keeps_branches)
 {
 	struct cpu_counters *cpu = element(&mt_counters, bpf_get_smp_processor_id());
 	struct scratch *scratch = element(&mt_scratch, 0);
@@ -64,8 +67,7 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 		if (outcome != COUNTER_SEEN)
 			cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
 	}
-	if ((program == PROGRAM_BRANCHES || program == PROGRAM_HARDWARE_BRANCHES) &&
-	    outcome != COUNTER_NOT_TARGET)
+	if (keeps_branches && outcome != COUNTER_NOT_TARGET)
 		add_branches(ctx, &scratch->raw.sample, &cpu->branches);
 	barrier();
 	cpu->running = running + 2;
@@ -76,19 +78,19 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 SEC("perf_event")
 int mt_timer(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_TIMER, settings.stall_event, NULL);
+	return handle(ctx, PROGRAM_TIMER, settings.stall_event, NULL, false);
 }
 
 SEC("perf_event")
 int mt_minor_fault(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_MINOR_FAULT, settings.fault_event, NULL);
+	return handle(ctx, PROGRAM_MINOR_FAULT, settings.fault_event, NULL, false);
 }
 
 SEC("perf_event")
 int mt_major_fault(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_MAJOR_FAULT, settings.fault_event, NULL);
+	return handle(ctx, PROGRAM_MAJOR_FAULT, settings.fault_event, NULL, false);
 }
 
 SEC("perf_event")
@@ -96,7 +98,7 @@ int mt_pebs_load(struct bpf_perf_event_data *ctx)
 {
 	struct memory_fields fields = read_pebs(ctx, DATA_SRC_LOAD);
 
-	return handle(ctx, PROGRAM_HARDWARE, settings.load_event, &fields);
+	return handle(ctx, PROGRAM_HARDWARE, settings.load_event, &fields, false);
 }
 
 SEC("perf_event")
@@ -104,7 +106,7 @@ int mt_pebs_store(struct bpf_perf_event_data *ctx)
 {
 	struct memory_fields fields = read_pebs(ctx, DATA_SRC_STORE);
 
-	return handle(ctx, PROGRAM_HARDWARE, settings.store_event, &fields);
+	return handle(ctx, PROGRAM_HARDWARE, settings.store_event, &fields, false);
 }
 
 /* Programs of their own, because older verifiers check even functions that are never called. */
@@ -113,7 +115,7 @@ int mt_lbr_load(struct bpf_perf_event_data *ctx)
 {
 	struct memory_fields fields = read_pebs(ctx, DATA_SRC_LOAD);
 
-	return handle(ctx, PROGRAM_HARDWARE_BRANCHES, settings.load_event, &fields);
+	return handle(ctx, PROGRAM_HARDWARE, settings.load_event, &fields, true);
 }
 
 SEC("perf_event")
@@ -121,14 +123,14 @@ int mt_lbr_store(struct bpf_perf_event_data *ctx)
 {
 	struct memory_fields fields = read_pebs(ctx, DATA_SRC_STORE);
 
-	return handle(ctx, PROGRAM_HARDWARE_BRANCHES, settings.store_event, &fields);
+	return handle(ctx, PROGRAM_HARDWARE, settings.store_event, &fields, true);
 }
 
 /* Where no source can carry branch records, an event on the side gets them for the first. */
 SEC("perf_event")
 int mt_lbr_cycles(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_BRANCHES, 0, NULL);
+	return handle(ctx, PROGRAM_BRANCHES, 0, NULL, true);
 }
 
 /* IBS samples ops of every kind. Those that no event wants are the first event's other samples. */
@@ -139,9 +141,9 @@ int mt_ibs_op(struct bpf_perf_event_data *ctx)
 	__u8 event = event_for_op(&fields);
 
 	if (event != NO_EVENT)
-		return handle(ctx, PROGRAM_HARDWARE, event, &fields);
+		return handle(ctx, PROGRAM_HARDWARE, event, &fields, false);
 	event = settings.load_event != NO_EVENT ? settings.load_event : settings.store_event;
-	return handle(ctx, PROGRAM_HARDWARE, event, NULL);
+	return handle(ctx, PROGRAM_HARDWARE, event, NULL, false);
 }
 
 /* Stands in for inheritance where events can only be on CPUs. The arguments are two tasks. */
