@@ -128,6 +128,7 @@ bench:
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/startup.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/perfdata.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/symbols.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/annotate.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/right_names.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/diff_rates.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/browser.py $(BUILD)/memtrace

@@ -8,7 +8,7 @@
 #define BUILD_ID_DIGITS 12
 
 struct known_function {
-	struct identity key;
+	struct function_identity key;
 	struct ranked ranked;
 };
 
@@ -25,12 +25,12 @@ static int compare_ranked(const void *a, const void *b)
 
 vec_ranked choice__rank(const struct profile *profile, const struct view *view)
 {
-	const struct column *symbol = columns__named("symbol");
+	const struct column *keys[] = { columns__named("symbol"), columns__named("dso") };
 	CLEANUP(table__free) struct table known = TABLE_OF(struct known_function);
 	struct view by_symbol = *view;
 	vec_ranked all = {};
 
-	by_symbol.sort = by_symbol.fields = (vec_column){ .items = &symbol, .len = 1 };
+	by_symbol.sort = by_symbol.fields = (vec_column){ .items = keys, .len = ARRAY_SIZE(keys) };
 	by_symbol.sort_extends = by_symbol.fields_extend = false;
 	/* They are sorted below. */
 	by_symbol.has_limit = true;
@@ -41,12 +41,12 @@ vec_ranked choice__rank(const struct profile *profile, const struct view *view)
 
 		vec_for_each(entry, &hist.entries) {
 			const struct location *location = row__location(&entry->first);
-			struct identity key = symbol->identify(&entry->first, NULL);
-			struct known_function *function = table__intern(&known, &key);
-			struct ranked *sum = &function->ranked;
+			struct function function = function__of(profile, location);
+			struct function_identity key = function__identity(&function, profile);
+			struct known_function *found = table__intern(&known, &key);
+			struct ranked *sum = &found->ranked;
 
-			*sum = (struct ranked){ function__of(profile, location),
-						location->linkage_name,
+			*sum = (struct ranked){ function, location->linkage_name,
 						MAX(sum->overhead, entry->overhead),
 						sum->samples + entry->totals.samples };
 		}

@@ -139,6 +139,7 @@ void disassembly__fill(struct annotation *annotation, struct annotator *annotato
 	struct disassembler work = { .annotation = annotation,
 				     .syntax = annotator->options->syntax };
 	const struct function *function = &annotation->function;
+	u64 address = function->start;
 	size_t placed = 0;
 
 	vec_for_each(site, sites)
@@ -151,7 +152,9 @@ void disassembly__fill(struct annotation *annotation, struct annotator *annotato
 		explain_missing_code(annotation, annotator->finder);
 	annotation->has_code = work.code != NULL;
 	annotation->has_start |= annotation->has_code;
-	for (u64 address = function->start; is_in_code(&work, address);) {
+	if (work.code)
+		address += arch__lead_in(work.code->bytes, work.code->size);
+	while (is_in_code(&work, address)) {
 		for (; placed < sites->len && sites->items[placed].address < address; placed++)
 			place_site(&work, &sites->items[placed], sites->items);
 		address += add_line(&work, bytes_at(&work, address)) ?: 1;

@@ -19,7 +19,7 @@ struct function_identity function__identity(const struct function *function,
 	if (function->symbol &&
 	    profile__object(profile, function->object)->key.kind == OBJECT_KERNEL)
 		return (struct function_identity){ function->symbol, function->module, 0, NO_ID };
-	return (struct function_identity){ function->symbol, NULL, function->start,
+	return (struct function_identity){ function->symbol, function->module, function->start,
 					   function->object };
 }
 
@@ -47,5 +47,5 @@ const char *function__name(const struct function *function, const struct profile
 		cell__set_text(name, function->symbol);
 	else if (object->key.kind == OBJECT_FILE)
 		cell__print(name, "%s+0x%" PRIx64, object->key.name, function->start);
-	return (function->symbol ? function->module : NULL) ?: object->key.name;
+	return function->module ?: object->key.name;
 }

@@ -81,6 +81,8 @@ bool flow__recipe(const struct flow *flow, u64 ip, u64 bias, struct recipe *reci
 
 /* The length of the first instruction in `bytes`, or 0 if there is none. */
 size_t arch__instruction_length(const u8 *bytes, size_t size, int bits);
+/* How many bytes at the start of an unwind entry belong to the instruction before it. */
+size_t arch__lead_in(const u8 *bytes, size_t size);
 struct outline arch__outline(struct code_bytes code);
 /* Writes the first instruction. False if there is none. */
 bool arch__format(struct code_bytes code, enum syntax syntax, char *text, size_t text_size);

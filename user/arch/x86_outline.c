@@ -51,3 +51,12 @@ struct outline arch__outline(struct code_bytes code)
 		outline.reference &= UINT32_MAX;
 	return outline;
 }
+
+/* glibc begins the entry of its return from a signal handler one byte early, for unwinders. */
+size_t arch__lead_in(const u8 *bytes, size_t size)
+{
+	/* mov $SYS_rt_sigreturn,%rax; syscall */
+	static const u8 restorer[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 };
+
+	return size > sizeof(restorer) && memcmp(bytes + 1, restorer, sizeof(restorer)) == 0;
+}

@@ -4,14 +4,15 @@
 #include "ui/stdio/grid.h"
 #include "ui/stdio/summary.h"
 
-static void write_tinted(FILE *out, const struct tinted *line, size_t at, bool color)
+static void write_tinted(FILE *out, char lead, const struct tinted *line, bool color)
 {
 	static const char *const colors[] = { [TINT_ADDRESS] = "\033[35m",
 					      [TINT_HOT] = COLOR_RED,
 					      [TINT_WARM] = COLOR_GREEN,
 					      [TINT_SOURCE] = "\033[36m" };
 
-	for (size_t i = 0; i < line->span_count; at = line->spans[i++].end) {
+	fputc(lead, out);
+	for (size_t i = 0, at = 0; i < line->span_count; at = line->spans[i++].end) {
 		const char *code = color ? colors[line->spans[i].tint] : NULL;
 
 		fprintf(out, "%s%.*s%s", code ?: "", (int)(line->spans[i].end - at),
@@ -46,14 +47,14 @@ static bool write_function(void *context, const struct annotation *annotation)
 	AUTO_FREE char *title = listing__title(annotation);
 	struct tinted line;
 
-	fprintf(out, "%s# %s\n#", printer->written++ ? "\n" : "", title);
+	fprintf(out, "%s# %s\n", printer->written++ ? "\n" : "", title);
 	listing__header(listing, &line);
-	write_tinted(out, &line, line.text[0] == ' ', false);
+	write_tinted(out, '#', &line, false);
 	for (size_t i = 0; i < annotation->lines.len && !ferror(out); i++) {
 		if (printer->style.hides_source && annotation->lines.items[i].kind == LINE_SOURCE)
 			continue;
 		listing__line(listing, i, &line);
-		write_tinted(out, &line, 0, printer->color);
+		write_tinted(out, ' ', &line, printer->color);
 	}
 	if (has_inferred_data(annotation))
 		comment(out, INFERRED_FOOTNOTE);
