@@ -177,7 +177,10 @@ def test_a_small_screen_scrolls_sideways(annotate):
     search(tui, "/", "idling", selected("story.c:4  /* 日本語"), "24:  call")
     step(tui, "> >", selected("日本語 cafe\u0301 \\x1b[31m\\x07"), "Percent")
     step(tui, "> > > > > >", selected("idling();"))
-    step(tui, "< < < < <", selected("story.c:4"), "Offset")
+    step(tui, "< < < < < <", selected("story.c:4"), "Offset")
+    # Half a wide character is left blank.
+    tui.resize(30, 10)
+    tui.wait(re.compile(r"/\* 日\n +26:"))
 
 
 def test_details_and_notes(annotate, build, tmp_path):

@@ -32,6 +32,8 @@ static void in_child(void (*act)(struct terminal *terminal))
 
 	/* cmocka has a handler for it. */
 	signal(SIGSEGV, SIG_DFL);
+	/* A shell ignores it in what it starts with &. */
+	signal(SIGINT, SIG_DFL);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	setenv("TERM", "screen", 1);
 	alarm(60);
@@ -70,9 +72,9 @@ static void run(void (*act)(struct terminal *terminal), struct ending *ending)
 	assert_null(strstr(ending->after + 1, LEAVE));
 }
 
-static void run_out_of_memory(struct terminal *terminal)
+static void run_out_of_memory(struct terminal *terminal UNUSED)
 {
-	terminal->rows = alloc__zeroed(SIZE_MAX / 4, 1) != NULL;
+	free(alloc__zeroed(SIZE_MAX / 4, 1));
 }
 
 TEST(running_out_of_memory_is_told_on_the_restored_terminal)
@@ -182,4 +184,21 @@ TEST(a_blocked_signal_stops_the_browser_and_stays_pending)
 	run(get_blocked_signal, &ending);
 	assert_int_equal(ending.status, 0);
 	assert_non_null(strstr(ending.after, "pending 15"));
+}
+
+static void interrupt_twice(struct terminal *terminal)
+{
+	raise(SIGINT);
+	if (terminal__key(terminal) == PRESS_STOP)
+		fputs("asked to stop", stderr);
+	raise(SIGINT);
+}
+
+TEST(a_second_interrupt_ends_a_busy_browser)
+{
+	struct ending ending;
+
+	run(interrupt_twice, &ending);
+	assert_int_equal(WTERMSIG(ending.status), SIGINT);
+	assert_non_null(strstr(ending.after, "asked to stop"));
 }
