@@ -6,6 +6,7 @@
 
 struct disassembler {
 	struct annotation *annotation;
+	struct finder *finder;
 	enum syntax syntax;
 	const struct function_code *code; /* NULL if it cannot be had */
 	int bits;
@@ -94,12 +95,15 @@ static void place_site(struct disassembler *work, struct site *site, const struc
 	bool is_new = !has_line(work, site, first);
 	struct line *line;
 
-	if (is_new)
-		add_line(work,
-			 is_in_code(work, site->address)
-				 ? bytes_at(work, site->address)
-				 : (struct code_bytes){ at->bytes, at->bits ? at->byte_count : 0,
-							at->bits, site->address });
+	if (is_new && is_in_code(work, site->address)) {
+		add_line(work, bytes_at(work, site->address));
+	} else if (is_new) {
+		u8 buffer[MAX_INSTRUCTION_BYTES];
+		struct code_bytes own = finder__instruction(work->finder, at, buffer);
+
+		own.address = site->address;
+		add_line(work, own);
+	}
 	site->line = work->annotation->lines.len - 1;
 	line = &work->annotation->lines.items[site->line];
 	line->overlaps |= is_new && is_in_code(work, site->address);
@@ -137,6 +141,7 @@ static void explain_missing_code(struct annotation *annotation, struct finder *f
 void disassembly__fill(struct annotation *annotation, struct annotator *annotator, vec_site *sites)
 {
 	struct disassembler work = { .annotation = annotation,
+				     .finder = annotator->finder,
 				     .syntax = annotator->options->syntax };
 	const struct function *function = &annotation->function;
 	u64 address = function->start;

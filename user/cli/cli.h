@@ -35,9 +35,9 @@ int cli__doctor(int argc, char **argv);
 /* Entry `index` of the table, or NULL past its end. */
 const struct subcommand *subcommands__at(size_t index);
 
-/* Reports, annotates or browses, as the options say. `live` is as for session__open(). */
+/* Reports, annotates or browses, as the options say. `files` is as for session__open(). */
 int cli__show(const struct options *options, struct output *output, struct profile *profile,
-	      struct binaries *live);
+	      struct binaries *files);
 int cli__show_annotations(struct session *session, struct output *output);
 
 /* Prints an error, and returns the exit status for it. */

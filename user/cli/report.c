@@ -1,15 +1,21 @@
 /* memtrace report and script: what stores and perf.data files hold. */
 #include "cli/cli.h"
+#include "pipeline/loaded.h"
 #include "pipeline/script.h"
 
+static bool needs_session(const struct options *options)
+{
+	return options->tui || options->command == COMMAND_ANNOTATE;
+}
+
 int cli__show(const struct options *options, struct output *output, struct profile *profile,
-	      struct binaries *live)
+	      struct binaries *files)
 {
 	CLEANUP(session__close) struct session session = {};
 	struct error error;
 
-	if (options->tui || options->command == COMMAND_ANNOTATE)
-		session__open(&session, options, profile, live);
+	if (needs_session(options))
+		session__open(&session, options, profile, files);
 	if (options->command == COMMAND_ANNOTATE)
 		return cli__show_annotations(&session, output);
 	if (options->tui ? session__browse(&session, NULL, NULL, &error)
@@ -20,14 +26,15 @@ int cli__show(const struct options *options, struct output *output, struct profi
 
 int cli__report(const struct options *options)
 {
-	CLEANUP(profile__free) struct profile *profile = NULL;
+	CLEANUP(loaded__close) struct loaded loaded = {};
 	CLEANUP(output__close) struct output output = {};
 	struct error error;
 
 	if (!output__open(&output, &options->output, &error))
 		return cli__fail(&error);
-	profile = load__all(&options->load, &error);
-	return profile ? cli__show(options, &output, profile, NULL) : cli__fail(&error);
+	if (!loaded__open(&loaded, &options->load, needs_session(options), &error))
+		return cli__fail(&error);
+	return cli__show(options, &output, loaded.profile, loaded.binaries);
 }
 
 int cli__script(const struct options *options)

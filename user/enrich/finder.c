@@ -51,7 +51,7 @@ struct binary *finder__binary(struct finder *finder, u32 id)
 
 	while (finder->looked_for.len <= id)
 		vec_push(&finder->looked_for, false);
-	if (binaries->search && !finder->looked_for.items[id]) {
+	if (binaries->search && object->binary == NO_ID && !finder->looked_for.items[id]) {
 		const struct binary *found = stored__find_binary(binaries, object);
 
 		object->binary = found ? found->id : NO_ID;
@@ -106,6 +106,23 @@ bool finder__function(struct finder *finder, u32 object, u64 address, struct nam
 		return false;
 	*start = bounds.start;
 	return true;
+}
+
+struct code_bytes finder__instruction(struct finder *finder, const struct location *at,
+				      u8 buffer[MAX_INSTRUCTION_BYTES])
+{
+	struct binary *binary = at->byte_count ? NULL : finder__binary(finder, at->key.object);
+	u64 address;
+
+	if (binary && binary__code_address(binary, at->key.offset, &address) &&
+	    address == at->address)
+		return (struct code_bytes){ buffer,
+					    binary->bits ? binary__read(binary, address, buffer,
+									MAX_INSTRUCTION_BYTES)
+							 : 0,
+					    binary->bits, address };
+	return (struct code_bytes){ at->bytes, at->bits ? at->byte_count : 0, at->bits,
+				    at->address };
 }
 
 bool finder__slot_target(struct finder *finder, u32 object, u64 slot, u64 *target)

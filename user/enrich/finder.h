@@ -1,6 +1,7 @@
 /* What a profile is asked only after it has its names: any function's code, and its source. */
 #pragma once
 
+#include "arch/arch.h"
 #include "enrich/names.h"
 
 struct finder {
@@ -9,7 +10,7 @@ struct finder {
 	struct table described; /* the functions that have all that can be had */
 };
 
-/* `binaries` are a live run's, or else empty and with a search for a recording's files. */
+/* `binaries` are those that named the profile, or else empty and with a search. */
 void finder__init(struct finder *finder, struct profile *profile, struct binaries *binaries);
 void finder__free(struct finder *finder);
 
@@ -28,5 +29,9 @@ const struct function_code *finder__code(struct finder *finder, u32 object, u64 
 /* The function around an address, which need have no samples. */
 bool finder__function(struct finder *finder, u32 object, u64 address, struct name *name,
 		      u64 *start);
+/* The instruction at a location, in its own bytes or in `buffer`. Its size is 0 if there is none.
+ */
+struct code_bytes finder__instruction(struct finder *finder, const struct location *at,
+				      u8 buffer[MAX_INSTRUCTION_BYTES]);
 /* What a slot of the GOT holds, if that is an address in its own object. */
 bool finder__slot_target(struct finder *finder, u32 object, u64 slot, u64 *target);

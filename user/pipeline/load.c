@@ -5,10 +5,8 @@
 
 #include "base/file.h"
 #include "enrich/containers.h"
-#include "enrich/missing.h"
 #include "enrich/stored.h"
 #include "pipeline/perf_file.h"
-#include "profile/merge.h"
 #include "store/store.h"
 
 void load__configure(struct binaries *binaries, const struct load_options *options)
@@ -105,10 +103,7 @@ struct profile *load__input(const struct input *input, const struct load_options
 	if (input->is_store)
 		return load_store(input, options, error);
 	if (!perf_file__open(&file, input->fd, input->name, options, error) ||
-	    !perf_file__check_needs(&file, error))
-		return NULL;
-	import__all(&file.import);
-	if (!perf_file__finish(&file, error))
+	    !perf_file__read(&file, error))
 		return NULL;
 	profile = file.profile;
 	file.profile = NULL;
@@ -121,27 +116,4 @@ struct profile *load__file(const char *path, const struct load_options *options,
 	CLEANUP(input__close) struct input input = {};
 
 	return input__open(&input, path, error) ? load__input(&input, options, error) : NULL;
-}
-
-struct profile *load__all(const struct load_options *options, struct error *error)
-{
-	struct profile *all = NULL;
-
-	vec_for_each(path, &options->paths) {
-		struct profile *profile = load__file(*path, options, error);
-
-		if (!profile) {
-			profile__free(&all);
-			break;
-		}
-		if (all) {
-			profile__merge(all, profile);
-			profile__free(&profile);
-		} else {
-			all = profile;
-		}
-	}
-	if (all)
-		missing__advise(all, options->named & COLUMN_SOURCE);
-	return all;
 }

@@ -43,5 +43,3 @@ struct profile *load__input(const struct input *input, const struct load_options
 			    struct error *error);
 struct profile *load__file(const char *path, const struct load_options *options,
 			   struct error *error);
-/* All of `paths`, merged. */
-struct profile *load__all(const struct load_options *options, struct error *error);

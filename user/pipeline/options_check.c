@@ -9,12 +9,11 @@
 #include "ui/tui/browser.h"
 
 #define PERF_DEFAULT "perf.data"
-#define NEEDS_OF_ANNOTATION \
-	(COLUMN_INSTRUCTION | COLUMN_DISASSEMBLY | COLUMN_DATA | COLUMN_BRANCHES)
+#define NEEDS_OF_ANNOTATION (COLUMN_INSTRUCTION | COLUMN_DATA | COLUMN_BRANCHES)
 /* It reads source lines when a sort first asks for them. */
-#define NEEDS_OF_BROWSER                                                                   \
-	(NEEDS_OF_ANNOTATION | COLUMN_ADDRESS | COLUMN_PROCESS | COLUMN_TID | COLUMN_CPU | \
-	 COLUMN_CGROUP | COLUMN_PERCENTILE)
+#define NEEDS_OF_BROWSER                                                                           \
+	(NEEDS_OF_ANNOTATION | COLUMN_DISASSEMBLY | COLUMN_ADDRESS | COLUMN_PROCESS | COLUMN_TID | \
+	 COLUMN_CPU | COLUMN_CGROUP | COLUMN_PERCENTILE)
 
 /* Whether two paths, of which neither need exist, differ by no more than `suffix` on the second. */
 static bool is_named_after(const char *path, const char *other, const char *suffix)

@@ -64,7 +64,6 @@ bool perf_file__open(struct perf_file *file, int fd, const char *name,
 	file->import.kallsyms_path = options->kallsyms ?: file->import.facts->kallsyms;
 	file->enricher = enricher__of(file->profile, &file->binaries, &file->import.kallsyms);
 	file->enricher.wants_source = options->needs & COLUMN_SOURCE;
-	file->enricher.keeps_code = options->needs & COLUMN_BRANCHES;
 	file->enricher.skips_disassembly = !(options->needs & COLUMN_DISASSEMBLY);
 	return true;
 }
@@ -157,11 +156,23 @@ bool perf_file__finish(struct perf_file *file, struct error *error)
 		    (file->options->memory_needs & COLUMN_DISASSEMBLY))
 			file->enricher.skips_disassembly = false;
 	}
+	if (!file->stays_open && (file->options->needs & COLUMN_BRANCHES)) {
+		file->enricher.keeps_code = true;
+		file->enricher.skips_disassembly = false;
+	}
 	enricher__catch_up(&file->enricher);
 	missing__note(&file->enricher);
 	import__describe(&file->import);
 	table_for_each(struct object, object, &file->profile->objects)
-		object->binary = NO_ID;
+		object->binary = file->stays_open ? object->binary : NO_ID;
 	return file->profile->events.len ||
 	       fail(error, "%s has no event that takes samples", file->name);
+}
+
+bool perf_file__read(struct perf_file *file, struct error *error)
+{
+	if (!perf_file__check_needs(file, error))
+		return false;
+	import__all(&file->import);
+	return perf_file__finish(file, error);
 }

@@ -1,13 +1,13 @@
 #include "pipeline/session.h"
 
 void session__open(struct session *session, const struct options *options, struct profile *profile,
-		   struct binaries *live)
+		   struct binaries *files)
 {
 	*session = (struct session){ .options = options, .search.symfs = options->load.symfs };
 	binaries__init(&session->recorded, OPEN_BINARIES);
 	session->recorded.search = &session->search;
 	load__configure(&session->recorded, &options->load);
-	finder__init(&session->finder, profile, live ?: &session->recorded);
+	finder__init(&session->finder, profile, files ?: &session->recorded);
 	session->annotator = (struct annotator){ .profile = profile,
 						 .finder = &session->finder,
 						 .options = &options->annotate };

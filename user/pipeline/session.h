@@ -8,14 +8,14 @@
 struct session {
 	const struct options *options;
 	struct search search;
-	struct binaries recorded; /* unused in a live run */
+	struct binaries recorded; /* unused if the profile's own files are at hand */
 	struct finder finder;
 	struct annotator annotator;
 };
 
-/* `live` has a live run's files, and is NULL for a recording, whose files are looked for again. */
+/* `files` are those that gave the profile its names; if NULL, they are looked for again. */
 void session__open(struct session *session, const struct options *options, struct profile *profile,
-		   struct binaries *live);
+		   struct binaries *files);
 void session__close(struct session *session);
 
 /* Runs the browser until the user leaves. `function` and `feed` are optional. */

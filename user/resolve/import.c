@@ -32,12 +32,14 @@ void import__init(struct import *import, struct recording *recording, struct pro
 	*import =
 		(struct import){ .profile = profile,
 				 .details = details,
+				 .addressless = details.other,
 				 .facts = recording__facts(recording),
 				 .search = binaries->search,
 				 .batch = NEW(struct batch),
 				 .tasks = alloc__zeroed(RECENT_TASKS, sizeof(struct recent_task)),
 
 				 .data = alloc__zeroed(RECENT_DATA, sizeof(struct recent_datum)) };
+	import->addressless.places = false;
 	profile->info.has_tid = details.other.tids;
 	profile->info.has_cpu = details.other.cpus;
 	replay__init(&import->replay, recording, profile, binaries);
@@ -70,6 +72,10 @@ static void add_events(struct import *import)
 		struct event *event = event__new(import->profile, recorded->name, EVENT_COUNTER);
 		bool may_be_memory = (recorded->sample_type & PERF_SAMPLE_DATA_SRC) &&
 				     recorded->type != PERF_TYPE_SOFTWARE;
+		const struct import_detail *other =
+			recorded->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT_TYPE)
+				? &import->details.other
+				: &import->addressless;
 
 		event->imported = true;
 		event->period = recorded->period;
@@ -80,8 +86,7 @@ static void add_events(struct import *import)
 		event->data_row_limit = UINT32_MAX;
 		vec_push(&import->events,
 			 (struct imported_event){
-				 .detail = may_be_memory ? &import->details.memory
-							 : &import->details.other,
+				 .detail = may_be_memory ? &import->details.memory : other,
 				 .flags = (is_software(recorded, PERF_COUNT_SW_PAGE_FAULTS_MIN)
 						   ? CODE_MINOR_FAULT
 						   : 0) |

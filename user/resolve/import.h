@@ -18,6 +18,7 @@ struct imported_event {
 struct import {
 	struct profile *profile;
 	struct import_details details;
+	struct import_detail addressless; /* for an event that has no data side */
 	struct replay replay;
 	const struct recording_facts *facts;
 	const struct search *search;

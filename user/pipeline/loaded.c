@@ -1,0 +1,59 @@
+#include "pipeline/loaded.h"
+
+#include "enrich/missing.h"
+#include "profile/merge.h"
+
+static bool keep_perf_file(struct loaded *loaded, const struct load_options *options,
+			   struct error *error)
+{
+	struct perf_file *file = &loaded->file;
+
+	if (!perf_file__open(file, loaded->input.fd, loaded->input.name, options, error))
+		return false;
+	file->stays_open = true;
+	if (!perf_file__read(file, error))
+		return false;
+	loaded->profile = file->profile;
+	loaded->binaries = &file->binaries;
+	return true;
+}
+
+static bool add_input(struct loaded *loaded, const struct load_options *options,
+		      struct error *error)
+{
+	struct profile *more = load__input(&loaded->input, options, error);
+
+	if (!more)
+		return false;
+	if (loaded->profile) {
+		profile__merge(loaded->profile, more);
+		profile__free(&more);
+	} else {
+		loaded->profile = more;
+	}
+	return true;
+}
+
+bool loaded__open(struct loaded *loaded, const struct load_options *options, bool keeps_files,
+		  struct error *error)
+{
+	vec_for_each(path, &options->paths) {
+		input__close(&loaded->input);
+		if (!input__open(&loaded->input, *path, error))
+			return false;
+		if (keeps_files && options->paths.len == 1 && !loaded->input.is_store
+			    ? !keep_perf_file(loaded, options, error)
+			    : !add_input(loaded, options, error))
+			return false;
+	}
+	missing__advise(loaded->profile, options->named & COLUMN_SOURCE);
+	return true;
+}
+
+void loaded__close(struct loaded *loaded)
+{
+	if (!loaded->binaries)
+		profile__free(&loaded->profile);
+	perf_file__close(&loaded->file);
+	input__close(&loaded->input);
+}
