@@ -24,7 +24,7 @@ PERL = "my %h = map { $_ => 1 } 1..500000; for (1..6) { $n += $h{$_} for sort ke
 
 
 def record(path, *command):
-    output_of("perf", "record", "--quiet", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 10000,
+    output_of("perf", "record", "--quiet", "--no-bpf-event", "-e", "cpu-clock", "-F", 10000,
               "-o", path, "--", *command)
     return path
 

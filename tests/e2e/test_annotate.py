@@ -276,6 +276,21 @@ def test_an_ambiguous_name_lists_its_candidates(memtrace, program, tmp_path):
         assert (first["address"], first["samples"]) == (hex(start), count)
 
 
+def test_the_kernel_s_functions_come_second(memtrace, program, tmp_path):
+    text = 0xffffffff81000000
+    recording, mapped = recording_over(program())
+    recording.kernel(text)
+    for ip in (mapped(objdump.symbol(program(), "touch").address), text + 0x108, text + 0x210):
+        recording.sample(pid=PID, ip=ip)
+    (tmp_path / "list").write_text("".join(
+        f"{text + 0x100 * at:x} T {name}\n" for at, name in enumerate(("_text", "touch", "own"))))
+    inputs = (recording.write(tmp_path / "perf.data"), "--kallsyms", tmp_path / "list")
+    assert functions(memtrace, *inputs, "touch")[0]["dso"] == "annotated"
+    for typed, offset in (("[k] touch", 8), ("own", 16)):
+        assert [(line["offset"], line["text"], line["samples"])
+                for line in lines_of(memtrace, *inputs, typed)] == [(offset, None, 1)]
+
+
 def test_a_function_goes_by_all_its_spellings(memtrace, build, tmp_path):
     path = build("mangled.cc", compiler="g++")
     mangled = next(name for name in objdump.symbols(path) if re.match(r"_ZN.*fill", name))

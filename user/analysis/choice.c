@@ -84,6 +84,7 @@ struct wanted {
 	char *stem; /* before a last "+0x..."; or the whole name */
 	u64 offset;
 	bool has_offset;
+	bool in_kernel;
 };
 
 static bool has_name(const struct wanted *wanted, const struct ranked *ranked)
@@ -92,6 +93,17 @@ static bool has_name(const struct wanted *wanted, const struct ranked *ranked)
 
 	return text__same(symbol, wanted->name) || text__same(symbol, wanted->stem) ||
 	       text__same(ranked->linkage_name, wanted->name);
+}
+
+static bool is_in_kernel(const struct wanted *wanted, const struct ranked *ranked)
+{
+	return profile__object(wanted->profile, ranked->function.object)->key.kind == OBJECT_KERNEL;
+}
+
+/* `read` and `memcpy` are the program's, unless they are spelled "[k] read". */
+static bool has_name_and_mode(const struct wanted *wanted, const struct ranked *ranked)
+{
+	return has_name(wanted, ranked) && is_in_kernel(wanted, ranked) == wanted->in_kernel;
 }
 
 static bool is_in_object(const struct wanted *wanted, const struct function *function)
@@ -184,11 +196,14 @@ bool choice__narrow(vec_ranked *functions, const struct profile *profile, const 
 		    struct error *error)
 {
 	AUTO_FREE char *name = trimmed(typed), *stem = alloc__string(name);
-	struct wanted wanted = { .profile = profile, .name = name, .stem = stem };
+	struct wanted wanted = {
+		.profile = profile, .name = name, .stem = stem, .in_kernel = strstr(typed, "[k] ")
+	};
 	struct suggestion suggestion = { .typed = stem };
 
 	split_offset(&wanted);
 	if (keep_matches(functions, &wanted, starts_there) ||
+	    keep_matches(functions, &wanted, has_name_and_mode) ||
 	    keep_matches(functions, &wanted, has_name) ||
 	    keep_matches(functions, &wanted, has_address) ||
 	    keep_matches(functions, &wanted, has_short_name))

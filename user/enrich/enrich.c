@@ -102,6 +102,8 @@ static void enrich_location(struct enricher *enricher, struct location *location
 	struct object *object = profile__object(enricher->profile, location->key.object);
 	char text[MAX_INSTRUCTION_TEXT];
 
+	if (enricher->skips_kernel && object->key.kind == OBJECT_KERNEL)
+		return;
 	if (enricher->fills_gaps) {
 		enrich_file_code(enricher, location);
 	} else if (object->key.kind == OBJECT_KERNEL) {

@@ -11,6 +11,7 @@ struct enricher {
 	struct kallsyms *kallsyms;
 	bool keeps_code; /* it also copies the functions that have samples */
 	bool skips_disassembly;
+	bool skips_kernel;
 	bool wants_source;
 	bool streams;	 /* it is called for each sample, so readers of DWARF stay */
 	bool fills_gaps; /* the profile is from a store, and keeps the names that it has */

@@ -83,7 +83,7 @@ void missing__note(const struct enricher *enricher)
 
 		if (!has_code[table__id(&profile->objects, object)])
 			continue;
-		has_kernel |= object->key.kind == OBJECT_KERNEL;
+		has_kernel |= object->key.kind == OBJECT_KERNEL && !enricher->skips_kernel;
 		binary = enricher__binary(enricher, table__id(&profile->objects, object));
 		if (!binary || binaries__descriptor(binary) >= 0 ||
 		    (binary->opened && binary->build && build__symbol_file(binary->build) >= 0))
@@ -99,8 +99,8 @@ void missing__note(const struct enricher *enricher)
 	}
 	if (has_kernel && !kallsyms__available(enricher->kallsyms))
 		note_kernel(profile, enricher->kallsyms);
-	if (enricher->kallsyms->layout && kallsyms__available(enricher->kallsyms) &&
-	    enricher->kallsyms->lacks_anchor)
+	if (!enricher->skips_kernel && enricher->kallsyms->layout &&
+	    kallsyms__available(enricher->kallsyms) && enricher->kallsyms->lacks_anchor)
 		profile__note(profile,
 			      "--kallsyms does not list %s: kernel names are right only if it is "
 			      "of the recorded boot.",

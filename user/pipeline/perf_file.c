@@ -62,6 +62,7 @@ bool perf_file__open(struct perf_file *file, int fd, const char *name,
 			     .memory = detail_for(options->needs | options->memory_needs),
 			     .other = detail_for(options->needs) });
 	file->import.kallsyms_path = options->kallsyms ?: file->import.facts->kallsyms;
+	file->import.may_skip_kernel = options->wanted;
 	file->enricher = enricher__of(file->profile, &file->binaries, &file->import.kallsyms);
 	file->enricher.wants_source = options->needs & COLUMN_SOURCE;
 	file->enricher.skips_disassembly = !(options->needs & COLUMN_DISASSEMBLY);
@@ -145,6 +146,26 @@ static bool check_trace(const struct perf_file *file, struct error *error)
 	return true;
 }
 
+/* Loading the kernel's symbols can take longer than all the rest. */
+static void name_locations(struct perf_file *file)
+{
+	const char *wanted = profile__string(file->profile, file->options->wanted);
+
+	file->enricher.skips_kernel = wanted;
+	enricher__catch_up(&file->enricher);
+	if (!wanted)
+		return;
+	vec_for_each(event, &file->profile->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows) {
+			if (profile__location(file->profile, row->key.location)->symbol == wanted)
+				return;
+		}
+	}
+	file->enricher.skips_kernel = false;
+	file->enricher.locations_done = 0;
+	enricher__catch_up(&file->enricher);
+}
+
 bool perf_file__finish(struct perf_file *file, struct error *error)
 {
 	if (!perf_file__check_needs(file, error) || !check_trace(file, error))
@@ -160,7 +181,7 @@ bool perf_file__finish(struct perf_file *file, struct error *error)
 		file->enricher.keeps_code = true;
 		file->enricher.skips_disassembly = false;
 	}
-	enricher__catch_up(&file->enricher);
+	name_locations(file);
 	missing__note(&file->enricher);
 	import__describe(&file->import);
 	table_for_each(struct object, object, &file->profile->objects)

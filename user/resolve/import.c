@@ -108,9 +108,12 @@ static void notice(struct import *import, const struct recorded_sample *sample)
 		import->events.items[sample->event].detail = &import->details.memory;
 	}
 	/* By its first sample, a recording has told of its kernel. */
-	if (!import->kallsyms.layout && (sample->mode == MODE_KERNEL || import->kallsyms_path))
+	if (!import->kallsyms.layout && (sample->mode == MODE_KERNEL || import->kallsyms_path)) {
 		kernel__find_symbols(&import->replay.kernel, import->search, import->kallsyms_path,
 				     &import->kallsyms);
+		if (!import->may_skip_kernel)
+			kallsyms__prefetch(&import->kallsyms);
+	}
 }
 
 /* The next sample, for which the profile has an event. */

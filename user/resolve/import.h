@@ -24,6 +24,7 @@ struct import {
 	const struct search *search;
 	const char *kallsyms_path; /* the user's or the recording's own, or NULL */
 	struct kallsyms kallsyms;
+	bool may_skip_kernel; /* so its symbols are not loaded ahead */
 
 	struct recent_task *tasks; /* caches, which spare most samples every look-up */
 	struct sites sites;

@@ -126,5 +126,4 @@ void kernel__find_symbols(struct recorded_kernel *kernel, const struct search *s
 	kallsyms__init(kallsyms, path ?: (runs_here ? RUNNING_KALLSYMS : NULL));
 	kallsyms->fallback = path ? NULL : cached;
 	kallsyms->layout = &kernel->layout;
-	kallsyms__prefetch(kallsyms);
 }

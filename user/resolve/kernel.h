@@ -32,7 +32,7 @@ void kernel__free(struct recorded_kernel *kernel);
 /* The location of a kernel address. `version` is 0 or RETURN_ADDRESS. */
 u32 kernel__locate(struct recorded_kernel *kernel, u64 address, u32 version);
 /*
- * Starts to load the symbols of that very kernel: from `path` unless it is NULL, else from the
+ * Sets where to load the symbols of that very kernel: from `path` unless it is NULL, else from the
  * running kernel or perf's cache. With none of these, `kallsyms` stays empty.
  */
 void kernel__find_symbols(struct recorded_kernel *kernel, const struct search *search,
