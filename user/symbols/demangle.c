@@ -43,11 +43,12 @@ static void on_timer(int signal UNUSED, siginfo_t *info, void *context UNUSED)
 		siglongjmp(((struct output *)info->si_value.sival_ptr)->escape, TOO_SLOW);
 }
 
-/* Only the main thread takes signals, and only it may call this. */
+/* The signal must reach the thread that it stops: the browser has one for slow work. */
 static bool make_timer(struct output *output, timer_t *timer)
 {
 	struct sigaction action = { .sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_NODEFER };
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  ._sigev_un._tid = gettid(),
 				  .sigev_signo = SIGVTALRM,
 				  .sigev_value.sival_ptr = output };
 	sigset_t set;
