@@ -132,6 +132,7 @@ bench:
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/right_names.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/diff_rates.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/browser.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/top.py $(BUILD)/memtrace
 
 lint:
 	@scripts/packages.sh install build test lint

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "collect/shares.h"
 #include "profile/decay.h"
 #include "profile/thin.h"
 
@@ -326,4 +327,26 @@ TEST(a_compact_copy_has_the_rows_and_only_what_they_need)
 	for_both(struct data_row, profile->events.items[1], copy->events.items[1], data_rows,
 		 assert_text(profile__place(profile, x->key.place)->variable,
 			     profile__place(copy, y->key.place)->variable));
+}
+
+TEST(each_loss_of_a_run_is_in_one_window)
+{
+	static const u64 so_far[] = { 0, 5, 4, 9, 9 }, own[] = { 0, 5, 0, 4, 0 };
+	CLEANUP(shares__free) struct shares shares = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(so_far); i++) {
+		AUTO_PROFILE *window = new_window(&(struct run){});
+		struct event *first = window->events.items[0];
+		struct event *second = event__new(window, "stores", EVENT_MEMORY);
+
+		window->info.lost_mapping_records = first->lost[LOSS_SKIPPED] = so_far[i];
+		second->lost[LOSS_SKIPPED] = second->hardware.throttles = 2 * so_far[i];
+		second->expected = 100 * (i + 1);
+		shares__take(&shares, window);
+		assert_int_equal(window->info.lost_mapping_records, own[i]);
+		assert_int_equal(event__lost(first), own[i]);
+		assert_int_equal(event__lost(second), 2 * own[i]);
+		assert_int_equal(second->hardware.throttles, 2 * own[i]);
+		assert_int_equal(second->expected, 100);
+	}
 }
