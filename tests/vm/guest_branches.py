@@ -92,13 +92,3 @@ def branch_records_without_room_are_counted(pmu, spawn):
     assert note.startswith("3 of 5 timed branch records found no room")
     assert samples(report["events"][0], symbol="search") == 1
     assert_ledger_holds(*report["events"])
-
-
-@on("nehalem", precise=2)
-@on("ibs")
-def branch_records_without_cycles_give_a_note(pmu, spawn):
-    report = report_of(pmu, LOADS, "-b", "-e", "loads", "-c", 1024)
-    assert notes_of(report) == ["No IPC or Cycle: this CPU's branch records have no cycle counts."]
-    assert carriers(pmu) == {0x76 if pmu.is_ibs else 0x100b}
-    assert samples(report["events"][0], symbol="search") == sum(step.count for step in LOADS)
-    assert_ledger_holds(*report["events"])

@@ -9,9 +9,11 @@ from vm.checks import CPUS, memtrace, setting
 from vm.emulated import on
 from vm.reports import (ACCESS_KEYS, assert_complete, assert_ledger_holds, assert_rows_match,
                         by_name, events_of, report_of, totals)
-from vm.script import AFTER_ACCESS, AT_ACCESS, MIX, Sample, count, other, store
+from vm.script import AFTER_ACCESS, AT_ACCESS, MIX, Branch, Sample, count, other, store
 
 MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
+NO_BRANCH_RECORDS = "No IPC or Cycle: no sample came with branch records."
+NO_CYCLE_COUNTS = "No IPC or Cycle: this CPU's branch records have no cycle counts."
 # The last two come from beyond L3. A load must take longer than ldlat, so 30 and 64 are edges.
 LOADS = [Sample(3, "scan", "table", 0, 10, "L1 hit"), Sample(5, "scan", "table", 8, 30),
          Sample(2, "scan", "table", 32, 31), Sample(7, "scan", "table", 16, 64),
@@ -56,11 +58,14 @@ def stores_come_alone(pmu, spawn):
 
 @on("nehalem", precise=2)
 def a_pmu_without_stores_gives_loads(pmu, spawn):
-    for source in ("auto", "mem"):
-        report = report_of(pmu, MIX, "-e", source, *ACCESS_KEYS)
+    """The second run has -b too, with which so old a PEBS must stay exact."""
+    for options in (("-e", "auto"), ("-e", "mem", "-b")):
+        report = report_of(pmu, MIX, *options, *ACCESS_KEYS)
         assert list(by_name(report)) == ["loads"]
         assert_rows_match(pmu, MIX, report["events"][0])
-        assert len(report["notes"]) == 1 and "stores" in report["notes"][0]
+        first, *more = report["notes"]
+        assert "stores" in first and more == ([NO_BRANCH_RECORDS] if "-b" in options else [])
+    assert in_use(pmu, "precise_ip") == {2}
     assert "stores" in refusal("-e", "stores")
 
 
@@ -91,8 +96,12 @@ def stores_leave_the_most_precise_counter_to_loads(pmu, spawn):
 
 @on("ibs-ldlat")
 def ibs_gets_a_period_that_it_takes(pmu, spawn):
-    events = events_of(pmu, MIX, "-c", 1, *ACCESS_KEYS)
+    """The side event of -b changes neither that nor any count."""
+    steps = [replace(step, branches=(Branch(("scan", 4), ("lookup", 0), 9),)) for step in MIX]
+    report = report_of(pmu, steps, "-c", 1, "-b", *ACCESS_KEYS)
+    events = report["events"]
     assert [event["sample_period"] for event in events] == [144, 144]
+    assert NO_CYCLE_COUNTS in report["notes"]
     assert_complete(pmu, MIX, *events)
     assert_ledger_holds(*events)
 
