@@ -8,6 +8,11 @@ static inline bool text__starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool text__is_blank(const char *text)
+{
+	return !text[strspn(text, " \t\r\n")];
+}
+
 /* Either may be NULL. */
 static inline bool text__same(const char *a, const char *b)
 {

@@ -1,0 +1,196 @@
+/* The options that say what to sample, and how. */
+#include "base/text.h"
+#include "base/units.h"
+#include "collect/sources.h"
+#include "host/cpus.h"
+#include "pipeline/options_table.h"
+#include "tables.h"
+
+/* The kernel's PID_MAX_LIMIT is far lower, but "no such process" is the better answer. */
+#define MAX_PID INT32_MAX
+
+static bool set_target(struct options *options, enum target_kind kind, struct error *error)
+{
+	if (options->capture.target != TARGET_NONE && options->capture.target != kind)
+		return fail_usage(error,
+				  "give only one of -p, --tid, -a or -C, --cgroup, --container "
+				  "and -- CMD (-d sets how long to sample)");
+	options->capture.target = kind;
+	return true;
+}
+
+static bool add_id(struct options *options, const char *text, const char *what, struct error *error)
+{
+	u64 id;
+
+	if (!units__parse_number(text, &id) || !id || id > MAX_PID)
+		return fail_usage(error, "'%s' is not a %s (pgrep NAME finds a program's pid)",
+				  text, what);
+	if (options->capture.ids.len == MAX_TARGET_PIDS)
+		return fail_usage(error, "-p takes at most %d pids (use -a with --comms)",
+				  MAX_TARGET_PIDS);
+	vec_push(&options->capture.ids, id);
+	return true;
+}
+
+static bool apply_pid(struct options *options, const char *value, struct error *error)
+{
+	AUTO_FREE char *list = alloc__string(value);
+	size_t known = options->capture.ids.len;
+
+	if (!set_target(options, TARGET_PROCESSES, error))
+		return false;
+	/* pidof and pgrep separate pids with spaces and newlines. */
+	for (char *rest = list, *item; (item = strsep(&rest, ", \t\r\n"));) {
+		if (*item && !add_id(options, item, "pid", error))
+			return false;
+	}
+	return options->capture.ids.len > known ||
+	       fail_usage(error, "-p needs a pid, but got none (is the program running?)");
+}
+
+static bool apply_tid(struct options *options, const char *value, struct error *error)
+{
+	if (!set_target(options, TARGET_THREAD, error))
+		return false;
+	if (options->capture.ids.len)
+		return fail_usage(error, "--tid takes one thread (-p PID -s tid shows them all)");
+	return add_id(options, value, "thread id", error);
+}
+
+static bool apply_all(struct options *options, const char *value UNUSED, struct error *error)
+{
+	return set_target(options, TARGET_CPUS, error);
+}
+
+static bool apply_cpus(struct options *options, const char *value, struct error *error)
+{
+	return set_target(options, TARGET_CPUS, error) &&
+	       (cpus__parse(value, &options->capture.ids) ||
+		fail_usage(error, "'%s' is not a list of CPUs, such as 0,2-3", value));
+}
+
+static bool set_cgroup(struct options *options, const char *value, const char **field,
+		       struct error *error)
+{
+	if (options->capture.cgroup || options->capture.container)
+		return fail_usage(error,
+				  "give only one --cgroup or --container (for several, use -a "
+				  "with --containers NAMES)");
+	*field = value;
+	return set_target(options, TARGET_CGROUP, error);
+}
+
+static bool apply_cgroup(struct options *options, const char *value, struct error *error)
+{
+	if (text__is_blank(value))
+		return fail_usage(error, "--cgroup needs a path, such as /system.slice");
+	return set_cgroup(options, value, &options->capture.cgroup, error);
+}
+
+static bool apply_container(struct options *options, const char *value, struct error *error)
+{
+	if (text__is_blank(value))
+		return fail_usage(error, "--container needs a name or an id, but got none (is it "
+					 "running?)");
+	return set_cgroup(options, value, &options->capture.container, error);
+}
+
+bool options__set_command(struct options *options, char *const *command, struct error *error)
+{
+	options->capture.command = command;
+	return set_target(options, TARGET_COMMAND, error);
+}
+
+static bool apply_duration(struct options *options, const char *value, struct error *error)
+{
+	return units__parse_duration(value, &options->capture.duration) ||
+	       fail_usage(error, "'%s' is not a duration for -d, such as 10, 0.5, 500ms or 2m",
+			  value);
+}
+
+static bool apply_event(struct options *options, const char *value, struct error *error)
+{
+	return sources__parse(value, &options->capture.sources, error);
+}
+
+static bool parse_between(const char *value, const char *option, u64 low, u64 high, u64 *number,
+			  struct error *error)
+{
+	return (units__parse_count(value, number) && *number >= low && *number <= high) ||
+	       fail_usage(error,
+			  "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			  option, low, high, value);
+}
+
+bool options__set_frequency(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "--freq", 1, MAX_FREQUENCY, &options->capture.frequency, error);
+}
+
+static bool apply_period(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "-c", 1, 1000 * NS_PER_SECOND, &options->capture.period, error);
+}
+
+static bool apply_latency(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "--ldlat", 1, MAX_LDLAT, &options->capture.ldlat, error);
+}
+
+static bool apply_table_size(struct options *options, const char *value, struct error *error)
+{
+	return parse_between(value, "--table-size", MIN_TABLE_SIZE, MAX_TABLE_SIZE,
+			     &options->capture.table_size, error);
+}
+
+static bool apply_sample_cpu(struct options *options, const char *value UNUSED,
+			     struct error *error UNUSED)
+{
+	return options->capture.by_cpu = true;
+}
+
+static bool apply_output(struct options *options, const char *value, struct error *error)
+{
+	options->store = value;
+	return (*value && strcmp(value, "-") != 0) ||
+	       fail_usage(error, "-o needs the path of a file: a store cannot go down a pipe");
+}
+
+static bool apply_branches(struct options *options, const char *value UNUSED,
+			   struct error *error UNUSED)
+{
+	return options->capture.branches = true;
+}
+
+/* clang-format off */
+static const struct option_entry entries[] = {
+	{ GROUP_TARGET, 'p', "pid", "PID[,PID]", "processes, with all their threads", apply_pid, 0 },
+	{ GROUP_TARGET, 0, "tid", "TID", "one thread", apply_tid, 0 },
+	{ GROUP_TARGET, 'a', "all-cpus", NULL, "the whole host", apply_all, 0 },
+	{ GROUP_TARGET, 'C', "cpu", "CPUS", "all that runs on these CPUs (0,2-3)", apply_cpus, 0 },
+	{ GROUP_TARGET, 0, "cgroup", "PATH", "a cgroup, with its descendants", apply_cgroup, 0 },
+	{ GROUP_TARGET, 0, "container", "NAME_OR_ID", "a container, POD/CONTAINER, a pod or a systemd unit",
+	  apply_container, 0 },
+
+	{ GROUP_CAPTURE, 'd', "duration", "TIME",
+	  "10, 0.5, 500ms, 2m (default: until Ctrl-C or the target's end)", apply_duration, 0 },
+	{ GROUP_CAPTURE, 'e', "event", "SOURCE[,SOURCE]", "what to sample (default: auto)",
+	  apply_event, 0 },
+	{ GROUP_CAPTURE, 0, "freq", "HZ", "samples a second on each busy CPU (default: 997; IBS 3989)",
+	  options__set_frequency, 0 },
+	{ GROUP_CAPTURE, 'c', "count", "PERIOD",
+	  "nanoseconds, hardware events or faults between samples", apply_period, 0 },
+	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads slower than this (default: Intel 30, AMD all)",
+	  apply_latency, 0 },
+	{ GROUP_CAPTURE, 'b', "branch-any", NULL, "keep branch records (LBR), for IPC and Cycle",
+	  apply_branches, 0 },
+	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size, 0 },
+	{ GROUP_CAPTURE, 0, "sample-cpu", NULL, "keep CPU numbers, for the keys cpu and pmu",
+	  apply_sample_cpu, 0 },
+	{ GROUP_CAPTURE, 'o', "output", "FILE", "save a store there (record: " DEFAULT_STORE ")",
+	  apply_output, 0 },
+};
+/* clang-format on */
+
+const struct option_table capture_options_table = { entries, ARRAY_SIZE(entries) };
