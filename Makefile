@@ -19,7 +19,7 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WORKERS ?= 2
 
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,MEMTRACE_CORPUS)
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,MEMTRACE_CORPUS,MEMTRACE_PERF)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	$(if $(WERROR),-Werror)

@@ -197,15 +197,15 @@ def perf_figures(perf_path, file, offsets):
     return found
 
 
-# Debian's perf 6.1.195 crashes on branch records with cycles, so this one must be given another.
-if os.getenv("MEMTRACE_PERF"):
-    def test_perf_annotate_agrees(scripted, program):
-        theirs = perf_figures(os.environ["MEMTRACE_PERF"], scripted, program.offsets)
-        ours = by_symbol(scripted)
-        assert theirs.keys() == ours.keys()
-        for name, expected in theirs.items():
-            check(ours[name], expected)
-            check(text_figures(scripted.run("annotate", name).stdout), expected)
+@pytest.mark.skipif(not os.getenv("MEMTRACE_PERF"),
+                    reason="MEMTRACE_PERF names no perf, and Debian's crashes on such records")
+def test_perf_annotate_agrees(scripted, program):
+    theirs = perf_figures(os.environ["MEMTRACE_PERF"], scripted, program.offsets)
+    ours = by_symbol(scripted)
+    assert theirs.keys() == ours.keys()
+    for name, expected in theirs.items():
+        check(ours[name], expected)
+        check(text_figures(scripted.run("annotate", name).stdout), expected)
 
 
 def test_a_sample_behind_a_prefix_is_no_further_instruction(memtrace, program, tmp_path):
