@@ -163,7 +163,7 @@ format:
 install: all
 	install -D -m 755 $(BUILD)/memtrace "$(DESTDIR)$(PREFIX)/bin/memtrace"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace" README.md LICENSE
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace/docs" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace/docs" docs/*.md docs/*.png
 
 uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/bin/memtrace" "$(DESTDIR)$(PREFIX)/share/doc/memtrace"

@@ -4,37 +4,10 @@
 #include "enrich/stored.h"
 #include "symbols/relocations.h"
 
-/* While a capture runs, look-ups take their time only for as long as this guard lives. */
-struct patience {
-	struct builds *builds;
-	bool was_hurried;
-};
-
-static struct patience patience__begin(const struct finder *finder)
-{
-	struct builds *builds = &finder->enricher.binaries->builds;
-	struct patience patience = { builds, builds->hurried };
-
-	if (builds->hurried)
-		builds__stop_hurrying(builds);
-	return patience;
-}
-
-static void patience__end(const struct patience *patience)
-{
-	patience->builds->hurried = patience->was_hurried;
-}
-
-#define BE_PATIENT(finder) \
-	CLEANUP(patience__end) struct patience patience UNUSED = patience__begin(finder)
-
 void finder__init(struct finder *finder, struct profile *profile, struct binaries *binaries)
 {
-	bool hurried = binaries->builds.hurried;
-
 	*finder = (struct finder){ .enricher = enricher__of(profile, binaries, NULL),
 				   .described = SET_OF(struct function_key) };
-	binaries->builds.hurried = hurried;
 }
 
 void finder__free(struct finder *finder)
@@ -66,7 +39,7 @@ static bool has_addresses(const struct object *object)
 	return object->key.kind == OBJECT_FILE && object->symbols >= SYMBOLS_EXPORTED;
 }
 
-static struct function_code *describe(struct finder *finder, u32 object, u64 start, int *bits)
+const struct function_code *finder__code(struct finder *finder, u32 object, u64 start, int *bits)
 {
 	struct profile *profile = finder->enricher.profile;
 	struct function_code *code = profile__function(profile, object, start);
@@ -89,16 +62,8 @@ static struct function_code *describe(struct finder *finder, u32 object, u64 sta
 	return code;
 }
 
-const struct function_code *finder__code(struct finder *finder, u32 object, u64 start, int *bits)
-{
-	BE_PATIENT(finder);
-
-	return describe(finder, object, start, bits);
-}
-
 bool finder__function(struct finder *finder, u32 object, u64 address, struct name *name, u64 *start)
 {
-	BE_PATIENT(finder);
 	struct binary *binary = finder__binary(finder, object);
 	struct range bounds;
 
@@ -143,13 +108,12 @@ static void describe_functions(void *context, const u32 *locations, size_t count
 			profile__location(finder->enricher.profile, locations[i]);
 
 		if (at->has_function && at->key.version != RETURN_ADDRESS)
-			describe(finder, at->key.object, at->function, &(int){ at->bits });
+			finder__code(finder, at->key.object, at->function, &(int){ at->bits });
 	}
 }
 
 static void visit_all(struct finder *finder, location_visitor *visit)
 {
-	BE_PATIENT(finder);
 	struct profile *profile = finder->enricher.profile;
 
 	table_for_each(struct location, location, &profile->locations) {

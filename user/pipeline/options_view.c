@@ -215,7 +215,7 @@ static bool apply_report_file(struct options *options, const char *value, struct
 
 /* clang-format off */
 static const struct option_entry entries[] = {
-	{ GROUP_VIEW, 0, "stdio", NULL, "print the report (the default)", apply_stdio, 0 },
+	{ GROUP_VIEW, 0, "stdio", NULL, "print it (the default, except in top)", apply_stdio, 0 },
 	{ GROUP_VIEW, 0, "tui", NULL, "browse it in the terminal", apply_tui, COMMANDS_THAT_BROWSE },
 	{ GROUP_VIEW, 's', "sort", "[+]KEYS", "keys to group by; a field here orders the rows",
 	  apply_sort, COMMANDS_THAT_GROUP },
