@@ -3,6 +3,7 @@
 Emulation delivers interrupts between translated blocks, so nothing here judges which instruction
 `stall` blames.
 """
+import json
 import os
 import re
 from pathlib import Path
@@ -134,6 +135,25 @@ def module_code_has_its_names(spawn):
     for _ in range(1500):
         os.statvfs(".")
     assert rows(live.interrupt().event(), dso="[9pnet]", symbol=re.compile("p9.*"))
+
+
+@check
+def kernel_functions_are_annotated(spawn):
+    """BPF has read the instructions of the report, and /proc/kcore gives those of the listing."""
+    view = ("--format", "json", "--dsos", "[kernel.kallsyms]")
+    live = json.loads(memtrace.run("annotate", *view, "--limit", 8, "-e", "stall", "-o",
+                                   "/run/kernel.db", "--", PAGES, 10000).stdout)["functions"]
+    stored = json.loads(memtrace.run("annotate", *view, "--limit", 8, "/run/kernel.db").stdout)
+    assert stored["functions"] == live
+    lines = {f"{function['symbol']}+{line['offset']:#x}": line
+             for function in live for line in function["lines"]}
+    (event,) = json.loads(memtrace.run("report", *view, "/run/kernel.db").stdout)["events"]
+    both = [(row["insn"], lines[row["symbol_iaddr"]]["text"]) for row in event["rows"]
+            if row["insn"] and row["symbol_iaddr"] in lines]
+    assert both and all(text.startswith(insn) for insn, text in both)
+    assert all(line["text"] for line in lines.values())
+    assert any(not line["samples"] for line in lines.values())
+    assert any(re.fullmatch(r"call [a-z_]\w*", line["text"]) for line in lines.values())
 
 
 @check

@@ -50,7 +50,9 @@ static bool find_around(struct annotator *annotator, u32 object, u64 address,
 			return true;
 		}
 	}
-	*found = (struct function){ .symbol = name.readable, .start = start, .object = object };
+	*found = (struct function){
+		.symbol = name.readable, .module = name.module, .start = start, .object = object
+	};
 	return in_file;
 }
 

@@ -121,7 +121,10 @@ static void explain_missing_code(struct annotation *annotation, struct finder *f
 	const char *lead = "Only the sampled addresses are listed";
 
 	if (object->key.kind == OBJECT_KERNEL)
-		annotation__note(annotation, "%s: the kernel's code is not read.", lead);
+		annotation__note(annotation,
+				 "%s: the kernel's code is read only while memtrace samples, and "
+				 "where root can read /proc/kcore.",
+				 lead);
 	else if (object->key.kind != OBJECT_FILE)
 		annotation__note(annotation, "%s: this code is in no file.", lead);
 	else if (!binary || !binary->opened || object->symbols < SYMBOLS_EXPORTED)

@@ -13,6 +13,7 @@ void finder__init(struct finder *finder, struct profile *profile, struct binarie
 void finder__free(struct finder *finder)
 {
 	enricher__free(&finder->enricher);
+	kernel_code__free(&finder->kernel);
 	vec_free(&finder->looked_for);
 	table__free(&finder->described);
 }
@@ -39,6 +40,16 @@ static bool has_addresses(const struct object *object)
 	return object->key.kind == OBJECT_FILE && object->symbols >= SYMBOLS_EXPORTED;
 }
 
+static bool is_kernel(const struct finder *finder, u32 object)
+{
+	return profile__object(finder->enricher.profile, object)->key.kind == OBJECT_KERNEL;
+}
+
+static bool is_running_kernel(const struct finder *finder, u32 object)
+{
+	return is_kernel(finder, object) && !finder->enricher.binaries->search;
+}
+
 const struct function_code *finder__code(struct finder *finder, u32 object, u64 start, int *bits)
 {
 	struct profile *profile = finder->enricher.profile;
@@ -48,6 +59,10 @@ const struct function_code *finder__code(struct finder *finder, u32 object, u64 
 	struct range bounds;
 	struct name name;
 
+	if (!code && is_running_kernel(finder, object))
+		code = kernel_code__keep(&finder->kernel, profile, object, start);
+	if (code && is_kernel(finder, object))
+		*bits = KERNEL_BITS;
 	if (!binary || !has_addresses(profile__object(profile, object)))
 		return code;
 	*bits = *bits ?: binary->bits;
@@ -65,8 +80,17 @@ const struct function_code *finder__code(struct finder *finder, u32 object, u64 
 bool finder__function(struct finder *finder, u32 object, u64 address, struct name *name, u64 *start)
 {
 	struct binary *binary = finder__binary(finder, object);
+	struct profile *profile = finder->enricher.profile;
+	struct kernel_function function;
 	struct range bounds;
 
+	if (is_running_kernel(finder, object) &&
+	    kernel_code__find(&finder->kernel, address, &function)) {
+		*name = (struct name){ .readable = profile__string(profile, function.name),
+				       .module = profile__string(profile, function.module) };
+		*start = function.start;
+		return true;
+	}
 	if (!binary || !names__function(&finder->enricher, binary, address, name, &bounds))
 		return false;
 	*start = bounds.start;
@@ -134,5 +158,12 @@ void finder__add_source_lines(struct finder *finder)
 
 void finder__complete(struct finder *finder)
 {
+	const struct table *locations = &finder->enricher.profile->locations;
+
 	visit_all(finder, describe_functions);
+	for (u32 id = 0; id < locations->len; id++) {
+		if (is_running_kernel(finder,
+				      ((struct location *)table__at(locations, id))->key.object))
+			describe_functions(finder, &id, 1);
+	}
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "enrich/kernel_code.h"
 #include "enrich/names.h"
 
 struct finder {
 	struct enricher enricher;
-	vec_u32 looked_for;	/* by object: whether a recording's file has been */
-	struct table described; /* the functions that have all that can be had */
+	vec_u32 looked_for;	   /* by object: whether a recording's file has been */
+	struct kernel_code kernel; /* only a live run reads it */
+	struct table described;	   /* the functions that have all that can be had */
 };
 
 /* `binaries` are those that named the profile, or else empty and with a search. */

@@ -9,6 +9,7 @@
 
 struct name {
 	const char *readable; /* NULL if it has none */
+	const char *module;   /* of the kernel, if any */
 	const char *linkage;  /* NULL unless it is mangled */
 };
 

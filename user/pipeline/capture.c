@@ -70,6 +70,7 @@ void capture__name(struct collection *collection, bool keeps_code, bool wants_so
 	enricher__catch_up(&enricher);
 	if (keeps_code) {
 		finder__init(&finder, collection->profile, &collection->binaries);
+		finder.kernel.symbols = &collection->kallsyms;
 		finder__complete(&finder);
 	}
 	missing__note(&enricher);

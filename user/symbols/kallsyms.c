@@ -171,7 +171,9 @@ bool kallsyms__find(struct kallsyms *kallsyms, u64 address, struct kernel_functi
 	/* No sizes are listed. Generated code lies in pools, with much between that has no name. */
 	const u64 longest_function = 256 << 10;
 	const struct kernel_symbol *symbol;
+	bool is_last;
 	size_t next;
+	u64 size;
 
 	if (!kallsyms__available(kallsyms))
 		return false;
@@ -179,11 +181,12 @@ bool kallsyms__find(struct kallsyms *kallsyms, u64 address, struct kernel_functi
 	if (!next)
 		return false;
 	symbol = &kallsyms->symbols.items[next - 1];
-	if (!symbol->name || address - symbol->start >= longest_function)
+	size = next < kallsyms->symbols.len ? symbol[1].start - symbol->start : UINT64_MAX;
+	is_last = next == kallsyms->symbols.len || symbol[1].module != symbol->module;
+	size = MIN(size, is_last ? PAGE_BYTES : longest_function);
+	if (!symbol->name || address - symbol->start >= size)
 		return false;
-	if ((next == kallsyms->symbols.len || symbol[1].module != symbol->module) &&
-	    address - symbol->start >= PAGE_BYTES)
-		return false;
+	function->size = size;
 	function->start = symbol->start;
 	function->name = kallsyms->names.items + symbol->name;
 	function->module = symbol->module ? kallsyms->names.items + symbol->module : NULL;

@@ -50,6 +50,7 @@ struct kallsyms {
 
 struct kernel_function {
 	u64 start;
+	u32 size; /* at most: the padding after it counts */
 	const char *name;
 	const char *module; /* "[ext4]", or NULL */
 };
