@@ -309,6 +309,10 @@ def test_the_event_menu(files, browse):
     tui.wait("Samples: 0 of event 'idle'", "No samples: perf recorded none of this event.")
     tui.press("Tab", "e")
     tui.wait(on("5K loads"))
+    tui.press("Enter", "?")
+    tui.wait("? does nothing here; h lists the keys.")
+    tui.press("a", "t")
+    tui.wait(on(" 5000 "), "Showing samples")
 
 
 def test_an_empty_view_takes_every_key_and_offers_only_exit(files, browse):
@@ -350,6 +354,11 @@ def test_a_small_screen_and_resizing(files, browse):
     tui.resize(220, 24)
     tui.wait("Overhead", "Blocked", on("own_touch_bss"), "row 2 of 3")
     leave(tui)
+
+
+def test_a_small_screen_keeps_the_first_sort_key_and_marks_cut_lines(files, browse):
+    tui = browse(files.loads, "-s", "symbol_daddr,symbol", size=(40, 10))
+    tui.wait(on("[.] own_data+0x0"), "+2>", re.compile(r"\nEvent count .*\.\.\n"))
 
 
 def test_a_live_run_and_its_store(memtrace, build, terminal, browse, tmp_path):

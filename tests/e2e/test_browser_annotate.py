@@ -6,6 +6,7 @@ import pytest
 
 import browsed
 from browsed import body, selected
+from harness import tool_output
 
 HINTS = "h help"
 
@@ -204,3 +205,14 @@ def test_a_function_of_100_000_lines(annotate):
     tui.wait(selected("186a0:"))
     search(tui, "?", "rdtsc", selected("30d40:"), "Search wrapped")
     step(tui, "o t s o Tab", selected(" 5 ", "186a0:"))
+
+
+@pytest.mark.parametrize("length", [20, 200], ids=["long", "huge"])
+def test_a_long_name_leaves_room_for_offsets_and_figures(annotate, build, tmp_path, length):
+    name, program = f"first{'_名' * length}_last", tmp_path / "browsed"
+    tool_output("objcopy", "--redefine-sym", f"main={name}", browsed.program(build), program)
+    tui = annotate(symbol=name,
+                   path=browsed.recording(build, path=program).write(tmp_path / "perf.data"))
+    tui.wait(re.compile(r"^first_名.*\.\..*_last in browsed: 1000 samples, 94\.79% of '.*'"),
+             re.compile(r"jne first_名.*\.\..*_last\+0xa\n"))
+    step(tui, ">", re.compile(r"jne first[_名]+\n"))

@@ -166,6 +166,16 @@ static void toggle_source(const struct annotation *annotation, struct tui *tui)
 		 tui->listing.hides_source ? "hide" : "show");
 }
 
+static void cycle_measure(const struct annotation *annotation, struct tui *tui)
+{
+	static const char *const names[MEASURES] = { "percent", "samples", "period" };
+
+	tui->listing.measure = (tui->listing.measure + 1) % MEASURES;
+	/* The heading then names the events instead. */
+	if (annotation->profile->events.len > 1)
+		tui__say(tui, "Showing %s", names[tui->listing.measure]);
+}
+
 static bool act(struct pane *pane, struct tui *tui, enum action action)
 {
 	struct annotate_pane *self = (struct annotate_pane *)pane;
@@ -188,7 +198,7 @@ static bool act(struct pane *pane, struct tui *tui, enum action action)
 	else if (action == ACTION_SOURCE)
 		toggle_source(sheet->annotation, tui);
 	else if (action == ACTION_MEASURE)
-		tui->listing.measure = (tui->listing.measure + 1) % MEASURES;
+		cycle_measure(sheet->annotation, tui);
 	else if (action == ACTION_DETAILS)
 		sheet__open_details(sheet, tui);
 	else

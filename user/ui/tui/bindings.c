@@ -35,9 +35,9 @@ const struct binding bindings[ACTIONS] = {
 	[ACTION_PREVIOUS_EVENT] = { SCOPE_HIST, "previous-event", "Shift-Tab",
 				    "Show the previous event" },
 
-	[ACTION_NEXT_HOT] = { SCOPE_ANNOTATE, "next-hot", "Tab", "Go to the next hottest line" },
+	[ACTION_NEXT_HOT] = { SCOPE_ANNOTATE, "next-hot", "Tab", "Go to the next hot line" },
 	[ACTION_PREVIOUS_HOT] = { SCOPE_ANNOTATE, "previous-hot", "Shift-Tab",
-				  "Go to the next hotter line" },
+				  "Go to the previous hot line" },
 	[ACTION_SEARCH] = { SCOPE_ANNOTATE, "search", "/", "Search forwards" },
 	[ACTION_SEARCH_BACK] = { SCOPE_ANNOTATE, "search-back", "?", "Search backwards" },
 	[ACTION_NEXT_MATCH] = { SCOPE_ANNOTATE, "next-match", "n", "Repeat the search" },

@@ -8,6 +8,9 @@
 #include "base/text.h"
 #include "ui/tui/utf8.h"
 
+#define CUT_MARK ".."
+#define CUT_MARK_WIDTH 2
+
 /* A tint's number is that of its colour pair. */
 static const short tint_colors[] = {
 	[TINT_ADDRESS] = COLOR_MAGENTA,
@@ -99,6 +102,32 @@ void pen__text(struct pen *pen, const char *text)
 		put_character(pen, codes, width);
 }
 
+/* The bytes of the longest start of a printable text that fits. */
+static size_t bytes_within(const char *text, int columns)
+{
+	const char *at = text, *next = text;
+
+	while (*next && (columns -= width_of(utf8__take(&next))) >= 0)
+		at = next;
+	return at - text;
+}
+
+void pen__fitted(struct pen *pen, const char *text)
+{
+	AUTO_FREE char *printable = text__printable(text);
+	int room = pen->end - pen->column;
+	size_t length = bytes_within(printable, room - CUT_MARK_WIDTH);
+
+	if ((int)text__width(printable) <= room || !length) {
+		pen__text(pen, printable);
+		return;
+	}
+	/* The start of a number would read as another. */
+	while (length && strchr("0123456789.", printable[length - 1]))
+		length--;
+	pen__print(pen, "%.*s" CUT_MARK, (int)length, printable);
+}
+
 void pen__print(struct pen *pen, const char *format, ...)
 {
 	AUTO_FREE char *text = NULL;
@@ -123,6 +152,20 @@ void pen__tinted(struct pen *pen, const struct tinted *line, size_t from, size_t
 		from = end;
 	}
 	pen->tint = TINT_PLAIN;
+}
+
+void pen__tinted_ends(struct pen *pen, const struct tinted *line, size_t from)
+{
+	const char *text = line->text + from;
+	int room = pen->end - pen->column, width = (int)text__width(text);
+
+	if (width > room && room > 2 * CUT_MARK_WIDTH) {
+		pen__tinted(pen, line, from, from + bytes_within(text, room / 3));
+		pen__text(pen, CUT_MARK);
+		/* With a column to spare, for a wide character at the cut. */
+		from += bytes_within(text, width - (pen->end - pen->column) + 1);
+	}
+	pen__tinted(pen, line, from, sizeof(line->text));
 }
 
 void pen__pad(struct pen *pen, int column)
@@ -211,7 +254,7 @@ void draw__title(const struct terminal *terminal, const char *text, const char *
 	pen.reverse = true;
 	if (*ending)
 		pen.end = MAX(pen.end - (int)text__width(ending) - 1, 0);
-	pen__text(&pen, text);
+	pen__fitted(&pen, text);
 	pen__pad(&pen, pen.end);
 	pen.column = pen.end;
 	pen.end = terminal->columns;

@@ -25,9 +25,13 @@ struct pen {
 /* At the start of a row of a box, counted from its top. Outside the box it draws nothing. */
 struct pen pen__in(const struct terminal *terminal, struct box box, int row);
 void pen__text(struct pen *pen, const char *text);
+/* The same, but a text that does not fit ends with "..". */
+void pen__fitted(struct pen *pen, const char *text);
 PRINTF_LIKE(2) void pen__print(struct pen *pen, const char *format, ...);
 /* Bytes [from, to) of a line, in their tints. */
 void pen__tinted(struct pen *pen, const struct tinted *line, size_t from, size_t to);
+/* The rest of a line, with ".." for as much of its middle as does not fit. */
+void pen__tinted_ends(struct pen *pen, const struct tinted *line, size_t from);
 /* Blanks, up to a column of the screen; `pen->end` for the rest of the row. */
 void pen__pad(struct pen *pen, int column);
 /* Leaves the terminal's cursor here, and visible, for this frame. */

@@ -46,7 +46,7 @@ static void draw_line(struct pen pen, const char *text, const char *ending)
 
 	if (width && 2 * width <= end)
 		pen.end -= width + 1;
-	pen__text(&pen, text);
+	pen__fitted(&pen, text);
 	pen.column = pen.end + 1;
 	pen.end = end;
 	pen__text(&pen, ending);

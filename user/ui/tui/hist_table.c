@@ -9,6 +9,7 @@
 #define MORE_WIDTH 4
 #define PLAIN_WORTH 4
 #define CHOSEN_WORTH 7
+#define FIRST_KEY_WORTH 9
 
 /* Where room is short, the column of least worth goes first. */
 static const struct {
@@ -69,6 +70,8 @@ static unsigned worth_of(const struct table_column *column, const struct view *v
 
 	array_for_each(known, worths)
 		worth = strcmp(known->name, column->column->name) == 0 ? known->worth : worth;
+	if (view->sort.len && !view->sort_extends && view->sort.items[0] == column->column)
+		return FIRST_KEY_WORTH;
 	if (chosen)
 		return MAX(worth, CHOSEN_WORTH);
 	return column->has_values ? worth : 0;

@@ -3,6 +3,8 @@
 
 /* The notes get one row in so many. */
 #define ROWS_PER_NOTE_ROW 7
+/* A name up to this wide is never cut. */
+#define SHORT_NAME_WIDTH 24
 
 enum arrow_part {
 	ARROW_NONE,
@@ -51,8 +53,23 @@ static enum arrow_part arrow_at(const struct sheet *sheet, size_t item)
 	return item == scroll->top + scroll->rows - 1 ? ARROW_EXIT_DOWN : ARROW_SHAFT;
 }
 
-/* The figures stay while the rest scrolls sideways, unless they take over half of the width. */
-static void draw_line(struct pen pen, const struct tinted *line, enum arrow_part arrow, int shift)
+/* Where the long name begins that an instruction refers to; the end of the text if it has none. */
+static size_t long_name_in(const struct tinted *text, const struct line *line)
+{
+	const char *instruction = NULL;
+
+	if (line->kind == LINE_CODE && line->refers_to && line->text && line->reference.name &&
+	    text__width(line->reference.name) > SHORT_NAME_WIDTH)
+		instruction = strstr(text->text + text->margin, line->text);
+	return instruction ? instruction - text->text + strlen(line->text) : strlen(text->text);
+}
+
+/*
+ * The figures stay while the rest scrolls sideways, unless they take over half of the width. Until
+ * it does, the text from byte `name` on is cut to fit: its end has the offset, the op and the data.
+ */
+static void draw_line(struct pen pen, const struct tinted *line, size_t name, enum arrow_part arrow,
+		      int shift)
 {
 	size_t margin = text__width(line->text) - text__width(line->text + line->margin);
 	bool pinned = 2 * (int)(margin + ARROW_COLUMNS) <= pen.end;
@@ -64,7 +81,9 @@ static void draw_line(struct pen pen, const struct tinted *line, enum arrow_part
 		pen.left = pen.column;
 		pen.column -= shift;
 	}
-	pen__tinted(&pen, line, line->margin, sizeof(line->text));
+	pen__tinted(&pen, line, line->margin, shift ? sizeof(line->text) : name);
+	if (!shift)
+		pen__tinted_ends(&pen, line, name);
 	pen__pad(&pen, pen.end);
 }
 
@@ -87,12 +106,15 @@ static void draw_lines(struct sheet *sheet, const struct terminal *terminal, str
 
 	listing__header(sheet->listing, &line);
 	pen.bold = true;
-	draw_line(pen, &line, ARROW_NONE, (int)scroll->shift);
+	draw_line(pen, &line, strlen(line.text), ARROW_NONE, (int)scroll->shift);
 	for (size_t item = scroll->top; item < end; item++) {
+		u32 index = sheet->shown.items[item];
+
 		pen = pen__in(terminal, box, 1 + (int)(item - scroll->top));
 		pen.reverse = item == scroll->selected;
-		listing__line(sheet->listing, sheet->shown.items[item], &line);
-		draw_line(pen, &line, arrow_at(sheet, item), (int)scroll->shift);
+		listing__line(sheet->listing, index, &line);
+		draw_line(pen, &line, long_name_in(&line, &sheet->annotation->lines.items[index]),
+			  arrow_at(sheet, item), (int)scroll->shift);
 	}
 }
 
@@ -123,12 +145,25 @@ static int draw_notes(const struct sheet *sheet, const struct tui *tui, struct b
 	return (int)rows;
 }
 
+/* A long name gives way to the figures that follow it. */
+static void draw_title(const struct annotation *annotation, const struct terminal *terminal)
+{
+	AUTO_FREE char *title = listing__title(annotation);
+	AUTO_FREE char *name = text__printable(annotation->name ?: "");
+	const char *rest = title + (text__starts_with(title, name) ? strlen(name) : 0);
+	int room = MAX(terminal->columns - (int)text__width(rest), terminal->columns * 2 / 5);
+	AUTO_FREE char *cut = text__shorten(rest == title ? "" : name, MAX(room, SHORT_NAME_WIDTH));
+	AUTO_FREE char *fitted = alloc__zeroed(strlen(cut) + strlen(rest) + 1, 1);
+
+	stpcpy(stpcpy(fitted, cut), rest);
+	draw__title(terminal, fitted, NULL);
+}
+
 void sheet__draw(struct sheet *sheet, const struct tui *tui)
 {
-	AUTO_FREE char *title = listing__title(sheet->annotation);
 	struct box box = draw__body(tui->terminal);
 
-	draw__title(tui->terminal, title, NULL);
+	draw_title(sheet->annotation, tui->terminal);
 	box.rows -= draw_notes(sheet, tui, box);
 	draw_lines(sheet, tui->terminal, box);
 }

@@ -79,7 +79,7 @@ void tui__say(struct tui *tui, const char *format, ...)
 
 static enum action act(struct tui *tui, struct pane *pane, enum action action)
 {
-	if (!action || pane->type->act(pane, tui, action))
+	if (pane->type->act(pane, tui, action))
 		return ACTION_NONE;
 	if (action == ACTION_BACK || (action == ACTION_QUIT && pane->type->floats))
 		tui__pop(tui);
@@ -94,9 +94,18 @@ static enum action act(struct tui *tui, struct pane *pane, enum action action)
 	return ACTION_NONE;
 }
 
+static void say_unbound(struct tui *tui, u32 key)
+{
+	char name[KEY_NAME_BYTES], help[KEY_NAME_BYTES];
+
+	key__name(key, name);
+	if (keymap__name(&tui->keymap, ACTION_HELP, help))
+		tui__say(tui, "%s does nothing here; %s lists the keys.", name, help);
+}
+
 enum action tui__press(struct tui *tui, u32 key)
 {
-	enum action left_over = ACTION_NONE;
+	enum action action, left_over = ACTION_NONE;
 	struct pane *pane;
 
 	if (key == PRESS_STOP)
@@ -105,10 +114,13 @@ enum action tui__press(struct tui *tui, u32 key)
 		return ACTION_NONE;
 	pane = front(tui);
 	tui->message[0] = '\0';
+	action = keymap__action(&tui->keymap, pane->type->scope, key);
 	if (pane->type->press)
 		pane->type->press(pane, tui, key);
-	else
-		left_over = act(tui, pane, keymap__action(&tui->keymap, pane->type->scope, key));
+	else if (action)
+		left_over = act(tui, pane, action);
+	else if (!pane->type->floats)
+		say_unbound(tui, key);
 	free_left_panes(tui);
 	return left_over;
 }
