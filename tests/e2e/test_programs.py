@@ -89,6 +89,11 @@ def addresses_of(path, place):
     name, offset = objdump.split(place)
     if name == path.name:
         return [offset]
+    if name.endswith("@plt"):
+        # The first call through a lazy entry pushes its number.
+        stubs = output_of("objdump", "--disassemble", "--section=.plt", path)
+        return [int(start, 16) + offset
+                for start in re.findall(rf"^(\w+) <{re.escape(name)}>:", stubs, re.M)]
     return [symbol.address + offset for symbol in names_of(path)[name] if offset < symbol.size]
 
 
