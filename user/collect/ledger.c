@@ -50,6 +50,23 @@ void ledger__close(struct profile *profile, const struct plan *plan,
 	}
 }
 
+/* A sample on its way to the program seems skipped, but hardly in two readings. */
+void ledger__read_running(struct profile *profile, const struct plan *plan,
+			  const struct programs *programs, const struct samplers *samplers)
+{
+	AUTO_VEC vec_u64 skipped = {};
+
+	ledger__close(profile, plan, programs, samplers);
+	vec_for_each(event, &profile->events)
+		vec_push(&skipped, (*event)->lost[LOSS_SKIPPED]);
+	ledger__close(profile, plan, programs, samplers);
+	for (size_t i = 0; i < skipped.len; i++) {
+		u64 *lost = &profile->events.items[i]->lost[LOSS_SKIPPED];
+
+		*lost = MIN(*lost, skipped.items[i]);
+	}
+}
+
 void ledger__note_branches(struct profile *profile, const struct programs *programs)
 {
 	struct branch_counts counts = programs__count_branches(programs);

@@ -1,0 +1,212 @@
+/* Sets a run up, and takes it down. */
+#include "collect/collector_state.h"
+#include "host/privileges.h"
+
+/* For the programs, their maps, the standard streams and files open for a moment. */
+#define RESERVED_DESCRIPTORS 44
+#define DESCRIPTORS_TO_LOAD 26
+#define DESCRIPTORS_TO_OPEN_BINARY 6
+#define MAX_CODE_CAPACITY 16384
+#define MAX_OPEN_BINARIES 4096
+/* Of a cgroup with more, the rest are read from /proc at their first samples. */
+#define MAX_PROCESSES_READ_AHEAD 64
+
+void collection__init(struct collection *collection)
+{
+	collection->profile = profile__new();
+	binaries__init(&collection->binaries, 1);
+	kallsyms__init(&collection->kallsyms, RUNNING_KALLSYMS);
+}
+
+void collection__free(struct collection *collection)
+{
+	kallsyms__free(&collection->kallsyms);
+	binaries__free(&collection->binaries);
+	profile__free(&collection->profile);
+}
+
+/* Sizes follow the sample rate, which is capped, and never the number of CPUs as such. */
+static struct program_config configure(const struct collector *collector,
+				       const struct capture_options *options)
+{
+	const struct plan *plan = &collector->plan;
+	u64 rate = plan->samples_per_second;
+	const struct target *target = &collector->target;
+	bool many_processes = !target__is_listed(target);
+	u32 v1_hierarchy =
+		target->cgroup.hierarchy ?: hierarchies__telling_v1(&target->hierarchies);
+	struct program_config config = {
+		.event_count = plan->chosen.len,
+		.ring_bytes = power_of_two_within(rate * 64, 1 << 20, 4 << 20),
+		.settings = {
+			.code_capacity = power_of_two_within(rate / 4, 4096, MAX_CODE_CAPACITY),
+			.data_capacity = options->wants_addresses ? 32768 : 8192,
+			.access_capacity = 8192,
+			.block_capacity = plan->block_capacity,
+			.recipe_slots = RECIPE_WAYS,
+			.min_load_latency = plan->ldlat ? plan->ldlat + 1 : 0,
+			.stall_event = plan__event(plan, SOURCE_STALL),
+			.fault_event = plan__event(plan, SOURCE_FAULTS),
+			.load_event = plan__event(plan, SOURCE_LOADS),
+			.store_event = plan__event(plan, SOURCE_STORES),
+			.follows_command = plan->cpus_only && options->target == TARGET_COMMAND,
+			.tells_cgroups = !target->v2_mount,
+			.v1_hierarchy = target->v2_mount ? 0 : v1_hierarchy,
+			.watches_cgroup = target->kind == TARGET_CGROUP,
+			.cgroup_is_v1 = target->cgroup.hierarchy != HIERARCHY_V2,
+			.key_by_tid = options->by_tid,
+			.key_by_cpu = options->by_cpu,
+		},
+	};
+
+	config.settings.ring_wakeup_bytes = config.ring_bytes / 16;
+	/* Each new process faults at thousands of instructions, all within milliseconds. */
+	if (many_processes && config.settings.fault_event != NO_EVENT)
+		config.settings.code_capacity = MAX_CODE_CAPACITY;
+	if (options->table_size)
+		config.settings.code_capacity = config.settings.data_capacity =
+			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
+	if (config.settings.stall_event != NO_EVENT)
+		config.settings.recipe_slots = many_processes ? 16384 : 8192;
+	vec_for_each(chosen, &plan->chosen)
+		config.has_weights |= sources__at(chosen->id)->kind == EVENT_MEMORY;
+	vec_for_each(trigger, &plan->triggers)
+		config.used[trigger->program] = true;
+	return config;
+}
+
+static bool load_and_attach(struct collector *collector, const struct capture_options *options,
+			    u64 descriptor_limit, struct error *error)
+{
+	struct program_config config = configure(collector, options);
+	const struct attachment *attachment = &collector->attachment;
+	u64 spare = descriptor_limit -
+		    MIN(descriptor_limit, RESERVED_DESCRIPTORS + collector->target.pids.len);
+
+	if (!privileges__check(error) || !privileges__check_btf(error) ||
+	    !privileges__check_descriptors(DESCRIPTORS_TO_LOAD, error) ||
+	    !programs__load(&collector->programs, &config, error) ||
+	    !attachment__open(&collector->attachment, &collector->plan, &collector->programs,
+			      &collector->target, spare / 2, error))
+		return false;
+	spare -= MIN(spare, attachment->samplers.all.len + attachment->sideband.fds.len);
+	collector->collection->binaries.open_limit = MAX(1, MIN(spare, MAX_OPEN_BINARIES));
+	return privileges__check_descriptors(DESCRIPTORS_TO_OPEN_BINARY, error);
+}
+
+/*
+ * In a pid namespace of its own, memtrace sees one container's world, and paths start at the root
+ * of its cgroup namespace. With the host's pids, they are the host's paths.
+ */
+static void choose_cgroup_roots(struct collector *collector)
+{
+	struct hierarchies *hierarchies = &collector->target.hierarchies;
+	struct control *control = collector->programs.control;
+
+	if (!control->pid_level || collector->target.v2_mount)
+		return;
+	hierarchies__find_mounts(hierarchies);
+	control->cgroup_roots[NEWS_V2_CGROUP] = hierarchies__root_id(hierarchies, HIERARCHY_V2);
+	control->cgroup_roots[NEWS_V1_CGROUP] =
+		hierarchies__root_id(hierarchies, collector->programs.config.settings.v1_hierarchy);
+}
+
+static void begin_cgroup(struct collector *collector)
+{
+	const struct target *target = &collector->target;
+	struct sideband *sideband = &collector->attachment.sideband;
+	struct cgroups *cgroups = &collector->resolver.cgroups;
+
+	cgroups->prefers_v1 = target->cgroup.hierarchy != HIERARCHY_V2;
+	namer__ask(cgroups->namer, target->cgroup.path);
+	if (!sideband->in_cgroup)
+		sideband->filter = &collector->members;
+	for (size_t i = 0; i < target->first_members.len; i++) {
+		members__add(&collector->members, target->first_members.items[i]);
+		if (i < MAX_PROCESSES_READ_AHEAD)
+			processes__at(&collector->resolver.processes,
+				      target->first_members.items[i], 0);
+	}
+}
+
+static void begin(struct collector *collector, const struct capture_options *options)
+{
+	struct collection *collection = collector->collection;
+
+	collector__describe(collector);
+	collector->lasting_notes = collection->profile->info.notes.len;
+	resolver__init(&collector->resolver, collection->profile, &collection->binaries,
+		       collector->programs.clock_offset);
+	collector->resolver.processes.backlog =
+		(struct backlog){ sideband__has_records, &collector->attachment.sideband };
+	drain__init(&collector->drain, &collector->programs, &collector->resolver,
+		    &collection->kallsyms);
+	vec_push(&collector->waits, (struct pollfd){ .events = POLLIN });
+	vec_push(&collector->waits, (struct pollfd){ .fd = programs__ring_fd(&collector->programs),
+						     .events = POLLIN });
+	vec_push(&collector->waits, (struct pollfd){ .fd = programs__news_fd(&collector->programs),
+						     .events = POLLIN });
+	vec_for_each(ring, &collector->attachment.sideband.rings)
+		vec_push(&collector->waits, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
+
+	choose_cgroup_roots(collector);
+	members__init(&collector->members);
+	if (options->target == TARGET_CGROUP) {
+		begin_cgroup(collector);
+	} else if (options->target != TARGET_COMMAND) {
+		/* The process may exec or exit before its first sample is seen. */
+		collector->resolver.cgroups.v2_mount = collector->target.v2_mount;
+		vec_for_each(pid, &collector->target.pids) {
+			processes__at(&collector->resolver.processes, *pid, 0);
+			cgroups__learn_from_process(&collector->resolver.cgroups, *pid);
+		}
+	}
+	collector->programs.control->sampling = true;
+	collector->started = collector->window_start = clock__now();
+	collector->deadline =
+		options->duration ? collector->started + options->duration : UINT64_MAX;
+	collector->drain_interval = TICK;
+}
+
+struct collector *collector__start(const struct capture_options *options, u32 command_pid,
+				   struct collection *collection, struct error *error)
+{
+	struct collector *collector = NEW(struct collector);
+	u64 descriptor_limit = privileges__raise_descriptor_limit();
+
+	collector->collection = collection;
+	collector->options = options;
+	if (!privileges__check_descriptors(
+		    (options->target == TARGET_PROCESSES ? options->ids.len : 1) + 2, error) ||
+	    !target__find(&collector->target, options, command_pid, error) ||
+	    !plan__make(&collector->plan, options, &collector->target, collection->profile,
+			error)) {
+		collector__free(&collector);
+	} else if (!load_and_attach(collector, options, descriptor_limit, error)) {
+		error__set(error, false, "cannot sample %s: %s", collector->target.object,
+			   error->message);
+		collector__free(&collector);
+	} else {
+		begin(collector, options);
+	}
+	return collector;
+}
+
+void collector__free(struct collector **pointer)
+{
+	struct collector *collector = *pointer;
+
+	if (!collector)
+		return;
+	attachment__close(&collector->attachment);
+	drain__free(&collector->drain);
+	members__free(&collector->members);
+	resolver__free(&collector->resolver);
+	programs__unload(&collector->programs);
+	plan__free(&collector->plan);
+	target__free(&collector->target);
+	vec_free(&collector->waits);
+	shares__free(&collector->shares);
+	free(collector);
+	*pointer = NULL;
+}

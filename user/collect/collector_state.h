@@ -1,0 +1,42 @@
+/* What the collector's files share. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/units.h"
+#include "collect/attach.h"
+#include "collect/collector.h"
+#include "collect/drain.h"
+#include "collect/shares.h"
+
+/* Short enough to open the files of a process that lives 50 ms. */
+#define TICK (10 * NS_PER_MS)
+
+struct collector {
+	struct collection *collection;
+	const struct capture_options *options;
+	struct target target;
+	struct plan plan;
+	struct programs programs;
+	struct attachment attachment;
+	struct resolver resolver;
+	struct drain drain;
+	struct members members;
+	VEC(struct pollfd) waits; /* the caller's descriptor, the BPF rings, the side-band rings */
+
+	struct shares shares;
+	size_t lasting_notes; /* how many of the first notes are true of every window */
+
+	u64 started;
+	u64 window_start;
+	u64 deadline;
+	u64 next_drain;
+	u64 drain_interval;
+	u64 previous_flip;
+	bool target_ended;
+};
+
+/* Gives the collection's profile, which is new, its events and the facts of the run. */
+void collector__describe(const struct collector *collector);
+/* Notes in the collection's profile what the run has had to do without so far. */
+void collector__add_notes(const struct collector *collector);
