@@ -22,6 +22,8 @@ from perfdata import MEMORY_FIELDS, Event, Recording
 PID, BASE = 10, 0x10000000
 MAGENTA, RED, GREEN = "\033[35m", "\033[31m", "\033[32m"
 L1_HIT, RAM_HIT, STORE = 0x10268100142, 0x11a50101042, 0x1e05080144
+X87 = [stem + form for stem in ("fsub", "fsubr", "fdiv", "fdivr")
+       for form in (" %st,%st(1)", " %st(1),%st", "p %st,%st(1)", "l (%rax)")]
 
 
 @pytest.fixture(scope="module")
@@ -297,8 +299,53 @@ def test_a_function_goes_by_all_its_spellings(memtrace, build, tmp_path):
     data = sampling(path, mangled, tmp_path)
     (function,) = functions(memtrace, "-i", data)
     name = function["symbol"]
-    for typed in (name, mangled, f"[.] {name}+0x4\r\n", "fill", "Basket<char>::fill"):
+    for typed in (name, mangled, f"[.] {name}+0x4\r\n", "fill", "Basket<char>::fill",
+                  "Basket::fill", f"{mangled}+0x4", "fill(char*)"):
         assert functions(memtrace, "-i", data, typed) == [function]
+    for typed in ("Basket", "ill", "fill(int)", "Basket<int>::fill"):
+        memtrace.run("annotate", "-i", data, typed, status=1)
+
+
+@pytest.fixture(scope="module")
+def assembled(tmp_path_factory):
+    """A recording of functions that are named as by g++ and Go, and of one with no name."""
+    folder = tmp_path_factory.mktemp("assembled")
+    bodies = {"_Z5parsei": "jne _Z5parsei.cold; call _Z5parsei; jmp _Z5parsei",
+              "_Z5parsei.cold": "jmp _Z5parsei+2",
+              "main.main": "; ".join(X87), "main.(*T).Walk": "ret", "a/b.Sum[go.shape.int]": "ret",
+              ".Lnameless": "nop; 1: mov -0x8000(%rip),%eax; jmp 1b"}
+    (folder / "a.s").write_text("".join(
+        f'.p2align 6; .type "{name}", @function; "{name}": .cfi_startproc; {body}; .cfi_endproc\n'
+        f'.size "{name}", . - "{name}"\n' for name, body in bodies.items()))
+    tool_output("gcc", "-shared", "-nostdlib", "-Wl,--build-id", "-o", folder / "a.so",
+                folder / "a.s")
+    start = objdump.symbol(folder / "a.so", "_Z5parsei").address
+    starts = [start + 64 * at for at in range(len(bodies))]
+    path = debug_info.recording_of(folder / "a.so", starts, folder / "perf.data")
+    return path, [f"a.so+{start:#x}" for start in starts]
+
+
+def test_a_go_function_goes_by_its_last_names(memtrace, assembled):
+    for typed, name in (("main", "main.main"), ("Walk", "main.(*T).Walk"),
+                        ("(*T).Walk", "main.(*T).Walk"), ("b.Sum", "a/b.Sum[go.shape.int]")):
+        assert [each["symbol"] for each in functions(memtrace, assembled[0], typed)] == [name]
+
+
+def test_a_target_tells_its_function_from_a_namesake(memtrace, assembled):
+    path, (hot, cold, *_, nameless) = assembled
+    assert [line["text"] for line in lines_of(memtrace, path, hot)] == [
+        f"jne parse ({cold})", "call parse", "jmp parse+0x0"]
+    _, load, jump = lines_of(memtrace, path, nameless)
+    assert jump["text"] == f"jmp {nameless}+0x1"
+    assert load["text"].endswith(f"# a.so{int(jump['address'], 16) - 0x8000:#x}")
+    candidates = memtrace.run("annotate", path, "parse", status=1).stderr
+    assert f"{hot}  parse(int) in" in candidates
+    assert f"{cold}  parse(int) [clone .cold] in" in candidates
+
+
+def test_x87_subtracts_and_divides_in_the_assembler_s_order(memtrace, assembled):
+    assert [line["text"].split()[0] for line in lines_of(memtrace, assembled[0], "main.main")] == [
+        instruction.split()[0] for instruction in X87]
 
 
 @pytest.mark.parametrize("arguments, status, words", [

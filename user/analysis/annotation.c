@@ -134,33 +134,54 @@ size_t annotation__line_at(const struct annotation *annotation, u64 address)
 		       : NO_LINE;
 }
 
-static void write_label(struct writer *out, const struct label *label, bool with_zero)
+static void write_label(struct writer *out, const char *name, u64 offset, bool with_zero)
 {
-	writer__add(out, "%s", label->name);
-	if (label->offset || with_zero)
-		writer__add(out, "+0x%" PRIx64, label->offset);
+	writer__add(out, "%s", name);
+	if (offset || with_zero)
+		writer__add(out, "+0x%" PRIx64, offset);
+}
+
+static void write_place(struct writer *out, const struct annotation *annotation, u64 address)
+{
+	const struct object *object =
+		profile__object(annotation->profile, annotation->function.object);
+
+	if (object->key.kind != OBJECT_FILE)
+		writer__add(out, "%" PRIx64, address);
+	else if ((s64)address < 0) /* the vDSO's data lies below it */
+		writer__add(out, "%s-0x%" PRIx64, object->key.name, -address);
+	else
+		writer__add(out, "%s+0x%" PRIx64, object->key.name, address);
 }
 
 void annotation__write_text(const struct annotation *annotation, const struct line *line,
 			    bool full_addresses, struct writer *out)
 {
-	const struct object *object =
-		profile__object(annotation->profile, annotation->function.object);
 	const struct label *to = &line->reference;
 
 	writer__add(out, "%s", line->text ?: "");
 	if (!line->refers_to)
 		return;
 	writer__add(out, line->refers_to == REFERS_TO_DATA ? "  # " : " ");
-	if (to->name && full_addresses) {
-		writer__add(out, "%" PRIx64 " <", to->address);
-		write_label(out, to, false);
-		writer__add(out, ">");
-	} else if (to->name) {
-		write_label(out, to, line->target_line != NO_LINE);
-	} else if (object->key.kind == OBJECT_FILE && !full_addresses) {
-		writer__add(out, "%s+0x%" PRIx64, object->key.name, to->address);
-	} else {
+	if (full_addresses) {
 		writer__add(out, "%" PRIx64, to->address);
+		if (to->name) {
+			writer__add(out, " <");
+			write_label(out, to->name, to->offset, false);
+			writer__add(out, ">");
+		}
+	} else if (line->target_line != NO_LINE && annotation->name) {
+		write_label(out, annotation->name, to->offset, true);
+	} else if (!to->name) {
+		write_place(out, annotation, to->address);
+	} else {
+		write_label(out, to->name, to->offset, false);
+		/* An overload, or C++'s cold part, would pass for the function itself. */
+		if (text__same(to->name, annotation->function.symbol) &&
+		    to->address - to->offset != annotation->function.start) {
+			writer__add(out, " (");
+			write_place(out, annotation, to->address);
+			writer__add(out, ")");
+		}
 	}
 }

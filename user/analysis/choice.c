@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "hist/hist.h"
+#include "symbols/demangle.h"
 
 #define BUILD_ID_DIGITS 12
 
@@ -85,6 +86,7 @@ struct wanted {
 	u64 offset;
 	bool has_offset;
 	bool in_kernel;
+	u32 *slow_names;
 };
 
 static bool has_name(const struct wanted *wanted, const struct ranked *ranked)
@@ -92,7 +94,7 @@ static bool has_name(const struct wanted *wanted, const struct ranked *ranked)
 	const char *symbol = ranked->function.symbol;
 
 	return text__same(symbol, wanted->name) || text__same(symbol, wanted->stem) ||
-	       text__same(ranked->linkage_name, wanted->name);
+	       text__same(ranked->linkage_name, wanted->stem);
 }
 
 static bool is_in_kernel(const struct wanted *wanted, const struct ranked *ranked)
@@ -133,24 +135,79 @@ static bool has_address(const struct wanted *wanted, const struct ranked *ranked
 	       is_in_object(wanted, function);
 }
 
-/* ns::Table<int>::find<long> goes by find, Table<int>::find and find<long>; gcc's f.part.0 by f. */
-static bool has_short_name(const struct wanted *wanted, const struct ranked *ranked)
+/* By how much a character changes the depth in brackets. Rust's types have arrows. */
+static int nesting(const char *name, const char *at)
 {
-	const char *symbol = ranked->function.symbol ?: "";
-	size_t length = strlen(wanted->stem);
+	if (*at == '>' && at != name && at[-1] == '-')
+		return 0;
+	return (strchr("<[(", *at) != NULL) - (strchr(">])", *at) != NULL);
+}
+
+/* Passes template arguments and ABI tags. */
+static const char *skip_arguments(const char *text)
+{
 	int depth = 0;
 
-	for (const char *at = symbol; *at; at++) {
-		bool begins = at == symbol || (at - symbol >= 2 && at[-1] == ':' && at[-2] == ':');
+	for (const char *at = text; *at && (depth || *at == '<' || *at == '['); at++) {
+		depth += nesting(text, at);
+		if (!depth)
+			text = at + 1;
+	}
+	return text;
+}
 
-		if (!depth && begins && strncmp(at, wanted->stem, length) == 0 &&
-		    (!at[length] || at[length] == '.' ||
-		     (strchr("<[", at[length]) && strchr(">]", symbol[strlen(symbol) - 1]) &&
-		      !strstr(at + length, ">::"))))
+/* What follows `typed`, which may leave arguments out; NULL if `text` does not begin with it. */
+static const char *rest_after(const char *text, const char *typed)
+{
+	for (; *typed; typed++, text++) {
+		if (*text != *typed)
+			text = skip_arguments(text);
+		if (*text != *typed)
+			return NULL;
+	}
+	return skip_arguments(text);
+}
+
+/* Whether `typed` is `name` from its start or a `scope` on, up to its end or one of `endings`. */
+static bool goes_by(const char *name, const char *typed, const char *scope, const char *endings)
+{
+	size_t length = strlen(scope);
+	int depth = 0;
+
+	for (const char *at = name; at && *at; depth += nesting(name, at++)) {
+		bool begins = at == name || (!depth && (size_t)(at - name) >= length &&
+					     memcmp(at - length, scope, length) == 0);
+		const char *rest = begins && *at == *typed ? rest_after(at, typed) : NULL;
+
+		if (rest && (!*rest || strchr(endings, *rest)))
 			return true;
-		depth += (*at == '<') - (*at == '>');
 	}
 	return false;
+}
+
+/* Go's net/http.(*conn).serve goes by serve, (*conn).serve and http.(*conn).serve. */
+static bool has_go_name(const struct wanted *wanted, const struct ranked *ranked)
+{
+	const char *symbol = ranked->function.symbol;
+
+	return symbol && !ranked->linkage_name && strchr(symbol, '.') &&
+	       (goes_by(symbol, wanted->stem, ".", "") || goes_by(symbol, wanted->stem, "/", ""));
+}
+
+/* ns::Table<int>::find<long> goes by find, Table::find and find<long>; gcc's f.part.0 by f. */
+static bool has_short_name(const struct wanted *wanted, const struct ranked *ranked)
+{
+	return goes_by(ranked->function.symbol, wanted->stem, "::", ".");
+}
+
+/* As the list of candidates shows an overload; " const" may be left out. */
+static bool has_signature(const struct wanted *wanted, const struct ranked *ranked)
+{
+	AUTO_FREE char *signature = NULL;
+
+	if (ranked->linkage_name && strchr(wanted->stem, '('))
+		signature = demangle__signature(ranked->linkage_name, wanted->slow_names);
+	return goes_by(signature, wanted->stem, "::", " ");
 }
 
 static bool keep_matches(vec_ranked *functions, const struct wanted *wanted,
@@ -196,9 +253,11 @@ bool choice__narrow(vec_ranked *functions, const struct profile *profile, const 
 		    struct error *error)
 {
 	AUTO_FREE char *name = trimmed(typed), *stem = alloc__string(name);
-	struct wanted wanted = {
-		.profile = profile, .name = name, .stem = stem, .in_kernel = strstr(typed, "[k] ")
-	};
+	struct wanted wanted = { .profile = profile,
+				 .name = name,
+				 .stem = stem,
+				 .in_kernel = strstr(typed, "[k] "),
+				 .slow_names = &(u32){ 0 } };
 	struct suggestion suggestion = { .typed = stem };
 
 	split_offset(&wanted);
@@ -206,7 +265,9 @@ bool choice__narrow(vec_ranked *functions, const struct profile *profile, const 
 	    keep_matches(functions, &wanted, has_name_and_mode) ||
 	    keep_matches(functions, &wanted, has_name) ||
 	    keep_matches(functions, &wanted, has_address) ||
-	    keep_matches(functions, &wanted, has_short_name))
+	    keep_matches(functions, &wanted, has_go_name) ||
+	    keep_matches(functions, &wanted, has_short_name) ||
+	    keep_matches(functions, &wanted, has_signature))
 		return true;
 	vec_for_each(function, functions) {
 		if (function->function.symbol)

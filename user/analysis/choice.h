@@ -16,7 +16,8 @@ typedef VEC(struct ranked) vec_ranked;
 vec_ranked choice__rank(const struct profile *profile, const struct view *view);
 /*
  * Keeps those that go by a name: as reports show it, with or without an offset; mangled; without
- * its scopes; or as choice__handle() spells it. If none does, it fails and suggests one.
+ * its scopes; with its parameter types; or as choice__handle() spells it. If none does, it fails
+ * and suggests one.
  */
 bool choice__narrow(vec_ranked *functions, const struct profile *profile, const char *typed,
 		    struct error *error);

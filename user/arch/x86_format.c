@@ -79,6 +79,19 @@ static bool add_sign_extension(struct writer *out, const struct insn *insn)
 	return false;
 }
 
+/* Where the result goes to %st(i), AT&T syntax swaps fsub with fsubr, and fdiv with fdivr. */
+static bool add_reversed_x87(struct writer *out, const struct insn *insn)
+{
+	static const char *const stems[8] = { [4] = "fsub", "fsubr", "fdiv", "fdivr" };
+	const char *stem = stems[insn->z.raw.modrm.reg];
+
+	if (insn->z.meta.category != ZYDIS_CATEGORY_X87_ALU || insn->z.raw.modrm.mod != 3 ||
+	    (insn->z.opcode != 0xdc && insn->z.opcode != 0xde) || !stem)
+		return false;
+	writer__add(out, "%s%s", stem, insn->z.opcode == 0xde ? "p" : "");
+	return true;
+}
+
 static bool has_vector_register(const struct insn *insn)
 {
 	for (int i = 0; i < insn->z.operand_count_visible; i++) {
@@ -124,7 +137,8 @@ static const char *add_mnemonic(struct writer *out, const struct insn *insn, enu
 
 	writer__add(out, "%.*s", (int)(word - text), text);
 	if (add_conditional(out, insn) ||
-	    (att && (add_widening_move(out, insn) || add_sign_extension(out, insn))))
+	    (att && (add_widening_move(out, insn) || add_sign_extension(out, insn) ||
+		     add_reversed_x87(out, insn))))
 		return word + length;
 	/* Zydis would write movsdq and vmovupsz. */
 	if (att && (suffix || (has_vector_register(insn) && !strstr(name, "cvt"))))

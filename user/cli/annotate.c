@@ -12,12 +12,17 @@ static void tell_candidate(const struct profile *profile, const struct ranked *c
 	AUTO_FREE char *signature = mangled ? demangle__signature(mangled, &(u32){ 0 }) : NULL;
 	AUTO_FREE char *printable = NULL;
 	char text[3 * CELL_TEXT_SIZE];
+	struct writer out = writer__over(text, sizeof(text));
 	struct cell name, handle;
 	const char *dso = function__name(&candidate->function, profile, &name);
 
 	choice__handle(profile, &candidate->function, &handle);
-	snprintf(text, sizeof(text), "%6.2f%%  %s  %s in %s", candidate->overhead, handle.text,
-		 signature ?: name.text, dso ?: "");
+	writer__add(&out, "%6.2f%%  %s  %s", candidate->overhead, handle.text,
+		    signature ?: name.text);
+	/* As c++filt spells it. A demangled name lacks it. */
+	if (signature && strchr(mangled, '.'))
+		writer__add(&out, " [clone %s]", strchr(mangled, '.'));
+	writer__add(&out, " in %s", dso ?: "");
 	printable = text__printable(text);
 	fprintf(stderr, "  %s\n", printable);
 }
