@@ -80,6 +80,16 @@ def checked_report(text):
     return report
 
 
+def reports_in(text):
+    """The checked reports that follow one another in a text."""
+    decoder, reports = json.JSONDecoder(), []
+    while text := text.lstrip():
+        _, end = decoder.raw_decode(text)
+        reports.append(checked_report(text[:end]))
+        text = text[end:]
+    return reports
+
+
 def notes_of(report):
     """Without the note on stripped files, which depends on where samples happen to fall."""
     return [note for note in report["notes"] if not note.startswith("No internal names ")]

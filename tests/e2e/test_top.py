@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from containers import engine_fixture, new_id  # noqa: F401
-from harness import TIMEOUT, checked_report, read_line, rows, samples, tool_output
+from harness import TIMEOUT, checked_report, read_line, reports_in, rows, samples, tool_output
 from runtime_state import Host
 
 FAULTS = ("top", "-e", "faults")
@@ -53,15 +53,6 @@ def save_as(tui, path):
     tui.press("C-u")
     tui.type(path)
     tui.press("Enter")
-
-
-def reports_in(text):
-    decoder, reports = json.JSONDecoder(), []
-    while text := text.lstrip():
-        _, end = decoder.raw_decode(text)
-        reports.append(checked_report(text[:end]))
-        text = text[end:]
-    return reports
 
 
 def exit_of(pid_file):
@@ -204,10 +195,26 @@ def test_without_a_terminal_each_refresh_is_printed_whole(memtrace, build, spawn
 
 def test_a_closed_pipe_ends_it_and_its_command(memtrace, spawn):
     top = spawn(*memtrace.command(*FAULTS, "--", "sleep", 1000), stderr=subprocess.PIPE)
-    assert read_line(top).startswith("# Samples: ")
     top.stdout.close()
     assert top.wait(TIMEOUT) == 128 + signal.SIGTERM
     assert re.fullmatch(r"memtrace: 'sleep' \(\d+\) was still running.*\n", top.stderr.read())
+
+
+def test_without_a_terminal_the_default_is_text(memtrace):
+    result = memtrace.run(*FAULTS, "--", "sh", "-c", "exit 3", status=3)
+    assert result.stdout.startswith("# Samples: ") and DECAYED in result.stdout
+
+
+def test_more_new_files_than_descriptors_keep_their_names(memtrace, build, tmp_path):
+    image = build("pages.c").read_bytes()
+    for number in range(60):
+        (tmp_path / f"pages{number}").write_bytes(image)
+        (tmp_path / f"pages{number}").chmod(0o755)
+    result = memtrace.run(*FAULTS, "--format", "json", "-s", "dso,symbol", "--limit", 10000, "--",
+                          "sh", "-c", "for file in ./pages*; do $file 50 >/dev/null; done",
+                          prefix=("prlimit", f"--nofile={90 + 5 * os.cpu_count()}"), cwd=tmp_path)
+    (event,) = reports_in(result.stdout)[-1]["events"]
+    assert len(rows(event, symbol="touch")) == 60
 
 
 def test_a_format_of_rows_alone_is_written_once(memtrace, phases):

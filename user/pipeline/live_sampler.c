@@ -44,6 +44,17 @@ void delivery__free(struct delivery *delivery)
 	vec_free(&delivery->loans);
 }
 
+/* A reader that stalls must not use up the descriptors that the drain needs. */
+static bool may_lend_descriptors(struct live_sampler *sampler)
+{
+	size_t waiting;
+
+	pthread_mutex_lock(&sampler->lock);
+	waiting = sampler->waiting.loans.len;
+	pthread_mutex_unlock(&sampler->lock);
+	return waiting * LOAN_DESCRIPTORS < sampler->open_limit;
+}
+
 static void lend(struct live_sampler *sampler, struct binary *binary)
 {
 	enum lent state = binary->tried ? LENT : LENT_BY_NAME;
@@ -54,7 +65,11 @@ static void lend(struct live_sampler *sampler, struct binary *binary)
 	if (sampler->lent.items[binary->id] == state)
 		return;
 	sampler->lent.items[binary->id] = state;
-	loan = loan__of(binary);
+	/* Files with no path, such as the vDSO, cannot do without. */
+	loan = may_lend_descriptors(sampler) || binary->origin.is_pathless ||
+			       binary == binary->owner->vdso
+		       ? loan__of(binary)
+		       : loan__by_path(binary);
 	pthread_mutex_lock(&sampler->lock);
 	vec_push(&sampler->waiting.loans, loan);
 	pthread_mutex_unlock(&sampler->lock);

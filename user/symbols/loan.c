@@ -2,10 +2,11 @@
 
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "symbols/held.h"
 
-struct loan loan__of(struct binary *binary)
+struct loan loan__by_path(const struct binary *binary)
 {
 	struct loan loan = { .id = binary->id,
 			     .path = alloc__string(binary->path),
@@ -13,22 +14,36 @@ struct loan loan__of(struct binary *binary)
 			     .inode = binary->inode,
 			     .successions = binary->successions,
 			     .origin = binary->origin,
-			     .fd = fcntl(binaries__descriptor(binary), F_DUPFD_CLOEXEC, 0),
-			     .root = -1 };
+			     .fd = -1,
+			     .root = -1,
+			     .is_by_path = binary->opened,
+			     .status = binary->status };
 
 	loan.origin.parked = loan.origin.copy = NULL;
 	loan.origin.original = -1;
-	if (loan.fd >= 0 && fstat(loan.fd, &loan.status) == 0)
+	return loan;
+}
+
+struct loan loan__of(struct binary *binary)
+{
+	struct loan loan = loan__by_path(binary);
+
+	loan.fd = fcntl(binaries__descriptor(binary), F_DUPFD_CLOEXEC, 0);
+	if (loan.fd >= 0 && fstat(loan.fd, &loan.status) == 0) {
+		loan.is_by_path = false;
 		loan.root = roots__open(&binary->owner->roots, binary->origin.root);
+	}
 	return loan;
 }
 
 static bool is_as_lent(const struct loan *loan)
 {
+	const struct stat *then = &loan->status;
 	struct stat now;
 
-	return fstat(loan->fd, &now) == 0 && now.st_size == loan->status.st_size &&
-	       clock__nanoseconds(now.st_mtim) == clock__nanoseconds(loan->status.st_mtim);
+	return fstat(loan->fd, &now) == 0 && now.st_dev == then->st_dev &&
+	       now.st_ino == then->st_ino && now.st_size == then->st_size &&
+	       clock__nanoseconds(now.st_mtim) == clock__nanoseconds(then->st_mtim);
 }
 
 struct binary *loan__accept(struct loan *loan, struct binaries *binaries)
@@ -38,6 +53,8 @@ struct binary *loan__accept(struct loan *loan, struct binaries *binaries)
 
 	binary->origin = loan->origin;
 	binaries__hold_root(binaries, loan->root);
+	if (loan->is_by_path)
+		loan->fd = file__reopen_regular(origin__handle(binary, loan->path));
 	held__adopt(binary, is_as_lent(loan) ? take_fd(&loan->fd) : -1);
 	binary->successions = loan->successions;
 	loan__free(loan);
