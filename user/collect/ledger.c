@@ -74,7 +74,7 @@ void ledger__note_branches(struct profile *profile, const struct programs *progr
 	if (counts.lost)
 		profile__note(profile,
 			      "%llu of %llu timed branch records found no room in the kernel's "
-			      "tables (raise --table-size).",
+			      "tables since sampling began (raise --table-size).",
 			      counts.lost, counts.kept + counts.lost);
 	else if (!counts.kept)
 		profile__note(profile, "No IPC or Cycle: %s.",
