@@ -1,11 +1,13 @@
 """Live branch records (-b), from the script to annotate's Cycle and IPC."""
 import json
+import signal
+from contextlib import suppress
 
-from harness import notes_of, samples
+from harness import TIMEOUT, checked_report, notes_of, read_line, reports_in, rows, samples
 from vm.checks import memtrace
 from vm.emulated import ATOM_CPU, on
 from vm.reports import assert_ledger_holds, report_of
-from vm.script import NO_BRANCHES, Branch, Sample, Script, scratch_file
+from vm.script import NO_BRANCHES, Branch, Sample, Script, advance, scratch_file
 
 ANY_BRANCH = 1 << 3
 # The instructions of play's search(), by offset.
@@ -92,3 +94,37 @@ def branch_records_without_room_are_counted(pmu, spawn):
     assert note.startswith("3 of 5 timed branch records found no room")
     assert samples(report["events"][0], symbol="search") == 1
     assert_ledger_holds(*report["events"])
+
+
+def next_report(top):
+    text = ""
+    while True:
+        text += read_line(top)
+        with suppress(json.JSONDecodeError):
+            return checked_report(text)
+
+
+@on("classic")
+def top_decays_hardware_samples_and_branch_records_of_all_cpus(pmu, spawn):
+    """The loads are a window older than the stores. Decay must leave their averages alone."""
+    loads = load(100, *[inner(8)] * 4)
+    stores = Store(6, "search", "table", branches=(inner(10), inner(2)))
+    player = spawn.ready(*Script(pmu, "wait", loads, "wait", stores, "wait").command)
+    path = scratch_file()
+    top = spawn(*memtrace.command("top", "-a", "-e", "mem", "-b", "-c", 1000, "--format", "json",
+                                  "-s", "pid,symbol,variable", "-o", path))
+    next_report(top)
+    advance(player)
+    assert any(next_report(top)["events"][0]["samples"] for _ in range(30))
+    advance(player)
+    top.send_signal(signal.SIGINT)
+    events = reports_in(top.communicate(timeout=TIMEOUT)[0])[-1]["events"]
+    assert top.returncode == 0
+    (old,), (new,) = (rows(event, pid=player.pid, symbol="search", variable="table")
+                      for event in events)
+    assert 0 < old["samples"] <= 100 and old["weight"] == 50 * old["samples"]
+    assert 0 < new["samples"] <= 6
+    assert not any(count for event in events for count in event["lost"].values())
+    found = annotated("-i", path, "search")
+    assert found["loads"] == ({INNER[-1]: 8}, dict.fromkeys(INNER, 4 / 8))
+    assert found["stores"][1] == dict.fromkeys(INNER, 4 / 2)
