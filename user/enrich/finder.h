@@ -22,7 +22,7 @@ void finder__add_source_lines(struct finder *finder);
 void finder__complete(struct finder *finder);
 
 /* The file of an object, or NULL. */
-struct binary *finder__binary(struct finder *finder, u32 object);
+struct binary *finder__binary(struct finder *finder, u32 id);
 /*
  * The function that starts at an address, or NULL; good until the next call. `bits` is that of its
  * sampled instructions, or 0; it is filled in from the file.
