@@ -23,8 +23,8 @@ TIMES_FASTER = 5
 PERL = "my %h = map { $_ => 1 } 1..500000; for (1..6) { $n += $h{$_} for sort keys %h }"
 
 
-def record(path, *command):
-    output_of("perf", "record", "--quiet", "--no-bpf-event", "-e", "cpu-clock", "-F", 10000,
+def record(path, event, *command):
+    output_of("perf", "record", "--quiet", "--no-bpf-event", "-e", event, "-F", 10000,
               "-o", path, "--", *command)
     return path
 
@@ -55,8 +55,9 @@ def compare_program(memtrace, name, data):
     ours = [memtrace, "annotate", "-i", data, "--dsos", name]
     theirs = ["perf", "annotate", "--stdio", "-i", data, "--dsos", name]
     functions = our_functions(memtrace, data, "--dsos", name)
-    hottest = next(function for function in functions if "+0x" not in function["symbol"])
-    symbol = hottest["symbol"]
+    names = [function["symbol"] for function in functions]
+    symbol = next(name for name in names if "+0x" not in name and names.count(name) == 1)
+    hottest = functions[names.index(symbol)]
     check_counts(hottest, [*theirs, symbol])
     compare(f"{name}: {symbol}, {len(hottest['lines']):,} instructions", [*ours, symbol],
             [*theirs, symbol], RUNS)
@@ -67,13 +68,15 @@ def main(memtrace):
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         os.environ.update(HOME=name, DEBUGINFOD_URLS="")
-        perl = record(scratch / "perl.data", "perl", "-e", PERL)
-        own = record(scratch / "own.data", "sh", "-c",
-                     'for _ in $(seq 20); do "$0" annotate -i "$1" --limit 0 >/dev/null; done',
-                     Path(memtrace).resolve(), perl)
-        print(f"{'':52}{'memtrace':>19}{'perf':>19}{'faster':>8}")
-        compare_program(memtrace, "perl", perl)
-        compare_program(memtrace, "memtrace", own)
+        # With samples in the kernel, perf spends most of its time on the kernel's symbols.
+        for event in "cpu-clock", "cpu-clock:u":
+            perl = record(scratch / "perl.data", event, "perl", "-e", PERL)
+            own = record(scratch / "own.data", event, "sh", "-c",
+                         'for _ in $(seq 20); do "$0" annotate -i "$1" --limit 0 >/dev/null; done',
+                         Path(memtrace).resolve(), perl)
+            print(f"{event:52}{'memtrace':>19}{'perf':>19}{'faster':>8}")
+            compare_program(memtrace, "perl", perl)
+            compare_program(memtrace, "memtrace", own)
 
 
 if __name__ == "__main__":

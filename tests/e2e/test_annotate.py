@@ -288,9 +288,10 @@ def test_the_kernel_s_functions_come_second(memtrace, program, tmp_path):
         f"{text + 0x100 * at:x} T {name}\n" for at, name in enumerate(("_text", "touch", "own"))))
     inputs = (recording.write(tmp_path / "perf.data"), "--kallsyms", tmp_path / "list")
     assert functions(memtrace, *inputs, "touch")[0]["dso"] == "annotated"
-    for typed, offset in (("[k] touch", 8), ("own", 16)):
+    for *typed, offset in (("[k] touch", 8), ("own", 16),
+                           ("touch", "--dsos", "[kernel.kallsyms]", 8)):
         assert [(line["offset"], line["text"], line["samples"])
-                for line in lines_of(memtrace, *inputs, typed)] == [(offset, None, 1)]
+                for line in lines_of(memtrace, *inputs, *typed)] == [(offset, None, 1)]
 
 
 def test_a_function_goes_by_all_its_spellings(memtrace, build, tmp_path):

@@ -20,9 +20,12 @@ struct load_options {
 	u32 named;	  /* what the user asked for, which a file must have recorded */
 	u32 needs;	  /* what the report will read of any event */
 	u32 memory_needs; /* and also of one that samples loads and stores */
-	/* Optional: the one function that is wanted. If user space has it, the kernel needs no
-	 * names. */
+	/*
+	 * Optional: the one function that is wanted. If user space has it in a row that passes the
+	 * filters, the kernel needs no names.
+	 */
 	const char *wanted;
+	const struct view *filters;
 	/* Optional: gets each sentence on what could not be read. The profile has it as a note. */
 	void (*warn)(const char *sentence);
 };

@@ -73,7 +73,8 @@ static void find_needs(struct options *options)
 		load->needs = load->named | NEEDS_OF_BROWSER;
 	} else if (options->command == COMMAND_ANNOTATE) {
 		load->needs = load->named | NEEDS_OF_ANNOTATION;
-		load->wanted = view__has_filters(view) ? NULL : options->symbol;
+		load->wanted = options->symbol;
+		load->filters = view;
 	} else if (options->command == COMMAND_SCRIPT) {
 		load->needs = load->named | COLUMN_TID | COLUMN_CPU;
 	} else if (options->command == COMMAND_DIFF) {

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "enrich/missing.h"
+#include "hist/hist.h"
 #include "resolve/describe.h"
 
 static struct search search_for(const struct recording_facts *facts, int fd, const char *symfs)
@@ -156,8 +157,13 @@ static void name_locations(struct perf_file *file)
 	if (!wanted)
 		return;
 	vec_for_each(event, &file->profile->events) {
-		table_for_each(struct code_row, row, &(*event)->code_rows) {
-			if (profile__location(file->profile, row->key.location)->symbol == wanted)
+		table_for_each(struct code_row, code, &(*event)->code_rows) {
+			struct row row = { .profile = file->profile,
+					   .event = *event,
+					   .code = code };
+
+			if (row__location(&row)->symbol == wanted &&
+			    hist__accepts(file->options->filters, &row))
 				return;
 		}
 	}
