@@ -176,6 +176,15 @@ def test_targets_data_and_source_lines_have_their_names(memtrace, program, tmp_p
         srcline for _, srcline, _ in debug_info.llvm(path, addresses)]
 
 
+def test_only_compiled_code_is_said_to_lack_debug_information(memtrace, program, tmp_path):
+    path = program("-g0")
+    stub = int(re.search(r"^(\w+) <abort@plt>:", tool_output("objdump", "-d", path), re.M)[1], 16)
+    data = debug_info.recording_of(path, [stub, objdump.symbol(path, "touch").address],
+                                   tmp_path / "perf.data")
+    assert {each["symbol"]: "with -g" in str(each["notes"])
+            for each in functions(memtrace, "-i", data)} == {"abort@plt": False, "touch": True}
+
+
 def test_intel_syntax(memtrace, stored):
     texts = [line["text"] for line in lines_of(memtrace, stored.path, "touch", "-M", "Intel")]
     assert any(re.fullmatch(r"mov byte ptr \[r\w+.*\],0x1", text) for text in texts)

@@ -1,6 +1,7 @@
 /* The source lines of an annotation, and what is wrong with them. */
 #include "analysis/steps.h"
 #include "base/units.h"
+#include "enrich/names.h"
 
 struct interleaver {
 	struct annotation *annotation;
@@ -55,6 +56,11 @@ static struct interleaver interleaver__of(struct annotation *annotation,
 	return work;
 }
 
+static bool is_linker_stub(const struct function *function)
+{
+	return function->symbol && strstr(function->symbol, PLT_SUFFIX);
+}
+
 void interleave__source(struct annotation *annotation, struct annotator *annotator)
 {
 	struct interleaver work = interleaver__of(annotation, annotator);
@@ -80,7 +86,8 @@ void interleave__source(struct annotation *annotation, struct annotator *annotat
 		vec_push(&annotation->lines, *line);
 	}
 	vec_free(&code);
-	if (!last && object->key.kind == OBJECT_FILE && object->symbols >= SYMBOLS_EXPORTED)
+	if (!last && object->key.kind == OBJECT_FILE && object->symbols >= SYMBOLS_EXPORTED &&
+	    !is_linker_stub(&annotation->function))
 		annotation__note(annotation,
 				 "No source lines: no debug information on this function was found "
 				 "(build %s with -g, or install its debug file).",
