@@ -48,7 +48,7 @@ static bool is_as_lent(const struct loan *loan)
 
 struct binary *loan__accept(struct loan *loan, struct binaries *binaries)
 {
-	struct inode_entry entry = { .key = { loan->device, loan->inode } };
+	struct inode_entry entry = { .key = { .device = loan->device, .inode = loan->inode } };
 	struct binary *binary = binaries__add(binaries, &entry, loan->path);
 
 	binary->origin = loan->origin;
