@@ -48,14 +48,16 @@ def test_a_cgroup_is_its_descendants_and_nothing_else(memtrace, engine, pages, s
 @pytest.mark.parametrize("hierarchy", HIERARCHIES)
 def test_a_process_counts_only_while_it_is_inside(memtrace, engine, build, spawn, hierarchy):
     """Nothing records the exec that it makes outside, and both programs have one address."""
+    first = build("pages_exec.c", "-no-pie", name="first")
     second = build("pages.c", "-no-pie", name="second")
     live = Live(memtrace, spawn, *FAULTS, "-s", "dso,symbol", "--cgroup",
                 engine.make("in", hierarchy))
-    mover = spawn.ready(build("pages_exec.c", "-no-pie", name="first"), 100, second, "-w", 700)
+    mover = spawn.ready(first, 100, second, "-w", 700)
     for place in ("out", "in", "out", "in", "out"):
         engine.move(mover, place, hierarchy)
         go(mover)
         read_line(mover)
+    live.wait_until_it_holds(first)
     mover.stdin.write("exec\n")
     mover.stdin.flush()
     read_line(mover)
