@@ -14,6 +14,8 @@ WORKLOADS = ROOT / "tests" / "workloads"
 # In a guest of `make test-vm`, the one folder of the host that it can write to.
 SHARE = os.getenv("MEMTRACE_SHARE")
 EMULATED = SHARE is not None
+# There, half of a store's wait lands on the instructions before it (docs/sources.md).
+INTEL = "GenuineIntel" in Path("/proc/cpuinfo").read_text()
 TIMEOUT = 300 if EMULATED else 120
 # The workloads in which `stall` must find accesses, and what lets it under emulation.
 STEPPED = ("accuracy.c", "forms.c", "interpreter.c", "lookalikes.c", "regions.c", "spin.c",

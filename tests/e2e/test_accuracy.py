@@ -3,13 +3,15 @@ import pytest
 
 import objdump
 import perf
-from harness import all_samples, output_of, rows
+from harness import INTEL, all_samples, output_of, rows
 
 COMPILERS = ["gcc", "clang"]
 SECONDS = 0.8
 # No divisor of memtrace's rate, so that the two timers do not keep in step.
 PERF_HERTZ = 1733
 MOST_WINDOWS = 20
+# Whatever share a CPU allows, perf must confirm that the rest did not follow the access.
+WITNESSED_BELOW = 0.85
 
 pytestmark = [pytest.mark.real_cpu("it judges which instruction the CPU waits for"),
               pytest.mark.quiet("a neighbour changes what the caches hold")]
@@ -41,7 +43,7 @@ def seconds_elsewhere(recording, program, loop):
 @pytest.mark.parametrize("loop, op, variable, least", [
     ("chase", "load", "nodes", 0.90),
     ("gather", "load", "words", 0.90),
-    ("scatter", "store", "words", 0.85),
+    ("scatter", "store", "words", 0.40 if INTEL else 0.85),
     ("contend", "lock", "counter", 0.90),
     ("contend_widely", "lock", "words", 0.90),
 ])
@@ -63,10 +65,11 @@ def test_the_access_has_the_samples(memtrace, build, spawn, tmp_path, compiler, 
         print(f"{loop}, {compiler}: {share:.1%} of {in_loop} samples at {len(copies)} instructions")
         assert {row["op"] for row in blamed} == {op}
         assert {row["variable"] for row in blamed} <= {variable, None}
+        if share < max(least, WITNESSED_BELOW):
+            missed = (1 - share) * in_loop * event["sample_period"] / 1e9
+            assert seconds_elsewhere(recording, program, loop) > 0.7 * missed, event
         if share >= least:
             break
-        missed = (1 - share) * in_loop * event["sample_period"] / 1e9
-        assert seconds_elsewhere(recording, program, loop) > 0.7 * missed, event
     assert share >= least, event
 
 

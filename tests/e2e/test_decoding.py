@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import objdump
-from harness import EMULATED, WORKLOADS, all_samples, rows, samples
+from harness import EMULATED, INTEL, WORKLOADS, all_samples, rows, samples
 from live import STEADY_TIMER
 
 CAPTURE = ("-e", "stall", "--freq", 4000, "-d", 0.5 if EMULATED else 0.25)
@@ -279,7 +279,7 @@ def test_an_unrolled_loop_is_pointed_out(forms):
 def test_store_rows_are_called_approximate(forms):
     event = forms.profile("missing_and_hot_stores")
     found = blamed(event)
-    assert share(event, found) >= MAIN_SHARE, event
+    assert share(event, found) >= (MAIN_SHARE / 2 if INTEL else MAIN_SHARE), event
     # Either store may take the wait, but each keeps its own data.
     assert values(found, "symbol_iaddr", "op", "variable") <= \
         set(zip(forms.places("missing_and_hot_stores"), ["store"] * 2, ["wide", "cells"]))

@@ -75,11 +75,13 @@ begin	fused_falling_through
 2:	ud2
 end	fused_falling_through
 
+/* Its samples land on the loop's head, so neither a call nor the closing jump may lead there. */
 begin	fused_closing_the_loop
-1:	evict	72(%rsi)
+	nop
+2:	evict	72(%rsi)
 	cmp	%rdi, 72(%rsi)
-	jne	1b
-	ud2
+	jne	2b
+1:	ud2
 end	fused_closing_the_loop
 
 begin	base_copied

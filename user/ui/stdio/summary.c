@@ -220,9 +220,8 @@ static void add_stall_caveats(vec_string *notes, const struct hist *hist,
 	else if (inferred)
 		notes__add(notes, "Some rows' data is inferred: -F +inferred shows which.");
 	if (stores)
-		notes__add(
-			notes,
-			"Store rows are approximate: a store that misses can delay a later one.");
+		notes__add(notes, "Store rows are approximate: a store's wait can land on later "
+				  "stores, or in other.");
 	if (copies)
 		notes__add(notes,
 			   "rep movs is shown with its destination, but may be waiting for its "
