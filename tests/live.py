@@ -4,7 +4,6 @@ import shutil
 import signal
 import tempfile
 import threading
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -93,13 +92,6 @@ class Live:
             pass  # EIO is how a terminal ends.
         os.close(master)
         self.spoke.set()
-
-    def wait_until_it_holds(self, file):
-        """It opens a program once it has seen a process that runs it."""
-        deadline = time.monotonic() + TIMEOUT
-        while str(file) not in map(os.path.realpath, Path(f"/proc/{self.pid}/fd").iterdir()):
-            assert time.monotonic() < deadline, f"memtrace never opened {file}"
-            time.sleep(0.01)
 
     def report(self, status=0):
         """Waits for it to end by itself."""

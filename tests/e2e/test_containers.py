@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from containers import engine_fixture, new_id, remove_cgroup, wait_until  # noqa: F401
+from actors import identity, open_files, wait_until_held
+from containers import engine_fixture, new_id, remove_cgroup  # noqa: F401
 from harness import all_samples, read_line, rows, samples
 from live import FAULTS, STALL, STEADY_TIMER, Live, accounted, go, work
 
@@ -57,7 +58,7 @@ def test_a_process_counts_only_while_it_is_inside(memtrace, engine, build, spawn
         engine.move(mover, place, hierarchy)
         go(mover)
         read_line(mover)
-    live.wait_until_it_holds(first)
+    wait_until_held(live, first)
     mover.stdin.write("exec\n")
     mover.stdin.flush()
     read_line(mover)
@@ -105,14 +106,10 @@ def test_a_library_loaded_outside_the_cgroup(memtrace, engine, build, spawn, way
 def test_only_the_targets_files_are_opened(memtrace, engine, build, spawn, hierarchy):
     inside, outside = (build("pages.c", name=name) for name in ("inside", "outside"))
     live = Live(memtrace, spawn, *FAULTS, "-s", "dso", "--cgroup", engine.make("in", hierarchy))
-
-    def open_files():
-        return {os.path.realpath(fd) for fd in Path(f"/proc/{live.pid}/fd").iterdir()}
-
     work(spawn.ready(outside, "-w", 100))
     work(spawn.ready(*engine.within("in", hierarchy), inside, "-w", 100))
-    wait_until(lambda: str(inside) in open_files(), "the target's program was opened")
-    assert str(outside) not in open_files()
+    wait_until_held(live, inside)
+    assert identity(outside) not in open_files(live)
     assert not rows(live.interrupt().event(), dso="outside")
 
 

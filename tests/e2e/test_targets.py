@@ -5,11 +5,11 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
+from containers import wait_until
 from harness import TIMEOUT, all_samples, checked_report, output_of, read_line, rows, samples
 from live import (FAULTS, STALL, Live, accounted, go, needs_sys_admin, nobody_with, public_copies,
                   work)
@@ -19,20 +19,14 @@ BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
 SYS_PIDFD_GETFD = 438
 
 
-def eventually(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def status_of(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
 
 
 def wait_until_reading(process):
-    eventually(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith("0 0x0 "))
+    wait_until(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith("0 0x0 "),
+               "it read its input")
 
 
 def descriptors(pid, kind=""):
@@ -260,7 +254,7 @@ def test_terminal_shows_progress_and_is_left_clean(memtrace, build, spawn):
     live = Live(memtrace, spawn, "-p", target.pid, "-d", 600, *FAULTS)
     work(target)
     line = rb"\rSampling pages \(%d\): [\d.]+ of 600 s, 10\d\d samples; Ctrl-C" % target.pid
-    eventually(lambda: re.search(line, live.terminal))
+    wait_until(lambda: re.search(line, live.terminal), "it showed its progress")
     live.interrupt().report()
     assert live.terminal.endswith(b"\r\033[K") and b"\n" not in live.terminal
 
@@ -285,7 +279,7 @@ def test_kill_9_leaves_nothing_loaded(memtrace, build, spawn):
     assert all(loaded(*found) for found in objects)
     live.process.kill()
     live.process.wait()
-    eventually(lambda: not any(loaded(*found) for found in objects))
+    wait_until(lambda: not any(loaded(*found) for found in objects), "its BPF objects were gone")
     assert target.poll() is None
 
 
