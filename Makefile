@@ -82,6 +82,8 @@ $(PPROF).o: $(PPROF).c $(PPROF).h Makefile
 
 $(filter $(BUILD)/user/export/pprof%,$(LIBRARY_OBJECTS)): $(PPROF).h
 
+$(BUILD)/user/ui/html/assets.o: $(wildcard user/ui/html/assets/*)
+
 # With -g1, the assembler warns of each instruction that these tests keep as data.
 $(BUILD)/tests/unit/test_recipe.o $(BUILD)/tests/unit/test_steps.o: ALL_CFLAGS += -g
 

@@ -94,6 +94,7 @@ void cli__print_help(const struct subcommand *subcommand)
 	print_options(commands & ~COMMAND_RECORD, GROUP_VIEW, "View");
 	print_options(commands, GROUP_ANNOTATE, "Annotation");
 	print_options(commands, GROUP_DIFF, "Diff");
+	print_options(commands, GROUP_DAEMON, "Daemon");
 	print_options(commands, GROUP_GENERAL, "General");
 	if (commands & COMMANDS_THAT_SAMPLE) {
 		puts("\nSources:");

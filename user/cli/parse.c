@@ -149,6 +149,8 @@ bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, stru
 			applied = entry->apply(options, optarg, error);
 		if (!applied)
 			return false;
+		if (entry)
+			vec_push(&options->given, (struct given_option){ entry, optarg });
 		if (entry && entry->group == GROUP_CAPTURE)
 			options->capture_option = entry->name;
 	}

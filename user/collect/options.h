@@ -31,6 +31,11 @@ struct capture_options {
 	u64 alloc_sample; /* keep one small block in so many; 0 for all */
 	u64 alloc_budget; /* in percent of the target's CPU time; 0 for the usual */
 
+	/*
+	 * It runs for months at a low and changing rate: it wakes seldom, follows CPUs that come
+	 * and go, counts its own cost, and forgets what has ended.
+	 */
+	bool continuous;
 	bool branches; /* also keep the CPU's branch records */
 	bool by_tid;
 	bool by_cpu;

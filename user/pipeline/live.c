@@ -24,8 +24,10 @@ bool live__start(struct live *live, const struct options *options, struct comman
 		 struct error *error)
 {
 	struct collection *collection = &live->collection;
-	struct sampler_schedule schedule = { options->tui ? FIRST_GLANCE : REFRESH_INTERVAL,
-					     REFRESH_INTERVAL, DECAY_HORIZON / REFRESH_INTERVAL };
+	struct sampler_schedule schedule = { .first =
+						     options->tui ? FIRST_GLANCE : REFRESH_INTERVAL,
+					     .interval = REFRESH_INTERVAL,
+					     .backlog = DECAY_HORIZON / REFRESH_INTERVAL };
 
 	*live = (struct live){ .options = options, .command = command };
 	collection__init(collection);

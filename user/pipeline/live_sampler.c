@@ -5,6 +5,7 @@
 
 #include "base/thread.h"
 #include "pipeline/capture.h"
+#include "profile/event.h"
 
 /* The descriptors for files go to the drain, to the borrower, and to the loans between them. */
 #define DESCRIPTOR_SHARES 3
@@ -22,11 +23,13 @@ struct live_sampler {
 	struct collection collection;
 	struct collector *collector;
 	vec_u8 lent; /* by binary */
+	u64 due;
 
 	struct sampler_schedule schedule;
 	u64 duration;
 	u32 open_limit;
-	int ready, stop;
+	int ready, wake;
+	_Atomic bool stopping;
 	pthread_t thread;
 	bool running;
 
@@ -86,6 +89,9 @@ static void deliver(struct live_sampler *sampler, struct profile *window, enum s
 	pthread_mutex_lock(&sampler->lock);
 	vec_push(&waiting->windows, window);
 	if (waiting->windows.len > sampler->schedule.backlog) {
+		waiting->dropped_windows++;
+		vec_for_each(event, &waiting->windows.items[0]->events)
+			waiting->dropped_samples += event__all_totals(*event).samples;
 		profile__free(waiting->windows.items);
 		vec_remove(&waiting->windows, 0, 1);
 	}
@@ -94,22 +100,48 @@ static void deliver(struct live_sampler *sampler, struct profile *window, enum s
 	pthread_mutex_unlock(&sampler->lock);
 }
 
+static bool is_due(struct live_sampler *sampler)
+{
+	struct sampler_schedule *schedule = &sampler->schedule;
+	u64 least = schedule->interval / LEAST_WINDOW_RATIO, due = sampler->due, elapsed;
+
+	if (schedule->pacer)
+		return schedule->pacer->is_due(schedule->pacer->context, sampler->collector);
+	elapsed = collector__progress(sampler->collector).elapsed;
+	if (elapsed < due || (sampler->duration && elapsed + least > sampler->duration))
+		return false;
+	sampler->due =
+		(due + schedule->interval > elapsed + least ? due : elapsed) + schedule->interval;
+	return true;
+}
+
+static void begin_window(struct live_sampler *sampler, const struct profile *previous)
+{
+	const struct pacer *pacer = sampler->schedule.pacer;
+
+	if (pacer)
+		pacer->begin(pacer->context, sampler->collector, previous);
+}
+
 static void *run(void *context)
 {
 	struct live_sampler *sampler = context;
 	struct collector *collector = sampler->collector;
-	u64 interval = sampler->schedule.interval, least = interval / LEAST_WINDOW_RATIO;
-	u64 due = sampler->schedule.first;
-	eventfd_t stops;
+	eventfd_t wakes;
 
 	capture__raise_priority();
-	while (collector__step(collector, sampler->stop) && eventfd_read(sampler->stop, &stops)) {
-		u64 elapsed = collector__progress(collector).elapsed;
+	begin_window(sampler, NULL);
+	while (collector__step(collector, sampler->wake)) {
+		struct profile *window;
 
-		if (elapsed < due || (sampler->duration && elapsed + least > sampler->duration))
+		eventfd_read(sampler->wake, &wakes);
+		if (sampler->stopping)
+			break;
+		if (!is_due(sampler))
 			continue;
-		deliver(sampler, collector__cut(collector), SAMPLER_RUNNING);
-		due = (due + interval > elapsed + least ? due : elapsed) + interval;
+		window = collector__cut(collector);
+		begin_window(sampler, window);
+		deliver(sampler, window, SAMPLER_RUNNING);
 	}
 	collector__finish(collector);
 	deliver(sampler, sampler->collection.profile,
@@ -127,7 +159,7 @@ static bool start(struct live_sampler *sampler, const struct capture_options *op
 {
 	struct binaries *binaries = &sampler->collection.binaries;
 
-	if (sampler->ready < 0 || sampler->stop < 0)
+	if (sampler->ready < 0 || sampler->wake < 0)
 		return fail(error, "cannot start sampling: %s (see ulimit -n)", strerror(errno));
 	sampler->collector = collector__start(options, command->pid, &sampler->collection, error);
 	if (!sampler->collector)
@@ -153,9 +185,10 @@ struct live_sampler *live_sampler__start(const struct capture_options *options,
 	/* The drain would load the kernel's names for its reader, who has a list of its own. */
 	kallsyms__init(&sampler->collection.kallsyms, NULL);
 	sampler->schedule = schedule;
+	sampler->due = schedule.first;
 	sampler->duration = options->duration;
 	sampler->ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	sampler->stop = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	sampler->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&sampler->lock, NULL);
 	if (start(sampler, options, command, error))
 		return sampler;
@@ -165,11 +198,17 @@ struct live_sampler *live_sampler__start(const struct capture_options *options,
 	return NULL;
 }
 
+void live_sampler__nudge(struct live_sampler *sampler)
+{
+	eventfd_write(sampler->wake, 1);
+}
+
 void live_sampler__stop(struct live_sampler *sampler)
 {
 	if (!sampler->running)
 		return;
-	eventfd_write(sampler->stop, 1);
+	sampler->stopping = true;
+	live_sampler__nudge(sampler);
 	pthread_join(sampler->thread, NULL);
 	sampler->running = false;
 }
@@ -184,7 +223,7 @@ void live_sampler__free(struct live_sampler **pointer)
 	delivery__free(&sampler->waiting);
 	vec_free(&sampler->lent);
 	cleanup_fd(&sampler->ready);
-	cleanup_fd(&sampler->stop);
+	cleanup_fd(&sampler->wake);
 	pthread_mutex_destroy(&sampler->lock);
 	free(sampler);
 	*pointer = NULL;

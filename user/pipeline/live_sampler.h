@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collect/collector.h"
 #include "collect/command.h"
 #include "collect/options.h"
 #include "pipeline/load.h"
@@ -19,11 +20,22 @@ struct delivery {
 	VEC(struct profile *) windows; /* from the oldest; they have no names yet */
 	VEC(struct loan) loans;	       /* of the files that their objects are the first to have */
 	enum sampler_state state;      /* after the last of them */
+	u64 dropped_windows, dropped_samples; /* for want of room in the backlog */
+};
+
+/* Ends windows in place of a fixed interval. All is called on the sampler's thread. */
+struct pacer {
+	void *context;
+	/* As each window begins. `previous` is NULL for the first. */
+	void (*begin)(void *context, struct collector *collector, const struct profile *previous);
+	/* After each step. */
+	bool (*is_due)(void *context, struct collector *collector);
 };
 
 struct sampler_schedule {
-	u64 first, interval; /* the lengths of the windows */
+	u64 first, interval; /* the lengths of the windows, unless there is a pacer */
 	u32 backlog;	     /* of more windows than this, the oldest are not kept */
+	const struct pacer *pacer;
 };
 
 struct live_sampler;
@@ -32,6 +44,8 @@ struct live_sampler;
 struct live_sampler *live_sampler__start(const struct capture_options *options,
 					 const struct load_options *load, struct command *command,
 					 struct sampler_schedule schedule, struct error *error);
+/* Makes the thread take a step now. Any thread may call it. */
+void live_sampler__nudge(struct live_sampler *sampler);
 /* Returns when the last window is ready. */
 void live_sampler__stop(struct live_sampler *sampler);
 void live_sampler__free(struct live_sampler **pointer);

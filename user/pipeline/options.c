@@ -91,9 +91,10 @@ static const struct option_entry entries[] = {
 
 const struct option_entry *options__at(size_t index)
 {
-	const struct option_table parts[] = { capture_options_table,
-					      view_options_table,
-					      { entries, ARRAY_SIZE(entries) } };
+	const struct option_table parts[] = {
+		capture_options_table, view_options_table, daemon_options_table,
+		listen_options_table,  push_options_table, { entries, ARRAY_SIZE(entries) }
+	};
 
 	array_for_each(part, parts) {
 		if (index < part->count)
@@ -112,6 +113,7 @@ u32 option__commands(const struct option_entry *entry)
 		[GROUP_VIEW] = COMMANDS_THAT_GROUP | COMMAND_SCRIPT | COMMANDS_THAT_DO_EITHER,
 		[GROUP_ANNOTATE] = COMMANDS_THAT_BROWSE,
 		[GROUP_DIFF] = COMMAND_DIFF,
+		[GROUP_DAEMON] = COMMAND_DAEMON,
 		[GROUP_GENERAL] = UINT32_MAX,
 	};
 
@@ -125,5 +127,7 @@ void options__free(struct options *options)
 	vec_free(&options->load.debug_dirs);
 	vec_free(&options->script_fields);
 	vec_free(&options->annotate.source_paths);
+	vec_free(&options->daemon.push.labels);
+	vec_free(&options->given);
 	view__free(&options->view);
 }

@@ -5,6 +5,7 @@
 #include "export/script_fields.h"
 #include "hist/diff_options.h"
 #include "pipeline/load.h"
+#include "pipeline/options_daemon.h"
 #include "pipeline/output.h"
 #include "ui/listing.h"
 
@@ -17,16 +18,23 @@ enum command_id {
 	COMMAND_ANNOTATE = 32,
 	COMMAND_TOP = 64,
 	COMMAND_SHARING = 128,
+	COMMAND_DAEMON = 256,
 };
 
 /* These sample if they have a target, and load otherwise. */
 #define COMMANDS_THAT_DO_EITHER (COMMAND_ANNOTATE | COMMAND_SHARING)
 #define COMMANDS_THAT_SAMPLE \
-	(COMMAND_SAMPLE | COMMAND_RECORD | COMMAND_TOP | COMMANDS_THAT_DO_EITHER)
+	(COMMAND_SAMPLE | COMMAND_RECORD | COMMAND_TOP | COMMAND_DAEMON | COMMANDS_THAT_DO_EITHER)
 #define COMMANDS_THAT_LOAD \
 	(COMMAND_REPORT | COMMAND_SCRIPT | COMMAND_DIFF | COMMANDS_THAT_DO_EITHER)
 #define COMMANDS_THAT_GROUP (COMMAND_SAMPLE | COMMAND_REPORT | COMMAND_DIFF | COMMAND_TOP)
 #define COMMANDS_THAT_BROWSE (COMMAND_SAMPLE | COMMAND_REPORT | COMMAND_ANNOTATE | COMMAND_TOP)
+
+/* An option as the command line had it. */
+struct given_option {
+	const struct option_entry *entry;
+	const char *value;
+};
 
 struct options {
 	enum command_id command;
@@ -41,6 +49,8 @@ struct options {
 	struct annotate_options annotate;
 	struct listing_style listing;
 	struct output_options output;
+	struct daemon_options daemon;
+	VEC(struct given_option) given;
 	bool tui; /* after options__finish(): it was asked for, and there is a terminal */
 	bool stdio;
 	bool help;
@@ -54,6 +64,7 @@ enum option_group {
 	GROUP_VIEW,
 	GROUP_ANNOTATE,
 	GROUP_DIFF,
+	GROUP_DAEMON,
 	GROUP_GENERAL,
 };
 

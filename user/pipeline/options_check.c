@@ -197,6 +197,9 @@ static bool check_sharing(const struct options *options, struct error *error)
 
 bool options__finish(struct options *options, struct error *error)
 {
+	/* Its --config may say the rest. */
+	if (options->command == COMMAND_DAEMON)
+		return check_host_root(error);
 	if (!choose_front_end(options, error) ||
 	    (options->command == COMMAND_SHARING && !check_sharing(options, error)))
 		return false;

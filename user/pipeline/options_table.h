@@ -9,6 +9,7 @@ struct option_table {
 };
 
 extern const struct option_table capture_options_table, view_options_table;
+extern const struct option_table daemon_options_table, listen_options_table, push_options_table;
 
 bool options__set_frequency(struct options *options, const char *value, struct error *error);
 /* Whether the value of an option names something of that kind which can be read. */

@@ -49,6 +49,8 @@ void profile__free(struct profile **pointer)
 		vec_free(&type->members);
 	table__free(&profile->types);
 	vec_free(&profile->pagings);
+	vec_free(&profile->history.slots);
+	vec_free(&profile->history.shares);
 	strings__free(&profile->strings);
 	free(profile);
 	*pointer = NULL;

@@ -361,6 +361,26 @@ struct capture_info {
 /* Of the words before `count` or a NULL. They can hold secrets, and a diff only compares them. */
 u64 arguments__hash(char *const *words, size_t count);
 
+/* One window of a store. */
+struct time_slot {
+	u64 start_time; /* in nanoseconds since 1970 */
+	u64 duration;
+};
+
+/* What one container had of one event in one slot. */
+struct slot_share {
+	u32 slot;
+	u32 event;
+	struct container container; /* with no names for what ran outside any */
+	struct totals rows, other;
+};
+
+/* How the samples were spread over time. It is empty unless they are from a daemon's store. */
+struct history {
+	VEC(struct time_slot) slots; /* by start time */
+	VEC(struct slot_share) shares;
+};
+
 struct profile {
 	struct strings strings;
 	struct table objects;
@@ -375,6 +395,7 @@ struct profile {
 	VEC(struct paging) pagings;
 	VEC(struct event *) events;
 	struct capture_info info;
+	struct history history;
 };
 
 /* Every profile has this place. */
