@@ -2,15 +2,32 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/help.h"
 #include "collect/sources.h"
 
-static void print_item(const char *name, const char *help)
+static void print_title(const char *title)
 {
-	printf("  %-29s %s\n", name, help);
+	printf("\n%s:\n", title);
 }
 
-static void print_options(u32 commands, enum option_group group, const char *title)
+static void print_item(const char *name, const char *help, const struct option_entry *option)
+{
+	if (option && !option->letter)
+		printf("      %-25s %s\n", name, help);
+	else
+		printf("  %-29s %s\n", name, help);
+}
+
+bool help__shows(const struct option_entry *entry, u32 commands)
+{
+	/* These take -F only as perf record's spelling of --freq. */
+	if (entry->letter == 'F')
+		commands &= ~(COMMAND_RECORD | COMMAND_SHARING | COMMAND_DAEMON);
+	return option__commands(entry) & commands;
+}
+
+static void print_options(u32 commands, enum option_group group, const char *title,
+			  const struct help_printer *printer)
 {
 	const struct option_entry *entry;
 
@@ -18,34 +35,54 @@ static void print_options(u32 commands, enum option_group group, const char *tit
 		char name[64];
 		struct writer out = writer__over(name, sizeof(name));
 
-		if (entry->group != group || !(option__commands(entry) & commands))
-			continue;
-		/* It takes that only as perf record's spelling of --freq. */
-		if (commands == COMMAND_SHARING && entry->letter == 'F')
+		if (entry->group != group || !help__shows(entry, commands))
 			continue;
 		if (title)
-			printf("\n%s:\n", title);
+			printer->title(title);
 		title = NULL;
 		if (entry->letter)
 			writer__add(&out, "-%c, ", entry->letter);
-		writer__add(&out, "%s--%s %s", entry->letter ? "" : "    ", entry->name,
-			    entry->argument ?: "");
-		print_item(name, entry->help);
+		writer__add(&out, "--%s %s", entry->name, entry->argument ?: "");
+		printer->item(name, entry->help, entry);
 	}
 }
 
-static void print_columns(bool keys, const char *title)
+static void print_columns(bool keys, const char *title, const struct help_printer *printer)
 {
 	const struct column *column;
 
-	printf("\n%s:\n", title);
+	printer->title(title);
 	for (size_t i = 0; (column = columns__at(i)); i++) {
 		char name[64];
 
 		snprintf(name, sizeof(name), "%s%s%s", column->name, column->alias ? ", " : "",
 			 column->alias ?: "");
 		if ((column->identify != NULL) == keys)
-			print_item(name, column->help);
+			printer->item(name, column->help, NULL);
+	}
+}
+
+void help__print_tables(u32 commands, const struct help_printer *printer)
+{
+	print_options(commands, GROUP_TARGET, "Target", printer);
+	if (commands & COMMANDS_THAT_SAMPLE)
+		printer->item("-- CMD [ARGS]", "run a command, with its children; it comes last",
+			      NULL);
+	print_options(commands, GROUP_CAPTURE, "Capture", printer);
+	print_options(commands, GROUP_INPUT, "Input", printer);
+	print_options(commands, GROUP_VIEW, "View", printer);
+	print_options(commands, GROUP_ANNOTATE, "Annotation", printer);
+	print_options(commands, GROUP_DIFF, "Diff", printer);
+	print_options(commands, GROUP_DAEMON, "Daemon", printer);
+	print_options(commands, GROUP_GENERAL, "General", printer);
+	if (commands & COMMANDS_THAT_SAMPLE) {
+		printer->title("Sources");
+		for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+			printer->item(sources__at(id)->name, sources__at(id)->summary, NULL);
+	}
+	if (commands & ~(COMMAND_RECORD | COMMAND_SHARING | COMMAND_DAEMON)) {
+		print_columns(true, "Keys", printer);
+		print_columns(false, "Fields", printer);
 	}
 }
 
@@ -64,6 +101,7 @@ static void print_overview(void)
 	     "  memtrace -e faults -s symbol -p 4711    where page faults come from, until Ctrl-C\n"
 	     "  memtrace --container web -d 10          a container, a pod or a systemd unit\n"
 	     "  memtrace record -p 4711 -d 10           the same into a file, for memtrace report\n"
+	     "  memtrace daemon --store host.db         the whole host, for months\n"
 	     "\n"
 	     "Commands:");
 	for (size_t i = 0; (subcommand = subcommands__at(i)); i++) {
@@ -71,8 +109,8 @@ static void print_overview(void)
 
 		snprintf(name, sizeof(name), "%s %s", subcommand->name ?: "",
 			 subcommand->arguments);
-		if (subcommand->name)
-			print_item(name, subcommand->summary);
+		if (subcommand__is_public(subcommand))
+			print_item(name, subcommand->summary, NULL);
 	}
 }
 
@@ -86,29 +124,11 @@ void cli__print_help(const struct subcommand *subcommand)
 		       toupper(subcommand->summary[0]), subcommand->summary + 1);
 	else
 		print_overview();
-	print_options(commands, GROUP_TARGET, "Target");
-	if (commands & COMMANDS_THAT_SAMPLE)
-		print_item("-- CMD [ARGS]", "run a command, with its children; it comes last");
-	print_options(commands, GROUP_CAPTURE, "Capture");
-	print_options(commands, GROUP_INPUT, "Input");
-	print_options(commands & ~COMMAND_RECORD, GROUP_VIEW, "View");
-	print_options(commands, GROUP_ANNOTATE, "Annotation");
-	print_options(commands, GROUP_DIFF, "Diff");
-	print_options(commands, GROUP_DAEMON, "Daemon");
-	print_options(commands, GROUP_GENERAL, "General");
-	if (commands & COMMANDS_THAT_SAMPLE) {
-		puts("\nSources:");
-		for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-			print_item(sources__at(id)->name, sources__at(id)->summary);
-	}
-	if (commands != COMMAND_RECORD && commands != COMMAND_SHARING) {
-		print_columns(true, "Keys");
-		print_columns(false, "Fields");
-	}
+	help__print_tables(commands, &(struct help_printer){ print_title, print_item });
 	if (commands == COMMAND_SCRIPT) {
 		puts("\nOnly in script, which has no overhead, p50 or p99:");
 		for (size_t i = 0; (field = script_fields__at(i)); i++)
-			print_item(field->name, field->help);
+			print_item(field->name, field->help, NULL);
 	}
 	puts("\nExit status: 0, 1 for a failure, 2 for wrong usage, 3 for diff --fail-above;\n"
 	     "with -- CMD, CMD's own.");

@@ -163,6 +163,15 @@ static bool has_name(const struct candidate *candidate)
 	return !containers__id_in(candidate->id) || !container__goes_by_id(&names);
 }
 
+void container_search__names(const struct hierarchies *hierarchies, vec_string *names)
+{
+	CLEANUP(search__free) struct search search;
+
+	search__run(&search, hierarchies);
+	vec_for_each(candidate, &search.found)
+		vec_push(names, alloc__string(candidate->name));
+}
+
 struct container_counts container_search__count(const struct hierarchies *hierarchies)
 {
 	CLEANUP(search__free) struct search search;

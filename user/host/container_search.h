@@ -8,6 +8,9 @@
 bool container_search__find(struct cgroup_dir *cgroup, const struct hierarchies *hierarchies,
 			    const char *given, struct writer *title, struct error *error);
 
+/* Adds the name of each that is running. */
+void container_search__names(const struct hierarchies *hierarchies, vec_string *names);
+
 struct container_counts {
 	size_t containers;
 	size_t named; /* those of them whose runtime's state was found */
