@@ -5,6 +5,8 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "base/locked_files.h"
+
 #define MAX_LOOKUP_ATTEMPTS 8
 
 bool file__format_path(char path[PATH_MAX], const char *format, va_list arguments)
@@ -140,7 +142,7 @@ int file__reopen_regular(int handle)
 		return -1;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 	/* O_NONBLOCK keeps a lease on the file from stalling us. */
-	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode))
+	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && !locked_files__has(&status))
 		fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	close(handle);
 	return fd;

@@ -9,6 +9,9 @@
 
 struct scribe;
 
+/* Keeps all that reads sampled files away from an open store's. Call it before sampling starts. */
+void scribe__protect_store(const char *path);
+
 /* `open_limit` is the live sampler's. The options must outlast it. */
 struct scribe *scribe__new(const struct load_options *options, u32 open_limit);
 void scribe__free(struct scribe **scribe);
