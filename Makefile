@@ -4,11 +4,21 @@
 # make test-vm  end-to-end tests inside QEMU    (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
 # make bench    the benchmarks                  (installs missing packages)
-# make install  into $(DESTDIR)$(PREFIX)
+# make deb      build/memtrace_VERSION_amd64.deb (installs missing packages)
+# make install  into $(DESTDIR)$(PREFIX); make uninstall removes it
+# make test-packages  the package, its service and the image, from scratch (installs missing packages)
 #
 # SANITIZE=1 builds with ASan and UBSan, into build/sanitize. WERROR=1 makes warnings errors.
 
 PREFIX ?= /usr/local
+SYSCONFDIR = $(if $(filter /usr /usr/local,$(PREFIX)),,$(PREFIX))/etc
+BINDIR = $(PREFIX)/bin
+MANDIR = $(PREFIX)/share/man
+DOCDIR = $(PREFIX)/share/doc/memtrace
+BASHDIR = $(PREFIX)/share/bash-completion/completions
+ZSHDIR = $(PREFIX)/share/zsh/site-functions
+UNITDIR = $(PREFIX)/lib/systemd/system
+SYSUSERSDIR = $(PREFIX)/lib/sysusers.d
 BUILD ?= build$(if $(SANITIZE),/sanitize)
 CLANG ?= clang
 STRIP_BPF ?= llvm-strip
@@ -19,6 +29,8 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WORKERS ?= 2
 
+VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
+DATE = $(shell date -u +%F -d "$$(sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)")
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,MEMTRACE_CORPUS,MEMTRACE_PERF)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
@@ -39,10 +51,12 @@ SOURCES := $(sort $(shell find user -name '*.c'))
 CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter user/cli/%,$(SOURCES)))
 PPROF := $(BUILD)/proto/pprof.pb-c
 LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(SOURCES))) $(PPROF).o
+VERSIONED := $(shell grep -l MEMTRACE_VERSION $(SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-SKELETON := $(BUILD)/bpf/memtrace.skel.h
+SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 C_FILES = $(shell find bpf include vmlinux user tests examples -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES = .ci/run tests/vm/init $(shell find scripts tests -name '*.sh')
+SHELL_FILES = .ci/run debian/postrm $(wildcard tests/vm/*init) \
+	$(shell find packaging scripts tests -name '*.sh' -o -name '*.bash')
 TIDIED := $(addprefix tidy/,$(filter-out tests/vm/pmu/% %.h,$(C_FILES)))
 LINTERS := lint-pmu lint-text $(TIDIED)
 # How far the static analyzer follows the paths of one function. Its own 225000 is far slower.
@@ -50,7 +64,8 @@ ANALYZER_NODES ?= 12000
 ANALYZER = -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 .PHONY: $(LINTERS)
-.PHONY: all check-packages demo test test-vm test-programs lint format bench install uninstall clean
+.PHONY: all check-packages demo test test-vm test-packages test-programs lint format bench
+.PHONY: deb install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -59,18 +74,17 @@ all: $(BUILD)/memtrace
 check-packages:
 	@scripts/packages.sh check build
 
-$(BUILD)/bpf/memtrace.bpf.o: bpf/memtrace.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h) \
-		| check-packages
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h) | check-packages
 	@mkdir -p $(@D)
 	@echo "BPF $<"
 	@$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(if $(WERROR),-Werror) -O2 -g \
 		-fdebug-prefix-map="$(CURDIR)"=. -c $< -o $@
 	@$(STRIP_BPF) -g $@
 
-$(SKELETON): $(BUILD)/bpf/memtrace.bpf.o
-	@$(BPFTOOL) gen skeleton $< name memtrace_bpf > $@
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	@$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
-$(BUILD)/user/collect/programs.o: $(SKELETON)
+$(BUILD)/user/collect/programs.o $(BUILD)/user/symbols/kernel_names.o: $(SKELETONS)
 
 $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/export/%.proto | check-packages
 	@mkdir -p $(@D)
@@ -83,6 +97,9 @@ $(PPROF).o: $(PPROF).c $(PPROF).h Makefile
 $(filter $(BUILD)/user/export/pprof%,$(LIBRARY_OBJECTS)): $(PPROF).h
 
 $(BUILD)/user/ui/html/assets.o: $(wildcard user/ui/html/assets/*)
+
+$(VERSIONED:%.c=$(BUILD)/%.o): debian/changelog
+$(VERSIONED:%.c=$(BUILD)/%.o) $(VERSIONED:%=tidy/%): LANGUAGE += -DMEMTRACE_VERSION='"$(VERSION)"'
 
 # With -g1, the assembler warns of each instruction that these tests keep as data.
 $(BUILD)/tests/unit/test_recipe.o $(BUILD)/tests/unit/test_steps.o: ALL_CFLAGS += -g
@@ -113,7 +130,7 @@ demo:
 # TESTS='-k chase' picks tests. With SANITIZE=1, only those that need no VM are run.
 # WORKERS=0 runs them one by one; see tests/schedule.py.
 test:
-	@scripts/packages.sh install build test
+	@scripts/packages.sh install build deb test
 	@$(MAKE) --no-print-directory $(JOBS) test-programs
 	@$(AS_ROOT) $(PYTHON) -B -m pytest --build=$(BUILD) $(if $(SANITIZE),--sanitized) \
 		--numprocesses=$(WORKERS) --dist=loadgroup $(TESTS)
@@ -123,6 +140,11 @@ test-vm:
 	@scripts/packages.sh install build test
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@$(AS_ROOT) $(PYTHON) -B tests/vm/suite.py --build=$(BUILD) $(KERNELS:%=--kernel=%) $(TESTS)
+
+test-packages:
+	@scripts/packages.sh install build deb test test-packages
+	@$(MAKE) --no-print-directory deb
+	@$(AS_ROOT) $(PYTHON) -B -m pytest --build=$(BUILD) $(or $(TESTS),tests/packages)
 
 bench:
 	@scripts/packages.sh install build bench
@@ -162,21 +184,45 @@ tidy/%: TIDY_FLAGS = $(LANGUAGE)
 tidy/user/% tidy/tests/unit/%: TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -Werror
 tidy/%.cc: TIDY_FLAGS = -std=gnu++17
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
-$(TIDIED): tidy/%: $(SKELETON) $(PPROF).h
+$(TIDIED): tidy/%: $(SKELETONS) $(PPROF).h
 	@echo "TIDY $*"
 	@clang-tidy --quiet $* -- $(TIDY_FLAGS) $(ANALYZER)
 
 format:
 	clang-format -i $(C_FILES)
 
-install: all
-	install -D -m 755 $(BUILD)/memtrace "$(DESTDIR)$(PREFIX)/bin/memtrace"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace" README.md LICENSE
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace/docs" docs/*.md docs/*.png
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/memtrace/examples" examples/*.c
+deb:
+	@scripts/packages.sh install build deb
+	@scripts/deb.sh $(BUILD)
 
+FILL_IN = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@DATE@|$(DATE)|' -e 's|@BINDIR@|$(BINDIR)|' \
+	-e 's|@SYSCONFDIR@|$(SYSCONFDIR)|' -e 's|@DOCDIR@|$(DOCDIR)|'
+CONFIG = $(DESTDIR)$(SYSCONFDIR)/memtrace/daemon.conf
+PUT = install -D -m 644
+
+# It writes nothing in the tree, which may belong to another user, and keeps an existing $(CONFIG).
+install: all
+	install -D -m 755 $(BUILD)/memtrace "$(DESTDIR)$(BINDIR)/memtrace"
+	page=$$($(BUILD)/memtrace manual < packaging/memtrace.1.in) && printf '%s\n' "$$page" | \
+		$(FILL_IN) | $(PUT) /dev/stdin "$(DESTDIR)$(MANDIR)/man1/memtrace.1"
+	$(FILL_IN) packaging/memtrace.service.in | \
+		$(PUT) /dev/stdin "$(DESTDIR)$(UNITDIR)/memtrace.service"
+	$(PUT) packaging/memtrace.sysusers "$(DESTDIR)$(SYSUSERSDIR)/memtrace.conf"
+	$(PUT) packaging/completion/memtrace.bash "$(DESTDIR)$(BASHDIR)/memtrace"
+	$(PUT) packaging/completion/_memtrace "$(DESTDIR)$(ZSHDIR)/_memtrace"
+	$(PUT) -t "$(DESTDIR)$(DOCDIR)" README.md LICENSE
+	$(PUT) -t "$(DESTDIR)$(DOCDIR)/docs" docs/*.md docs/*.png
+	$(PUT) -t "$(DESTDIR)$(DOCDIR)/examples" examples/*.c
+	[ -e "$(CONFIG)" ] || $(PUT) packaging/daemon.conf "$(CONFIG)"
+
+# The store stays, and so does a $(CONFIG) that has been edited.
 uninstall:
-	rm -rf "$(DESTDIR)$(PREFIX)/bin/memtrace" "$(DESTDIR)$(PREFIX)/share/doc/memtrace"
+	rm -rf "$(DESTDIR)$(BINDIR)/memtrace" "$(DESTDIR)$(MANDIR)/man1/memtrace.1" \
+		"$(DESTDIR)$(UNITDIR)/memtrace.service" "$(DESTDIR)$(SYSUSERSDIR)/memtrace.conf" \
+		"$(DESTDIR)$(BASHDIR)/memtrace" "$(DESTDIR)$(ZSHDIR)/_memtrace" \
+		"$(DESTDIR)$(DOCDIR)"
+	if cmp -s packaging/daemon.conf "$(CONFIG)"; then rm "$(CONFIG)" && \
+		rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(SYSCONFDIR)/memtrace"; fi
 
 clean:
 	rm -rf $(BUILD)
