@@ -43,6 +43,10 @@ static bool prepare(struct top *top, struct error *error)
 	const struct options *options = top->options;
 	CLEANUP(draft__close) struct draft *draft = NULL;
 
+	if (output__format(&options->output)->write_page)
+		return fail_usage(error,
+				  "top has no html form: leave out 'top' for a page of the "
+				  "whole run, or save the last view with -o and report that");
 	if (options->store && !(draft = draft__open(options->store, error)))
 		return false;
 	if (!options->tui && !output__open(&top->output, &options->output, error))

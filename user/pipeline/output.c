@@ -13,6 +13,7 @@
 #include "export/json.h"
 #include "export/pprof.h"
 #include "export/sharing.h"
+#include "ui/html/html.h"
 
 /* Fits a writer that has no use for a style into the table. */
 #define UNSTYLED(name, writer)                                                              \
@@ -48,6 +49,11 @@ static const struct format formats[] = {
 	  .write = write_pprof,
 	  .flags = COLUMN_STACK | COLUMN_DATA | COLUMN_INSTRUCTION | COLUMN_PROCESS | COLUMN_SOURCE,
 	  .binary = true },
+	{ .name = "html",
+	  .write_page = html__write_report,
+	  .flags = COLUMN_STACK | COLUMN_DATA | COLUMN_ADDRESS | COLUMN_INSTRUCTION |
+		   COLUMN_DISASSEMBLY | COLUMN_PROCESS | COLUMN_TID | COLUMN_CGROUP |
+		   COLUMN_BRANCHES | COLUMN_FOOTPRINT },
 };
 
 const struct format *formats__at(size_t index)
@@ -108,11 +114,11 @@ bool output__open(struct output *output, const struct output_options *options, s
 
 	if (!open_stream(output, options, error))
 		return false;
-	if (format->binary && isatty(fileno(output->file)))
+	if ((format->binary || format->write_page) && isatty(fileno(output->file)))
 		return fail_usage(
-			error,
-			"--format %s is binary, and %s is a terminal: give --report-file FILE",
-			format->name, options->path ?: "standard output");
+			error, "--format %s is %s, and %s is a terminal: give --report-file FILE",
+			format->name, format->binary ? "binary" : "for a web browser",
+			options->path ?: "standard output");
 	return true;
 }
 

@@ -11,6 +11,9 @@ struct format {
 	const char *name;
 	void (*write)(FILE *out, const struct profile *profile, const struct view *view,
 		      const struct text_style *style);
+	/* In place of `write`, for a format that has code, layouts and sharing beside the rows. */
+	void (*write_page)(FILE *out, struct annotator *annotator, const struct view *view,
+			   bool is_served);
 	/* NULL for text, and for a format that has no place for them. */
 	void (*write_annotations)(FILE *out, const struct selection *selection);
 	void (*write_sharing)(FILE *out, const struct sharing_report *report);

@@ -10,6 +10,8 @@ enum typing typing__for(const struct options *options)
 
 	if (options->tui)
 		return TYPING_NONE;
+	if (format->write_page)
+		return TYPING_ALL;
 	if ((view__flags(view) | script_fields__flags(&options->script_fields)) & COLUMN_TYPE)
 		return TYPING_ALL;
 	if (!(options->command & COMMANDS_THAT_REPORT) || format->flags)

@@ -1,0 +1,145 @@
+// The frame around the sections, and the way from one to another.
+
+/** @type {{name: string, title: string, draw: (scene: Scene) => HTMLElement}[]} */
+const SECTIONS = [
+  {name: 'summary', title: 'Summary', draw: summarySection},
+  {name: 'table', title: 'Table', draw: tableSection},
+];
+
+/** @param {Run} run */
+function runFacts(run) {
+  const filters = Object.entries(run.filters).filter(([, names]) => names.length);
+  return [
+    run.host,
+    run.start && `${localTime(run.start)} ${zoneName(run.start)}`,
+    ...filters.map(([option, names]) => `--${option} ${names.join(',')}`),
+  ].map(fact => !!fact && el('span', {class: 'muted'}, fact));
+}
+
+/** @param {Child[]} children */
+function banner(...children) {
+  return el(
+      'div', {class: 'banner'}, el('span', {class: 'brand'}, 'memtrace'), ...children,
+      themeToggle());
+}
+
+/**
+ * @param {string} title
+ * @param {Place} place
+ * @param {boolean} isCurrent
+ * @param {string} [key]
+ */
+function tab(title, place, isCurrent, key) {
+  return el(
+      'a', {
+        href: fragmentOf(place),
+        'aria-current': isCurrent && 'page',
+        'aria-keyshortcuts': key,
+        title: key && `Key ${key}`
+      },
+      title);
+}
+
+/**
+ * @param {Report} report
+ * @param {HTMLElement} nav
+ * @param {HTMLElement} main
+ */
+function showPlace(report, nav, main) {
+  const asked = placeOf(location.hash, report.events.length);
+  const section = SECTIONS.find(each => each.name === asked.section) ?? SECTIONS[0];
+  const place = {...asked, section: section.name};
+  const top = {...place, item: -1, at: ''};
+  const sections = SECTIONS.map(
+      (each, i) => tab(each.title, {...top, section: each.name}, each === section, `${i + 1}`));
+  const events =
+      report.events.map((each, event) => tab(each.name, {...top, event}, event === place.event));
+  nav.replaceChildren(el('div', {class: 'tabs'}, ...sections));
+  if (events.length > 1)
+    nav.append(
+        el('div', {
+          class: 'choice',
+          id: 'events',
+          role: 'group',
+          'aria-label': 'Event',
+          'aria-keyshortcuts': 'e'
+        },
+           ...events));
+  const event = report.events[place.event];
+  main.setAttribute('aria-label', section.title);
+  main.dataset.section = section.name;
+  main.replaceChildren(
+      event ? section.draw({report, event, place}) :
+              nothing('Nothing was sampled.', ...report.run.notes));
+  const target = main.querySelector('.target');
+  if (target instanceof HTMLElement) {
+    target.scrollIntoView({block: 'center', inline: 'start'});
+    target.focus({preventScroll: true});
+  } else {
+    scrollTo(0, 0);
+  }
+  return target;
+}
+
+/** @param {KeyboardEvent} event */
+function onShortcut(event) {
+  if (event.target instanceof HTMLInputElement || event.altKey || event.ctrlKey || event.metaKey)
+    return;
+  const selectors = new Map([
+    ['/', 'input[type=search]'],
+    ['t', '#theme'],
+    ['e', '#events [aria-current] + a, #events:has(:last-child[aria-current]) a'],
+    ...SECTIONS.map(
+        (_, i) => /** @type {[string, string]} */ ([`${i + 1}`, `.tabs a:nth-child(${i + 1})`])),
+  ]);
+  const selector = selectors.get(event.key);
+  const control = selector && document.querySelector(selector);
+  if (!(control instanceof HTMLElement)) return;
+  event.preventDefault();
+  if (control instanceof HTMLInputElement)
+    control.select();
+  else
+    control.click();
+}
+
+/** @param {Report} report */
+function showReport(report) {
+  const nav = el('nav', {'aria-label': 'Sections'});
+  const main = el('main', {tabindex: -1});
+  const target = report.run.target ?? NOT_AVAILABLE;
+  document.title = `memtrace: ${target}`;
+  document.body.append(
+      el('header', {}, banner(el('h1', {title: target}, target), ...runFacts(report.run)),
+         report.served && rangeForm(), nav),
+      main,
+      el('footer', {class: 'muted'},
+         `Keys: 1 to ${SECTIONS.length} sections, / filter, ${
+             report.events.length > 1 ? 'e next event, ' : ''}t theme.`));
+  addEventListener(
+      'hashchange', () => showPlace(report, nav, main) || main.focus({preventScroll: true}));
+  showPlace(report, nav, main);
+}
+
+/** @returns {Report | {failure: string}} */
+function readData() {
+  try {
+    return JSON.parse(
+        document.getElementById('data')?.textContent ?? '',
+        (_, value) => typeof value === 'string' ? printable(value) : value);
+  } catch {
+    return {failure: 'This file is cut short or damaged. Write the report again.'};
+  }
+}
+
+addEventListener('DOMContentLoaded', () => {
+  const data = readData();
+  addEventListener('keydown', onShortcut);
+  if ('failure' in data) {
+    const isServed = location.protocol !== 'file:';
+    document.body.append(
+        el('header', {}, banner(el('h1', {}, 'No report')), isServed && rangeForm()),
+        el('main', {}, nothing(data.failure)));
+  } else {
+    showReport(data);
+  }
+});

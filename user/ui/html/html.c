@@ -1,0 +1,84 @@
+#include "ui/html/html.h"
+
+#include "ui/html/document.h"
+#include "ui/html/page.h"
+#include "ui/stdio/summary.h"
+
+static void page__free(struct page *page)
+{
+	table__free(&page->annotated);
+}
+
+static struct view filters_of(const struct view *view)
+{
+	return (struct view){ .comms = view->comms,
+			      .containers = view->containers,
+			      .dsos = view->dsos,
+			      .symbols = view->symbols };
+}
+
+static json_t *filter_options(const struct view *view)
+{
+	return json_pack("{so so so so}", "comms", page__sentences(&view->comms), "containers",
+			 page__sentences(&view->containers), "dsos", page__sentences(&view->dsos),
+			 "symbols", page__sentences(&view->symbols));
+}
+
+static json_t *run_of(const struct page *page)
+{
+	const struct capture_info *info = &page->profile->info;
+	CLEANUP(vec_string__free) vec_string notes = {};
+	json_t *run = json_object();
+
+	summary__add_notes(&notes, page->profile);
+	json__put(run, "target", page__text(info->target));
+	json__put(run, "host", page__text(info->host));
+	json__put(run, "start", page__time(info->start_time));
+	json__put(run, "filters", filter_options(page->view));
+	json__put(run, "notes", page__sentences(&notes));
+	return run;
+}
+
+static json_t *event_of(const struct page *page, u32 index)
+{
+	const struct event *event = page->profile->events.items[index];
+	json_t *object = json_object();
+
+	json__put(object, "name", json__string(event->name));
+	tables__put(object, page, event);
+	return object;
+}
+
+static void write_member(FILE *out, const char *name, json_t *value)
+{
+	fprintf(out, ",\n\"%s\": ", name);
+	json__dump(out, value, JSON_COMPACT | JSON_ENCODE_ANY);
+}
+
+void html__write_report(FILE *out, struct annotator *annotator, const struct view *view,
+			bool is_served)
+{
+	CLEANUP(page__free)
+	struct page page = { annotator->profile, view, filters_of(view),
+			     SET_OF(struct function_identity) };
+	FILE *data = document__begin(out);
+
+	fprintf(data, "{\"served\": %s", is_served ? "true" : "false");
+	write_member(data, "code", listings__of(&page, annotator));
+	write_member(data, "run", run_of(&page));
+	fputs(",\n\"events\": [", data);
+	for (u32 i = 0; i < page.profile->events.len && !ferror(out); i++) {
+		fputs(i ? ",\n" : "\n", data);
+		json__dump(data, event_of(&page, i), JSON_COMPACT);
+	}
+	fputs("]}", data);
+	document__end(out, data);
+}
+
+void html__write_failure(FILE *out, const char *sentence)
+{
+	FILE *data = document__begin(out);
+
+	json__dump(data, json_pack("{so}", "failure", json__string(sentence)), JSON_COMPACT);
+	document__end(out, data);
+}

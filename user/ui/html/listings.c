@@ -1,0 +1,206 @@
+/* The annotated code of the hottest functions. */
+#include "ui/html/page.h"
+
+#define MOST_FUNCTIONS 40
+/* A longer function keeps its hottest instructions, and what is near them. */
+#define MOST_LINES 600
+#define CONTEXT_LINES 8
+#define TAB_COLUMNS 4
+
+struct heated {
+	size_t line;
+	double heat;
+};
+
+static int compare_heat(const void *a, const void *b)
+{
+	const struct heated *left = a, *right = b;
+
+	return COMPARE(right->heat, left->heat) ?: COMPARE(left->line, right->line);
+}
+
+/* A new array that says of each line whether it is kept. */
+static bool *choose_lines(const struct annotation *annotation)
+{
+	size_t count = annotation->lines.len, total = 0;
+	bool *kept = alloc__zeroed(count, sizeof(*kept));
+	AUTO_VEC VEC(struct heated) hottest = {};
+
+	if (count <= MOST_LINES)
+		return memset(kept, true, count);
+	for (size_t i = 0; i < count; i++) {
+		if (annotation->lines.items[i].heat > 0)
+			vec_push(&hottest, (struct heated){ i, annotation->lines.items[i].heat });
+	}
+	vec_sort(&hottest, compare_heat);
+	for (size_t rank = 0; rank < hottest.len && total < MOST_LINES; rank++) {
+		size_t line = hottest.items[rank].line;
+
+		for (size_t i = line - MIN(line, CONTEXT_LINES);
+		     i < MIN(count, line + CONTEXT_LINES / 2); i++) {
+			total += !kept[i];
+			kept[i] = true;
+		}
+	}
+	return kept;
+}
+
+static json_t *source_text(const char *text)
+{
+	char spaced[CELL_TEXT_SIZE];
+	struct writer out = writer__over(spaced, sizeof(spaced));
+
+	while (text && *text) {
+		size_t length = strcspn(text, "\t");
+
+		writer__add(&out, "%.*s", (int)MIN(length, sizeof(spaced)), text);
+		text += length;
+		if (*text) {
+			writer__add(&out, "%*s", (int)(TAB_COLUMNS - out.length % TAB_COLUMNS), "");
+			text++;
+		}
+	}
+	return page__text(text ? spaced : NULL);
+}
+
+static json_t *source_of(const struct line *line)
+{
+	json_t *object = json_object();
+
+	json__put(object, "source", source_text(line->text));
+	json__put(object, "file",
+		  page__text(line->source_file ? basename(line->source_file) : NULL));
+	json__put_count(object, "line", line->source_line);
+	return object;
+}
+
+static json_t *samples_of(const struct line_samples *samples)
+{
+	json_t *object;
+
+	if (!samples->totals.samples && !samples->cycles && !(samples->ipc > 0))
+		return json_null();
+	object = json_object();
+	json__put(object, "percent", json_real(samples->percent));
+	json__put_count(object, "samples", samples->totals.samples);
+	json__put(object, "op", page__text(samples->op.text));
+	json__put(object, "variable", page__text(samples->data.text));
+	json__put(object, "mem", page__text(samples->level.text));
+	json__put(object, "inferred", json_boolean(samples->inferred));
+	if (samples->totals.weighed)
+		json__put(object, "latency", json_real(totals__mean_weight(&samples->totals)));
+	if (samples->ipc > 0)
+		json__put(object, "ipc", json_real(samples->ipc));
+	if (samples->cycles)
+		json__put_count(object, "cycles", samples->cycles);
+	return object;
+}
+
+static json_t *offset_of(const struct annotation *annotation, const struct line *line)
+{
+	return page__address(line->address - annotation->function.start);
+}
+
+static json_t *instruction_of(const struct annotation *annotation, const struct line *line)
+{
+	char text[CELL_TEXT_SIZE];
+	struct writer out = writer__over(text, sizeof(text));
+	json_t *object = json_object(), *events;
+
+	annotation__write_text(annotation, line, false, &out);
+	json__put(object, "at", offset_of(annotation, line));
+	json__put(object, "text", page__text(line->text ? text : NULL));
+	if (line->target_line != NO_LINE)
+		json__put(object, "jump",
+			  offset_of(annotation, &annotation->lines.items[line->target_line]));
+	if (line->member)
+		json__put(object, "typeoff", page__text(line->member));
+	if (line->origin)
+		json__put(object, "origin", page__text(line->origin));
+	if (!line->samples)
+		return object;
+	events = json_array();
+	for (size_t i = 0; i < annotation->profile->events.len; i++)
+		page__append(events, samples_of(&line->samples[i]));
+	json__put(object, "events", events);
+	return object;
+}
+
+/* Stands for the lines from `*at` that are not kept, and moves past them. */
+static json_t *gap_of(const struct annotation *annotation, const bool *kept, size_t *at)
+{
+	size_t events = annotation->profile->events.len, instructions = 0;
+	AUTO_FREE double *percents = alloc__zeroed(events, sizeof(*percents));
+	json_t *shares = json_array();
+
+	for (; *at < annotation->lines.len && !kept[*at]; ++*at) {
+		const struct line *line = &annotation->lines.items[*at];
+
+		instructions += line->kind == LINE_CODE;
+		for (size_t i = 0; line->samples && i < events; i++)
+			percents[i] += line->samples[i].percent;
+	}
+	for (size_t i = 0; i < events; i++)
+		page__append(shares, json_real(percents[i]));
+	return json_pack("{sI so}", "gap", (json_int_t)instructions, "percents", shares);
+}
+
+static json_t *lines_of(const struct annotation *annotation)
+{
+	AUTO_FREE bool *kept = choose_lines(annotation);
+	json_t *lines = json_array();
+
+	for (size_t at = 0; at < annotation->lines.len;) {
+		const struct line *line = &annotation->lines.items[at];
+
+		if (!kept[at]) {
+			page__append(lines, gap_of(annotation, kept, &at));
+			continue;
+		}
+		page__append(lines, line->kind == LINE_SOURCE ? source_of(line)
+							      : instruction_of(annotation, line));
+		at++;
+	}
+	return lines;
+}
+
+static bool add_listing(void *listings, const struct annotation *annotation)
+{
+	json_t *listing = json_object(), *events = json_array(), *notes = json_array();
+
+	for (size_t i = 0; i < annotation->profile->events.len; i++)
+		page__append(events, json_pack("{sf sI}", "overhead",
+					       annotation->events[i].overhead, "samples",
+					       (json_int_t)annotation->events[i].totals.samples));
+	vec_for_each(note, &annotation->notes)
+		page__append(notes, page__text(*note));
+	json__put(listing, "symbol", page__text(annotation->name));
+	json__put(listing, "dso", page__text(annotation->dso));
+	json__put(listing, "events", events);
+	json__put(listing, "notes", notes);
+	json__put(listing, "lines", lines_of(annotation));
+	page__append(listings, listing);
+	return true;
+}
+
+json_t *listings__of(struct page *page, struct annotator *annotator)
+{
+	CLEANUP(selection__free)
+	struct selection selection = { .annotator = annotator,
+				       .view = &page->filters,
+				       .functions = choice__rank(page->profile, &page->filters) };
+	size_t notable =
+		vec_partition(&selection.functions, it->overhead >= page->view->percent_limit);
+	json_t *listings = json_array();
+
+	selection.shown = MIN(notable, MOST_FUNCTIONS);
+	for (size_t i = 0; i < selection.shown; i++) {
+		struct function_identity identity =
+			function__identity(&selection.functions.items[i].function, page->profile);
+
+		table__intern(&page->annotated, &identity);
+	}
+	selection__annotate(&selection, add_listing, listings);
+	return json_pack("{so sI}", "functions", listings, "hidden_functions",
+			 (json_int_t)(selection.functions.len - selection.shown));
+}
