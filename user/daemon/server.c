@@ -1,0 +1,199 @@
+/* Where the server listens, and whom it lets in. */
+#include "daemon/server.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/text.h"
+#include "daemon/routes.h"
+#include "daemon/secret.h"
+#include "pipeline/options_listen.h"
+
+#define BACKLOG 512
+#define BEARER "Bearer "
+
+struct server {
+	struct site site;
+	union endpoint endpoint; /* as it was asked for */
+	struct http *http;
+	pthread_mutex_t lock;
+	char *token; /* or NULL; under the lock */
+};
+
+static bool has_token(const struct request *request, const char *token)
+{
+	const char *offered = request->authorization;
+
+	if (!offered || strncasecmp(offered, BEARER, strlen(BEARER)) != 0)
+		return request->password && secret__matches(token, request->password);
+	offered += strlen(BEARER);
+	return secret__matches(token, offered + strspn(offered, " "));
+}
+
+/* A web page can make its own name resolve to loopback, but its browser still sends that name. */
+static bool names_loopback(const char *host)
+{
+	union endpoint endpoint;
+	size_t length =
+		*host == '[' ? strcspn(host, "]") + !!strchr(host, ']') : strcspn(host, ":");
+
+	return endpoint__parse_host(host, length, &endpoint) && endpoint__is_loopback(&endpoint);
+}
+
+static enum http_status check_access(struct server *server, const struct request *request)
+{
+	enum http_status status;
+
+	if (routes__is_public(request))
+		return HTTP_OK;
+	pthread_mutex_lock(&server->lock);
+	if (server->token)
+		status = has_token(request, server->token) ? HTTP_OK : HTTP_UNAUTHORIZED;
+	else
+		status = !request->host || names_loopback(request->host) ? HTTP_OK : HTTP_FORBIDDEN;
+	pthread_mutex_unlock(&server->lock);
+	return status;
+}
+
+static bool answer_now(void *context, const struct request *request,
+		       const struct http_counts *counts, struct answer *answer)
+{
+	struct server *server = context;
+	enum http_status status = check_access(server, request);
+
+	if (status == HTTP_OK)
+		return routes__answer_now(&server->site, request, counts, answer);
+	if (status == HTTP_FORBIDDEN) {
+		routes__refuse(request, status,
+			       "without --token-file, the Host header must be localhost or a "
+			       "loopback address",
+			       answer);
+		return true;
+	}
+	routes__refuse(request, status,
+		       "this needs the token of --token-file: send it as 'Authorization: Bearer "
+		       "TOKEN', or as the password, with any user name",
+		       answer);
+	answer->headers[0] =
+		(struct header){ "WWW-Authenticate",
+				 strcmp(request->path, "/") == 0
+					 ? "Basic realm=\"memtrace\", charset=\"UTF-8\""
+					 : "Bearer realm=\"memtrace\"" };
+	return true;
+}
+
+static void answer_later(void *context, const struct request *request, struct answer *answer)
+{
+	routes__answer_later(&((struct server *)context)->site, request, answer);
+}
+
+/* Were it held against the budget, any client could lower the sampling rate. */
+static void charge(void *context, u64 time)
+{
+	board__add_query_time(((struct server *)context)->site.served.board, time);
+}
+
+static const char *advice_on(int number)
+{
+	if (number == EADDRINUSE)
+		return " (choose another port; 0 picks a free one)";
+	if (number == EADDRNOTAVAIL)
+		return " (no interface of this host has that address)";
+	return number == EACCES ? " (choose a port above 1023)" : "";
+}
+
+/* Sets the port, if that was 0. */
+static int listen_at(union endpoint *endpoint, struct error *error)
+{
+	int family = endpoint->any.sa_family, on = 1, off = 0;
+	AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	socklen_t size = sizeof(*endpoint);
+	int number;
+
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) == 0 &&
+	    (family != AF_INET6 ||
+	     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off)) == 0) &&
+	    bind(fd, &endpoint->any, size) == 0 && listen(fd, BACKLOG) == 0 &&
+	    getsockname(fd, &endpoint->any, &size) == 0)
+		return take_fd(&fd);
+	number = errno;
+	error__set(error, false, "cannot listen on %s: %s%s", endpoint__text(endpoint).text,
+		   strerror(number), advice_on(number));
+	return -1;
+}
+
+bool server__reload(struct server *server, const struct listen_options *options,
+		    struct error *error)
+{
+	CLEANUP(secret__free) char *old = NULL;
+	char *token = NULL;
+
+	if (!options->token_file && !endpoint__is_loopback(&server->endpoint))
+		return fail_usage(error,
+				  "--listen %s is not loopback, so it needs --token-file FILE: "
+				  "profiles reveal addresses",
+				  endpoint__text(&server->endpoint).text);
+	if (options->token_file &&
+	    !(token = secret__read(options->token_file, "--token-file", error)))
+		return false;
+	pthread_mutex_lock(&server->lock);
+	old = server->token;
+	server->token = token;
+	pthread_mutex_unlock(&server->lock);
+	return true;
+}
+
+static bool open_server(struct server *server, const struct listen_options *options,
+			struct error *error)
+{
+	const struct http_handler handler = { answer_now, answer_later, charge, server };
+	const struct served *served = &server->site.served;
+	union endpoint bound;
+	int listener;
+
+	if (!queries__open(&server->site.queries, served->store, served->board, error) ||
+	    !endpoint__parse(options->address, &server->endpoint, error) ||
+	    !server__reload(server, options, error))
+		return false;
+	bound = server->endpoint;
+	listener = listen_at(&bound, error);
+	if (listener < 0 || !(server->http = http__start(listener, &handler, error)))
+		return false;
+	log__say(served->log, "listening on http://%s", endpoint__text(&bound).text);
+	return true;
+}
+
+struct server *server__start(const struct listen_options *options, const struct served *served,
+			     struct error *error)
+{
+	struct server *server = NEW(struct server);
+
+	server->site.served = *served;
+	pthread_mutex_init(&server->lock, NULL);
+	if (!open_server(server, options, error))
+		server__free(&server);
+	return server;
+}
+
+bool server__listens_at(const struct server *server, const struct listen_options *options)
+{
+	union endpoint wanted;
+	struct error error;
+
+	return options->address && endpoint__parse(options->address, &wanted, &error) &&
+	       strcmp(endpoint__text(&wanted).text, endpoint__text(&server->endpoint).text) == 0;
+}
+
+void server__free(struct server **pointer)
+{
+	struct server *server = *pointer;
+
+	if (!server)
+		return;
+	http__free(&server->http);
+	queries__close(&server->site.queries);
+	secret__free(&server->token);
+	pthread_mutex_destroy(&server->lock);
+	free(server);
+	*pointer = NULL;
+}
