@@ -34,7 +34,7 @@ enum step_kind {
 
 /* What more is known of a step that is none of those. */
 enum step_detail {
-	DETAIL_NONE,
+	DETAIL_NOTHING_MORE,
 	DETAIL_ADDS_TO_MEMORY, /* memory += value */
 	DETAIL_MULTIPLIES, /* the result is a multiple of each of `reads`, and of value.constant */
 	DETAIL_SHIFTS_RIGHT, /* target = value.base >> value.constant */
