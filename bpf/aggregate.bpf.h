@@ -24,13 +24,16 @@ static __always_inline __u32 hash_words(const void *key, int size)
 	return hash;
 }
 
-static __always_inline __u32 claim(__u32 *fill, __u32 capacity)
+/* A continuous run sleeps for long, so it is told when a table is due for a drain. */
+static __always_inline __u32 claim(__u32 *fill, __u32 capacity, __u32 due_ratio)
 {
 	__u32 id;
 
 	if (READ_ONCE(*fill) >= capacity)
 		return NO_ENTRY;
 	id = __sync_fetch_and_add(fill, 1);
+	if (settings.continuous && id == capacity / due_ratio)
+		ring_bell(BPF_RB_FORCE_WAKEUP);
 	return id < capacity ? id : NO_ENTRY;
 }
 
@@ -107,7 +110,7 @@ __noinline __u32 code_entry_for(struct sample *sample, __u32 set, int roomy)
 		  &vacant);
 	if (id != NO_ENTRY)
 		return id;
-	id = claim(&fill_of(set)->code, capacity);
+	id = claim(&fill_of(set)->code, capacity, DUE_CODE_RATIO);
 	entry = id == NO_ENTRY ? NULL : element(&mt_code, set * capacity + id);
 	if (!entry)
 		return NO_ENTRY;
@@ -168,7 +171,7 @@ __noinline int add_data(const struct sample *sample, const struct data_key *key,
 	id = find(&mt_data_index, &mt_data, set, capacity, key, sizeof(*key), hash, &vacant);
 	is_new = id == NO_ENTRY;
 	if (is_new)
-		id = claim(&fill_of(set)->data, capacity);
+		id = claim(&fill_of(set)->data, capacity, DUE_DATA_RATIO);
 	entry = id == NO_ENTRY ? NULL : element(&mt_data, set * capacity + id);
 	if (!entry)
 		return false;
@@ -195,7 +198,7 @@ __noinline int offer_to_reservoir(const struct sample *sample, __u32 code, __u32
 
 	if (!sample || priority >= access__limit(limit, fill_of(set)->accesses, capacity))
 		return false;
-	id = claim(&fill_of(set)->accesses, capacity);
+	id = claim(&fill_of(set)->accesses, capacity, DUE_DATA_RATIO);
 	entry = id == NO_ENTRY ? NULL : element(&mt_accesses, set * capacity + id);
 	if (!entry)
 		return false;

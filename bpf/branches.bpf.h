@@ -41,7 +41,7 @@ __noinline int add_block(const struct block_key *key, __u32 cycles, __u64 time, 
 	id = find(&mt_block_index, &mt_blocks, set, capacity, key, sizeof(*key), hash, &vacant);
 	is_new = id == NO_ENTRY;
 	if (is_new)
-		id = claim(&fill_of(set)->blocks, capacity);
+		id = claim(&fill_of(set)->blocks, capacity, DUE_CODE_RATIO);
 	entry = id == NO_ENTRY ? NULL : element(&mt_blocks, set * capacity + id);
 	if (!entry)
 		return false;

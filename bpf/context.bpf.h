@@ -4,6 +4,8 @@
 #include "cgroups.bpf.h"
 
 #define PF_FORKNOEXEC 0x40
+/* A continuous run has read the records of any process that is older. */
+#define YOUNG_NS 1000000000
 
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
@@ -75,6 +77,24 @@ static __always_inline bool is_wanted(struct task_struct *task, __u32 pid, __u32
 	return is_target(pid);
 }
 
+/* A young process may be about to end, so its first sample asks for its files to be opened. */
+__noinline int stamp_process(__u32 pid, __u64 time, __u64 born)
+{
+	struct sample_stamps *stamps = settings.continuous ? element(&mt_stamps, 0) : NULL;
+	__u32 *stamp, before;
+
+	if (!stamps)
+		return 0;
+	stamp = &stamps->by_pid[pid % STAMPED_PIDS];
+	before = *stamp;
+	if (before >= time__stamp(time))
+		return 0;
+	*stamp = time__stamp(time);
+	if (before < time__stamp(born) && time < born + YOUNG_NS && READ_ONCE(control.may_wake))
+		ring_bell(news_flags());
+	return 0;
+}
+
 /* Starts a sample with all that does not depend on the source. False if it is not wanted. */
 static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __u8 event,
 					     struct scratch *scratch)
@@ -95,6 +115,8 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __
 	time = update_cgroups(&scratch->cgroups, pid, image);
 	if (!scratch->cgroups.key)
 		return false;
+	if (settings.continuous)
+		stamp_process(pid, time, task->group_leader->start_time);
 
 	*sample = (struct sample){
 		.key.pid = pid,

@@ -34,6 +34,7 @@ SHARED_ARRAY(mt_accesses, struct access_entry, 1);
 SHARED_ARRAY(mt_counters, struct cpu_counters, 1);
 SHARED_ARRAY(mt_recipes, struct recipe, 1);
 SHARED_ARRAY(mt_extents, struct extent_list, EXTENT_LISTS);
+SHARED_ARRAY(mt_stamps, struct sample_stamps, 1);
 
 /* A bit for each pid: whether it descends from the command. */
 struct {
@@ -118,6 +119,30 @@ static __always_inline bool same_words(const void *left, const void *right, int 
 	for (int i = 0; i < size / 8; i++)
 		difference |= a[i] ^ b[i];
 	return difference == 0;
+}
+
+/* How to send news. Being woken costs a continuous run as much as several samples. */
+static __always_inline __u64 news_flags(void)
+{
+	if (!settings.continuous)
+		return BPF_RB_FORCE_WAKEUP;
+	if (!READ_ONCE(control.may_wake))
+		return BPF_RB_NO_WAKEUP;
+	control.may_wake = false;
+	return BPF_RB_FORCE_WAKEUP;
+}
+
+__noinline int ring_bell(__u64 flags)
+{
+	struct {
+		__u64 id, time;
+		__u32 kind, pid;
+	} bell = { .kind = NEWS_BELL };
+
+	_Static_assert(sizeof(bell) == NEWS_HEADER_BYTES, "the start of struct news");
+	if (settings.continuous)
+		bpf_ringbuf_output(&mt_news, &bell, sizeof(bell), flags);
+	return 0;
 }
 
 /* Hands a sample to user space, which polls: a wake-up costs the target an interrupt. */

@@ -47,6 +47,23 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 	return aggregate(sample) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
 }
 
+static __always_inline __u64 start_timing(void)
+{
+	return settings.continuous ? bpf_ktime_get_ns() : 0;
+}
+
+static __always_inline void count_cost(struct program_costs *costs, enum program program,
+				       __u64 start)
+{
+	if (program == PROGRAM_MINOR_FAULT || program == PROGRAM_MAJOR_FAULT) {
+		costs->faults++;
+	} else {
+		costs->interrupts++;
+		costs->idle_interrupts += !(__u32)bpf_get_current_pid_tgid();
+	}
+	costs->time += bpf_ktime_get_ns() - start;
+}
+
 /*
  * Test each constant on its own: clang hides `a == x || a == y` from its optimizer, and the branch
  * code would stay in programs whose maps for it do not exist.
@@ -54,6 +71,7 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program program, __u8 event,
 				  const struct memory_fields *fields, bool keeps_branches)
 {
+	__u64 start = start_timing();
 	struct cpu_counters *cpu = element(&mt_counters, bpf_get_smp_processor_id());
 	struct scratch *scratch = element(&mt_scratch, 0);
 	enum counter outcome;
@@ -73,6 +91,8 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 	}
 	if (keeps_branches && outcome != COUNTER_NOT_TARGET)
 		add_branches(ctx, &scratch->raw.sample, &cpu->branches);
+	if (settings.continuous)
+		count_cost(&cpu->costs, program, start);
 	barrier();
 	cpu->running = running + 2;
 	/* 0 keeps the sample out of perf's own ring. */
@@ -154,7 +174,12 @@ int mt_ibs_op(struct bpf_perf_event_data *ctx)
 SEC("tp_btf/sched_process_fork")
 int mt_fork(void **arguments)
 {
+	__u64 start = start_timing();
+	struct cpu_counters *cpu = element(&mt_counters, bpf_get_smp_processor_id());
+
 	note_fork(arguments[0], arguments[1]);
+	if (settings.continuous && cpu)
+		cpu->costs.fork_time += bpf_ktime_get_ns() - start;
 	return 0;
 }
 

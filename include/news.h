@@ -14,6 +14,7 @@ enum news_kind {
 	NEWS_V2_CGROUP,
 	NEWS_V1_CGROUP,
 	NEWS_PROCESS, /* of a cgroup that is the target */
+	NEWS_BELL,    /* it only wakes user space */
 };
 
 struct news {

@@ -36,7 +36,7 @@ struct settings {
 	__u8 cgroup_is_v1;
 	__u8 tells_cgroups; /* else there is no news, and a key has only the v2 cgroup */
 	__u8 probes_allocator;
-	__u8 unused;
+	__u8 continuous; /* the programs time themselves, and wake user space only when they must */
 };
 _Static_assert(sizeof(struct settings) == 44, "no implicit padding");
 
@@ -132,6 +132,10 @@ struct set_fill {
 };
 _Static_assert(sizeof(struct set_fill) == 64, "a cache line");
 
+/* A table is drained early once more than one part in this many is taken. */
+#define DUE_CODE_RATIO 4
+#define DUE_DATA_RATIO 8
+
 /* What user space changes while the programs run. */
 struct control {
 	__u32 side;			  /* programs fill set 2 * event + side */
@@ -147,7 +151,9 @@ struct control {
 	__u64 target_cgroup;   /* where events are per CPU: the cgroup to keep, or 0 */
 	__u64 cgroup_roots[2]; /* where paths start in v2 and in v1, or 0 for the host's root */
 	__u64 allocs_lost;
-	__u32 unused[8];
+	__u32 may_wake; /* in a continuous run: the next news may wake user space, and clears this
+			 */
+	__u32 unused[7];
 	struct set_fill fills[2 * MAX_EVENTS];
 };
 _Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");
@@ -167,14 +173,37 @@ struct branch_counts {
 	__u64 lost; /* a table was full */
 };
 
+/* Counted only in a continuous run. Times are in nanoseconds. */
+struct program_costs {
+	__u64 interrupts;
+	__u64 idle_interrupts; /* those of them that found the CPU idle */
+	__u64 faults;
+	__u64 time;
+	__u64 fork_time;
+};
+
 struct cpu_counters {
 	/* Odd while a program runs: a drain waits until each CPU has left the old side. */
 	__u64 running;
 	struct branch_counts branches;
-	__u64 unused[4];
+	struct program_costs costs;
+	__u64 unused[7];
 	__u64 counts[MAX_EVENTS][COUNTER_COUNT];
 };
 _Static_assert(sizeof(struct cpu_counters) % 64 == 0, "CPUs share no cache line");
+
+/* In a continuous run: about when each pid, or another in its slot, last had a sample. */
+#define STAMPED_PIDS 8192
+
+struct sample_stamps {
+	__u32 by_pid[STAMPED_PIDS];
+};
+
+/* Quarters of a second, roughly, so that a slot is seldom written. 0 is never. */
+static inline __u32 time__stamp(__u64 time)
+{
+	return (time >> 28) + 1;
+}
 
 /*
  * Extents are the variables and mappings of a process that user space has met, in address

@@ -33,10 +33,21 @@ static struct layout choose_layout(const struct plan *plan, const struct target 
 	layout.sample_threads =
 		!plan->cpus_only &&
 		(affordable || needed <= samplers__descriptors(plan, target, false));
-	layout.watch_threads = layout.sample_threads &&
+	/* At a low rate, a thread's own events would miss every thread that is short-lived. */
+	layout.sample_threads &= !plan->continuous;
+	layout.watch_threads = (layout.sample_threads || plan->continuous) &&
 			       (threads == 1 || (threads * cpus <= MAX_SIDEBAND_DESCRIPTORS &&
 						 needed + threads * cpus <= descriptors));
 	return layout;
+}
+
+/* Has BPF pick out the target's samples. */
+static void filter_tasks(struct control *control, const struct target *target)
+{
+	control->target_count = 0;
+	vec_for_each(pid, &target->pids)
+		control->targets[control->target_count++] = *pid;
+	control->target_thread = target->tid;
 }
 
 static bool open_layout(struct attachment *attachment, const struct plan *plan,
@@ -48,6 +59,8 @@ static bool open_layout(struct attachment *attachment, const struct plan *plan,
 	const vec_u32 *sampled = target->kind == TARGET_THREAD ? &one_thread : threads;
 
 	attachment->per_cpu = !layout.sample_threads;
+	if (attachment->per_cpu)
+		filter_tasks(programs->control, target);
 	return sideband__open(&attachment->sideband, target, layout.watch_threads ? threads : NULL,
 			      error) &&
 	       samplers__open(&attachment->samplers, plan, programs, target,
@@ -132,8 +145,8 @@ bool attachment__open(struct attachment *attachment, const struct plan *plan,
 		      struct programs *programs, const struct target *target, u64 descriptors,
 		      struct error *error)
 {
-	struct layout last_resort = { .sample_threads =
-					      target->kind == TARGET_THREAD && !plan->cpus_only,
+	struct layout last_resort = { .sample_threads = target->kind == TARGET_THREAD &&
+							!plan->cpus_only && !plan->continuous,
 				      .watch_threads = target->kind == TARGET_COMMAND };
 	AUTO_VEC vec_u32 threads = {};
 
@@ -149,7 +162,7 @@ bool attachment__open(struct attachment *attachment, const struct plan *plan,
 
 		target__threads(target, &threads);
 		layout = choose_layout(plan, target, threads.len, descriptors);
-		if (!layout.sample_threads)
+		if (!layout.sample_threads && !layout.watch_threads)
 			break;
 		opened = open_layout(attachment, plan, programs, target, layout, &threads, error);
 		if (target->kind == TARGET_COMMAND || (!opened && !attachment->samplers.disturbed))
@@ -159,9 +172,7 @@ bool attachment__open(struct attachment *attachment, const struct plan *plan,
 		attachment__close(attachment);
 		programs__clear_counters(programs);
 	}
-	vec_for_each(pid, &target->pids)
-		programs->control->targets[programs->control->target_count++] = *pid;
-	programs->control->target_thread = target->tid;
+	filter_tasks(programs->control, target);
 	return open_layout(attachment, plan, programs, target, last_resort, &threads, error);
 }
 

@@ -3,6 +3,15 @@
 #include "collect/ledger.h"
 
 #define MAX_DRAIN_INTERVAL (250 * NS_PER_MS)
+/* A continuous run looks at its rings and the CPUs this often, and at its tables more seldom. */
+#define LOOK_INTERVAL NS_PER_SECOND
+#define MAX_CONTINUOUS_DRAIN_INTERVAL (5 * NS_PER_SECOND)
+/* News may wake it once in this time, for each 2 CPUs, and so many times in a row. */
+#define WAKE_INTERVAL NS_PER_SECOND
+#define WAKE_BURST 16
+#define MAX_CUT_DRAINS 4
+/* Only a step, or a suspend, sets the two clocks apart: NTP slews both. */
+#define MAX_CLOCK_ERROR (50 * NS_PER_MS)
 
 static void on_news(void *context, const void *record, size_t size)
 {
@@ -11,7 +20,7 @@ static void on_news(void *context, const void *record, size_t size)
 
 	if (news->kind == NEWS_PROCESS)
 		members__learn(&collector->members, news);
-	else
+	else if (news->kind != NEWS_BELL)
 		cgroups__learn(&collector->resolver.cgroups, news, size - NEWS_HEADER_BYTES);
 }
 
@@ -53,36 +62,123 @@ static void drain_tables(struct collector *collector)
 	collector->previous_flip = flip_time;
 }
 
-bool collector__step(struct collector *collector, int wake_fd)
+/* Lets the next news wake a continuous run, if that has not happened too often. */
+static void allow_wake(struct collector *collector, u64 now)
 {
-	u64 now = clock__now();
-	struct timespec timeout = {
-		.tv_nsec = (long)MIN(TICK, collector->deadline - MIN(now, collector->deadline))
-	};
+	u64 interval = MAX(2 * WAKE_INTERVAL / MAX(collector->target.online.len, 2), TICK);
+	u32 *may_wake = &collector->programs.control->may_wake;
 
+	if (__atomic_load_n(may_wake, __ATOMIC_RELAXED) ||
+	    collector->wakes_paid > now + WAKE_BURST * interval)
+		return;
+	collector->wakes_paid = MAX(collector->wakes_paid, now) + interval;
+	__atomic_store_n(may_wake, true, __ATOMIC_RELAXED);
+}
+
+static void look_at_cpus(struct collector *collector, u64 now)
+{
+	struct sampled_cpus run = { collector->options, &collector->target, &collector->plan,
+				    &collector->programs, &collector->attachment };
+
+	collector->next_look = now + LOOK_INTERVAL;
+	if (hotplug__follow(&collector->hotplug, &run, collector->collection->profile))
+		collector__list_rings(collector);
+}
+
+static void wait_for_work(struct collector *collector, int wake_fd)
+{
+	bool is_restful = collector->options->continuous && !collector->tracker;
+	u64 now = clock__now();
+	u64 until = MIN(is_restful ? collector->next_look : now + TICK, collector->deadline);
+	u64 left = MAX(MIN(until, collector->wake_by ?: UINT64_MAX), now) - now;
+	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
+
+	if (collector->options->continuous)
+		allow_wake(collector, now);
 	collector->waits.items[0].fd = wake_fd;
 	ppoll(collector->waits.items, collector->waits.len, &timeout, NULL);
 	/* The ring of a thread that has exited is always ready, but others still write to it. */
 	vec_for_each(wait, &collector->waits) {
-		if (wait->revents & POLLHUP)
+		bool is_exit = wait >= collector->waits.items + collector->first_exit_wait;
+
+		if (wait->revents & (is_exit ? POLLIN : POLLHUP))
 			wait->fd = -1;
 	}
+}
+
+bool collector__step(struct collector *collector, int wake_fd)
+{
+	bool continuous = collector->options->continuous;
+	u64 now;
+
+	wait_for_work(collector, wake_fd);
 	if (collector->tracker)
 		tracker__step(collector->tracker, apply_sideband, collector);
 	now = clock__now();
 	collector->target_ended = target__has_ended(&collector->target);
 	if (now >= collector->deadline || collector->target_ended)
 		return false;
+	if (now >= collector->wake_by)
+		collector->wake_by = 0;
+	if (continuous && now >= collector->next_look)
+		look_at_cpus(collector, now);
 	if (now < collector->next_drain && !drain__is_due(&collector->drain)) {
 		apply_sideband(collector);
 		programs__consume_ring(&collector->programs, on_ring_record, collector);
 		return true;
 	}
 	/* Drain often at first, while a short-lived target can still be looked up in /proc. */
-	collector->drain_interval = MIN(2 * collector->drain_interval, MAX_DRAIN_INTERVAL);
+	collector->drain_interval =
+		MIN(2 * collector->drain_interval,
+		    continuous ? MAX_CONTINUOUS_DRAIN_INTERVAL : MAX_DRAIN_INTERVAL);
 	collector->next_drain = now + collector->drain_interval;
 	drain_tables(collector);
 	return true;
+}
+
+/* Reads the counters of the programs. True if they have stayed the same. */
+static bool recount(struct collector *collector)
+{
+	const struct programs *programs = &collector->programs;
+	bool is_same = true;
+
+	for (u32 i = 0; i < collector->plan.chosen.len; i++) {
+		struct event *event = collector->collection->profile->events.items[i];
+		u64 wanted = ledger__count_wanted(programs, i);
+
+		is_same &= event->expected == wanted;
+		event->expected = wanted;
+		event->lost[LOSS_TABLE_FULL] = programs__count(programs, i, COUNTER_TABLE_FULL);
+		event->lost[LOSS_RING_FULL] = programs__count(programs, i, COUNTER_RING_FULL);
+	}
+	return is_same;
+}
+
+/*
+ * Drains until no sample has come in the meantime, so that the counters stand for just the samples
+ * that the window has. The last drain is then short, too, and the next pace is set soon after it.
+ */
+static void drain_to_the_count(struct collector *collector)
+{
+	int drains = 0;
+
+	recount(collector);
+	do
+		drain_tables(collector);
+	while (!recount(collector) && ++drains < MAX_CUT_DRAINS);
+}
+
+/* Adds to a window's own count of the programs' samples those that never reached a program. */
+static void add_unseen(struct collector *collector, struct event *event,
+		       const struct chosen_source *chosen)
+{
+	u64 unseen = event->lost[LOSS_SKIPPED] + event->lost[LOSS_BYPASSED];
+
+	event->expected = event->has_expected ? event->expected + unseen : 0;
+	if (event->kind != EVENT_FAULTS)
+		collector->unseen_interrupts += unseen;
+	if (event->kind == EVENT_MEMORY)
+		samplers__begin_window(&collector->attachment.samplers, chosen->fed_by);
 }
 
 /* The window's samples and the run's ledger are in. */
@@ -90,10 +186,30 @@ static void close_window(struct collector *collector)
 {
 	struct profile *profile = collector->collection->profile;
 
-	profile->info.lost_mapping_records = collector->attachment.sideband.lost;
+	sideband__read_counts(&collector->attachment.sideband);
+	profile->info.lost_mapping_records = sideband__lost(&collector->attachment.sideband);
 	shares__take(&collector->shares, profile);
 	resolver__name_containers(&collector->resolver);
 	collector__add_notes(collector);
+	if (!collector->options->continuous)
+		return;
+	for (size_t i = 0; i < profile->events.len; i++)
+		add_unseen(collector, profile->events.items[i], &collector->plan.chosen.items[i]);
+	collector->resolver.processes.maps_hidden = false;
+}
+
+/* Where the last window ended, unless the wall clock has been set since. */
+static u64 start_time_after(const struct collector *collector, const struct profile *window)
+{
+	u64 end = window->info.start_time + window->info.duration;
+	u64 before = clock__now(), wall = clock__wall() + collector->window_start;
+	u64 after = clock__now();
+
+	/* The thread can lose its CPU between the readings. */
+	if (!collector->options->continuous ||
+	    (end + after + MAX_CLOCK_ERROR >= wall && end + before <= wall + MAX_CLOCK_ERROR))
+		return end;
+	return wall - after;
 }
 
 struct profile *collector__cut(struct collector *collector)
@@ -106,7 +222,10 @@ struct profile *collector__cut(struct collector *collector)
 	samplers__read_rings(&collector->attachment.samplers);
 	ledger__read_running(window, &collector->plan, &collector->programs,
 			     &collector->attachment.samplers);
-	drain_tables(collector);
+	if (collector->options->continuous)
+		drain_to_the_count(collector);
+	else
+		drain_tables(collector);
 	close_window(collector);
 
 	collector->window_start = now;
@@ -114,7 +233,7 @@ struct profile *collector__cut(struct collector *collector)
 	for (size_t i = 0; i < collector->lasting_notes; i++)
 		profile__note(next, "%s", window->info.notes.items[i]);
 	collector__describe(collector);
-	next->info.start_time = window->info.start_time + window->info.duration;
+	next->info.start_time = start_time_after(collector, window);
 	next->info.clock_start = window->info.clock_start + window->info.duration;
 	resolver__move_to(&collector->resolver, next);
 	drain__publish_limits(&collector->drain);
@@ -137,6 +256,8 @@ void collector__finish(struct collector *collector)
 		tracker__finish(collector->tracker);
 	ledger__close(profile, &collector->plan, &collector->programs,
 		      &collector->attachment.samplers);
+	if (collector->options->continuous)
+		recount(collector);
 	namer__settle(collector->resolver.cgroups.namer);
 	close_window(collector);
 }
@@ -147,11 +268,7 @@ struct progress collector__progress(const struct collector *collector)
 				     .elapsed = clock__now() - collector->started,
 				     .target_ended = collector->target_ended };
 
-	for (u32 event = 0; event < collector->plan.chosen.len; event++) {
-		u64 not_target = programs__count(&collector->programs, event, COUNTER_NOT_TARGET);
-
-		progress.samples +=
-			programs__count(&collector->programs, event, COUNTER_SEEN) - not_target;
-	}
+	for (u32 event = 0; event < collector->plan.chosen.len; event++)
+		progress.samples += ledger__count_wanted(&collector->programs, event);
 	return progress;
 }

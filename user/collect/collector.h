@@ -26,8 +26,8 @@ void collection__free(struct collection *collection);
 struct collector *collector__start(const struct capture_options *options, u32 command_pid,
 				   struct collection *collection, struct error *error);
 /*
- * Waits a few milliseconds, less if `wake_fd` becomes readable or the duration is up, and does
- * what is due. False once the run is over.
+ * Waits a few milliseconds, or in a continuous run up to a second; less if `wake_fd` becomes
+ * readable or the duration is up, and does what is due. False once the run is over.
  */
 bool collector__step(struct collector *collector, int wake_fd);
 /*

@@ -92,12 +92,26 @@ static void add_cgroup_notes(const struct collector *collector)
 			      "where one is).");
 }
 
-void collector__add_notes(const struct collector *collector)
+static void add_branch_notes(struct collector *collector)
+{
+	struct branch_counts now = programs__count_branches(&collector->programs);
+	struct branch_counts *noted = &collector->noted_branches;
+
+	ledger__note_branches(collector->collection->profile,
+			      (struct branch_counts){ .kept = now.kept - noted->kept,
+						      .untimed = now.untimed - noted->untimed,
+						      .lost = now.lost - noted->lost },
+			      collector->options->continuous);
+	if (collector->options->continuous)
+		*noted = now;
+}
+
+void collector__add_notes(struct collector *collector)
 {
 	struct profile *profile = collector->collection->profile;
 
 	if (collector->plan.block_capacity)
-		ledger__note_branches(profile, &collector->programs);
+		add_branch_notes(collector);
 	if (collector->target.kind == TARGET_CGROUP)
 		add_cgroup_notes(collector);
 	if (collector->resolver.processes.maps_hidden)

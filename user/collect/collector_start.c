@@ -1,5 +1,6 @@
 /* Sets a run up, and takes it down. */
 #include "collect/collector_state.h"
+#include "collect/gears.h"
 #include "host/privileges.h"
 
 /* For the programs, their maps, the standard streams and files open for a moment. */
@@ -11,6 +12,10 @@
 #define MAX_OPEN_BINARIES 4096
 /* Of a cgroup with more, the rest are read from /proc at their first samples. */
 #define MAX_PROCESSES_READ_AHEAD 64
+/* What a continuous run's tables are sized for. At a faster pace they are drained more often. */
+#define CONTINUOUS_HERTZ 64ULL
+#define MAX_GEARS 16
+#define MAX_GEAR_DESCRIPTORS 2048
 
 void collection__init(struct collection *collection)
 {
@@ -24,6 +29,18 @@ void collection__free(struct collection *collection)
 	kallsyms__free(&collection->kallsyms);
 	binaries__free(&collection->binaries);
 	profile__free(&collection->profile);
+}
+
+static void shrink_for_low_rates(const struct collector *collector, struct program_config *config)
+{
+	struct settings *settings = &config->settings;
+	u64 rate = collector->target.width * CONTINUOUS_HERTZ;
+
+	config->ring_bytes = power_of_two_within(rate * 512, 256 << 10, 4 << 20);
+	settings->code_capacity = power_of_two_within(
+		4 * rate, settings->fault_event == NO_EVENT ? 2048 : 4096, MAX_CODE_CAPACITY);
+	settings->data_capacity = settings->access_capacity =
+		power_of_two_within(8 * rate, 4096, MAX_CODE_CAPACITY);
 }
 
 /* Sizes follow the sample rate, which is capped, and never the number of CPUs as such. */
@@ -50,7 +67,8 @@ static struct program_config configure(const struct collector *collector,
 			.fault_event = plan__event(plan, SOURCE_FAULTS),
 			.load_event = plan__event(plan, SOURCE_LOADS),
 			.store_event = plan__event(plan, SOURCE_STORES),
-			.follows_command = plan->cpus_only && options->target == TARGET_COMMAND,
+			.continuous = options->continuous,
+			.follows_command = (plan->cpus_only || plan->continuous) && options->target == TARGET_COMMAND,
 			.tells_cgroups = !target->v2_mount,
 			.v1_hierarchy = target->v2_mount ? 0 : v1_hierarchy,
 			.watches_cgroup = target->kind == TARGET_CGROUP,
@@ -61,17 +79,20 @@ static struct program_config configure(const struct collector *collector,
 		},
 	};
 
-	if (options->allocs)
-		config.ring_bytes = ALLOCS_RING_BYTES;
-	config.settings.ring_wakeup_bytes = config.ring_bytes / 16;
 	/* Each new process faults at thousands of instructions, all within milliseconds. */
 	if (many_processes && config.settings.fault_event != NO_EVENT)
 		config.settings.code_capacity = MAX_CODE_CAPACITY;
+	if (options->continuous)
+		shrink_for_low_rates(collector, &config);
+	if (options->allocs)
+		config.ring_bytes = ALLOCS_RING_BYTES;
+	config.settings.ring_wakeup_bytes = config.ring_bytes / (options->continuous ? 4 : 16);
 	if (options->table_size)
 		config.settings.code_capacity = config.settings.data_capacity =
 			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
 	if (config.settings.stall_event != NO_EVENT)
-		config.settings.recipe_slots = many_processes ? 16384 : 8192;
+		config.settings.recipe_slots =
+			many_processes && !options->continuous ? 16384 : 8192;
 	vec_for_each(chosen, &plan->chosen)
 		config.has_weights |= sources__at(chosen->id)->kind == EVENT_MEMORY;
 	vec_for_each(trigger, &plan->triggers)
@@ -79,15 +100,30 @@ static struct program_config configure(const struct collector *collector,
 	return config;
 }
 
+/* Returns the descriptors that the gears not in use may take. */
+static u64 allow_gears(struct samplers *samplers, u64 spare)
+{
+	u64 affordable = MIN(spare / 2, MAX_GEAR_DESCRIPTORS) / samplers->all.len;
+
+	samplers->max_gears = MAX(2, MIN(affordable, MAX_GEARS));
+	return (samplers->max_gears - 1) * samplers->all.len;
+}
+
 static bool load_and_attach(struct collector *collector, const struct capture_options *options,
 			    u64 descriptor_limit, struct error *error)
 {
 	struct program_config config = configure(collector, options);
-	const struct attachment *attachment = &collector->attachment;
+	struct attachment *attachment = &collector->attachment;
 	u64 spare = descriptor_limit -
 		    MIN(descriptor_limit, RESERVED_DESCRIPTORS + collector->target.pids.len);
 
-	collector->attachment.sideband.eager = options->allocs;
+	attachment->sideband.eager = options->allocs;
+	attachment->sideband.continuous = options->continuous;
+	if (options->continuous) {
+		collector->prices = prices__measure();
+		gears__apply(&collector->plan, gears__find(&collector->plan, 0));
+		hotplug__init(&collector->hotplug, &collector->target);
+	}
 	if (!privileges__check(error) || !privileges__check_btf(error) ||
 	    !privileges__check_descriptors(DESCRIPTORS_TO_LOAD, error) ||
 	    !programs__load(&collector->programs, &config, error) ||
@@ -96,7 +132,9 @@ static bool load_and_attach(struct collector *collector, const struct capture_op
 	    !attachment__open(&collector->attachment, &collector->plan, &collector->programs,
 			      &collector->target, spare / 2, error))
 		return false;
-	spare -= MIN(spare, attachment->samplers.all.len + attachment->sideband.fds.len);
+	spare -= MIN(spare, attachment->samplers.all.len + attachment->sideband.events.len);
+	if (options->continuous)
+		spare -= MIN(spare, allow_gears(&attachment->samplers, spare));
 	collector->collection->binaries.open_limit = MAX(1, MIN(spare, MAX_OPEN_BINARIES));
 	return privileges__check_descriptors(DESCRIPTORS_TO_OPEN_BINARY, error);
 }
@@ -136,6 +174,27 @@ static void begin_cgroup(struct collector *collector)
 	}
 }
 
+static void wait_for(struct collector *collector, int fd)
+{
+	vec_push(&collector->waits, (struct pollfd){ .fd = fd, .events = POLLIN });
+}
+
+void collector__list_rings(struct collector *collector)
+{
+	collector->waits.len = 0;
+	wait_for(collector, -1);
+	wait_for(collector, programs__ring_fd(&collector->programs));
+	wait_for(collector, programs__news_fd(&collector->programs));
+	vec_for_each(ring, &collector->attachment.sideband.rings)
+		wait_for(collector, ring->fd);
+	collector->first_exit_wait = collector->waits.len;
+	if (!collector->options->continuous)
+		return;
+	vec_for_each(fd, &collector->target.exit_fds)
+		wait_for(collector, *fd);
+	collector->residence = residence__measure(&collector->programs, &collector->attachment);
+}
+
 static void begin(struct collector *collector, const struct capture_options *options)
 {
 	struct collection *collection = collector->collection;
@@ -148,13 +207,9 @@ static void begin(struct collector *collector, const struct capture_options *opt
 		(struct backlog){ sideband__has_records, &collector->attachment.sideband };
 	drain__init(&collector->drain, &collector->programs, &collector->resolver,
 		    &collection->kallsyms);
-	vec_push(&collector->waits, (struct pollfd){ .events = POLLIN });
-	vec_push(&collector->waits, (struct pollfd){ .fd = programs__ring_fd(&collector->programs),
-						     .events = POLLIN });
-	vec_push(&collector->waits, (struct pollfd){ .fd = programs__news_fd(&collector->programs),
-						     .events = POLLIN });
-	vec_for_each(ring, &collector->attachment.sideband.rings)
-		vec_push(&collector->waits, (struct pollfd){ .fd = ring->fd, .events = POLLIN });
+	collector__list_rings(collector);
+	if (options->continuous && !options->allocs)
+		collector->attachment.sideband.stamps = collector->programs.stamps;
 
 	choose_cgroup_roots(collector);
 	members__init(&collector->members);
@@ -218,6 +273,7 @@ void collector__free(struct collector **pointer)
 	target__free(&collector->target);
 	vec_free(&collector->waits);
 	shares__free(&collector->shares);
+	hotplug__free(&collector->hotplug);
 	free(collector);
 	*pointer = NULL;
 }

@@ -7,6 +7,9 @@
 #include "collect/attach.h"
 #include "collect/collector.h"
 #include "collect/drain.h"
+#include "collect/hotplug.h"
+#include "collect/prices.h"
+#include "collect/residence.h"
 #include "collect/shares.h"
 
 /* Short enough to open the files of a process that lives 50 ms. */
@@ -24,6 +27,7 @@ struct collector {
 	struct members members;
 	struct tracker *tracker;  /* NULL without --allocs */
 	VEC(struct pollfd) waits; /* the caller's descriptor, the BPF rings, the side-band rings */
+	size_t first_exit_wait;	  /* and from here on the target's processes */
 
 	struct shares shares;
 	size_t lasting_notes; /* how many of the first notes are true of every window */
@@ -35,9 +39,21 @@ struct collector {
 	u64 drain_interval;
 	u64 previous_flip;
 	bool target_ended;
+
+	/* For a continuous run. */
+	struct prices prices;
+	struct residence residence;
+	struct hotplug hotplug;
+	struct branch_counts noted_branches;
+	u64 unseen_interrupts; /* that ran no program */
+	u64 wake_by;
+	u64 next_look;	/* at the CPUs */
+	u64 wakes_paid; /* when the budget for being woken by news is whole again */
 };
 
 /* Gives the collection's profile, which is new, its events and the facts of the run. */
 void collector__describe(const struct collector *collector);
 /* Notes in the collection's profile what the run has had to do without so far. */
-void collector__add_notes(const struct collector *collector);
+void collector__add_notes(struct collector *collector);
+/* Lists what a step waits for, and in a continuous run measures the rings. */
+void collector__list_rings(struct collector *collector);

@@ -295,10 +295,10 @@ bool drain__is_due(const struct drain *drain)
 	for (u32 event = 0; event < drain->programs->config.event_count; event++) {
 		const volatile struct set_fill *fill = &control->fills[2 * event + control->side];
 
-		if (fill->code > settings->code_capacity / 4 ||
-		    fill->data > settings->data_capacity / 8 ||
-		    fill->blocks > settings->block_capacity / 4 ||
-		    fill->accesses > settings->access_capacity / 8)
+		if (fill->code > settings->code_capacity / DUE_CODE_RATIO ||
+		    fill->data > settings->data_capacity / DUE_DATA_RATIO ||
+		    fill->blocks > settings->block_capacity / DUE_CODE_RATIO ||
+		    fill->accesses > settings->access_capacity / DUE_DATA_RATIO)
 			return true;
 	}
 	return false;

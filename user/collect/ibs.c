@@ -10,7 +10,6 @@
 #include "perfdata/ring.h"
 #include "sample.h"
 
-#define PERIOD_STEP 16
 #define MIN_PERIOD 144
 
 /* A round is about 400,000 cycles. They are counted, not timed, so a stolen CPU changes nothing. */
@@ -27,7 +26,8 @@ struct probe {
 struct rate ibs__fit_rate(struct rate rate)
 {
 	if (rate.period)
-		rate.period = MAX(MIN_PERIOD, (rate.period + PERIOD_STEP - 1) & -(u64)PERIOD_STEP);
+		rate.period = MAX(MIN_PERIOD,
+				  (rate.period + IBS_PERIOD_STEP - 1) & -(u64)IBS_PERIOD_STEP);
 	return rate;
 }
 

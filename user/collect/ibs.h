@@ -3,6 +3,7 @@
 
 #include "collect/trigger.h"
 
+#define IBS_PERIOD_STEP 16
 #define IBS_PMU "ibs_op"
 
 /* The nearest rate that every kernel takes, and that is no faster. */

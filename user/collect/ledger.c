@@ -10,7 +10,7 @@ static bool count_taken(const struct plan *plan, const struct programs *programs
 		if (trigger->source == own->fed_by && trigger->discards)
 			return false;
 	}
-	if (!samplers__expected(samplers, own->fed_by, own->rate.period, taken))
+	if (!own->rate.period || !samplers__expected(samplers, own->fed_by, taken))
 		return false;
 	/* Of one stream of samples, what BPF never saw is put down to the first source. */
 	if (own->fed_by != own->id)
@@ -67,15 +67,21 @@ void ledger__read_running(struct profile *profile, const struct plan *plan,
 	}
 }
 
-void ledger__note_branches(struct profile *profile, const struct programs *programs)
+u64 ledger__count_wanted(const struct programs *programs, u32 event)
 {
-	struct branch_counts counts = programs__count_branches(programs);
+	u64 not_target = programs__count(programs, event, COUNTER_NOT_TARGET);
 
+	return programs__count(programs, event, COUNTER_SEEN) - not_target;
+}
+
+void ledger__note_branches(struct profile *profile, struct branch_counts counts, bool is_window)
+{
 	if (counts.lost)
 		profile__note(profile,
 			      "%llu of %llu timed branch records found no room in the kernel's "
-			      "tables since sampling began (raise --table-size).",
-			      counts.lost, counts.kept + counts.lost);
+			      "tables%s (raise --table-size).",
+			      counts.lost, counts.kept + counts.lost,
+			      is_window ? "" : " since sampling began");
 	else if (!counts.kept)
 		profile__note(profile, "No IPC or Cycle: %s.",
 			      counts.untimed ? "this CPU's branch records have no cycle counts"

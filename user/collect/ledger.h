@@ -9,5 +9,7 @@ void ledger__close(struct profile *profile, const struct plan *plan,
 /* The same so far, while the samplers run. */
 void ledger__read_running(struct profile *profile, const struct plan *plan,
 			  const struct programs *programs, const struct samplers *samplers);
-/* Notes the branch records that the run has lost so far, or why it has kept none. */
-void ledger__note_branches(struct profile *profile, const struct programs *programs);
+/* The samples of the target that the programs have seen. */
+u64 ledger__count_wanted(const struct programs *programs, u32 event);
+/* Notes the branch records that the run or one window has lost, or why it has kept none. */
+void ledger__note_branches(struct profile *profile, struct branch_counts counts, bool is_window);

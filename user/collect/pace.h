@@ -8,7 +8,7 @@ struct kernel_cost {
 	u64 interrupts;	    /* also those that made no sample, as on an idle CPU */
 	u64 interrupt_time; /* their number, times what one was measured to cost */
 	u64 program_time;   /* in the BPF programs */
-	u64 record_time;    /* for the kernel's records of mmap, fork and exit; no pace lowers it */
+	u64 record_time;    /* what no pace lowers: records of mmap, fork and exit, above all */
 };
 
 struct run_health {
@@ -21,10 +21,12 @@ struct run_health {
 	u64 processes;	  /* that have started or called exec */
 };
 
+/* The next steps return by this time of clock__now(), until it has passed. 0 is no such time. */
+void collector__wake_by(struct collector *collector, u64 time);
 /*
  * Samples at `pace` times the rate of the options, from 0 to 1, and returns the pace that it could
  * set. Call it before the first step or right after a cut, so that a window has one period. A
- * continuous run starts at the lowest pace.
+ * continuous run starts at the lowest pace. Paces are about 19% apart, and the next lower is taken.
  */
 double collector__set_pace(struct collector *collector, double pace);
 /* What a second at pace 1 would cost in the kernel if all CPUs were busy, before any is known. */

@@ -308,7 +308,7 @@ bool plan__make(struct plan *plan, const struct capture_options *options,
 	};
 	u32 asked = asked_for(options);
 
-	*plan = (struct plan){};
+	*plan = (struct plan){ .continuous = options->continuous };
 	if (options->frequency > max_rate)
 		return fail(error,
 			    "cannot sample at %" PRIu64 " Hz: kernel.perf_event_max_sample_rate is "
@@ -323,7 +323,11 @@ bool plan__make(struct plan *plan, const struct capture_options *options,
 	if (asked & SOURCE_BIT(SOURCE_FAULTS))
 		add_faults(&planner);
 	vec_sort(&plan->chosen, compare_chosen);
-	return !options->branches || add_branches(&planner, error);
+	if (options->branches && !add_branches(&planner, error))
+		return false;
+	vec_for_each(trigger, &plan->triggers)
+		trigger->full_rate = trigger__rate(trigger);
+	return true;
 }
 
 void plan__free(struct plan *plan)

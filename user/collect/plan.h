@@ -17,6 +17,8 @@ struct plan {
 	u32 ldlat;		/* keep only loads that take more cycles; 0 for all */
 	u32 block_capacity;	/* of the table for branch records; 0 if none are kept */
 	bool cpus_only;		/* some trigger cannot follow a task */
+	bool continuous;	/* its events are on CPUs, and change gear */
+	u32 gear;		/* of the rates above; see gears.h */
 	u64 samples_per_second; /* of the busiest event, with every CPU of the target busy */
 };
 

@@ -146,13 +146,14 @@ static bool map_tables(struct programs *programs)
 	programs->counters = map_array(programs, skeleton->maps.mt_counters);
 	programs->recipes = map_array(programs, skeleton->maps.mt_recipes);
 	programs->extents = map_array(programs, skeleton->maps.mt_extents);
+	programs->stamps = map_array(programs, skeleton->maps.mt_stamps);
 	programs->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.mt_ring), on_ring_record,
 					  programs, NULL);
 	programs->news = ring_buffer__new(programs__news_fd(programs), on_news, programs, NULL);
 	return programs->news && programs->code && programs->code_index && programs->latency &&
 	       programs->data && programs->data_index && programs->accesses && programs->counters &&
-	       programs->recipes && programs->extents && programs->ring && map_blocks(programs) &&
-	       map_probes(programs);
+	       programs->recipes && programs->extents && programs->stamps && programs->ring &&
+	       map_blocks(programs) && map_probes(programs);
 }
 
 /* Runs a program that is attached to nothing, and returns its result, or -1. */
@@ -346,6 +347,47 @@ struct branch_counts programs__count_branches(const struct programs *programs)
 		sum.kept += counts->kept;
 		sum.untimed += counts->untimed;
 		sum.lost += counts->lost;
+	}
+	return sum;
+}
+
+struct program_costs programs__count_costs(const struct programs *programs)
+{
+	struct program_costs sum = {};
+
+	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++) {
+		const volatile struct program_costs *costs = &programs->counters[cpu].costs;
+
+		sum.idle_interrupts += costs->idle_interrupts;
+		sum.interrupts += costs->interrupts;
+		sum.faults += costs->faults;
+		sum.time += costs->time;
+		sum.fork_time += costs->fork_time;
+	}
+	return sum;
+}
+
+void programs__tell_again(struct programs *programs)
+{
+	memset(programs->skeleton->bss->told, 0, sizeof(programs->skeleton->bss->told));
+}
+
+u64 programs__map_bytes(const struct programs *programs)
+{
+	const struct bpf_map *map;
+	u64 sum = 0;
+
+	bpf_object__for_each_map(map, programs->skeleton->obj)
+	{
+		u64 bytes = (u64)bpf_map__max_entries(map) * (bpf_map__value_size(map) ?: 1);
+
+		if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
+			bytes *= programs->possible_cpus;
+		/* Each has a page of its own fields, and a ring two more for its positions. */
+		if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
+			bytes += 2ULL * PAGE_BYTES;
+		if (bpf_map__autocreate(map))
+			sum += PAGE_UP(bytes) + PAGE_BYTES;
 	}
 	return sum;
 }

@@ -47,6 +47,7 @@ struct programs {
 	struct cpu_counters *counters;
 	struct recipe *recipes;
 	struct extent_list *extents;
+	struct sample_stamps *stamps;
 	struct lane_kinds *lanes; /* both if settings.probes_allocator */
 	struct alloc_counters *alloc_counters;
 };
@@ -78,6 +79,11 @@ u64 programs__count(const struct programs *programs, u32 event, enum counter cou
 u64 programs__count_allocs(const struct programs *programs, enum alloc_counter counter);
 /* Those of all events and CPUs. */
 struct branch_counts programs__count_branches(const struct programs *programs);
+struct program_costs programs__count_costs(const struct programs *programs);
+/* Makes BPF send the news of each cgroup and process again, at its next sample. */
+void programs__tell_again(struct programs *programs);
+/* The bytes of all maps. */
+u64 programs__map_bytes(const struct programs *programs);
 /* Sets all counters to zero. No event may be open. */
 void programs__clear_counters(struct programs *programs);
 /* Copies kernel code, and returns how much of it there was. */

@@ -8,17 +8,13 @@
 /* Some 500 samples between two looks. Past that, the kernel counts them for us. */
 #define BYPASS_RING_BYTES (4 * PAGE_BYTES)
 
-struct reading {
-	u64 count;
-	u64 time_enabled;
-	u64 time_running;
-};
-
 struct opener {
 	struct samplers *samplers;
 	const struct programs *programs;
 	const struct target *target;
 	struct error *error;
+	u32 gear;
+	bool parks;
 };
 
 /*
@@ -31,7 +27,7 @@ static const vec_u32 *cpus_of(const struct trigger *trigger, const struct target
 	static u32 any_cpu = ANY_CPU;
 	static const vec_u32 wherever_it_runs = { .items = &any_cpu, .len = 1 };
 
-	if (trigger->cpus.len)
+	if (trigger->pmu[0])
 		return &trigger->cpus;
 	return per_task ? &wherever_it_runs : &target->cpus;
 }
@@ -52,6 +48,10 @@ static int open_event(const struct opener *opener, struct perf_event_attr attr,
 		perf__follow(&attr, opener->target);
 	if (opener->target->kind == TARGET_THREAD)
 		attr.inherit = attr.inherit_thread = false;
+	sampler.cpu = cpu;
+	sampler.gear = opener->gear;
+	sampler.period = attr.freq ? 0 : attr.sample_period;
+	sampler.is_parked = opener->parks;
 	sampler.fd = opener->samplers->in_cgroup
 			     ? perf__open_in(&attr, opener->target->cgroup.fd, cpu, leader)
 			     : perf__open(&attr, sampler.tid, cpu, leader);
@@ -76,16 +76,16 @@ static bool connect_ring(const struct opener *opener, enum source_id source, int
 
 static bool open_at(const struct opener *opener, const struct trigger *trigger, int tid, int cpu)
 {
-	bool starts_now = tid == ANY_TASK || opener->target->kind != TARGET_COMMAND;
+	bool starts_now =
+		!opener->parks && (tid == ANY_TASK || opener->target->kind != TARGET_COMMAND);
+	struct sampler sampler = { .tid = tid, .source = trigger->source, .leads = true };
 	int program = programs__fd(opener->programs, trigger->program), leader = NO_GROUP, fd = -1;
 
 	if (trigger->has_leader)
-		leader = open_event(opener, trigger->leader,
-				    (struct sampler){ -1, tid, trigger->source, true }, cpu,
-				    NO_GROUP);
+		leader = open_event(opener, trigger->leader, sampler, cpu, NO_GROUP);
+	sampler.leads = false;
 	if (!trigger->has_leader || leader >= 0)
-		fd = open_event(opener, trigger->attr,
-				(struct sampler){ -1, tid, trigger->source, false }, cpu, leader);
+		fd = open_event(opener, trigger->attr, sampler, cpu, leader);
 	/* A thread may exit while we attach. */
 	if (fd < 0 && errno == ESRCH)
 		return true;
@@ -120,8 +120,9 @@ bool samplers__open(struct samplers *samplers, const struct plan *plan,
 		    const struct programs *programs, const struct target *target,
 		    const vec_u32 *tids, struct error *error)
 {
-	struct opener opener = { samplers, programs, target, error };
+	struct opener opener = { samplers, programs, target, error, plan->gear, false };
 
+	vec_push(&samplers->gears, plan->gear);
 	for (size_t i = 0; i < (tids ? tids->len : 1); i++) {
 		if (!open_all(&opener, plan, tids ? (int)tids->items[i] : ANY_TASK))
 			return false;
@@ -129,16 +130,151 @@ bool samplers__open(struct samplers *samplers, const struct plan *plan,
 	return samplers->all.len || perf__explain(ESRCH, error);
 }
 
+static void close_ring(struct bypass_ring *ring)
+{
+	perf_ring__unmap(&ring->ring);
+	if (ring->owns_fd)
+		close(ring->fd);
+}
+
 void samplers__close(struct samplers *samplers)
 {
 	vec_for_each(ring, &samplers->rings)
-		perf_ring__unmap(&ring->ring);
+		close_ring(ring);
 	/* Last first: a member that outlived its leader would go on alone. */
 	while (samplers->all.len)
 		close(samplers->all.items[--samplers->all.len].fd);
 	vec_free(&samplers->rings);
 	vec_free(&samplers->all);
+	vec_free(&samplers->gears);
 	*samplers = (struct samplers){};
+}
+
+static void park(struct sampler *sampler)
+{
+	ioctl(sampler->fd, PERF_EVENT_IOC_DISABLE, 0);
+	sampler__read(sampler, &sampler->parked_at);
+	sampler->is_parked = true;
+}
+
+/* Its counts stay. The part of a period that it had will make no sample, and so shows as skipped.
+ */
+static void close_at(struct samplers *samplers, size_t index)
+{
+	struct sampler *sampler = &samplers->all.items[index];
+
+	if (!sampler->is_parked)
+		park(sampler);
+	if (!sampler->leads && sampler->source != NO_SOURCE) {
+		struct tally *tally = &samplers->closed[sampler->source];
+
+		tally->count += sampler->parked_at.count;
+		tally->time_enabled += sampler->parked_at.time_enabled;
+		tally->time_running += sampler->parked_at.time_running;
+		if (sampler->period)
+			tally->samples +=
+				(double)sampler->parked_at.count / (double)sampler->period;
+	}
+	vec_for_each(ring, &samplers->rings) {
+		if (ring->fd == sampler->fd) {
+			ring->owns_fd = true;
+			sampler->fd = -1;
+		}
+	}
+	cleanup_fd(&sampler->fd);
+	vec_remove(&samplers->all, index, 1);
+}
+
+void samplers__close_cpu(struct samplers *samplers, u32 cpu)
+{
+	for (size_t i = samplers->all.len; i-- > 0;) {
+		if (samplers->all.items[i].cpu == (int)cpu)
+			close_at(samplers, i);
+	}
+	samplers__read_rings(samplers);
+	for (size_t i = samplers->rings.len; i-- > 0;) {
+		if (samplers->rings.items[i].cpu != (int)cpu)
+			continue;
+		close_ring(&samplers->rings.items[i]);
+		vec_remove(&samplers->rings, i, 1);
+	}
+}
+
+static bool open_on(const struct opener *opener, const struct plan *plan, u32 cpu)
+{
+	vec_for_each(sampler, &opener->samplers->all) {
+		if (sampler->cpu == (int)cpu && sampler->gear == opener->gear)
+			return true;
+	}
+	vec_for_each(trigger, &plan->triggers) {
+		if (vec_contains(cpus_of(trigger, opener->target, false), cpu) &&
+		    !open_at(opener, trigger, ANY_TASK, (int)cpu))
+			return false;
+	}
+	return true;
+}
+
+bool samplers__open_cpu(struct samplers *samplers, const struct plan *plan,
+			const struct programs *programs, const struct target *target, u32 cpu,
+			struct error *error)
+{
+	return open_on(&(struct opener){ samplers, programs, target, error, plan->gear, false },
+		       plan, cpu);
+}
+
+static void unlist_gear(struct samplers *samplers, u32 gear)
+{
+	for (size_t i = samplers->gears.len; i-- > 0;) {
+		if (samplers->gears.items[i] == gear)
+			vec_remove(&samplers->gears, i, 1);
+	}
+}
+
+static void close_gear(struct samplers *samplers, u32 gear)
+{
+	for (size_t i = samplers->all.len; i-- > 0;) {
+		if (samplers->all.items[i].gear == gear)
+			close_at(samplers, i);
+	}
+	unlist_gear(samplers, gear);
+}
+
+/* The old ones stop first, since they may hold the only counter. A group starts with its leader. */
+static void shift_cpu(struct samplers *samplers, u32 gear, int cpu)
+{
+	vec_for_each(sampler, &samplers->all) {
+		if (sampler->cpu == cpu && !sampler->is_parked)
+			park(sampler);
+	}
+	for (size_t i = samplers->all.len; i-- > 0;) {
+		struct sampler *sampler = &samplers->all.items[i];
+
+		if (sampler->cpu != cpu || sampler->gear != gear)
+			continue;
+		ioctl(sampler->fd, PERF_EVENT_IOC_ENABLE, 0);
+		sampler->is_parked = false;
+	}
+}
+
+bool samplers__shift(struct samplers *samplers, const struct plan *plan,
+		     const struct programs *programs, const struct target *target,
+		     struct error *error)
+{
+	struct opener opener = { samplers, programs, target, error, plan->gear, true };
+
+	unlist_gear(samplers, plan->gear);
+	if (samplers->gears.len >= MAX(samplers->max_gears, 2))
+		close_gear(samplers, samplers->gears.items[0]);
+	vec_for_each(cpu, &target->cpus) {
+		if (!open_on(&opener, plan, *cpu)) {
+			close_gear(samplers, plan->gear);
+			return false;
+		}
+	}
+	vec_push(&samplers->gears, plan->gear);
+	vec_for_each(cpu, &target->cpus)
+		shift_cpu(samplers, plan->gear, (int)*cpu);
+	return true;
 }
 
 void samplers__read_rings(struct samplers *samplers)
@@ -169,64 +305,4 @@ void samplers__stop(const struct samplers *samplers)
 		vec_for_each(sampler, &samplers->all)
 			ioctl(sampler->fd, PERF_EVENT_IOC_DISABLE, 0);
 	}
-}
-
-static bool take_reading(const struct sampler *sampler, struct reading *reading)
-{
-	return read(sampler->fd, reading, sizeof(*reading)) == sizeof(*reading);
-}
-
-bool samplers__cpu_time(const struct samplers *samplers, u32 tid, u64 *time)
-{
-	struct reading reading;
-
-	/* The thread's last event to start has seen the least. */
-	for (size_t i = samplers->all.len; i-- > 0;) {
-		const struct sampler *sampler = &samplers->all.items[i];
-
-		if (sampler->tid == (int)tid && take_reading(sampler, &reading)) {
-			*time = reading.time_enabled;
-			return true;
-		}
-	}
-	return false;
-}
-
-bool samplers__expected(const struct samplers *samplers, enum source_id source, u64 period,
-			u64 *samples)
-{
-	*samples = 0;
-	vec_for_each(sampler, &samplers->all) {
-		struct reading reading;
-
-		if (sampler->source != source || sampler->leads)
-			continue;
-		if (!period || !take_reading(sampler, &reading))
-			return false;
-		*samples += reading.count / period;
-	}
-	return true;
-}
-
-double samplers__running_share(const struct samplers *samplers, enum source_id source)
-{
-	u64 enabled = 0, running = 0, of_thread = 0;
-	int tid = ANY_TASK;
-
-	vec_for_each(sampler, &samplers->all) {
-		struct reading reading;
-
-		if (sampler->source != source || sampler->leads || !take_reading(sampler, &reading))
-			continue;
-		/* A thread's events on all CPUs are enabled at once, but only one of them runs. */
-		if (tid != ANY_TASK && sampler->tid == tid) {
-			enabled -= of_thread;
-			reading.time_enabled = MIN(reading.time_enabled, of_thread);
-		}
-		tid = sampler->tid;
-		of_thread = reading.time_enabled;
-		enabled += of_thread;
-		running += reading.time_running;
-	}
-	return running >= enabled ? 1 : (double)running / (double)enabled;
 }

@@ -8,15 +8,18 @@
 #define MIN_RING_BYTES (32 << 10)
 #define MAX_RING_BYTES (512 << 10)
 
-struct queued_record {
-	u64 time;
-	u32 offset;
-	u32 size;
-};
-
-static struct perf_event_attr attr_for(const struct target *target, bool per_task, size_t ring_size)
+static size_t ring_size(const struct target *target)
 {
-	struct perf_event_attr attr = perf__attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	return power_of_two_within(ALL_RINGS_BYTES / target->online.len, MIN_RING_BYTES,
+				   MAX_RING_BYTES);
+}
+
+static struct perf_event_attr attr_for(const struct sideband *sideband, const struct target *target,
+				       bool per_task)
+{
+	bool counts = sideband->continuous && sideband->in_cgroup;
+	struct perf_event_attr attr = perf__attr(
+		PERF_TYPE_SOFTWARE, counts ? PERF_COUNT_SW_CGROUP_SWITCHES : PERF_COUNT_SW_DUMMY);
 
 	if (per_task)
 		perf__follow(&attr, target);
@@ -24,54 +27,65 @@ static struct perf_event_attr attr_for(const struct target *target, bool per_tas
 	attr.comm = attr.comm_exec = attr.task = true;
 	attr.sample_id_all = true;
 	attr.sample_type = PERF_SAMPLE_TIME;
+	attr.read_format = sideband->continuous ? PERF_FORMAT_LOST : 0;
 	attr.watermark = true;
-	attr.wakeup_watermark = ring_size / 4;
+	attr.wakeup_watermark = sideband->eager ? 1 : ring_size(target) / 4;
 	return attr;
 }
 
 /* All events on a CPU write to the ring of the first. */
-static bool connect_ring(struct sideband *sideband, int fd, int *owner, size_t size,
+static bool connect_ring(struct sideband *sideband, int fd, u32 cpu, size_t size,
 			 struct error *error)
 {
-	struct sideband_ring ring = { .fd = fd };
+	struct sideband_ring added = { .fd = fd, .cpu = cpu };
 
-	if (*owner >= 0)
-		return perf__share_ring(fd, *owner, error);
-	if (!perf__map_ring(&ring.ring, fd, size, error))
+	vec_for_each(ring, &sideband->rings) {
+		if (ring->cpu == cpu)
+			return perf__share_ring(fd, ring->fd, error);
+	}
+	if (!perf__map_ring(&added.ring, fd, size, error))
 		return false;
-	vec_push(&sideband->rings, ring);
-	*owner = fd;
+	vec_push(&sideband->rings, added);
 	return true;
+}
+
+static int open_event(const struct sideband *sideband, const struct target *target,
+		      struct perf_event_attr *attr, int tid, u32 cpu)
+{
+	return sideband->in_cgroup ? perf__open_in(attr, target->cgroup.fd, (int)cpu, NO_GROUP)
+				   : perf__open(attr, tid, (int)cpu, NO_GROUP);
+}
+
+static bool open_at(struct sideband *sideband, const struct target *target, int tid, u32 cpu,
+		    struct error *error)
+{
+	struct perf_event_attr attr = attr_for(sideband, target, tid != ANY_TASK);
+	int fd = open_event(sideband, target, &attr, tid, cpu);
+
+	/* Before Linux 6.0, only records tell of a loss. */
+	if (fd < 0 && errno == EINVAL && attr.read_format) {
+		attr.read_format = 0;
+		fd = open_event(sideband, target, &attr, tid, cpu);
+	}
+	if (fd < 0)
+		return errno == ESRCH || perf__explain(errno, error);
+	vec_push(&sideband->events,
+		 (struct sideband_event){ .fd = fd, .cpu = cpu, .is_on_task = tid != ANY_TASK });
+	return connect_ring(sideband, fd, cpu, ring_size(target), error);
 }
 
 bool sideband__open(struct sideband *sideband, const struct target *target, const vec_u32 *tids,
 		    struct error *error)
 {
-	size_t size = power_of_two_within(ALL_RINGS_BYTES / target->online.len, MIN_RING_BYTES,
-					  MAX_RING_BYTES);
-	struct perf_event_attr attr = attr_for(target, tids != NULL, size);
-
-	if (sideband->eager)
-		attr.wakeup_watermark = 1;
 	/* An inherited event can only have a ring if it is tied to a CPU. */
 	vec_for_each(cpu, &target->online) {
-		int owner = -1;
-
 		for (size_t i = 0; i < (tids ? tids->len : 1); i++) {
-			int tid = tids ? (int)tids->items[i] : ANY_TASK;
-			int fd = sideband->in_cgroup ? perf__open_in(&attr, target->cgroup.fd,
-								     (int)*cpu, NO_GROUP)
-						     : perf__open(&attr, tid, (int)*cpu, NO_GROUP);
-
-			if (fd < 0 && errno == ESRCH)
-				continue;
-			if (fd < 0)
-				return perf__explain(errno, error);
-			vec_push(&sideband->fds, fd);
-			if (!connect_ring(sideband, fd, &owner, size, error))
+			if (!open_at(sideband, target, tids ? (int)tids->items[i] : ANY_TASK, *cpu,
+				     error))
 				return false;
 		}
 	}
+	sideband->events_per_task = tids ? target->online.len : 0;
 	return true;
 }
 
@@ -79,82 +93,82 @@ void sideband__close(struct sideband *sideband)
 {
 	vec_for_each(ring, &sideband->rings)
 		perf_ring__unmap(&ring->ring);
-	vec_for_each(fd, &sideband->fds)
-		close(*fd);
+	vec_for_each(event, &sideband->events)
+		close(event->fd);
 	vec_free(&sideband->rings);
-	vec_free(&sideband->fds);
+	vec_free(&sideband->events);
 	vec_free(&sideband->pending);
 }
 
-static void take_rings(struct sideband *sideband, vec_u8 *bytes)
+void sideband__take_rings(struct sideband *sideband)
 {
-	vec_for_each(ring, &sideband->rings)
-		perf_ring__take(&ring->ring, bytes);
-}
+	vec_for_each(ring, &sideband->rings) {
+		size_t before = sideband->pending.len;
 
-/* The other kinds are for recordings: a live run learns the names of threads from BPF. */
-static bool parse_record(const u8 *bytes, size_t size, struct record *record)
-{
-	return record__parse(bytes, size, record) && record->kind <= RECORD_LOST;
-}
-
-bool sideband__has_records(void *context, u32 pid)
-{
-	struct sideband *sideband = context;
-	struct record record;
-
-	take_rings(sideband, &sideband->pending);
-	for (size_t at = 0, size; (size = perf_ring__record_size(&sideband->pending, at));
-	     at += size) {
-		if (parse_record(sideband->pending.items + at, size, &record) && record.pid == pid)
-			return true;
+		perf_ring__take(&ring->ring, &sideband->pending);
+		sideband->was_full |= sideband->pending.len - before > ring->ring.size / 2;
 	}
-	return false;
 }
 
-static int compare_queued(const void *left, const void *right)
+static void read_event(struct sideband *sideband, struct sideband_event *event)
 {
-	const struct queued_record *a = left, *b = right;
+	struct {
+		u64 switches;
+		u64 lost;
+	} reading = {};
 
-	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
-}
-
-static void apply_one(struct sideband *sideband, const struct target *target,
-		      struct processes *processes, const u8 *bytes,
-		      const struct queued_record *queued)
-{
-	struct record record;
-
-	if (!parse_record(bytes, queued->size, &record))
+	if (read(event->fd, &reading, sizeof(reading)) <= 0)
 		return;
-	sideband->lost += record.lost;
-	if (record.kind == RECORD_LOST ||
-	    (target__covers(target, record.pid) &&
-	     (!sideband->filter || members__admit(sideband->filter, &record, queued->time))))
-		processes__apply(processes, &record, queued->time);
+	sideband->cgroup_switches += reading.switches - event->switches;
+	sideband->lost_as_read += reading.lost - event->lost;
+	event->switches = reading.switches;
+	event->lost = reading.lost;
 }
 
-void sideband__apply(struct sideband *sideband, const struct target *target,
-		     struct processes *processes, u64 now)
+void sideband__read_counts(struct sideband *sideband)
 {
-	AUTO_VEC VEC(struct queued_record) queue = {};
-	AUTO_VEC vec_u8 bytes = sideband->pending;
+	/* Reading an event interrupts its CPU. */
+	if (!sideband->continuous || !(sideband->was_full || sideband->in_cgroup))
+		return;
+	sideband->was_full = false;
+	vec_for_each(event, &sideband->events)
+		read_event(sideband, event);
+}
 
-	/* What caused a record from before now is in some ring by now. Later ones must wait. */
-	sideband->applied_until = now;
-	sideband->pending = (vec_u8){};
-	take_rings(sideband, &bytes);
-	for (size_t at = 0, size; (size = perf_ring__record_size(&bytes, at)); at += size)
-		vec_push(&queue,
-			 (struct queued_record){ record__time(bytes.items + at, size), at, size });
-	vec_sort(&queue, compare_queued);
-	vec_for_each(queued, &queue) {
-		const u8 *record = bytes.items + queued->offset;
+u64 sideband__lost(const struct sideband *sideband)
+{
+	return MAX(sideband->lost, sideband->lost_as_read);
+}
 
-		if (queued->time <= sideband->applied_until)
-			apply_one(sideband, target, processes, record, queued);
-		else
-			vec_splice(&sideband->pending, sideband->pending.len, 0, record,
-				   queued->size);
+static struct sideband_event *first_on(const struct sideband *sideband, u32 cpu)
+{
+	vec_for_each(event, &sideband->events) {
+		if (event->cpu == cpu)
+			return event;
 	}
+	return NULL;
+}
+
+bool sideband__open_cpu(struct sideband *sideband, const struct target *target, u32 cpu,
+			struct error *error)
+{
+	return first_on(sideband, cpu) || open_at(sideband, target, ANY_TASK, cpu, error);
+}
+
+void sideband__close_cpu(struct sideband *sideband, u32 cpu)
+{
+	struct sideband_event *event = first_on(sideband, cpu);
+
+	if (!event || event->is_on_task)
+		return;
+	sideband__take_rings(sideband);
+	read_event(sideband, event);
+	for (size_t i = sideband->rings.len; i-- > 0;) {
+		if (sideband->rings.items[i].cpu != cpu)
+			continue;
+		perf_ring__unmap(&sideband->rings.items[i].ring);
+		vec_remove(&sideband->rings, i, 1);
+	}
+	close(event->fd);
+	vec_remove(&sideband->events, (size_t)(event - sideband->events.items), 1);
 }

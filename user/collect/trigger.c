@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/units.h"
 #include "collect/perf_open.h"
 
 struct trigger trigger__on(const struct pmu *pmu, const vec_u32 *cpus, enum source_id source,
@@ -81,6 +82,18 @@ bool trigger__runs_beside(struct trigger *trigger, struct perf_event_attr other)
 {
 	/* The kernel refuses a group whose events cannot all have a counter at once. */
 	return open_once(trigger, &other) == 0;
+}
+
+struct rate trigger__rate(const struct trigger *trigger)
+{
+	return trigger->attr.freq ? (struct rate){ .frequency = trigger->attr.sample_freq }
+				  : (struct rate){ .period = trigger->attr.sample_period };
+}
+
+double trigger__frequency(const struct trigger *trigger, struct rate rate)
+{
+	return trigger->program == PROGRAM_TIMER ? (double)NS_PER_SECOND / (double)rate.period
+						 : (double)rate.frequency;
 }
 
 static void spell_attr(const char *pmu, const struct perf_event_attr *attr, struct writer *out)

@@ -29,6 +29,7 @@ struct rate {
 struct trigger {
 	struct perf_event_attr attr;   /* all that does not depend on the target */
 	struct perf_event_attr leader; /* of the group that it has to be in, if has_leader */
+	struct rate full_rate;	       /* as the options ask; `attr` may be in a lower gear */
 	bool has_leader;
 	bool cpus_only; /* the kernel cannot have it follow a task */
 	bool discards;	/* the hardware drops some samples, so its count says nothing of them */
@@ -60,6 +61,9 @@ int trigger__open(struct trigger *trigger);
 int trigger__try(struct trigger *trigger);
 /* Whether another event of its PMU can count while it does. */
 bool trigger__runs_beside(struct trigger *trigger, struct perf_event_attr other);
+struct rate trigger__rate(const struct trigger *trigger);
+/* The samples a second on a busy CPU at some rate, or 0 if they depend on what it runs. */
+double trigger__frequency(const struct trigger *trigger, struct rate rate);
 /* Adds how perf would spell it. */
 void trigger__spell(const struct trigger *trigger, struct writer *out);
 void vec_trigger__free(vec_trigger *triggers);

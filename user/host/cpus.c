@@ -52,6 +52,16 @@ bool cpus__online(vec_u32 *cpus, struct error *error)
 	return cpus__parse(list, cpus) || fail(error, CPU_DIRECTORY "/online lists no CPU");
 }
 
+u64 cpus__life(u32 cpu)
+{
+	struct stat status;
+	char path[64];
+
+	/* The kernel makes this folder each time that the CPU comes, with a new inode number. */
+	snprintf(path, sizeof(path), CPU_DIRECTORY "/cpu%u/topology", cpu);
+	return stat(path, &status) == 0 ? status.st_ino : 1;
+}
+
 u32 cpus__allowed(u32 tid, u32 fallback)
 {
 	cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];

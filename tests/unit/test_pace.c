@@ -1,0 +1,267 @@
+/* A continuous run on a child of this program, whose own CPU time and faults are the truth. */
+#include <math.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/units.h"
+#include "collect/command.h"
+#include "collect/pace.h"
+#include "collect/sources.h"
+#include "profile/event.h"
+#include "unit.h"
+
+#define FLOOD_MAPPINGS 50000
+
+struct run {
+	struct capture_options options;
+	struct collection collection;
+	struct collector *collector;
+	pid_t child;
+
+	/* Of the windows so far. */
+	u64 end_time;
+	u64 period;
+	u64 skipped_period;
+	double variance; /* of `period`, at most */
+	u64 unbalanced;
+	u64 strays; /* windows with a sample of the pace before */
+	u64 windows;
+};
+
+static void spin(void)
+{
+	for (volatile u64 turns = 0;;)
+		turns++;
+}
+
+static void map_and_touch(int protection)
+{
+	volatile u8 *page = mmap(NULL, PAGE_BYTES, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (protection)
+		*page = 1;
+	munmap((void *)page, PAGE_BYTES);
+}
+
+static void fault(void)
+{
+	for (;;)
+		map_and_touch(PROT_READ | PROT_WRITE);
+}
+
+static void flood(void)
+{
+	for (int i = 0; i < FLOOD_MAPPINGS; i++)
+		map_and_touch(PROT_NONE);
+	for (;;)
+		raise(SIGSTOP);
+}
+
+static void start(struct run *run, enum source_id source)
+{
+	struct error error;
+
+	run->options.sources = SOURCE_BIT(source);
+	run->options.continuous = true;
+	collection__init(&run->collection);
+	run->collector = collector__start(&run->options, run->child, &run->collection, &error);
+	if (!run->collector)
+		assert_string_equal(error.message, "");
+}
+
+/* The child is left stopped. */
+static void start_on(struct run *run, void (*work)(void), enum source_id source)
+{
+	run->child = fork();
+	if (!run->child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		raise(SIGSTOP);
+		work();
+	}
+	waitpid(run->child, NULL, WUNTRACED);
+	run->options.target = TARGET_PROCESSES;
+	vec_push(&run->options.ids, run->child);
+	start(run, source);
+}
+
+static struct rusage end_child(const struct run *run)
+{
+	struct rusage usage;
+
+	kill(run->child, SIGKILL);
+	wait4(run->child, NULL, 0, &usage);
+	return usage;
+}
+
+static void run__free(struct run *run)
+{
+	collector__free(&run->collector);
+	collection__free(&run->collection);
+	vec_free(&run->options.ids);
+}
+
+static void add_window(struct run *run, const struct profile *window)
+{
+	const struct event *event = window->events.items[0];
+	struct totals totals = event__all_totals(event);
+
+	if (run->end_time)
+		assert_int_equal(window->info.start_time, run->end_time);
+	run->end_time = window->info.start_time + window->info.duration;
+	run->period += totals.period;
+	run->skipped_period += event->lost[LOSS_SKIPPED] * event->period;
+	run->variance += (double)(totals.samples + 1) * pow((double)event->period, 2);
+	assert_true(event->has_expected);
+	run->unbalanced += event->expected != totals.samples + event__lost(event);
+	run->strays += totals.period != totals.samples * event->period;
+	run->windows++;
+}
+
+/* False once the target has ended. */
+static bool step_for(const struct run *run, u64 duration)
+{
+	u64 end = clock__now() + duration;
+
+	collector__wake_by(run->collector, end);
+	while (clock__now() < end) {
+		if (!collector__step(run->collector, -1))
+			return false;
+	}
+	return true;
+}
+
+/* Changes the pace after each window, which is about as long as the longest period. */
+static void take_windows(struct run *run, u32 count, u32 paces, u64 duration)
+{
+	u64 seed = 1;
+
+	collector__set_pace(run->collector, 0.25);
+	for (u32 i = 0; i < count && step_for(run, duration); i++) {
+		CLEANUP(profile__free) struct profile *window = collector__cut(run->collector);
+
+		collector__set_pace(run->collector,
+				    0.25 / (double)(1 + random_below(&seed, paces)));
+		add_window(run, window);
+	}
+}
+
+static void finish(struct run *run)
+{
+	collector__finish(run->collector);
+	add_window(run, run->collection.profile);
+	assert_in_range(run->unbalanced, 0, 2);
+}
+
+/* The variance is that of samples at random moments, which a timer stays under. */
+static void assert_sums_to(const struct run *run, u64 truth)
+{
+	u64 noise = (u64)(4 * sqrt(run->variance));
+
+	assert_in_range(truth, run->period - MIN(run->period, noise),
+			run->period + run->skipped_period + noise);
+}
+
+static u64 cpu_time(struct rusage usage)
+{
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_SECOND +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
+TEST(periods_add_up_to_cpu_time_while_the_pace_changes)
+{
+	CLEANUP(run__free) struct run run = {};
+	struct run_health health;
+	u64 truth;
+
+	start_on(&run, spin, SOURCE_STALL);
+	assert_true(collector__health(run.collector).frequency < 2);
+	kill(run.child, SIGCONT);
+	take_windows(&run, 150, 3, 10 * NS_PER_MS);
+	truth = cpu_time(end_child(&run));
+	finish(&run);
+	assert_sums_to(&run, truth);
+	assert_true(run.strays < run.windows / 2);
+
+	health = collector__health(run.collector);
+	assert_true(health.frequency > 60 && health.frequency < 250);
+	assert_true(health.cost.interrupts >= run.period / (16 * NS_PER_MS));
+	assert_true(health.cost.interrupt_time > 100 * health.cost.interrupts);
+	assert_true(health.cost.program_time > health.cost.interrupts);
+	assert_true(health.mapped_bytes > 1 << 20 && health.map_bytes > 1 << 20);
+}
+
+TEST(periods_add_up_to_the_faults_through_more_gears_than_stay_open)
+{
+	CLEANUP(run__free) struct run run = {};
+	u64 truth;
+
+	start_on(&run, fault, SOURCE_FAULTS);
+	kill(run.child, SIGCONT);
+	take_windows(&run, 60, 100, 5 * NS_PER_MS);
+	truth = end_child(&run).ru_minflt;
+	finish(&run);
+	/* Some came before the attach. */
+	run.skipped_period += 200;
+	assert_sums_to(&run, truth);
+	assert_int_equal(collector__health(run.collector).cost.interrupts, 0);
+}
+
+TEST(children_that_live_under_a_period_have_their_share)
+{
+	char *const words[] = { "sh", "-c", "for i in $(seq 600); do /bin/true; done", NULL };
+	CLEANUP(run__free) struct run run = { .options = { TARGET_COMMAND, .command = words } };
+	struct command command;
+	struct rusage usage;
+	struct error error;
+
+	assert_true(command__prepare(&command, words, &error));
+	run.child = command.pid;
+	start(&run, SOURCE_STALL);
+	assert_true(command__start(&command, &error));
+	take_windows(&run, UINT32_MAX, 2, 50 * NS_PER_MS);
+	wait4(run.child, NULL, 0, &usage);
+	finish(&run);
+	assert_sums_to(&run, cpu_time(usage));
+	assert_in_range(collector__health(run.collector).processes, 1200, 1210);
+}
+
+TEST(lost_records_are_counted_in_their_own_window)
+{
+	CLEANUP(run__free) struct run run = {};
+	u64 lost[3];
+
+	start_on(&run, flood, SOURCE_STALL);
+	kill(run.child, SIGCONT);
+	waitpid(run.child, NULL, WUNTRACED);
+	array_for_each(count, lost) {
+		CLEANUP(profile__free) struct profile *window = collector__cut(run.collector);
+
+		*count = window->info.lost_mapping_records;
+		/* Its exit brings the record of the loss, which is no new one. */
+		if (count == lost)
+			end_child(&run);
+	}
+	assert_in_range(lost[0], 1, FLOOD_MAPPINGS);
+	assert_int_equal(lost[1] + lost[2], 0);
+	assert_true(collector__health(run.collector).cost.record_time > 100ULL * FLOOD_MAPPINGS);
+}
+
+TEST(a_quiet_run_sleeps)
+{
+	CLEANUP(run__free) struct run run = {};
+	u64 end;
+	int steps = 0;
+
+	start_on(&run, spin, SOURCE_STALL);
+	collector__set_pace(run.collector, 1);
+	end = clock__now() + 300 * NS_PER_MS;
+	collector__wake_by(run.collector, end);
+	for (; clock__now() < end; steps++)
+		assert_true(collector__step(run.collector, -1));
+	assert_in_range(steps, 0, 3);
+	end_child(&run);
+	assert_false(collector__step(run.collector, -1));
+}

@@ -1,0 +1,168 @@
+#include "collect/prices.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "base/units.h"
+#include "collect/perf_open.h"
+
+#define TRIAL_PERIOD 1237001
+#define TRIAL_INTERRUPTS 24
+#define TRIAL_PATIENCE (500 * NS_PER_MS)
+#define TRIAL_NAPS 5
+#define ROUNDS 7
+#define MAPPINGS_PER_ROUND 16
+
+/* The trials run with warm caches. See docs/daemon.md for how far real costs were from them. */
+#define COLD_INTERRUPT_PERCENT 150
+#define COLD_RECORD_PERCENT 300
+/* Where a trial fails: more than any machine was seen to take. */
+#define UNKNOWN_INTERRUPT 40000
+#define UNKNOWN_RECORD 3000
+#define UNKNOWN_INHERITED 20000
+#define LEAST_RECORD 500
+
+/* The mean of all but the slowest quarter, in which the thread may have lost its CPU. */
+static u64 usual(u64 *times, size_t count)
+{
+	size_t kept = count - count / 4;
+	u64 sum = 0;
+
+	qsort(times, count, sizeof(*times), compare_u64);
+	for (size_t i = 0; i < kept; i++)
+		sum += times[i];
+	return sum / kept;
+}
+
+static u64 head_of(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Spins until the next sample, and returns the time that went missing just then; or 0. */
+static u64 await_interrupt(const struct perf_ring *ring, u64 deadline)
+{
+	u64 before = clock__now(), latest = before, head = head_of(ring);
+
+	while (head_of(ring) == head) {
+		before = latest;
+		latest = clock__now();
+		if (latest > deadline)
+			return 0;
+	}
+	return clock__now() - before;
+}
+
+/* As the interrupted program feels it, and so with the hypervisor's part. */
+static u64 time_interrupt(void)
+{
+	struct perf_event_attr attr = perf__attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	CLEANUP(perf_ring__unmap) struct perf_ring ring = {};
+	u64 times[TRIAL_INTERRUPTS], deadline = clock__now() + TRIAL_PATIENCE;
+	AUTO_CLOSE int fd = -1;
+	size_t count = 0;
+
+	attr.sample_period = TRIAL_PERIOD;
+	fd = perf__open(&attr, THIS_TASK, ANY_CPU, NO_GROUP);
+	if (fd < 0 || !perf_ring__map(&ring, fd, PAGE_BYTES))
+		return UNKNOWN_INTERRUPT;
+	while (count < TRIAL_INTERRUPTS && (times[count] = await_interrupt(&ring, deadline)))
+		count++;
+	return count ? usual(times, count) * COLD_INTERRUPT_PERCENT / 100 : UNKNOWN_INTERRUPT;
+}
+
+/* How late a timer wakes a thread. */
+static u64 time_waking(void)
+{
+	int slack = prctl(PR_GET_TIMERSLACK);
+	u64 times[TRIAL_NAPS];
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	array_for_each(time, times) {
+		u64 due = clock__now() + TRIAL_PERIOD;
+
+		nanosleep(&(struct timespec){ .tv_nsec = TRIAL_PERIOD }, NULL);
+		*time = MAX(clock__now(), due) - due;
+	}
+	prctl(PR_SET_TIMERSLACK, slack);
+	return usual(times, TRIAL_NAPS);
+}
+
+static u64 time_mapping(int file)
+{
+	u64 start = clock__now();
+
+	for (int i = 0; i < MAPPINGS_PER_ROUND; i++) {
+		void *page = mmap(NULL, PAGE_BYTES, PROT_NONE, MAP_PRIVATE, file, 0);
+
+		if (page != MAP_FAILED)
+			munmap(page, PAGE_BYTES);
+	}
+	return (clock__now() - start) / MAPPINGS_PER_ROUND;
+}
+
+static struct perf_event_attr watching_attr(void)
+{
+	struct perf_event_attr attr = perf__attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+
+	attr.disabled = attr.mmap = attr.mmap2 = attr.mmap_data = attr.sample_id_all = true;
+	attr.sample_type = PERF_SAMPLE_TIME;
+	return attr;
+}
+
+/* That of a file's mapping, which has a path and so takes the longest. */
+static u64 time_record(int fd)
+{
+	AUTO_CLOSE int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	CLEANUP(perf_ring__unmap) struct perf_ring ring = {};
+	u64 plain[ROUNDS], watched[ROUNDS], extra;
+
+	if (file < 0 || !perf_ring__map(&ring, fd, 8 * (size_t)PAGE_BYTES))
+		return UNKNOWN_RECORD;
+	for (int round = 0; round < ROUNDS; round++) {
+		plain[round] = time_mapping(file);
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		watched[round] = time_mapping(file);
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+	}
+	extra = usual(watched, ROUNDS);
+	extra -= MIN(extra, usual(plain, ROUNDS));
+	return MAX(extra, LEAST_RECORD) * COLD_RECORD_PERCENT / 100;
+}
+
+/* Opening and closing an event does all that a fork and an exit do for a copy, and more. */
+static u64 time_opening(void)
+{
+	struct perf_event_attr attr = watching_attr();
+	u64 times[ROUNDS];
+
+	array_for_each(time, times) {
+		u64 start = clock__now();
+		int fd = perf__open(&attr, THIS_TASK, ANY_CPU, NO_GROUP);
+
+		if (fd < 0)
+			return UNKNOWN_INHERITED;
+		close(fd);
+		*time = clock__now() - start;
+	}
+	return usual(times, ROUNDS);
+}
+
+struct prices prices__measure(void)
+{
+	struct perf_event_attr attr = watching_attr();
+	/* While this one is open, the kernel does not patch itself for each of the others. */
+	AUTO_CLOSE int fd = perf__open(&attr, THIS_TASK, ANY_CPU, NO_GROUP);
+	struct prices prices = { .interrupt = time_interrupt(),
+				 .record = time_record(fd),
+				 .inherited = time_opening() };
+	u64 waking = time_waking();
+
+	/* On a busy host, most of the lateness is a wait for the CPU. */
+	prices.idle_interrupt = MAX(prices.interrupt, MIN(waking, 2 * prices.interrupt));
+	prices.cgroup_switch = prices.record;
+	prices.fault = prices.record / 8;
+	return prices;
+}

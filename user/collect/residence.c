@@ -1,0 +1,47 @@
+#include "collect/residence.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* Some kernels map a ring's pages only as they are read, so all are read now. */
+static u64 settle(const struct perf_ring *ring)
+{
+	u64 size = PAGE_BYTES + ring->size;
+
+	for (u64 at = 0; at < size; at += PAGE_BYTES)
+		(void)((const volatile u8 *)ring->page)[at];
+	return size;
+}
+
+/* Whether a ring counts depends on how the kernel maps it, so the kernel is asked. */
+static u64 resident_bytes(void)
+{
+	AUTO_FCLOSE FILE *file = file__open("/proc/self/smaps");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	bool counts = false;
+	u64 sum = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (strstr(line, " anon_inode:bpf-map") || strstr(line, " anon_inode:[perf_event]"))
+			counts = true;
+		if (counts && text__starts_with(line, "Rss:")) {
+			sum += strtoull(line + strlen("Rss:"), NULL, 10) << 10;
+			counts = false;
+		}
+	}
+	return sum;
+}
+
+struct residence residence__measure(const struct programs *programs,
+				    const struct attachment *attachment)
+{
+	struct residence residence = { .bytes = programs__map_bytes(programs) };
+
+	vec_for_each(ring, &attachment->sideband.rings)
+		residence.bytes += settle(&ring->ring);
+	vec_for_each(ring, &attachment->samplers.rings)
+		residence.bytes += settle(&ring->ring);
+	residence.mapped_bytes = resident_bytes();
+	return residence;
+}
