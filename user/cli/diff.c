@@ -1,4 +1,4 @@
-/* memtrace diff OLD NEW. */
+/* memtrace diff OLD NEW, and diff FILE --old A..B --new C..D. */
 #include "cli/cli.h"
 
 #include "export/diff.h"
@@ -72,15 +72,12 @@ int cli__diff(const struct options *options)
 	CLEANUP(profile__free) struct profile *old = NULL, *new = NULL;
 	CLEANUP(output__close) struct output output = {};
 	CLEANUP(diff__free) struct diff *diff = NULL;
-	const struct load_options *load = &options->load;
 	struct error error;
 	const struct diff_format *format = format_of(options, &error);
 
 	if (!format || !output__open(&output, &options->output, &error))
 		return cli__fail(&error);
-	old = load__file(load->paths.items[SIDE_OLD], load, &error);
-	new = old ? load__file(load->paths.items[SIDE_NEW], load, &error) : NULL;
-	if (new)
+	if (load__pair(&options->load, &old, &new, &error))
 		diff = diff__new(old, new, &options->view, &options->diff, format->default_limit,
 				 &error);
 	if (!diff || !write_diff(&output, format, diff, &error))

@@ -8,8 +8,6 @@
 #include "host/privileges.h"
 #include "profile/event.h"
 
-#define DETAILED_DATA_ROW_LIMIT (1 << 19)
-
 static void describe_hardware(struct profile *profile, const struct plan *plan,
 			      const struct chosen_source *chosen, struct sampling *sampling)
 {

@@ -226,6 +226,7 @@ void annotate__write_json(FILE *out, const struct selection *selection)
 	json_t *all = json_object();
 
 	json__put_count(all, "schema", JSON_SCHEMA);
+	json__put_span(all, "range", &selection->annotator->profile->info.span);
 	json__put_count(all, "hidden_functions", selection->functions.len - selection->shown);
 	json__put(
 		all, "notes",

@@ -201,6 +201,7 @@ void data_types__write_json(FILE *out, const struct type_report *report)
 	vec_for_each(caveat, &caveats)
 		json_array_append_new(notes, json__string(*caveat));
 	json__put_count(all, "schema", JSON_SCHEMA);
+	json__put_span(all, "range", &report->profile->info.span);
 	json__put_count(all, "hidden_types", report->types.len - report->shown);
 	json__put(all, "notes", notes);
 	json__open_list(out, all, "events");

@@ -100,6 +100,7 @@ static void put_run(json_t *run, const struct diff *diff, enum side side)
 
 	json__put(run, name_on(side, "target").text, json__string(info->target));
 	json__put(run, name_on(side, "duration").text, json__duration(info->duration));
+	json__put_span(run, name_on(side, "range").text, &info->span);
 	json__put_count(run, name_on(side, "lost_mapping_records").text,
 			info->lost_mapping_records);
 	json__put(run, name_on(side, "ops").text,

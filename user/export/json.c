@@ -149,7 +149,7 @@ static json_t *finding_of(const struct finding *finding)
 	return object;
 }
 
-static json_t *findings_of(const struct profile *profile, const struct view *view)
+json_t *json__findings(const struct profile *profile, const struct view *view)
 {
 	CLEANUP(findings__free) vec_finding findings = {};
 	json_t *list;
@@ -170,6 +170,7 @@ void json__write_report(FILE *out, const struct profile *profile, const struct v
 	json__put_count(run, "schema", JSON_SCHEMA);
 	json__put(run, "target", json__string(profile->info.target));
 	json__put(run, "duration", json__duration(profile->info.duration));
+	json__put_span(run, "range", &profile->info.span);
 	put_caches(run, profile->info.cache_bytes);
 	json__put_count(run, "lost_mapping_records", profile->info.lost_mapping_records);
 	if (profile->info.allocs.recorded)
@@ -177,7 +178,7 @@ void json__write_report(FILE *out, const struct profile *profile, const struct v
 	vec_for_each(note, &profile->info.notes)
 		json_array_append_new(notes, json__string(*note));
 	json__put(run, "notes", notes);
-	json__put(run, "findings", findings_of(profile, view));
+	json__put(run, "findings", json__findings(profile, view));
 	json__open_list(out, run, "events");
 	vec_for_each(event, &profile->events) {
 		CLEANUP(hist__free) struct hist hist = hist__build(profile, *event, view, true, 0);

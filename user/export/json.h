@@ -1,6 +1,10 @@
 /* The report as JSON; docs/formats.md has the contract. */
 #pragma once
 
+#include <jansson.h>
+
 #include "hist/view.h"
 
+/* A list, or null if the view does not let them be known. */
+json_t *json__findings(const struct profile *profile, const struct view *view);
 void json__write_report(FILE *out, const struct profile *profile, const struct view *view);

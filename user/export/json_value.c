@@ -1,5 +1,6 @@
 #include "export/json_value.h"
 
+#include "base/moment.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -48,6 +49,22 @@ void json__put_count(json_t *object, const char *name, u64 count)
 void json__put_known(json_t *object, const char *name, u64 count, bool known)
 {
 	json__put(object, name, known ? count_of(count) : json_null());
+}
+
+void json__put_span(json_t *object, const char *name, const struct time_span *span)
+{
+	json_t *range;
+
+	if (!span->windows)
+		return;
+	range = json_object();
+	json__put(range, "start", json_string(moment__iso(span->start).text));
+	json__put(range, "end", json_string(moment__iso(span->end).text));
+	json__put_count(range, "windows", span->windows);
+	json__put_count(range, "rolled_up", span->rolled_up);
+	json__put_count(range, "gaps", span->gaps);
+	json__put(range, "gap_duration", json_real((double)span->gap_time / NS_PER_SECOND));
+	json__put(object, name, range);
 }
 
 void json__put_column(json_t *row, const struct column *column, const struct entry *entry)

@@ -17,6 +17,8 @@ json_t *json__duration(u64 nanoseconds);
 void json__put(json_t *object, const char *name, json_t *value);
 void json__put_count(json_t *object, const char *name, u64 count);
 void json__put_known(json_t *object, const char *name, u64 count, bool known);
+/* Unless it has no windows. */
+void json__put_span(json_t *object, const char *name, const struct time_span *span);
 void json__put_column(json_t *row, const struct column *column, const struct entry *entry);
 
 /* Writes `before`, a name that needs no escapes, and a cell: much faster than making an object. */

@@ -36,6 +36,7 @@ static json_t *summary_of(const struct sharing_report *report)
 	json__put_count(summary, "schema", JSON_SCHEMA);
 	json__put(summary, "target", json__string(sharing->profile->info.target));
 	json__put(summary, "duration", json__duration(sharing->profile->info.duration));
+	json__put_span(summary, "range", &sharing->profile->info.span);
 	json__put_count(summary, "timer_samples", sharing->timer_samples);
 	json__put_count(summary, "hardware_samples", sharing->hardware_samples);
 	json__put_count(summary, "hidden_lines",

@@ -4,10 +4,11 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "enrich/containers.h"
 #include "enrich/stored.h"
 #include "pipeline/perf_file.h"
-#include "store/store.h"
+#include "profile/event.h"
 
 void load__configure(struct binaries *binaries, const struct load_options *options)
 {
@@ -89,27 +90,53 @@ static bool check_needs(const struct profile *profile, const char *name, u32 nam
 	return true;
 }
 
-static struct profile *load_store(const struct input *input, const struct load_options *options,
-				  struct error *error)
+static struct excerpt excerpt_of(const struct load_options *options, struct wall_range range)
 {
-	struct profile *profile = store__read(input->path, error);
+	bool wants_addresses = (options->needs | options->memory_needs) & COLUMN_ADDRESS;
 
-	if (profile && !check_needs(profile, input->name, options->named, error))
-		profile__free(&profile);
-	if (profile)
-		fill_gaps(profile, options);
-	return profile;
+	return (struct excerpt){ .range = wall_range__within(options->range, range),
+				 .data_row_limit = wants_addresses ? DETAILED_DATA_ROW_LIMIT
+								   : DEFAULT_DATA_ROW_LIMIT };
 }
 
-struct profile *load__input(const struct input *input, const struct load_options *options,
-			    struct error *error)
+static bool load_store(const struct input *input, const struct load_options *options,
+		       struct excerpt *excerpts, size_t count, struct error *error)
+{
+	bool usable = store__read_excerpts(input->path, excerpts, count, error);
+
+	for (size_t i = 0; usable && i < count; i++)
+		usable = check_needs(excerpts[i].profile, input->name, options->named, error);
+	for (size_t i = 0; i < count; i++) {
+		if (usable)
+			fill_gaps(excerpts[i].profile, options);
+		else
+			profile__free(&excerpts[i].profile);
+	}
+	return usable;
+}
+
+bool input__check_range(const struct input *input, struct wall_range range, struct error *error)
+{
+	return input->is_store || wall_range__is_all(range) ||
+	       fail_usage(error,
+			  "%s is a perf.data, and only a store has ranges of time (leave the range "
+			  "out)",
+			  input->name);
+}
+
+static struct profile *load_range(const struct input *input, const struct load_options *options,
+				  struct wall_range range, struct error *error)
 {
 	CLEANUP(perf_file__close) struct perf_file file = {};
+	struct excerpt excerpt = excerpt_of(options, range);
 	struct profile *profile;
 
-	if (input->is_store)
-		return load_store(input, options, error);
-	if (!perf_file__open(&file, input->fd, input->name, options, error) ||
+	if (input->is_store) {
+		load_store(input, options, &excerpt, 1, error);
+		return excerpt.profile;
+	}
+	if (!input__check_range(input, excerpt.range, error) ||
+	    !perf_file__open(&file, input->fd, input->name, options, error) ||
 	    !perf_file__read(&file, error))
 		return NULL;
 	profile = file.profile;
@@ -117,10 +144,43 @@ struct profile *load__input(const struct input *input, const struct load_options
 	return profile;
 }
 
-struct profile *load__file(const char *path, const struct load_options *options,
-			   struct error *error)
+struct profile *load__input(const struct input *input, const struct load_options *options,
+			    struct error *error)
 {
-	CLEANUP(input__close) struct input input = {};
+	return load_range(input, options, options->range, error);
+}
 
-	return input__open(&input, path, error) ? load__input(&input, options, error) : NULL;
+static bool is_one_store(const struct input *a, const struct input *b)
+{
+	struct stat first, second;
+
+	return a->is_store && fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool load__pair(const struct load_options *options, struct profile **old, struct profile **new,
+		struct error *error)
+{
+	CLEANUP(input__close) struct input first = {}, second = {};
+	const struct wall_range *sides = options->sides;
+	struct excerpt excerpts[] = { excerpt_of(options, sides[0]),
+				      excerpt_of(options, sides[1]) };
+
+	if (!input__open(&first, options->paths.items[0], error) ||
+	    !input__open(&second, options->paths.items[options->paths.len - 1], error))
+		return false;
+	if ((options->has_side[0] || options->has_side[1]) && is_one_store(&first, &second)) {
+		load_store(&first, options, excerpts, ARRAY_SIZE(excerpts), error);
+		*old = excerpts[0].profile;
+		*new = excerpts[1].profile;
+	} else {
+		*old = load_range(&first, options, sides[0], error);
+		*new = *old ? load_range(&second, options, sides[1], error) : NULL;
+	}
+	return *new;
+}
+
+bool load__found_nothing(const struct error *error)
+{
+	return text__starts_with(error->message, NO_WINDOWS_PHRASE);
 }

@@ -3,13 +3,20 @@
 
 #include "enrich/enrich.h"
 #include "hist/view.h"
+#include "store/store.h"
 
 /* Well under the usual limit of 1,024 descriptors. */
 #define OPEN_BINARIES 128
 #define DEFAULT_STORE "memtrace.db"
+#define NOTHING_IN_RANGE_NOTE "%s has nothing in that range, and is left out."
 
 struct load_options {
 	VEC(const char *) paths; /* stores or perf.data files; "-" is standard input */
+	struct wall_range range;
+	/* For diff: --old and --new, each of which counts only within `range`. */
+	struct wall_range sides[2];
+	bool has_side[2];
+	u64 now; /* from which all those count back; 0 until one needs it */
 	const char *symfs;
 	const char *kallsyms;
 	vec_text debug_dirs;
@@ -44,9 +51,14 @@ void load__configure(struct binaries *binaries, const struct load_options *optio
 bool load__is_recording(const char *path);
 bool input__open(struct input *input, const char *path, struct error *error);
 void input__close(struct input *input);
+/* Fails for a perf.data, unless the range is all of time. */
+bool input__check_range(const struct input *input, struct wall_range range, struct error *error);
 
 /* The profile in an input, or NULL. */
 struct profile *load__input(const struct input *input, const struct load_options *options,
 			    struct error *error);
-struct profile *load__file(const char *path, const struct load_options *options,
-			   struct error *error);
+/* The two sides of a diff: two files, or two ranges of one. The caller frees both in any case. */
+bool load__pair(const struct load_options *options, struct profile **old, struct profile **new,
+		struct error *error);
+/* Whether a load failed only because the input has nothing in the range. */
+bool load__found_nothing(const struct error *error);

@@ -52,7 +52,8 @@ static bool finish_capture(struct options *options, struct error *error)
 	if (options->command == COMMAND_RECORD && !options->store)
 		options->store = DEFAULT_STORE;
 	/* Nobody knows yet what a store or the browser will be asked. */
-	if (options->store || options->tui || options->command == COMMAND_SHARING)
+	if (options->store || options->tui || options->command == COMMAND_SHARING ||
+	    output__format(&options->output)->write_page)
 		needs |= COLUMN_TID | COLUMN_ADDRESS;
 	options->capture.by_tid = needs & COLUMN_TID;
 	options->capture.by_cpu |= needs & COLUMN_CPU;
@@ -98,13 +99,43 @@ static void find_needs(struct options *options)
 	}
 }
 
+static bool check_ranges(const struct load_options *load, struct error *error)
+{
+	if (load->range.since >= wall_range__end(load->range))
+		return fail_usage(error, "--since (%s) is not before --until (%s)",
+				  moment__text(load->range.since).text,
+				  moment__text(load->range.until).text);
+	for (size_t side = 0; side < ARRAY_SIZE(load->sides); side++) {
+		struct wall_range both = wall_range__within(load->range, load->sides[side]);
+
+		if (both.since >= wall_range__end(both))
+			return fail_usage(error, "--since and --until leave nothing of %s",
+					  side ? "--new" : "--old");
+	}
+	return true;
+}
+
+static bool check_pair(const struct load_options *load, struct error *error)
+{
+	if (load->paths.len == 2 || (load->paths.len < 2 && load->has_side[0] && load->has_side[1]))
+		return true;
+	if (load->paths.len < 2 && (load->has_side[0] || load->has_side[1]))
+		return fail_usage(error,
+				  "a diff of one store needs %s too, as in --old 2h..1h "
+				  "--new 1h..",
+				  load->has_side[0] ? "--new" : "--old");
+	return fail_usage(error, "diff compares two files: memtrace diff OLD NEW; or two ranges of "
+				 "one store: FILE --old A..B --new C..D");
+}
+
 static bool finish_load(struct options *options, struct error *error)
 {
 	struct load_options *load = &options->load;
 	unsigned from_stdin = 0;
 
-	if (options->command == COMMAND_DIFF && load->paths.len != 2)
-		return fail_usage(error, "diff compares two files: memtrace diff OLD NEW");
+	if ((options->command == COMMAND_DIFF && !check_pair(load, error)) ||
+	    !check_ranges(load, error))
+		return false;
 	if (!load->paths.len)
 		vec_push(&load->paths,
 			 access(DEFAULT_STORE, F_OK) != 0 && access(PERF_DEFAULT, F_OK) == 0
@@ -169,6 +200,9 @@ static bool finish_source(struct options *options, struct error *error)
 			return fail_usage(error, "%s takes a file (-i) or a target, not both",
 					  options->command == COMMAND_SHARING ? "sharing"
 									      : "annotate");
+		if (samples && !wall_range__is_all(options->load.range))
+			return fail_usage(error, "--since and --until are for a store (-i), not a "
+						 "live run (-d says how long to sample)");
 		if (!samples && options->capture_option)
 			return fail_usage(error,
 					  "--%s is for a live run: give -p PID or another target, "

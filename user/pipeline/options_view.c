@@ -47,6 +47,34 @@ static bool apply_min_effect(struct options *options, const char *value, struct 
 	       fail_usage(error, "--min-effect takes a percentage, such as 10, not '%s'", value);
 }
 
+/* One moment serves all options, so that the 1h of 2h..1h is the 1h of 1h..now. */
+static u64 now_of(struct options *options)
+{
+	return options->load.now = options->load.now ?: clock__wall();
+}
+
+static bool apply_since(struct options *options, const char *value, struct error *error)
+{
+	return moment__parse(value, now_of(options), "--since", &options->load.range.since, error);
+}
+
+static bool apply_until(struct options *options, const char *value, struct error *error)
+{
+	return moment__parse(value, now_of(options), "--until", &options->load.range.until, error);
+}
+
+static bool apply_old(struct options *options, const char *value, struct error *error)
+{
+	options->load.has_side[0] = true;
+	return wall_range__parse(value, now_of(options), "--old", &options->load.sides[0], error);
+}
+
+static bool apply_new(struct options *options, const char *value, struct error *error)
+{
+	options->load.has_side[1] = true;
+	return wall_range__parse(value, now_of(options), "--new", &options->load.sides[1], error);
+}
+
 static bool apply_stdio(struct options *options, const char *value UNUSED,
 			struct error *error UNUSED)
 {
@@ -246,7 +274,11 @@ static const struct option_entry entries[] = {
 	  apply_containers, 0 },
 	{ GROUP_VIEW, 0, "dsos", "NAMES", "only code in these objects", apply_dsos, 0 },
 	{ GROUP_VIEW, 0, "symbols", "NAMES", "only these functions", apply_symbols, 0 },
-	{ GROUP_VIEW, 0, "format", "FORMAT", "text (default), json, csv; for a report also folded, pprof", apply_format, 0 },
+	{ GROUP_VIEW, 0, "since", "TIME", "only a store's windows from then: 10m (ago), or ISO 8601",
+	  apply_since, COMMANDS_THAT_LOAD },
+	{ GROUP_VIEW, 0, "until", "TIME", "only those before then", apply_until, COMMANDS_THAT_LOAD },
+	{ GROUP_VIEW, 0, "format", "FORMAT", "text (default), json, csv; for a report also folded, pprof, html",
+	  apply_format, 0 },
 	{ GROUP_VIEW, 0, "color", "WHEN", "auto, always or never", apply_color, 0 },
 	{ GROUP_VIEW, 0, "report-file", "FILE", "write the report there", apply_report_file, 0 },
 
@@ -262,6 +294,9 @@ static const struct option_entry entries[] = {
 	{ GROUP_ANNOTATE, 0, "full-addresses", NULL, "show addresses, not offsets in the function",
 	  apply_full_addresses, 0 },
 
+	{ GROUP_DIFF, 0, "old", "A..B", "the old side's range of time, such as 2h..1h", apply_old, 0 },
+	{ GROUP_DIFF, 0, "new", "C..D", "the new side's, such as 1h..; one FILE can have both",
+	  apply_new, 0 },
 	{ GROUP_DIFF, 0, "ops", "OLD,NEW", "the operations that each run did, for cost per operation",
 	  apply_operations, 0 },
 	{ GROUP_DIFF, 0, "fail-above", "PERCENT", "exit with 3 if a row is significantly worse by more",

@@ -145,7 +145,8 @@ static bool write_recording(struct script *script, const struct input *input, st
 
 	/* Warnings are among the notes. */
 	load.warn = NULL;
-	if (!perf_file__open(&file, input->fd, input->name, &load, error))
+	if (!input__check_range(input, load.range, error) ||
+	    !perf_file__open(&file, input->fd, input->name, &load, error))
 		return false;
 	file.enricher.streams = true;
 	/* A pipe has told of its events by its first sample. */
@@ -173,13 +174,22 @@ static bool write_recording(struct script *script, const struct input *input, st
 
 static bool write_inputs(struct script *script, struct error *error)
 {
+	CLEANUP(vec_string__free) vec_string skipped = {};
+
 	vec_for_each(path, &script->options->load.paths) {
 		CLEANUP(input__close) struct input input = {};
 
-		if (!input__open(&input, *path, error) ||
-		    !(input.is_store ? write_store : write_recording)(script, &input, error))
+		if (input__open(&input, *path, error) &&
+		    (input.is_store ? write_store : write_recording)(script, &input, error))
+			continue;
+		if (!load__found_nothing(error))
 			return false;
+		notes__add(&skipped, NOTHING_IN_RANGE_NOTE, input.name);
 	}
+	if (!script->writer.out)
+		return false;
+	vec_for_each(note, &skipped)
+		script->options->load.warn(*note);
 	return output__end(script->output, error);
 }
 

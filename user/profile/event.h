@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 
 #define DEFAULT_DATA_ROW_LIMIT 32768
+#define DETAILED_DATA_ROW_LIMIT (1 << 19) /* when a view shows addresses */
 
 /* Adds an empty event, which the profile owns. */
 struct event *event__new(struct profile *profile, const char *name, enum event_kind kind);

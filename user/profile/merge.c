@@ -165,6 +165,8 @@ void profile__merge(struct profile *into, const struct profile *from)
 	merger__join_objects(&merger);
 	merger__join_events(&merger);
 	profile__merge_info(into, &from->info, is_first);
+	/* It would tell of only a part. */
+	into->history.slots.len = into->history.shares.len = 0;
 	vec_for_each(note, &from->info.notes)
 		profile__note(into, "%s", *note);
 	free(merger.images);

@@ -295,7 +295,9 @@ struct sampling {
 struct event {
 	const char *name;
 	enum event_kind kind;
-	u64 period;		  /* 0 if the kernel varied it */
+	u64 period; /* 0 if the kernel varied it */
+	/* Where windows of several periods were summed: the mean period, weighted by itself. */
+	u64 weighted_period;
 	struct sampling hardware; /* for EVENT_MEMORY; `throttles` for EVENT_COUNTER too */
 	u64 duration;		  /* of the merged recordings that have it; else 0 */
 	bool imported;		  /* perf sampled it */
@@ -335,6 +337,17 @@ struct alloc_tracking {
 	u64 cost;    /* nanoseconds of the target's CPU time that went to the probes */
 };
 
+/* The windows that were read. All zeros, unless they are a daemon's or a range was asked for. */
+struct time_span {
+	u64 start, end; /* in nanoseconds since 1970 */
+	u32 windows;
+	u32 rolled_up; /* of those */
+	u32 gaps;
+	u64 gap_time; /* of all gaps */
+	/* The longest gap between two windows; both are 0 if all are inside rolled-up ones. */
+	u64 gap_start, gap_end;
+};
+
 /* What was sampled, and where. */
 struct capture_info {
 	const char *target;
@@ -349,6 +362,7 @@ struct capture_info {
 	u64 cache_bytes[4]; /* by level; 0 if unknown */
 	u64 lost_mapping_records;
 	struct alloc_tracking allocs;
+	struct time_span span;
 	bool per_cpu;	 /* the events ran on CPUs, so skipped samples may be anybody's */
 	bool whole_host; /* the target was -a or -C */
 	bool merged;	 /* it is several recordings, whose durations were added up */
@@ -375,7 +389,12 @@ struct slot_share {
 	struct totals rows, other;
 };
 
-/* How the samples were spread over time. It is empty unless they are from a daemon's store. */
+#define MAX_HISTORY_SLOTS 512
+
+/*
+ * How the samples were spread over time. It is empty unless they are from one daemon's store. A
+ * slot is a window, or past MAX_HISTORY_SLOTS several, with the sum of their durations.
+ */
 struct history {
 	VEC(struct time_slot) slots; /* by start time */
 	VEC(struct slot_share) shares;

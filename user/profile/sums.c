@@ -32,6 +32,25 @@ static const char *joint_target(struct profile *into, const char *added)
 	return profile__string(into, text);
 }
 
+/* Of recordings that may overlap, so that a gap is one in any of them. */
+static void add_span(struct time_span *sum, const struct time_span *from)
+{
+	if (!sum->windows || !from->windows) {
+		*sum = (struct time_span){};
+		return;
+	}
+	sum->start = MIN(sum->start, from->start);
+	sum->end = MAX(sum->end, from->end);
+	sum->windows += from->windows;
+	sum->rolled_up += from->rolled_up;
+	sum->gaps += from->gaps;
+	sum->gap_time += from->gap_time;
+	if (from->gap_end - from->gap_start > sum->gap_end - sum->gap_start) {
+		sum->gap_start = from->gap_start;
+		sum->gap_end = from->gap_end;
+	}
+}
+
 void profile__merge_info(struct profile *into, const struct capture_info *from, bool is_first)
 {
 	struct capture_info *info = &into->info;
@@ -67,6 +86,7 @@ void profile__merge_info(struct profile *into, const struct capture_info *from, 
 	if (!text__same(info->machine, from->machine))
 		info->machine = NULL;
 	info->duration += from->duration;
+	add_span(&info->span, &from->span);
 	info->merged = true;
 	info->arguments = 0;
 	if (info->coverage != from->coverage)
@@ -119,6 +139,7 @@ static void add_ledger(struct event *sum, const struct event *from)
 {
 	if (sum->period != from->period)
 		sum->period = 0;
+	sum->weighted_period = MAX(sum->weighted_period, from->weighted_period);
 	sum->imported |= from->imported;
 	sum->counts_time &= from->counts_time;
 	sum->has_weights |= from->has_weights;

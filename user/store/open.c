@@ -6,15 +6,21 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "store/store.h"
 
 #define MAGIC "SQLite format 3"
 #define WAL_MODE 2
 #define BUSY_MILLISECONDS 5000
+#define POLL_MILLISECONDS 5
+/* SQLite's locks are on the page at 1 GiB, after its PENDING and RESERVED bytes. */
+#define SHARED_FIRST (0x40000000 + 2)
+#define SHARED_BYTES 510
+#define LOG "-wal"
+#define LOG_INDEX "-shm"
 
 /* The start of every SQLite file: sqlite.org/fileformat.html. Numbers are big-endian. */
 struct header {
@@ -44,14 +50,17 @@ bool store__fail_damaged(const char *path, struct error *error, const char *form
 	return fail(error, "%s is damaged: %s (copy or record it again)", path, printable);
 }
 
+static bool fail_locked(const char *path, struct error *error)
+{
+	return fail(error, "cannot read %s: another program has locked it (try again later)", path);
+}
+
 bool store__fail_reading(const char *path, sqlite3 *db, struct error *error)
 {
 	int code = sqlite3_errcode(db);
 
 	if (code == SQLITE_BUSY)
-		return fail(error,
-			    "cannot read %s: another program has locked it (try again later)",
-			    path);
+		return fail_locked(path, error);
 	if (code == SQLITE_READONLY)
 		return fail(error,
 			    "cannot read %s: a change to it was left unfinished (open it once with "
@@ -71,20 +80,39 @@ static bool fail_errno(const char *path, struct error *error)
 				    : "name a recording with -i");
 }
 
-static bool read_header(const char *path, struct header *header, u64 *size, struct error *error)
+/* As SQLite's readers do. A writer needs these bytes to itself before it removes its log. */
+static bool lock_for_reading(int fd)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct stat status;
-	size_t got;
+	struct flock shared = { .l_type = F_RDLCK, .l_start = SHARED_FIRST, .l_len = SHARED_BYTES };
 
-	if (fd < 0 || fstat(fd, &status))
+	for (int waited = 0; waited < BUSY_MILLISECONDS; waited += POLL_MILLISECONDS) {
+		if (fcntl(fd, F_OFD_SETLK, &shared) == 0 || (errno != EAGAIN && errno != EACCES))
+			return true;
+		usleep(POLL_MILLISECONDS * 1000);
+	}
+	return false;
+}
+
+static bool open_file(struct snapshot *snapshot, const char *path, struct error *error)
+{
+	snapshot->fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (snapshot->fd < 0 || fstat(snapshot->fd, &snapshot->status))
 		return fail_errno(path, error);
-	if (!S_ISREG(status.st_mode))
+	if (!S_ISREG(snapshot->status.st_mode))
 		return fail(error,
 			    "cannot read %s: a store must be a regular file (copy it to one)",
 			    path);
-	*size = status.st_size;
-	got = file__read_at(fd, 0, header, sizeof(*header));
+	if (!lock_for_reading(snapshot->fd))
+		return fail_locked(path, error);
+	snapshot->real_path = realpath(path, NULL);
+	return (snapshot->real_path && fstat(snapshot->fd, &snapshot->status) == 0) ||
+	       fail_errno(path, error);
+}
+
+static bool read_header(const char *path, int fd, struct header *header, struct error *error)
+{
+	size_t got = file__read_at(fd, 0, header, sizeof(*header));
+
 	if (!got || memcmp(header->magic, MAGIC, MIN(got, sizeof(MAGIC))) != 0)
 		return fail(error, "%s is not a memtrace store (memtrace record makes one)", path);
 	return got == sizeof(*header) ||
@@ -133,18 +161,13 @@ static void distrust(sqlite3 *db)
 	sqlite3_drop_modules(db, NULL);
 }
 
-/* SQLite would create the -wal and -shm files of a store in WAL mode, even to read it. */
-static int connect_to(const char *path, const struct header *header, sqlite3 **db)
+/* SQLite would create the side file that a store in WAL mode lacks, even to read it. */
+static int connect_to(const char *path, const char *lacked, sqlite3 **db)
 {
-	bool has_log = has_side_file(path, "-wal");
-	bool lacks_index = has_log && !has_side_file(path, "-shm");
-	const char *parameters = "";
+	bool lacks_index = text__same(lacked, LOG_INDEX);
+	const char *parameters = lacks_index ? "vfs=unix-none" : lacked ? "immutable=1" : "";
 	int result;
 
-	if (lacks_index)
-		parameters = "vfs=unix-none";
-	else if (!has_log && header->read_version == WAL_MODE)
-		parameters = "immutable=1";
 	result = open_uri(path, parameters, db);
 	if (result)
 		return result;
@@ -194,7 +217,9 @@ static bool has_field(const struct table_schema *table, const char *name, u32 ad
 		if (sqlite3_stricmp(table->fields[i].name, name) == 0)
 			return field__is_in(&table->fields[i], additions);
 	}
-	return sqlite3_stricmp("id", name) == 0;
+	return sqlite3_stricmp("id", name) == 0 || sqlite3_stricmp("span", name) == 0 ||
+	       sqlite3_stricmp("rolled_up", name) == 0 ||
+	       sqlite3_stricmp("weighted_period", name) == 0;
 }
 
 /* A generated column could make gigabytes of each row. */
@@ -221,33 +246,71 @@ static bool check_columns(const char *path, sqlite3 *db, const struct table_sche
 
 static bool check_tables(const char *path, sqlite3 *db, struct error *error)
 {
+	static const struct field bounds[] = { { .name = "window_id" },
+					       { .name = "name" },
+					       { .name = "first_id" },
+					       { .name = "last_id" } };
+	static const struct table_schema extents = { "extents", bounds, ARRAY_SIZE(bounds) };
+
 	array_for_each(table, schema__tables) {
 		if (!check_columns(path, db, table, error))
 			return false;
 	}
-	return true;
+	return check_columns(path, db, &extents, error);
 }
 
-sqlite3 *store__open(const char *path, struct error *error)
+bool snapshot__open(struct snapshot *snapshot, const char *path, struct error *error)
 {
 	struct header header;
-	char real[PATH_MAX];
-	sqlite3 *db = NULL;
-	u64 size = 0;
+	bool has_log;
 
-	if (!read_header(path, &header, &size, error))
-		return NULL;
-	if (!realpath(path, real)) {
+	*snapshot = (struct snapshot){};
+	if (!open_file(snapshot, path, error) || !read_header(path, snapshot->fd, &header, error))
+		return false;
+	has_log = has_side_file(snapshot->real_path, LOG);
+	if (has_log && !has_side_file(snapshot->real_path, LOG_INDEX))
+		snapshot->lacked = LOG_INDEX;
+	else if (!has_log && header.read_version == WAL_MODE)
+		snapshot->lacked = LOG;
+	/* A log may hold the pages that the file lacks. */
+	if (!has_log && !check_size(path, &header, snapshot->status.st_size, error))
+		return false;
+	if (connect_to(snapshot->real_path, snapshot->lacked, &snapshot->db))
+		return store__fail_reading(path, snapshot->db, error);
+	return check_format(path, snapshot->db, error) && check_tables(path, snapshot->db, error);
+}
+
+bool snapshot__was_disturbed(const struct snapshot *snapshot)
+{
+	const struct stat *before = &snapshot->status;
+	struct stat now;
+
+	if (!snapshot->lacked)
+		return false;
+	return has_side_file(snapshot->real_path, snapshot->lacked) || fstat(snapshot->fd, &now) ||
+	       now.st_size != before->st_size ||
+	       clock__nanoseconds(now.st_mtim) != clock__nanoseconds(before->st_mtim);
+}
+
+void snapshot__close(struct snapshot *snapshot)
+{
+	sqlite3_close(snapshot->db);
+	cleanup_fd(&snapshot->fd);
+	free(snapshot->real_path);
+}
+
+sqlite3 *store__open_own(const char *path, struct error *error)
+{
+	AUTO_FREE char *real_path = realpath(path, NULL);
+	sqlite3 *db = NULL;
+
+	if (!real_path) {
 		fail_errno(path, error);
 		return NULL;
 	}
-	/* A log may hold the pages that the file lacks. */
-	if (!has_side_file(real, "-wal") && !check_size(path, &header, size, error))
-		return NULL;
-	if (connect_to(real, &header, &db))
-		store__fail_reading(path, db, error);
-	else if (check_format(path, db, error) && check_tables(path, db, error))
+	if (connect_to(real_path, NULL, &db) == SQLITE_OK)
 		return db;
+	store__fail_reading(path, db, error);
 	sqlite3_close(db);
 	return NULL;
 }

@@ -1,404 +1,255 @@
-/* From a store to a profile, checking all that the code to the right of a profile relies on. */
-#include "profile/event.h"
-#include "profile/sums.h"
-#include "store/field.h"
+#include "store/read.h"
+
+#include "base/text.h"
 #include "store/open.h"
-#include "store/store.h"
+#include "store/reader.h"
 
-/* The windows' events are summed, so several stored rows can be one row of the profile. */
-struct stored_event {
-	struct event *sum;
-	bool is_first;
-	u32 pmus;
-};
+#define DETAIL_TABLES                                                                \
+	(1U << TABLE_INLINED_CALLS | 1U << TABLE_TYPES | 1U << TABLE_MEMBERS |       \
+	 1U << TABLE_FUNCTIONS | 1U << TABLE_SOURCE_FILES | 1U << TABLE_CODE_LINES | \
+	 1U << TABLE_LABELS | 1U << TABLE_MAPPINGS)
 
-struct stored_code_row {
-	struct event *event;
-	u32 number;
-	struct totals unexplained; /* by the data rows so far */
-};
-
-struct reader {
-	struct profile *profile;
-	struct referents referents;
-	vec_u64 durations; /* by window */
-	event_sums sums;
-	VEC(struct stored_event) events;
-	VEC(struct stored_code_row) code_rows;
-	vec_text source_files;
-	u64 samples, records, cycles;
-	u32 additions;
-};
-
-/* Adds a row, which will have this number in its table. Returns what is wrong with it, or NULL. */
-typedef const char *row_reader(struct reader *reader, struct stored *row, u32 number);
-
-static const char *unless_new(u32 got, u32 number)
+bool reader__fail(const struct reader *reader)
 {
-	return got == number ? NULL : "repeats an earlier one";
+	return store__fail_reading(reader->path, reader->db, reader->error);
 }
 
-static const char *read_window(struct reader *reader, struct stored *row, u32 number)
+bool reader__prepare(struct reader *reader, enum table_id id, const char *columns,
+		     sqlite3_stmt **select)
 {
-	profile__merge_info(reader->profile, &row->window, number == 0);
-	vec_push(&reader->durations, row->window.duration);
-	return NULL;
+	char *sql =
+		sqlite3_mprintf("SELECT id%s FROM %s WHERE rowid BETWEEN ? AND ? ORDER BY rowid",
+				columns, schema__tables[id].name);
+	int result = sql ? sqlite3_prepare_v2(reader->db, sql, -1, select, NULL) : SQLITE_NOMEM;
+
+	sqlite3_free(sql);
+	return result == SQLITE_OK || reader__fail(reader);
 }
 
-static const char *read_note(struct reader *reader, struct stored *row, u32 number UNUSED)
+bool reader__find_extent(struct reader *reader, s64 window, enum table_id id,
+			 struct id_range *extent)
 {
-	profile__note(reader->profile, "%s", row->note);
-	return NULL;
-}
-
-static const char *read_image(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	vec_push(&reader->profile->images, row->image);
-	return NULL;
-}
-
-static const char *read_context(struct reader *reader, struct stored *row, u32 number)
-{
-	u32 id = profile__add_context(reader->profile, &row->context.key);
-
-	profile__set_container(reader->profile, id, &row->context.container);
-	return unless_new(id, number);
-}
-
-static const char *read_object(struct reader *reader, struct stored *row, u32 number)
-{
-	struct object *object = &row->object;
-
-	if (object->key.kind == OBJECT_FILE && !object->key.name)
-		return "is a file with no name";
-	if (object__belongs_to_image(&object->key) != (row->object_image != NO_ID))
-		return "has an image_id that does not suit its kind";
-	if (row->object_image != NO_ID)
-		object->key.instance = row->object_image;
-	object->binary = NO_ID;
-	return unless_new(profile__add_object(reader->profile, object), number);
-}
-
-static const char *read_inlined_call(struct reader *reader, struct stored *row, u32 number)
-{
-	return unless_new(profile__add_inlined(reader->profile, &row->inlined) - 1, number);
-}
-
-static const char *read_type(struct reader *reader, struct stored *row, u32 number)
-{
-	struct data_type *type = table__intern(&reader->profile->types, &row->type.key);
-
-	if ((row->type.kind == TYPE_ARRAY) != (row->type.element != 0))
-		return "has an element_id that does not suit its kind";
-	*type = row->type;
-	return unless_new(table__id(&reader->profile->types, type), number);
-}
-
-static const char *read_member(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	struct data_type *type = profile__type(reader->profile, row->owner + 1);
-	typeof(type->members) *members = &type->members;
-
-	if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION)
-		return "belongs to a type that has no members";
-	if (row->member.type > row->owner)
-		return "has a type that is not earlier than its owner";
-	if (members->len && row->member.offset < members->items[members->len - 1].offset)
-		return "is not in the order of offsets";
-	vec_push(members, row->member);
-	return NULL;
-}
-
-static const char *read_location(struct reader *reader, struct stored *row, u32 number)
-{
-	struct location *location = &row->location;
-	u32 id = profile__add_location(reader->profile, &location->key);
-
-	if (location->bits && location->bits != 32 && location->bits != 64)
-		return "has a bad bits";
-	location->byte_count = row->blob.size;
-	memcpy(location->bytes, row->blob.bytes, row->blob.size);
-	*profile__location(reader->profile, id) = *location;
-	return unless_new(id, number);
-}
-
-static const char *read_function(struct reader *reader, struct stored *row, u32 number)
-{
-	profile__add_function(reader->profile, row->function.object, row->function.start,
-			      row->blob.bytes, row->blob.size);
-	return unless_new(reader->profile->functions.len - 1, number);
-}
-
-static const char *read_source_file(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	vec_push(&reader->source_files, row->source_file);
-	return NULL;
-}
-
-static const char *read_code_line(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	struct function_code *function = table__at(&reader->profile->functions, row->owner);
-	typeof(function->lines) *lines = &function->lines;
-	const char *file =
-		row->line.file == NO_ID ? NULL : reader->source_files.items[row->line.file];
-
-	if (row->line.offset >= function->size)
-		return "is outside its function";
-	if (lines->len && row->line.offset <= lines->items[lines->len - 1].offset)
-		return "is not in the order of offsets";
-	vec_push(lines, (struct code_line){ file, row->line.number, row->line.offset });
-	return NULL;
-}
-
-static const char *read_label(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	struct function_code *function = table__at(&reader->profile->functions, row->owner);
-	typeof(function->labels) *labels = &function->labels;
-
-	if (labels->len && row->label.address <= labels->items[labels->len - 1].address)
-		return "is not in the order of addresses";
-	vec_push(labels, row->label);
-	return NULL;
-}
-
-static const char *read_frame(struct reader *reader, struct stored *row, u32 number)
-{
-	return unless_new(
-		profile__add_frame(reader->profile, row->frame.location, row->frame.callers) - 1,
-		number);
-}
-
-static const char *read_place(struct reader *reader, struct stored *row, u32 number)
-{
-	const struct place_key *key = &row->place.key;
-	u32 id = profile__add_place(reader->profile, key);
-
-	if ((key->kind == PLACE_FILE || key->kind == PLACE_STATIC) && key->object == NO_ID)
-		return "has no object_id";
-	if (number == UNKNOWN_PLACE && (id != UNKNOWN_PLACE || row->place.variable))
-		return "is not the unknown place";
-	if ((key->allocation == ALLOCATION_AT_SITE) != (key->site != 0))
-		return "has a site_id that does not suit its allocation";
-	*profile__place(reader->profile, id) = row->place;
-	return unless_new(id, number);
-}
-
-static const char *read_mapping(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	vec_push(&reader->profile->pagings, row->paging);
-	return row->paging.huge_bytes > row->paging.resident_bytes
-		       ? "has more huge bytes than resident ones"
-		       : NULL;
-}
-
-static const char *read_event(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	size_t known = reader->profile->events.len;
-	struct event *sum = event_sums__add(&reader->sums, reader->profile, &row->event, row->owner,
-					    reader->durations.items[row->owner]);
-
-	vec_push(&reader->events,
-		 (struct stored_event){ .sum = sum,
-					.is_first = reader->profile->events.len > known });
-	return NULL;
-}
-
-static const char *read_pmu(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	struct stored_event *event = &reader->events.items[row->owner];
-	struct sampling *sampling = &event->sum->hardware;
-	u32 cpu = row->pmu.cpu;
-
-	if (cpu != event->pmus++)
-		return "is not for the next CPU";
-	if (event->is_first)
-		vec_push(&sampling->pmus, row->pmu.name);
-	else if (cpu < sampling->pmus.len && sampling->pmus.items[cpu] != row->pmu.name)
-		sampling->pmus.items[cpu] = NULL;
-	return NULL;
-}
-
-static const char *check_totals(struct reader *reader, const struct totals *totals)
-{
-	if (totals->weighed > totals->samples)
-		return "has more weights than samples";
-	return __builtin_add_overflow(reader->samples, totals->samples, &reader->samples)
-		       ? "has too many samples"
-		       : NULL;
-}
-
-static const char *read_code_row(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	struct event *event = reader->events.items[row->owner].sum;
-	u32 id = event__merge_code(event, &row->code);
-
-	vec_push(&reader->code_rows, (struct stored_code_row){ event, id, row->code.totals });
-	return check_totals(reader, &row->code.totals);
-}
-
-static const char *read_latency(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	const struct stored_code_row *code = &reader->code_rows.items[row->owner];
-
-	event__latency(code->event, code->number)->buckets[row->latency.bucket] +=
-		row->latency.samples;
-	return NULL;
-}
-
-static const char *read_data_row(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	struct stored_code_row *code = &reader->code_rows.items[row->owner];
-	struct data_row *data = &row->data;
-
-	if ((data->key.address | data->key.offset) & ~grain__mask(data->key.grain))
-		return "has an address that is finer than its grain";
-	if (data->totals.weighed > data->totals.samples)
-		return "has more weights than samples";
-	if (data->totals.samples > code->unexplained.samples)
-		return "has more samples than its code row";
-	totals__subtract(&code->unexplained, &data->totals);
-	data->key.code_row = code->number;
-	event__merge_data(code->event, data);
-	return NULL;
-}
-
-static const char *read_other_row(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	event__add_other(reader->events.items[row->owner].sum, row->other.key.context,
-			 &row->other.totals);
-	return check_totals(reader, &row->other.totals);
-}
-
-static const char *read_block_row(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	if (__builtin_add_overflow(reader->records, row->block.records, &reader->records) ||
-	    __builtin_add_overflow(reader->cycles, row->block.cycles, &reader->cycles))
-		return "has too many records or cycles";
-	event__add_block(reader->events.items[row->owner].sum, &row->block);
-	return NULL;
-}
-
-static const char *read_access(struct reader *reader, struct stored *row, u32 number UNUSED)
-{
-	const struct stored_code_row *code = &reader->code_rows.items[row->owner];
-
-	row->access.code_row = code->number;
-	row->access.size = row->access_size;
-	row->access.inferred = row->access_inferred;
-	reservoir__offer(&code->event->reservoir, &row->access);
-	return NULL;
-}
-
-/* data_sources is only for users' queries. */
-static row_reader *const row_readers[TABLE_COUNT] = {
-	[TABLE_WINDOWS] = read_window,
-	[TABLE_NOTES] = read_note,
-	[TABLE_IMAGES] = read_image,
-	[TABLE_CONTEXTS] = read_context,
-	[TABLE_OBJECTS] = read_object,
-	[TABLE_INLINED_CALLS] = read_inlined_call,
-	[TABLE_TYPES] = read_type,
-	[TABLE_MEMBERS] = read_member,
-	[TABLE_LOCATIONS] = read_location,
-	[TABLE_FUNCTIONS] = read_function,
-	[TABLE_SOURCE_FILES] = read_source_file,
-	[TABLE_CODE_LINES] = read_code_line,
-	[TABLE_LABELS] = read_label,
-	[TABLE_FRAMES] = read_frame,
-	[TABLE_PLACES] = read_place,
-	[TABLE_MAPPINGS] = read_mapping,
-	[TABLE_EVENTS] = read_event,
-	[TABLE_PMUS] = read_pmu,
-	[TABLE_CODE_ROWS] = read_code_row,
-	[TABLE_LATENCIES] = read_latency,
-	[TABLE_DATA_ROWS] = read_data_row,
-	[TABLE_OTHER_ROWS] = read_other_row,
-	[TABLE_BLOCK_ROWS] = read_block_row,
-	[TABLE_ACCESSES] = read_access,
-};
-
-static bool read_row(struct reader *reader, enum table_id id, sqlite3_stmt *select,
-		     const char *path, struct error *error)
-{
-	const struct table_schema *table = &schema__tables[id];
-	typeof(*reader->referents.ids) *ids = &reader->referents.ids[id];
-	s64 row_id = sqlite3_column_int64(select, 0);
-	const char *fault;
-	struct stored row;
-	int column = 0;
-
-	memset(&row, 0, sizeof(row));
-	for (size_t i = 0; i < table->count; i++) {
-		if (field__is_in(&table->fields[i], reader->additions) &&
-		    !field__read(&table->fields[i], &row, sqlite3_column_value(select, ++column),
-				 &reader->referents))
-			return store__fail_damaged(path, error,
-						   "row %" PRId64 " of %s has a bad %s", row_id,
-						   table->name, table->fields[i].name);
-	}
-	if (ids->len && row_id <= ids->items[ids->len - 1])
-		fault = "is out of order";
-	else
-		fault = row_readers[id](reader, &row, ids->len);
-	vec_push(ids, row_id);
-	return !fault || store__fail_damaged(path, error, "row %" PRId64 " of %s %s", row_id,
-					     table->name, fault);
-}
-
-static bool read_table(struct reader *reader, enum table_id id, sqlite3 *db, const char *path,
-		       struct error *error)
-{
-	CLEANUP(cleanup_statement) sqlite3_stmt *select = NULL;
+	const char *sql = "SELECT first_id, last_id FROM extents WHERE window_id = ? AND name = ?";
 	int result;
 
-	if (!field__is_in(schema__tables[id].fields, reader->additions))
-		return true;
-	result = schema__prepare_select(db, id, reader->additions, &select) ?: sqlite3_step(select);
-	for (; result == SQLITE_ROW; result = sqlite3_step(select)) {
-		if (!read_row(reader, id, select, path, error))
-			return false;
-	}
-	return result == SQLITE_DONE || store__fail_reading(path, db, error);
+	*extent = (struct id_range){ 1, 0 };
+	if (!reader->extents && sqlite3_prepare_v2(reader->db, sql, -1, &reader->extents, NULL))
+		return reader__fail(reader);
+	sqlite3_reset(reader->extents);
+	sqlite3_bind_int64(reader->extents, 1, window);
+	sqlite3_bind_text(reader->extents, 2, schema__tables[id].name, -1, SQLITE_STATIC);
+	result = sqlite3_step(reader->extents);
+	if (result != SQLITE_ROW)
+		return result == SQLITE_DONE || reader__fail(reader);
+	*extent = (struct id_range){ sqlite3_column_int64(reader->extents, 0),
+				     sqlite3_column_int64(reader->extents, 1) };
+	return true;
 }
 
-static bool read_tables(struct reader *reader, sqlite3 *db, const char *path, struct error *error)
+static bool prepare_select(struct reader *reader, enum table_id id)
 {
-	for (int id = 0; id < TABLE_COUNT; id++) {
-		if (row_readers[id] && !read_table(reader, id, db, path, error))
+	const struct table_schema *table = &schema__tables[id];
+	char columns[2048];
+	struct writer list = writer__over(columns, sizeof(columns));
+
+	for (size_t i = 0; i < table->count; i++) {
+		if (reader__wants_field(reader, &table->fields[i]))
+			writer__add(&list, ", %s", table->fields[i].name);
+	}
+	return reader__prepare(reader, id, columns, &reader->selects[id]);
+}
+
+static bool read_rows(struct reader *reader, enum table_id id, struct id_range rows)
+{
+	int result;
+
+	if (!reader__wants(reader, id))
+		return true;
+	if (!reader->selects[id] && !prepare_select(reader, id))
+		return false;
+	id_range__bind(rows, reader->selects[id]);
+	while ((result = sqlite3_step(reader->selects[id])) == SQLITE_ROW) {
+		if (!reader__add_row(reader, id, reader->selects[id]))
 			return false;
 	}
+	return result == SQLITE_DONE || reader__fail(reader);
+}
+
+/* Checks the events that were read, and forgets their rows. */
+static bool end_events(struct reader *reader)
+{
 	vec_for_each(event, &reader->events)
 		event->sum->hardware.pmus.len = MIN(event->sum->hardware.pmus.len, event->pmus);
 	for (size_t i = 0; i < reader->code_rows.len; i++) {
 		const struct totals *rest = &reader->code_rows.items[i].unexplained;
 
 		if (rest->samples || rest->period || rest->weight || rest->weighed)
-			return store__fail_damaged(path, error,
+			return store__fail_damaged(reader->path, reader->error,
 						   "row %" PRId64
 						   " of code_rows is not the sum of its data rows",
 						   reader->referents.ids[TABLE_CODE_ROWS].items[i]);
 	}
+	reader->events.len = reader->code_rows.len = 0;
+	for (int id = 0; id < TABLE_COUNT; id++) {
+		if (table__is_per_window(id))
+			reader->referents.ids[id].len = 0;
+	}
 	return true;
 }
 
-struct profile *store__read(const char *path, struct error *error)
+static void reader__init(struct reader *reader, sqlite3 *db, const char *path, struct error *error)
 {
-	CLEANUP(cleanup_database) sqlite3 *db = store__open(path, error);
-	struct reader reader = {};
+	*reader = (struct reader){ .db = db,
+				   .path = path,
+				   .error = error,
+				   .additions = schema__additions(db),
+				   .profile = profile__new(),
+				   .thinnings = TABLE_OF(struct thinning),
+				   .notes = NOTE_TALLY };
+	reader->referents.strings = &reader->profile->strings;
+	array_for_each(needed, reader->needed)
+		*needed = SET_OF(s64);
+}
 
-	if (!db)
-		return NULL;
-	reader.profile = profile__new();
-	reader.additions = schema__additions(db);
-	reader.referents.strings = &reader.profile->strings;
-	if (!read_tables(&reader, db, path, error))
-		profile__free(&reader.profile);
-	array_for_each(ids, reader.referents.ids)
-		vec_free(ids);
-	vec_free(&reader.durations);
-	vec_free(&reader.sums);
-	vec_free(&reader.events);
-	vec_free(&reader.code_rows);
-	vec_free(&reader.source_files);
-	return reader.profile;
+/* Frees all but the profile of a success. */
+static struct profile *reader__finish(struct reader *reader, bool succeeded)
+{
+	for (int id = 0; id < TABLE_COUNT; id++) {
+		sqlite3_finalize(reader->selects[id]);
+		table__free(&reader->needed[id]);
+		vec_free(&reader->referents.ids[id]);
+	}
+	sqlite3_finalize(reader->extents);
+	vec_free(&reader->windows);
+	vec_free(&reader->sums);
+	vec_free(&reader->events);
+	vec_free(&reader->code_rows);
+	vec_free(&reader->source_files);
+	vec_free(&reader->slots);
+	vec_free(&reader->periods);
+	table__free(&reader->thinnings);
+	table__free(&reader->notes.kinds);
+	table__free(&reader->shares);
+	if (!succeeded)
+		profile__free(&reader->profile);
+	return reader->profile;
+}
+
+struct profile *store__read_whole(sqlite3 *db, const char *path, struct error *error)
+{
+	struct reader reader;
+	bool succeeded = true;
+
+	reader__init(&reader, db, path, error);
+	for (int id = 0; succeeded && id < TABLE_COUNT; id++)
+		succeeded = read_rows(&reader, id, ALL_IDS);
+	return reader__finish(&reader, succeeded && end_events(&reader));
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const s64 *)a, *(const s64 *)b);
+}
+
+/* Each run of consecutive ids takes one query. */
+static bool read_needed(struct reader *reader, enum table_id id)
+{
+	AUTO_VEC VEC(s64) ids = {};
+
+	table_for_each(s64, row, &reader->needed[id])
+		vec_push(&ids, *row);
+	table__free(&reader->needed[id]);
+	vec_sort(&ids, compare_ids);
+	for (size_t first = 0, last = 0; first < ids.len; first = ++last) {
+		while (last + 1 < ids.len && ids.items[last + 1] - 1 == ids.items[last])
+			last++;
+		if (!read_rows(reader, id, (struct id_range){ ids.items[first], ids.items[last] }))
+			return false;
+	}
+	return true;
+}
+
+static bool read_side_tables(struct reader *reader)
+{
+	if (!reader__find_side_rows(reader))
+		return false;
+	vec_for_each(window, reader->chosen)
+		table__intern(&reader->needed[TABLE_WINDOWS], &window->id);
+	for (int id = 0; id < TABLE_COUNT; id++) {
+		if (!read_needed(reader, id))
+			return false;
+	}
+	return reader->windows.len == reader->chosen->len ||
+	       store__fail_damaged(reader->path, reader->error, "windows.id is not its rowid");
+}
+
+static bool read_window(struct reader *reader, s64 window)
+{
+	struct id_range extent;
+
+	for (int id = 0; id < TABLE_COUNT; id++) {
+		if (table__is_per_window(id) &&
+		    (!reader__find_extent(reader, window, id, &extent) ||
+		     !read_rows(reader, id, extent)))
+			return false;
+	}
+	return end_events(reader);
+}
+
+/* The clock of the earliest window serves for all, whatever their boots. */
+static void set_clock(struct reader *reader)
+{
+	struct capture_info *info = &reader->profile->info;
+
+	vec_for_each(window, &reader->windows) {
+		if (window->start_time == info->start_time)
+			info->clock_start = window->clock_start;
+	}
+	info->span = windows__span(reader->chosen);
+}
+
+static bool read_chosen(struct reader *reader)
+{
+	if (!read_side_tables(reader) || !reader__plan_thinning(reader))
+		return false;
+	set_clock(reader);
+	reader__begin_history(reader);
+	vec_for_each(window, reader->chosen) {
+		if (!read_window(reader, window->id))
+			return false;
+	}
+	reader__end_history(reader);
+	note_tally__write(&reader->notes, reader->profile, reader->chosen->len);
+	return true;
+}
+
+struct profile *store__sum_windows(sqlite3 *db, const char *path, const vec_window *windows,
+				   struct summing summing, struct error *error)
+{
+	struct reader reader;
+
+	reader__init(&reader, db, path, error);
+	reader.is_archive = true;
+	reader.chosen = windows;
+	reader.sums_windows = windows->len > 1;
+	reader.tallies_notes = summing.tallies_notes && reader.sums_windows;
+	reader.left_out = summing.is_bare ? DETAIL_TABLES : 0;
+	reader.data_row_limit = summing.data_row_limit;
+	return reader__finish(&reader, read_chosen(&reader));
+}
+
+struct profile *store__read_windows(sqlite3 *db, const char *path, const vec_u64 *ids,
+				    struct summing summing, struct error *error)
+{
+	AUTO_VEC vec_window windows = {};
+
+	vec_for_each(id, ids) {
+		if (!windows__scan(db, path, (struct id_range){ (s64)*id, (s64)*id }, &windows,
+				   error))
+			return NULL;
+	}
+	if (windows.len && windows.len == ids->len)
+		return store__sum_windows(db, path, &windows, summing, error);
+	error__set(error, false, "cannot read a window of %s: it is no longer there", path);
+	return NULL;
 }

@@ -1,7 +1,7 @@
 /* A profile in a SQLite file; docs/store.md has the tables. */
 #pragma once
 
-#include "base/error.h"
+#include "base/moment.h"
 #include "profile/profile.h"
 
 /* Format 2 is format 1 with places that only their allocation site tells apart. */
@@ -12,6 +12,24 @@
 bool store__has_magic(const u8 bytes[8]);
 /* All that a store holds, or NULL. It writes nothing, and needs only to read the file. */
 struct profile *store__read(const char *path, struct error *error);
+
+/* How the error starts when a range, or a whole store, has no window. */
+#define NO_WINDOWS_PHRASE "nothing was sampled"
+
+/* A part of a store to read. */
+struct excerpt {
+	struct wall_range range;
+	u32 data_row_limit; /* past which the sum of several windows gets coarser addresses */
+	struct profile *profile;
+};
+
+/*
+ * Reads each excerpt's profile from one snapshot, or none. A window belongs to the range that has
+ * its middle; a range that has no middle gets the windows that overlap it. It fails if two
+ * excerpts would share a window. What `record` wrote is read whole.
+ */
+bool store__read_excerpts(const char *path, struct excerpt *excerpts, size_t count,
+			  struct error *error);
 
 /* A store that is yet to be written. */
 struct draft;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "hist/diff_columns.h"
+#include "profile/span.h"
 #include "ui/stdio/grid.h"
 
 #define TARGET_WIDTH 32
@@ -82,6 +83,8 @@ static void write_run(FILE *out, const struct diff_event *event, enum side side)
 	if (event->diff->basis == BASIS_OPERATIONS)
 		writer__add(&writer, ", %.10g ops", event->trial.work[side]);
 	comment(out, "%s: %s", side == SIDE_OLD ? "Old" : "New", text);
+	if (info->span.windows)
+		comment(out, "     %s", time_span__text(&info->span).text);
 }
 
 static void write_total(FILE *out, const struct diff_event *event)

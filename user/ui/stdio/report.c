@@ -11,9 +11,6 @@
 #define CONTAINER_WIDTH 32
 #define POD_WIDTH 24
 #define SITE_WIDTH 24
-/* Samples without an address are a blind spot once they are so many, and one in so many. */
-#define BLIND_SAMPLES 100
-#define BLIND_ONE_IN 3
 
 static size_t max_width(const struct view *view, const struct hist *hist)
 {
@@ -27,27 +24,14 @@ static size_t max_width(const struct view *view, const struct hist *hist)
 	       (layout__has(&hist->layout, "alloc_site") ? SITE_WIDTH : 0);
 }
 
-/* Their silence must not pass for health. */
-static void write_blind_spot(FILE *out, const struct event *event)
-{
-	u64 all = event__all_totals(event).samples, unplaced = 0;
-
-	for (int verdict = VERDICT_ANCHORED; verdict < VERDICT_NO_ACCESS; verdict++)
-		unplaced += event->verdicts[verdict];
-	if (event->kind == EVENT_STALL && unplaced >= BLIND_SAMPLES &&
-	    unplaced > all / BLIND_ONE_IN)
-		comment(out,
-			"The %.0f%% at accesses with no address cannot be judged; unoptimized code "
-			"has many (build with -O2).",
-			100.0 * (double)unplaced / (double)MAX(all, 1));
-}
-
 static void write_findings(FILE *out, const struct profile *profile, const struct view *view)
 {
 	CLEANUP(findings__free) vec_finding findings = findings__of(profile, view);
+	CLEANUP(vec_string__free) vec_string blind_spots = {};
 
 	vec_for_each(event, &profile->events)
-		write_blind_spot(out, *event);
+		summary__add_blind_spot(&blind_spots, *event);
+	notes__write(out, &blind_spots);
 	if (findings.len)
 		fputs("#\n# Findings:\n", out);
 	vec_for_each(finding, &findings) {

@@ -226,6 +226,7 @@ static void write_header(FILE *out, const struct sharing *sharing, const struct 
 	const struct profile *profile = sharing->profile;
 	AUTO_FREE char *printable = text__printable(profile->info.target ?: "");
 	AUTO_FREE char *target = text__shorten(printable, TARGET_WIDTH);
+	CLEANUP(vec_string__free) vec_string span = {};
 	char text[COMMENT_BYTES];
 	struct writer kinds = writer__over(text, sizeof(text));
 
@@ -238,6 +239,8 @@ static void write_header(FILE *out, const struct sharing *sharing, const struct 
 		if ((*event)->kind == EVENT_STALL || (*event)->kind == EVENT_MEMORY)
 			comment(out, "%s      %s, %s", headline.samples, target, headline.facts);
 	}
+	summary__add_span(&span, profile);
+	notes__write(out, &span);
 	for (int kind = SHARING_TRUE; kind >= 0; kind--) {
 		if (census->kinds[kind])
 			writer__add(&kinds, "%s%zu %s (overhead %.2f%%)", kinds.length ? ", " : "",

@@ -5,11 +5,16 @@
 #include "hist/footprint.h"
 #include "hist/time_split.h"
 #include "profile/data_src.h"
+#include "profile/span.h"
 #include "ui/stdio/hardware.h"
 
 #define MIN_TARGET_WIDTH 16
+#define LONG_DURATION (1000 * NS_PER_SECOND)
 #define NOTABLE_UNKNOWN_PERCENT 25
 #define NOTABLE_COLD_SHARE 0.75
+/* Samples without an address are a blind spot once they are so many, and one in so many. */
+#define BLIND_SAMPLES 100
+#define BLIND_ONE_IN 3
 
 /* The lost samples that cannot have been some other task's. */
 static u64 own_losses(const struct hist *hist)
@@ -23,6 +28,7 @@ static u64 own_losses(const struct hist *hist)
 struct headline summary__headline(const struct hist *hist)
 {
 	u64 duration = event__duration(hist->event, hist->profile);
+	u64 period = hist->event->period ?: hist->all.period / MAX(hist->all.samples, 1);
 	AUTO_FREE char *name = text__printable(hist->event->name);
 	struct headline headline;
 	struct writer facts = writer__over(headline.facts, sizeof(headline.facts));
@@ -31,12 +37,14 @@ struct headline summary__headline(const struct hist *hist)
 		 units__count(hist->all.samples).text, name);
 	snprintf(headline.count, sizeof(headline.count), "Event count (approx.): %" PRIu64,
 		 (u64)hist->all.period);
-	if (duration)
+	if (duration >= LONG_DURATION)
+		writer__add(&facts, "%s, ", duration__text(duration).text);
+	else if (duration)
 		writer__add(&facts, duration < NS_PER_SECOND ? "%.2f s, " : "%.1f s, ",
 			    (double)duration / NS_PER_SECOND);
 	if (hist->event->kind == EVENT_STALL && duration)
 		writer__add(&facts, "%.2f CPUs busy, ",
-			    (double)(hist->all.period + own_losses(hist) * hist->event->period) /
+			    (double)(hist->all.period + own_losses(hist) * period) /
 				    (double)duration);
 	writer__add(&facts, "%" PRIu64 " lost", event__lost(hist->event));
 	return headline;
@@ -82,8 +90,15 @@ static void add_fault_summary(vec_string *notes, const struct hist *hist)
 		   (u64)hist->all.period - major, major);
 }
 
+void summary__add_span(vec_string *notes, const struct profile *profile)
+{
+	if (profile->info.span.windows)
+		notes__add(notes, "Covers %s", time_span__text(&profile->info.span).text);
+}
+
 void summary__add_source(vec_string *notes, const struct hist *hist, bool with_levels)
 {
+	summary__add_span(notes, hist->profile);
 	if (hist->event->kind == EVENT_STALL)
 		add_stall_summary(notes, hist);
 	else if (hist->event->kind == EVENT_FAULTS)
@@ -345,6 +360,22 @@ void summary__add_caveats(vec_string *notes, const struct hist *hist, const stru
 	add_losses(notes, hist);
 	if (hist->event->kind == EVENT_MEMORY)
 		hardware__add_caveats(notes, hist);
+}
+
+/* Their silence must not pass for health. */
+void summary__add_blind_spot(vec_string *notes, const struct event *event)
+{
+	u64 all = event__all_totals(event).samples, unplaced = 0;
+
+	for (int verdict = VERDICT_ANCHORED; verdict < VERDICT_NO_ACCESS; verdict++)
+		unplaced += event->verdicts[verdict];
+	if (event->kind == EVENT_STALL && unplaced >= BLIND_SAMPLES &&
+	    unplaced > all / BLIND_ONE_IN)
+		notes__add(
+			notes,
+			"The %.0f%% at accesses with no address cannot be judged; unoptimized code "
+			"has many (build with -O2).",
+			100.0 * (double)unplaced / (double)MAX(all, 1));
 }
 
 void summary__add_notes(vec_string *notes, const struct profile *profile)

@@ -27,3 +27,7 @@ void summary__write_header(FILE *out, const struct hist *hist);
 void summary__write_footer(FILE *out, const struct hist *hist, const struct view *view,
 			   const struct text_style *style);
 void summary__write_notes(FILE *out, const struct profile *profile);
+/* Which time the windows cover, if that is known. */
+void summary__add_span(vec_string *notes, const struct profile *profile);
+/* That much of an event has no address, so that no finding can be about it. */
+void summary__add_blind_spot(vec_string *notes, const struct event *event);

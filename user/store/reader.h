@@ -1,0 +1,115 @@
+/* What the steps of reading a store share. */
+#pragma once
+
+#include "profile/sums.h"
+#include "store/field.h"
+#include "store/read_notes.h"
+#include "store/read_windows.h"
+
+struct stored_window {
+	u64 start_time, clock_start, duration;
+};
+
+/* The windows' events are summed, so several stored rows can be one row of the profile. */
+struct stored_event {
+	struct event *sum;
+	u32 window;
+	u32 pmus;
+	u32 priority_limit; /* as stored */
+	double priority_scale;
+	u64 weighted_period;
+	bool is_first;
+};
+
+struct stored_code_row {
+	struct event *event;
+	u32 number;
+	u32 stored_event;
+	struct totals unexplained; /* by the data rows so far */
+};
+
+/* How the accesses of one stored event join those of windows with other periods. */
+struct thinning {
+	s64 key; /* the event's id */
+	const char *name;
+	u64 samples, period; /* of its code rows */
+	u64 weighted_period;
+	double scale; /* for its priorities */
+	u32 limit;    /* as stored, and then for the scaled ones */
+};
+
+/* Of all the rows of one of the profile's events. */
+struct period_sums {
+	double periods, squares;
+};
+
+struct reader {
+	sqlite3 *db;
+	const char *path;
+	struct error *error;
+	u32 additions;
+	struct profile *profile;
+	struct referents referents;
+	s64 row_id;
+	VEC(struct stored_window) windows;
+	event_sums sums;
+	VEC(struct stored_event) events;
+	VEC(struct stored_code_row) code_rows;
+	vec_text source_files;
+	u64 samples, records, cycles;
+
+	/* The rest is for a daemon's store, whose windows are read one by one. */
+	bool is_archive;
+	bool sums_windows; /* there are several */
+	bool tallies_notes;
+	u32 data_row_limit;
+	u32 left_out;		  /* a bit for each table */
+	const vec_window *chosen; /* by id */
+	sqlite3_stmt *extents;
+	sqlite3_stmt *selects[TABLE_COUNT];
+	struct table needed[TABLE_COUNT]; /* the ids of side rows */
+	struct table thinnings;
+	struct note_tally notes;
+	vec_u32 slots; /* by window */
+	struct table shares;
+	VEC(struct period_sums) periods; /* by event */
+};
+
+/* Whether each row belongs to one window. */
+static inline bool table__is_per_window(enum table_id id)
+{
+	return id == TABLE_NOTES || (id >= TABLE_EVENTS && id <= TABLE_ACCESSES);
+}
+
+/* Any other reads as zeros. */
+static inline bool reader__wants_field(const struct reader *reader, const struct field *field)
+{
+	return field__is_in(field, reader->additions) &&
+	       !(reader->left_out && field->type == FIELD_REFERENCE &&
+		 (reader->left_out >> field->detail & 1));
+}
+
+/* Whether the store has this table, and a profile needs it. */
+bool reader__wants(const struct reader *reader, enum table_id id);
+/* Adds the row that a statement for `id` and all of its fields is at. */
+bool reader__add_row(struct reader *reader, enum table_id id, sqlite3_stmt *select);
+
+/* Explains SQLite's last error, and yields false. */
+bool reader__fail(const struct reader *reader);
+/* Selects `id` and the columns, which each follow a comma, for the range that is bound to it. */
+bool reader__prepare(struct reader *reader, enum table_id id, const char *columns,
+		     sqlite3_stmt **select);
+/* Where one window's rows of a table are. The range may be empty. */
+bool reader__find_extent(struct reader *reader, s64 window, enum table_id id,
+			 struct id_range *extent);
+
+/* Fills `needed` for the chosen windows. */
+bool reader__find_side_rows(struct reader *reader);
+/* Fills `thinnings`, so that the joint reservoir is a uniform sample of the event's count. */
+bool reader__plan_thinning(struct reader *reader);
+
+/* Makes the history's slots; then each code row and other row is added; then it is finished. */
+void reader__begin_history(struct reader *reader);
+void reader__chronicle(struct reader *reader, u32 stored_event, u32 context,
+		       const struct totals *totals, bool is_other);
+void reader__end_history(struct reader *reader);
