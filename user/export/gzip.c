@@ -9,6 +9,7 @@
 
 struct gzip {
 	FILE *out;
+	vec_u8 *memory; /* if there is no stream */
 	z_stream stream;
 	size_t pending;
 	u8 input[CHUNK_BYTES];
@@ -36,6 +37,22 @@ struct gzip *gzip__begin(FILE *out)
 	return gzip;
 }
 
+struct gzip *gzip__begin_in_memory(vec_u8 *bytes)
+{
+	struct gzip *gzip = gzip__begin(NULL);
+
+	gzip->memory = bytes;
+	return gzip;
+}
+
+static void emit(struct gzip *gzip, const u8 *bytes, size_t size)
+{
+	if (gzip->out)
+		fwrite(bytes, 1, size, gzip->out);
+	else
+		vec_splice(gzip->memory, gzip->memory->len, 0, bytes, size);
+}
+
 static void compress_pending(struct gzip *gzip, int flush)
 {
 	u8 output[CHUNK_BYTES];
@@ -47,7 +64,7 @@ static void compress_pending(struct gzip *gzip, int flush)
 		gzip->stream.next_out = output;
 		gzip->stream.avail_out = sizeof(output);
 		deflate(&gzip->stream, flush);
-		fwrite(output, 1, sizeof(output) - gzip->stream.avail_out, gzip->out);
+		emit(gzip, output, sizeof(output) - gzip->stream.avail_out);
 	} while (!gzip->stream.avail_out);
 }
 

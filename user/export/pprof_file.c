@@ -8,7 +8,10 @@ struct string_record {
 };
 
 struct location_record {
-	u32 key;
+	struct pprof_frame {
+		u32 location; /* or NO_ID, for a frame that is only a name */
+		u32 name;
+	} key;
 };
 
 struct function_record {
@@ -31,13 +34,16 @@ struct mapping_record {
 
 static void append(ProtobufCBuffer *buffer, size_t size, const u8 *bytes)
 {
-	gzip__write(((struct pprof_file *)buffer)->gzip, bytes, size);
+	struct pprof_file *file = (struct pprof_file *)buffer;
+
+	file->size += size;
+	gzip__write(file->gzip, bytes, size);
 }
 
-void pprof_file__begin(struct pprof_file *file, FILE *out, const struct profile *profile)
+void pprof_file__begin(struct pprof_file *file, struct gzip *gzip, const struct profile *profile)
 {
 	*file = (struct pprof_file){ .buffer.append = append,
-				     .gzip = gzip__begin(out),
+				     .gzip = gzip,
 				     .profile = profile,
 				     .strings = TABLE_OF(struct string_record),
 				     .locations = TABLE_OF(struct location_record),
@@ -59,9 +65,18 @@ s64 pprof_file__string(struct pprof_file *file, const char *text)
 	return table__intern_id(&file->strings, &kept);
 }
 
+u64 pprof_file__named_frame(struct pprof_file *file, const char *name)
+{
+	struct pprof_frame key = { NO_ID, (u32)pprof_file__string(file, name) };
+
+	return table__intern_id(&file->locations, &key) + 1ULL;
+}
+
 u64 pprof_file__location(struct pprof_file *file, u32 location)
 {
-	return table__intern_id(&file->locations, &location) + 1ULL;
+	if (location == NO_ID)
+		return pprof_file__named_frame(file, OTHER_ROW_NAME);
+	return table__intern_id(&file->locations, &(struct pprof_frame){ location, 0 }) + 1ULL;
 }
 
 /* 0 if the location is in no known object. */
@@ -100,19 +115,21 @@ static Pprof__Line line_of(struct pprof_file *file, const char *function, const 
 static void write_location(struct pprof_file *file, const struct location_record *record)
 {
 	Pprof__Location message = PPROF__LOCATION__INIT;
-	const char *function = OTHER_ROW_NAME, *path = NULL;
+	const struct string_record *name = table__at(&file->strings, record->key.name);
+	const char *function = name->key, *path = NULL;
 	AUTO_VEC VEC(Pprof__Line) lines = {};
 	AUTO_VEC VEC(Pprof__Line *) list = {};
 	const struct inlined_key *call;
 	u32 number = 0, inlined = 0;
 	struct cell cell;
 
-	if (record->key != NO_ID) {
-		const struct location *location = profile__location(file->profile, record->key);
+	if (record->key.location != NO_ID) {
+		const struct location *location =
+			profile__location(file->profile, record->key.location);
 
 		message.address = location->address;
 		message.mapping_id = mapping_of(file, location);
-		function = stacks__function(file->profile, record->key, &cell);
+		function = stacks__function(file->profile, record->key.location, &cell);
 		path = location->source_file;
 		number = location->source_line;
 		inlined = location->inlined;

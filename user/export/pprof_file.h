@@ -9,6 +9,7 @@
 struct pprof_file {
 	ProtobufCBuffer buffer; /* first, so that its callback finds the rest */
 	struct gzip *gzip;
+	size_t size; /* so far, before compression */
 	const struct profile *profile;
 	struct strings pool;
 	/* A record's number, plus one except for strings, is its id in the file. */
@@ -18,7 +19,8 @@ struct pprof_file {
 	struct table mappings;
 };
 
-void pprof_file__begin(struct pprof_file *file, FILE *out, const struct profile *profile);
+/* It takes `gzip` over. */
+void pprof_file__begin(struct pprof_file *file, struct gzip *gzip, const struct profile *profile);
 /* Writes some of the fields. Protobuf reads messages in a row as one that has them all. */
 void pprof_file__write(struct pprof_file *file, const Pprof__Profile *part);
 /* Writes a part that holds one item of a repeated field. */
@@ -35,5 +37,7 @@ void pprof_file__write(struct pprof_file *file, const Pprof__Profile *part);
 s64 pprof_file__string(struct pprof_file *file, const char *text);
 /* The id of one of the profile's locations. NO_ID is the frame of other samples. */
 u64 pprof_file__location(struct pprof_file *file, u32 location);
+/* The id of a frame that has a name and no code. */
+u64 pprof_file__named_frame(struct pprof_file *file, const char *name);
 /* Writes the tables, and frees them. */
 void pprof_file__end(struct pprof_file *file);
