@@ -22,11 +22,16 @@ struct push_counts {
  */
 struct pusher *pusher__start(const struct push_options *options, const char *store, s64 after,
 			     const struct log *log, struct error *error);
+/* Whether a pusher with options `a` need not be replaced for `b`. It rereads their files itself. */
+bool push_options__same(const struct push_options *a, const struct push_options *b);
 /* The store has a new window. It never waits. */
 void pusher__wake(struct pusher *pusher);
 /* The id of the last window that it is done with. */
 s64 pusher__position(struct pusher *pusher);
 struct push_counts pusher__counts(struct pusher *pusher);
-/* Goes on with its backlog for at most `patience` nanoseconds. Position and counts then stay. */
+/*
+ * Goes on with its backlog for at most `patience` nanoseconds, and not at all if the server is
+ * failing or has been silent for that long. Position and counts then stay.
+ */
 void pusher__stop(struct pusher *pusher, u64 patience);
 void pusher__free(struct pusher **pusher);

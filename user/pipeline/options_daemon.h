@@ -14,6 +14,11 @@ struct listen_options {
 	const char *token_file;
 };
 
+#define DEFAULT_PUSH_SERVICE "memtrace"
+#define DEFAULT_PUSH_BACKLOG 1000
+#define DEFAULT_PUSH_CONTAINERS 100
+
+/* The numbers are 0 unless they were given. */
 struct push_options {
 	const char *url; /* NULL to push nothing */
 	const char *service;
@@ -21,6 +26,8 @@ struct push_options {
 	const char *credentials_file;
 	const char *ca_file;
 	const char *tenant;
+	u64 backlog;	/* in windows */
+	u64 containers; /* that get labels at one time */
 };
 
 /* The numbers are 0 unless they were given. */
