@@ -11,7 +11,7 @@
 
 struct archive;
 
-/* Creates the store, or continues it. NULL if it cannot, or another archive has it. */
+/* Creates the store, or continues it. NULL if it cannot, or another process has it. */
 struct archive *archive__open(const char *path, struct error *error);
 void archive__close(struct archive **archive);
 
@@ -26,6 +26,8 @@ enum known_detail {
 struct recall {
 	vec_u8 details;	 /* enum known_detail, by location */
 	vec_u8 has_code; /* by location: whether the store has its function's code */
+	/* By location: the window is over its quota, and only this one's symbol will be kept. */
+	vec_u8 fleeting;
 };
 
 /* The window's objects must have their build ids, and its locations their bytes. */
@@ -35,7 +37,7 @@ void recall__free(struct recall *recall);
 /*
  * Commits all of a window, or nothing. `details` has an enum known_detail for each location: what
  * the window itself says of it. The store keeps whichever is more. After a failure, such as a full
- * disk, it can be called again.
+ * disk, it can be called again. A window with more rows than its quota is stored slimmed.
  */
 bool archive__append(struct archive *archive, const struct profile *window, const vec_u8 *details,
 		     struct error *error);
@@ -47,17 +49,19 @@ struct retention {
 
 /*
  * Rolls up and drops what is due at `now`, in nanoseconds since 1970. It does a bounded amount of
- * work, and sets `more` if some is left.
+ * work, and sets `more` if some is left. Appends keep to the `max_bytes` of the latest call.
  */
 bool archive__tend(struct archive *archive, const struct retention *retention, u64 now, bool *more,
 		   struct error *error);
 
 struct archive_stats {
 	u64 bytes;
+	u64 log_bytes; /* the part of those in its write-ahead log, which a reader can hold back */
 	u64 windows;
 	s64 last_window; /* its id, which is above all that it ever had; 0 if there was none */
 	u64 oldest_time; /* 0 if it is empty */
 	/* Windows, since it was opened: */
+	u64 slimmed;
 	u64 rolled_up;
 	u64 expired;
 	u64 evicted; /* to stay under max_bytes, or to make room on a full disk */

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "store/owner.h"
 #include "store/store.h"
 #include "store/write.h"
 
@@ -77,9 +78,17 @@ static bool check_names(const struct draft *draft, struct error *error)
 	static const char *const journals[] = { "-wal", "-journal" };
 	char name[PATH_MAX];
 	struct stat status;
+	pid_t daemon;
 
 	if (!check_replaceable(draft, "", error) || !check_replaceable(draft, ".old", error))
 		return false;
+	snprintf(name, sizeof(name), "%s" LOCK_SUFFIX, draft->name);
+	daemon = owner__lock_holder(draft->directory, name);
+	if (daemon)
+		return fail(error,
+			    "cannot write %s: %s has it open (stop it, or choose another file with "
+			    "-o)",
+			    draft->path, owner__describe(daemon).text);
 	/* SQLite would apply the earlier file's journal to the new one. */
 	array_for_each(suffix, journals) {
 		snprintf(name, sizeof(name), "%s%s", draft->name, *suffix);
@@ -115,18 +124,6 @@ static void remove_temporary(struct draft *draft)
 	if (draft->temporary[0])
 		unlinkat(draft->directory, draft->temporary, 0);
 	draft->temporary[0] = '\0';
-}
-
-static void give_to_sudo_user(int fd)
-{
-	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
-	u64 uid, gid;
-
-	if (geteuid() != 0 || !user || !group || !units__parse_number(user, &uid) ||
-	    !units__parse_number(group, &gid) || uid >= NO_ID || gid >= NO_ID)
-		return;
-	/* Some file systems have no owners. The recording is still worth having. */
-	(void)!fchown(fd, uid, gid);
 }
 
 static bool write_all(int fd, struct blob content)
@@ -237,7 +234,7 @@ static bool publish(struct draft *draft, int fd)
 
 static bool fill(int fd, struct blob content)
 {
-	give_to_sudo_user(fd);
+	owner__give_to_sudo_user(fd);
 	return write_all(fd, content) && (fsync(fd) == 0 || errno == EINVAL);
 }
 

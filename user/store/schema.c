@@ -5,6 +5,9 @@
  */
 #include "store/schema.h"
 
+#include "profile/slim.h"
+
+_Static_assert(FOLDED_CODE == 4294967294, "the view `code` knows it");
 _Static_assert(LATENCY_BUCKETS == 64, "format 1 numbers the buckets of latency__bucket()");
 _Static_assert(LOSS_COUNT == 5 && VERDICT_COUNT == 12, "each needs a column of `events`");
 
@@ -413,7 +416,8 @@ static const char views[] =
 	"CREATE VIEW code AS SELECT\n"
 	"  r.id, e.window_id, e.name AS event, i.pid, c.tid, c.cpu, c.comm, c.cgroup,\n"
 	"  coalesce(l.module, o.name) AS dso, l.symbol,\n"
-	"  l.symbol || printf('+0x%x', l.address - l.function) AS symbol_iaddr,\n"
+	"  l.symbol || iif(l.version = 4294967294, '+?', printf('+0x%x', l.address - l.function))\n"
+	"    AS symbol_iaddr,\n"
 	"  l.instruction AS insn, r.kernel, s.op, s.mem, s.snoop, s.tlb,\n"
 	"  r.samples, r.period, r.weight,\n"
 	"  c.container, c.pod, c.namespace, l.source_file, l.source_line, n.function AS inlined,\n"

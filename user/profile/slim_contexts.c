@@ -1,0 +1,148 @@
+/* Decides who keeps a pid and a comm in a slimmed profile. */
+#include "profile/event.h"
+#include "profile/podium.h"
+#include "profile/slim_steps.h"
+
+/* A process that began in the window keeps its pid if it has one sample in so many. */
+#define NOTABLE_PART 20
+/* Or, in a fresh window, if it is among so many hottest. */
+#define FRESH_PROCESSES 8
+#define ROWS_FOR_A_PROCESS 10
+#define ROWS_FOR_A_CONTEXT 4
+
+u32 slim__pidless_image(struct profile *profile, struct table *known, const char *comm)
+{
+	struct pidless {
+		const char *key;
+		size_t number; /* + 1 */
+	} *entry = table__intern(known, &comm);
+
+	if (!entry->number) {
+		vec_push(&profile->images, (struct image){ NO_ID, 0, comm ?: "" });
+		entry->number = profile->images.len;
+	}
+	return entry->number - 1;
+}
+
+/* By context. Events of all kinds have samples, though not the same measure. */
+static u64 *count_samples(const struct profile *profile)
+{
+	u64 *samples = alloc__zeroed(profile->contexts.len, sizeof(*samples));
+
+	vec_for_each(event, &profile->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows)
+			samples[row->key.context] += row->totals.samples;
+		table_for_each(struct other_row, row, &(*event)->other_rows)
+			samples[row->key.context] += row->totals.samples;
+	}
+	return samples;
+}
+
+/* By image. */
+static bool *choose_processes(const struct profile *profile, const struct quota *quota,
+			      const u64 *samples)
+{
+	CLEANUP(podium__free) struct podium old = podium__new(sizeof(u32));
+	CLEANUP(podium__free) struct podium any = podium__new(sizeof(u32));
+	AUTO_FREE u64 *sums = alloc__zeroed(profile->images.len, sizeof(*sums));
+	bool *keeps = alloc__zeroed(profile->images.len, sizeof(*keeps));
+	u64 all = 0;
+
+	for (u32 id = 0; id < profile->contexts.len; id++) {
+		sums[profile__context(profile, id)->key.image] += samples[id];
+		all += samples[id];
+	}
+	for (u32 id = 0; id < profile->images.len; id++) {
+		const struct image *image = &profile->images.items[id];
+		bool counts = sums[id] && image->pid != NO_ID;
+
+		podium__add(&old, &id, sums[id],
+			    counts && image->start_time <= profile->info.clock_start);
+		podium__add(&any, &id, sums[id], counts);
+		keeps[id] = counts && sums[id] > all / NOTABLE_PART;
+	}
+	podium__pick(&old, quota->code_rows / ROWS_FOR_A_PROCESS);
+	podium__pick(&any, quota->lasting ? 0 : FRESH_PROCESSES);
+	for (u32 id = 0; id < profile->images.len; id++)
+		keeps[id] |= podium__has(&old, &id) || podium__has(&any, &id);
+	return keeps;
+}
+
+static u32 add_context(struct profile *profile, const struct context_key *key, u32 old)
+{
+	struct container names = profile__context(profile, old)->container;
+	u32 id = profile__add_context(profile, key);
+
+	profile__set_container(profile, id, &names);
+	return id;
+}
+
+/* By context: the one that takes its samples. */
+static u32 *choose_contexts(struct profile *profile, const struct quota *quota,
+			    struct table *pidless)
+{
+	CLEANUP(podium__free) struct podium podium = podium__new(sizeof(struct context_key));
+	u32 count = profile->contexts.len, *heirs = alloc__zeroed(count, sizeof(*heirs));
+	AUTO_FREE struct context_key *keys = alloc__zeroed(count, sizeof(*keys));
+	AUTO_FREE u64 *samples = count_samples(profile);
+	AUTO_FREE bool *keeps_pid = choose_processes(profile, quota, samples);
+	bool lost_pids = false, lost_comms = false;
+
+	for (u32 id = 0; id < count; id++) {
+		keys[id] = profile__context(profile, id)->key;
+		keys[id].tid = keys[id].cpu = NO_ID;
+		if (!keeps_pid[keys[id].image]) {
+			lost_pids |=
+				samples[id] && profile->images.items[keys[id].image].pid != NO_ID;
+			keys[id].image = slim__pidless_image(profile, pidless, keys[id].comm);
+		}
+		podium__add(&podium, &keys[id], samples[id], true);
+	}
+	podium__pick(&podium, quota->code_rows / ROWS_FOR_A_CONTEXT);
+	for (u32 id = 0; id < count; id++) {
+		if (!podium__has(&podium, &keys[id])) {
+			lost_comms |= samples[id] && keys[id].comm;
+			keys[id].comm = NULL;
+			if (profile->images.items[keys[id].image].pid == NO_ID)
+				keys[id].image = slim__pidless_image(profile, pidless, NULL);
+		}
+		heirs[id] = add_context(profile, &keys[id], id);
+	}
+	if (lost_pids)
+		profile__note(profile,
+			      "To bound the store, short-lived and rarely sampled processes "
+			      "lost their pids and data addresses.");
+	if (lost_comms)
+		profile__note(profile, "To bound the store, the rarest threads lost their names.");
+	return heirs;
+}
+
+static void move_rows(struct event *event, const u32 *heirs)
+{
+	AUTO_FREE struct code_row_key *keys = alloc__zeroed(event->code_rows.len, sizeof(*keys));
+	CLEANUP(table__free) struct table others = event->other_rows;
+	CLEANUP(table__free) struct table blocks = event->block_rows;
+
+	for (u32 id = 0; id < event->code_rows.len; id++) {
+		keys[id] = event__code_row(event, id)->key;
+		keys[id].context = heirs[keys[id].context];
+	}
+	event__rekey(event, keys);
+	event->other_rows = TABLE_OF(struct other_row);
+	table_for_each(struct other_row, row, &others)
+		event__add_other(event, heirs[row->key.context], &row->totals);
+	event->block_rows = TABLE_OF(struct block_row);
+	table_for_each(struct block_row, row, &blocks) {
+		row->key.context = heirs[row->key.context];
+		event__add_block(event, row);
+	}
+}
+
+void slim__contexts(struct profile *profile, const struct quota *quota, struct table *pidless)
+{
+	AUTO_FREE u32 *heirs = choose_contexts(profile, quota, pidless);
+
+	vec_for_each(event, &profile->events)
+		move_rows(*event, heirs);
+	profile->info.has_tid = false;
+}

@@ -1,0 +1,300 @@
+#include <math.h>
+
+#include "base/units.h"
+#include "store/archive_state.h"
+#include "store/clerk.h"
+#include "store/store.h"
+
+/* The quota of a fresh window of a minute, which is about 170 KB. */
+#define FRESH_CODE_ROWS 1400
+#define FRESH_ACCESSES 700
+#define FRESH_SECONDS 60.0
+/* A window may take this many quotas while there is credit, which starts at its most. */
+#define MAX_BURST 4.0
+#define MAX_CREDIT 12.0
+/* With its data rows and accesses. */
+#define ROWS_FOR_A_CODE_ROW 3
+#define STORE_BYTES_FOR_A_CODE_ROW 4096
+/* Of max_bytes, one window's new functions get one part in so many. */
+#define CODE_PART 64
+#define MAX_LOG_BYTES (1 << 20)
+#define EVICTIONS_FOR_A_WINDOW 2
+#define LAST_WINDOW "last_window"
+
+static void count_windows(struct archive *archive)
+{
+	struct sql *sql = &archive->file.sql;
+	u64 windows = SQL_RUN(sql, "SELECT count(*) FROM windows");
+	u64 oldest_time = SQL_RUN(sql, "SELECT min(start_time) FROM windows");
+
+	if (!sql->result) {
+		archive->stats.windows = windows;
+		archive->stats.oldest_time = oldest_time;
+	}
+	sql__recover(sql);
+}
+
+struct archive *archive__open(const char *path, struct error *error)
+{
+	struct archive *archive = NEW(struct archive);
+	struct sql *sql = &archive->file.sql;
+
+	if (archive_file__open(&archive->file, path, error)) {
+		archive->max_bytes = INT64_MAX;
+		archive->credit = MAX_CREDIT;
+		count_windows(archive);
+		archive->stats.last_window = archive__mark(archive, LAST_WINDOW);
+		archive->stats.last_window =
+			SQL_RUN(sql, "SELECT max(?1, coalesce(max(id), 0)) FROM windows",
+				archive->stats.last_window);
+		if (!sql->result)
+			return archive;
+		archive_file__fail(&archive->file, error);
+	}
+	archive__close(&archive);
+	return NULL;
+}
+
+void archive__close(struct archive **archive)
+{
+	if (!*archive)
+		return;
+	archive_file__close(&(*archive)->file);
+	free(*archive);
+	*archive = NULL;
+}
+
+struct archive_stats archive__stats(const struct archive *archive)
+{
+	struct archive_stats stats = archive->stats;
+
+	stats.log_bytes = archive_file__bytes(&archive->file, "-wal");
+	stats.bytes = archive_file__bytes(&archive->file, "") + stats.log_bytes +
+		      archive_file__bytes(&archive->file, "-shm");
+	return stats;
+}
+
+u64 archive__headroom(const struct archive *archive)
+{
+	return MAX(archive->max_bytes / 16, MIN(archive->max_bytes / 2, 8 * MAX_LOG_BYTES));
+}
+
+static void empty_log(struct archive *archive)
+{
+	archive_file__empty_log(&archive->file, MIN(archive__headroom(archive) / 8, MAX_LOG_BYTES));
+}
+
+bool archive__check_log(struct archive *archive, struct error *error)
+{
+	u64 bytes;
+
+	empty_log(archive);
+	bytes = archive_file__bytes(&archive->file, "-wal");
+	return !archive->file.log_is_held || bytes <= archive__headroom(archive) ||
+	       fail(error,
+		    "cannot empty %s-wal, which has grown to %s: a reader keeps a transaction open "
+		    "(end that program)",
+		    archive->file.path, units__bytes(bytes).text);
+}
+
+struct uses archive__begin(struct archive *archive)
+{
+	SQL_RUN(&archive->file.sql, "BEGIN IMMEDIATE");
+	return uses__new(&archive->file.sql);
+}
+
+bool archive__commit(struct archive *archive, struct uses *uses)
+{
+	uses__settle(uses);
+	if (!archive_file__commit(&archive->file))
+		return false;
+	count_windows(archive);
+	empty_log(archive);
+	return true;
+}
+
+static sqlite3_stmt *bind_mark(struct archive *archive, const char *text, const char *name,
+			       s64 value)
+{
+	sqlite3_stmt *statement = SQL_BIND(&archive->file.sql, text, value);
+
+	if (statement)
+		sqlite3_bind_text(statement, 2, name, -1, SQLITE_TRANSIENT);
+	return statement;
+}
+
+s64 archive__mark(struct archive *archive, const char *name)
+{
+	s64 value;
+
+	sql__first(&archive->file.sql,
+		   bind_mark(archive, "SELECT value FROM marks WHERE name = ?2", name, 0), &value,
+		   1);
+	sql__recover(&archive->file.sql);
+	return value;
+}
+
+static void write_mark(struct archive *archive, const char *name, s64 value)
+{
+	sql__next(&archive->file.sql,
+		  bind_mark(archive, "INSERT OR REPLACE INTO marks VALUES (?2, ?1)", name, value));
+}
+
+bool archive__set_mark(struct archive *archive, const char *name, s64 value, struct error *error)
+{
+	CLEANUP(uses__free) struct uses uses = archive__begin(archive);
+
+	write_mark(archive, name, value);
+	return archive__commit(archive, &uses) || archive_file__fail(&archive->file, error);
+}
+
+struct quota archive__quota(const struct archive *archive, u32 code_rows, u32 accesses)
+{
+	u64 most = MIN(archive->max_bytes / STORE_BYTES_FOR_A_CODE_ROW, code_rows);
+
+	return (struct quota){ .code_rows = most, .accesses = most * accesses / code_rows };
+}
+
+/* In quotas of a minute. */
+static double earnings_of(const struct profile *window)
+{
+	return fmin(fmax((double)window->info.duration / NS_PER_SECOND / FRESH_SECONDS, 0.5),
+		    MAX_BURST);
+}
+
+static struct quota quota_of(const struct archive *archive, const struct profile *window)
+{
+	double scale = fmin(earnings_of(window) + archive->credit, MAX_BURST);
+
+	return archive__quota(archive, (u32)(scale * FRESH_CODE_ROWS),
+			      (u32)(scale * FRESH_ACCESSES));
+}
+
+void archive__recall(struct archive *archive, const struct profile *window, struct recall *recall)
+{
+	struct sql *sql = &archive->file.sql;
+	CLEANUP(clerk__free) struct clerk clerk = clerk__new(sql, NULL, window);
+	struct quota quota = quota_of(archive, window);
+
+	*recall = (struct recall){};
+	quota__find_fleeting(&quota, window, &recall->fleeting);
+	SQL_RUN(sql, "BEGIN");
+	clerk__recall(&clerk, recall);
+	/* After a failure it knows nothing, and the append will say why. */
+	sql__recover(sql);
+}
+
+void recall__free(struct recall *recall)
+{
+	vec_free(&recall->details);
+	vec_free(&recall->has_code);
+	vec_free(&recall->fleeting);
+}
+
+u64 archive__write(struct archive *archive, struct uses *uses, const struct profile *profile,
+		   const vec_u8 *details, const struct window_slot *slot)
+{
+	struct sql *sql = &archive->file.sql;
+	CLEANUP(clerk__free) struct clerk clerk = clerk__new(sql, uses, profile);
+	u64 rows;
+
+	clerk.details = details;
+	clerk.from_store = !details;
+	clerk.window = slot->id;
+	clerk.code_allowance = archive->max_bytes / CODE_PART;
+	rows = clerk__write(&clerk);
+	SQL_RUN(sql,
+		"UPDATE windows SET span = ?2, rolled_up = ?3, parts = ?4, row_count = ?5"
+		" WHERE id = ?1",
+		slot->id, (s64)slot->span, slot->tier, slot->parts, (s64)rows);
+	if (profile->info.allocs.recorded && SQL_RUN(sql, "PRAGMA user_version") < STORE_VERSION)
+		sql__exec(sql, "PRAGMA user_version = 2");
+	return rows;
+}
+
+static struct profile *slim_copy(struct archive *archive, const struct profile *window,
+				 const struct quota *quota)
+{
+	struct profile *copy = slim__borrow(window);
+	CLEANUP(clerk__free) struct clerk clerk = clerk__new(&archive->file.sql, NULL, window);
+	AUTO_VEC vec_u8 fleeting = {};
+
+	quota__find_fleeting(quota, window, &fleeting);
+	SQL_RUN(clerk.sql, "BEGIN");
+	clerk__lend_names(&clerk, copy, &fleeting);
+	sql__recover(clerk.sql);
+	profile__slim(copy, quota);
+	return copy;
+}
+
+static void watch_clock(struct archive *archive, const struct capture_info *info)
+{
+	struct clock_record *clock = &archive->clock;
+	s64 offset = (s64)(info->start_time - info->clock_start);
+
+	if (clock->last_end && info->clock_start && offset > clock->offset + (s64)NS_PER_SECOND) {
+		clock->leaps += offset - clock->offset;
+		clock->leapt_before = archive->stats.last_window;
+	}
+	clock->offset = offset;
+	clock->last_end = info->start_time + info->duration;
+}
+
+static bool try_append(struct archive *archive, const struct profile *window, const vec_u8 *details)
+{
+	struct window_slot slot = { archive->stats.last_window + 1, window->info.duration,
+				    TIER_FRESH, 1 };
+	CLEANUP(uses__free) struct uses uses = archive__begin(archive);
+	double used = (double)archive__write(archive, &uses, window, details, &slot) /
+		      (ROWS_FOR_A_CODE_ROW * FRESH_CODE_ROWS);
+
+	write_mark(archive, LAST_WINDOW, slot.id);
+	if (!archive__commit(archive, &uses))
+		return false;
+	archive->stats.last_window = slot.id;
+	archive->credit = fmin(fmax(archive->credit + earnings_of(window) - used, 0), MAX_CREDIT);
+	watch_clock(archive, &window->info);
+	return true;
+}
+
+/* Its pages then serve new windows. The last day is never given up for somebody else's files. */
+static bool evict_an_old_hour(struct archive *archive)
+{
+	CLEANUP(uses__free) struct uses uses = archive__begin(archive);
+	s64 id = SQL_RUN(uses.sql,
+			 "SELECT id FROM windows WHERE rolled_up = ?1 ORDER BY start_time LIMIT 1",
+			 TIER_HOURS);
+	bool evicted;
+
+	uses__delete_window(&uses, id);
+	evicted = id && archive__commit(archive, &uses);
+	archive->stats.evicted += evicted;
+	sql__recover(uses.sql);
+	return evicted;
+}
+
+bool archive__append(struct archive *archive, const struct profile *window, const vec_u8 *details,
+		     struct error *error)
+{
+	CLEANUP(slim__give_back) struct profile *slimmed = NULL;
+	struct quota quota = quota_of(archive, window);
+	const vec_u8 no_details = {};
+
+	if (!archive__check_log(archive, error) &&
+	    archive__stats(archive).bytes > archive->max_bytes)
+		return false;
+	if (!quota__holds(&quota, window))
+		slimmed = slim_copy(archive, window, &quota);
+	for (int round = 0; !try_append(archive, slimmed ?: window, details ?: &no_details);
+	     round++) {
+		bool is_full = archive_file__is_full(&archive->file);
+
+		archive_file__fail(&archive->file, error);
+		if (!is_full || round > EVICTIONS_FOR_A_WINDOW ||
+		    (round && !evict_an_old_hour(archive)))
+			return false;
+		archive_file__restart_log(&archive->file);
+	}
+	archive->stats.slimmed += slimmed != NULL;
+	return true;
+}
