@@ -3,8 +3,6 @@
 
 #include "pipeline/session.h"
 
-#define MEMTRACE_VERSION "0.1.0"
-
 enum {
 	STATUS_OK,
 	STATUS_FAILURE,
@@ -27,6 +25,7 @@ struct subcommand {
 int cli__sample(const struct options *options);
 int cli__record(const struct options *options);
 int cli__top(const struct options *options);
+int cli__daemon(const struct options *options);
 int cli__report(const struct options *options);
 int cli__script(const struct options *options);
 int cli__diff(const struct options *options);

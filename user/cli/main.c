@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/help.h"
 #include "pipeline/options_check.h"
 
 static int run_help(int argc, char **argv);
@@ -22,13 +22,18 @@ static const struct subcommand subcommands[] = {
 	  .command = COMMAND_ANNOTATE, .run = cli__sample_or_report },
 	{ "sharing", "[-i FILE | TARGET]", "list the cache lines that threads contend for (alias: c2c)",
 	  .command = COMMAND_SHARING, .run = cli__sample_or_report, .alias = "c2c" },
-	{ "diff", "OLD NEW [VIEW]", "show what changed between two recordings",
+	{ "diff", "OLD NEW [VIEW]", "show what changed between two recordings, or two ranges of one",
 	  .command = COMMAND_DIFF, .run = cli__diff },
 	{ "top", "TARGET [CAPTURE] [VIEW]", "browse the last few seconds, refreshed each second",
 	  .command = COMMAND_TOP, .run = cli__top },
+	{ "daemon", "--store FILE [TARGET]", "sample for good, within a budget; by default the whole host",
+	  .command = COMMAND_DAEMON, .run = cli__daemon },
 	{ "doctor", "[--self-test]", "say what works here, what does not, and how to get it",
 	  .run_raw = cli__doctor },
 	{ "help", "[COMMAND]", "show this help, or a command's", .run_raw = run_help },
+	/* For the build and for shells. */
+	{ "manual", "", NULL, .run_raw = cli__manual },
+	{ "complete", "", NULL, .run_raw = cli__complete },
 };
 /* clang-format on */
 
@@ -101,7 +106,8 @@ static int dispatch(int argc, char **argv)
 			continue;
 		if (is_called(subcommand, argv[1]))
 			return run(subcommand, argc - 1, argv + 1);
-		suggestion__offer(&suggestion, subcommand->name);
+		if (subcommand__is_public(subcommand))
+			suggestion__offer(&suggestion, subcommand->name);
 	}
 	if (suggestion.best)
 		error__set(&error, true, "unknown command '%s'; did you mean '%s'?", argv[1],
@@ -117,7 +123,7 @@ static int dispatch(int argc, char **argv)
 static int run_help(int argc, char **argv)
 {
 	array_for_each(subcommand, subcommands) {
-		if (argc > 1 && is_called(subcommand, argv[1]))
+		if (argc > 1 && is_called(subcommand, argv[1]) && subcommand__is_public(subcommand))
 			return run(subcommand, 2, (char *[]){ argv[1], "--help", NULL });
 	}
 	cli__print_help(subcommands);

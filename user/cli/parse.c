@@ -89,6 +89,8 @@ static bool refuse_misplaced(const struct option_entry *entry, const struct subc
 		return fail_usage(error,
 				  "%s takes no --container (--containers NAMES shows only those)",
 				  subcommand->name);
+	if (entry->letter == 'o' && subcommand->command == COMMAND_DAEMON)
+		return fail_usage(error, "daemon takes no --output (--store FILE names its store)");
 	if (entry->letter == 'o')
 		return fail_usage(error,
 				  "%s takes no --output (--report-file FILE saves what it prints)",

@@ -52,5 +52,6 @@ bool board__wants_cut(struct board *board);
 void board__window_cut(struct board *board);
 /* For the writer: it is done with `count` more windows, of which the last ended then, or 0. */
 void board__windows_done(struct board *board, u64 count, u64 end_time);
-/* Ends all waits, now and from now on. */
+/* Ends all waits, now and until it is opened again. A new board is open. */
 void board__close(struct board *board);
+void board__open(struct board *board);

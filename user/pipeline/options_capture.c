@@ -9,6 +9,7 @@
 /* The kernel's PID_MAX_LIMIT is far lower, but "no such process" is the better answer. */
 #define MAX_PID INT32_MAX
 #define MAX_ALLOC_SAMPLE 1000000
+#define FOR_ONE_RUN (COMMANDS_THAT_SAMPLE & ~COMMAND_DAEMON)
 
 static bool set_target(struct options *options, enum target_kind kind, struct error *error)
 {
@@ -213,18 +214,18 @@ static const struct option_entry entries[] = {
 	{ GROUP_CAPTURE, 'b', "branch-any", NULL, "keep branch records (LBR), for IPC and Cycle",
 	  apply_branches, 0 },
 	{ GROUP_CAPTURE, 0, "allocs", NULL, "probe the target's allocator, for the key alloc_site",
-	  apply_allocs, 0 },
+	  apply_allocs, FOR_ONE_RUN },
 	{ GROUP_CAPTURE, 0, "alloc-min-size", "SIZE", "track no smaller blocks (256, 4K)",
-	  apply_min_size, 0 },
+	  apply_min_size, FOR_ONE_RUN },
 	{ GROUP_CAPTURE, 0, "alloc-sample", "N", "track one in N of the blocks under 64K",
-	  apply_alloc_sample, 0 },
+	  apply_alloc_sample, FOR_ONE_RUN },
 	{ GROUP_CAPTURE, 0, "alloc-budget", "PERCENT",
-	  "of CPU time, past which the probes come off (default: 10)", apply_alloc_budget, 0 },
+	  "of CPU time, past which the probes come off (default: 10)", apply_alloc_budget, FOR_ONE_RUN },
 	{ GROUP_CAPTURE, 0, "table-size", "N", "entries in each kernel table", apply_table_size, 0 },
 	{ GROUP_CAPTURE, 0, "sample-cpu", NULL, "keep CPU numbers, for the keys cpu and pmu",
 	  apply_sample_cpu, 0 },
 	{ GROUP_CAPTURE, 'o', "output", "FILE", "save a store there (record: " DEFAULT_STORE ")",
-	  apply_output, 0 },
+	  apply_output, FOR_ONE_RUN },
 };
 /* clang-format on */
 

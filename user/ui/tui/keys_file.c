@@ -1,14 +1,11 @@
 /* The user's key bindings: lines of "ACTION = KEY...". See docs/keys.md. */
-#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 
-#include "base/file.h"
+#include "base/settings_file.h"
 #include "base/text.h"
 #include "ui/tui/bindings.h"
 
-#define MAX_FILE_BYTES (64 << 10)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t"
 
 struct reader {
@@ -115,11 +112,13 @@ static bool read_keys(struct reader *reader, enum action action, char *list, str
 	return true;
 }
 
-static bool read_line(struct reader *reader, char *line, struct error *error)
+static bool read_line(void *context, size_t number, char *line, struct error *error)
 {
+	struct reader *reader = context;
 	enum action action;
 	char *name_end, *equals;
 
+	reader->line = number;
 	*strchrnul(line, '#') = '\0';
 	line += strspn(line, BLANKS);
 	if (!*line)
@@ -135,27 +134,6 @@ static bool read_line(struct reader *reader, char *line, struct error *error)
 	return find_action(line, &action, error) && read_keys(reader, action, equals + 1, error);
 }
 
-static bool read_lines(struct keymap *keymap, const char *path, char *text, struct error *error)
-{
-	struct reader reader = { .keymap = keymap };
-	struct error mistake;
-
-	if (text__starts_with(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
-	for (char *blank = text; (blank = strstr(blank, NO_BREAK_SPACE));)
-		blank[0] = blank[1] = ' ';
-	while (*text) {
-		char *line = text, *end = text + strcspn(text, "\r\n");
-
-		text = end + (text__starts_with(end, "\r\n") ? 2 : *end != '\0');
-		*end = '\0';
-		reader.line++;
-		if (!read_line(&reader, line, &mistake))
-			return fail(error, "%s:%zu: %s", path, reader.line, mistake.message);
-	}
-	return true;
-}
-
 /* By the XDG specification, a relative path counts as none. */
 static bool find_file(char path[PATH_MAX])
 {
@@ -169,30 +147,13 @@ static bool find_file(char path[PATH_MAX])
 bool keymap__load(struct keymap *keymap, struct error *error)
 {
 	AUTO_FREE char *text = NULL;
-	AUTO_CLOSE int fd = -1;
 	char path[PATH_MAX];
-	struct stat status;
-	size_t size;
 
 	keymap__set_defaults(keymap);
 	/* After su, HOME may be a folder that we cannot look into. */
-	if (!find_file(path) || stat(path, &status) != 0)
+	if (!find_file(path) || faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0)
 		return true;
-	if (!S_ISREG(status.st_mode))
-		return fail(error, "cannot read key bindings from %s: it is not a regular file",
-			    path);
-	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0)
-		return fail(error, "cannot read key bindings from %s: %s", path, strerror(errno));
-	text = alloc__zeroed(MAX_FILE_BYTES + 2, 1);
-	size = file__read_at(fd, 0, text, MAX_FILE_BYTES + 1);
-	if (size > MAX_FILE_BYTES)
-		return fail(error, "cannot read key bindings from %s: it is larger than %d KiB",
-			    path, MAX_FILE_BYTES >> 10);
-	if (strlen(text) != size)
-		return fail(error,
-			    "cannot read key bindings from %s: it has NUL bytes; save it as "
-			    "UTF-8 text",
-			    path);
-	return read_lines(keymap, path, text, error);
+	text = settings_file__read(path, "key bindings", error);
+	return text && settings_file__parse(path, text, read_line,
+					    &(struct reader){ .keymap = keymap }, error);
 }

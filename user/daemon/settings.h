@@ -1,0 +1,15 @@
+/* The daemon's options: those of its command line, then those of its --config, then defaults. */
+#pragma once
+
+#include "pipeline/options.h"
+
+struct settings {
+	struct options options;
+	char *text; /* of the file; the options point into it */
+};
+
+/* Reads the file as it is now. NULL if anything is wrong with it, or with the whole. */
+struct settings *settings__load(const struct options *command_line, struct error *error);
+void settings__free(struct settings **settings);
+/* The name of an option that differs, and that only a restart applies; or NULL. */
+const char *settings__fixed_change(const struct settings *old, const struct settings *new);
