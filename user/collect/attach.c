@@ -115,6 +115,8 @@ static bool covers_all_threads(const struct attachment *attachment, const struct
 /*
  * The kernel keeps events to a cgroup only in the hierarchy that has its perf_event controller, and
  * not those of an older IBS. Otherwise they fire for every task, and BPF picks out the target's.
+ * A continuous run always does that: kept events cost microseconds at each context switch into the
+ * cgroup, which no lower rate would make up for.
  */
 static bool open_for_cgroup(struct attachment *attachment, const struct plan *plan,
 			    struct programs *programs, const struct target *target,
@@ -124,14 +126,14 @@ static bool open_for_cgroup(struct attachment *attachment, const struct plan *pl
 	struct samplers *samplers = &attachment->samplers;
 
 	/* A thread outside a threaded cgroup can change the mappings of those inside. */
-	sideband->in_cgroup = !cgroup_dir__is_threaded(&target->cgroup);
+	sideband->in_cgroup = !plan->continuous && !cgroup_dir__is_threaded(&target->cgroup);
 	if (!sideband__open(sideband, target, NULL, error)) {
 		sideband__close(sideband);
 		sideband->in_cgroup = false;
 		if (!sideband__open(sideband, target, NULL, error))
 			return false;
 	}
-	samplers->in_cgroup = !plan->cpus_only;
+	samplers->in_cgroup = !plan->cpus_only && !plan->continuous;
 	if (samplers->in_cgroup && samplers__open(samplers, plan, programs, target, NULL, error))
 		return true;
 	samplers__close(samplers);

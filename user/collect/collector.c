@@ -162,6 +162,7 @@ static void drain_to_the_count(struct collector *collector)
 {
 	int drains = 0;
 
+	collector->next_drain = clock__now() + collector->drain_interval;
 	recount(collector);
 	do
 		drain_tables(collector);
@@ -186,7 +187,7 @@ static void close_window(struct collector *collector)
 {
 	struct profile *profile = collector->collection->profile;
 
-	sideband__read_counts(&collector->attachment.sideband);
+	sideband__read_lost(&collector->attachment.sideband);
 	profile->info.lost_mapping_records = sideband__lost(&collector->attachment.sideband);
 	shares__take(&collector->shares, profile);
 	resolver__name_containers(&collector->resolver);
@@ -217,6 +218,8 @@ struct profile *collector__cut(struct collector *collector)
 	struct profile *window = collector->collection->profile, *next = profile__new();
 	u64 now = clock__now();
 
+	if (collector->options->continuous)
+		look_at_cpus(collector, now);
 	window->info.duration = now - collector->window_start;
 	window->info.coverage = COVERAGE_WINDOW;
 	samplers__read_rings(&collector->attachment.samplers);

@@ -63,11 +63,11 @@ static void attach_waiting(struct hotplug *hotplug, const struct sampled_cpus *r
 
 		if (!*life_of(hotplug, *cpu))
 			continue;
-		detach(run, *cpu);
 		if (sideband__open_cpu(&run->attachment->sideband, run->target, *cpu, &error) &&
 		    samplers__open_cpu(&run->attachment->samplers, run->plan, run->programs,
 				       run->target, *cpu, &error))
 			continue;
+		detach(run, *cpu);
 		profile__note(window, "CPU %u was not sampled for a while: %s.", *cpu,
 			      error.message);
 		hotplug->waiting.items[left++] = *cpu;
@@ -102,9 +102,9 @@ bool hotplug__follow(struct hotplug *hotplug, const struct sampled_cpus *run,
 		     struct profile *window)
 {
 	AUTO_VEC vec_u32 online = {};
-	bool changed = hotplug->waiting.len;
+	size_t waiting = hotplug->waiting.len, next = 0;
+	bool changed = false;
 	struct error ignored;
-	size_t next = 0;
 
 	if (!cpus__online(&online, &ignored))
 		return false;
@@ -114,9 +114,9 @@ bool hotplug__follow(struct hotplug *hotplug, const struct sampled_cpus *run,
 		next += is_online;
 		changed |= follow_cpu(hotplug, run, cpu, is_online ? cpus__life(cpu) : 0, window);
 	}
-	if (changed) {
+	if (changed || waiting) {
 		plan_for(run, &online);
 		attach_waiting(hotplug, run, window);
 	}
-	return changed;
+	return changed || hotplug->waiting.len < waiting;
 }

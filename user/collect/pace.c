@@ -75,7 +75,6 @@ static struct kernel_cost cost_so_far(const struct collector *collector)
 		.program_time = programs.time + programs.faults * prices->fault,
 		.record_time = (sideband->records + sideband__lost(sideband)) * prices->record +
 			       sideband->inherited * prices->inherited +
-			       sideband->cgroup_switches * prices->cgroup_switch +
 			       samplers__count(samplers, SOURCE_FAULTS) * prices->fault +
 			       programs.fork_time,
 	};

@@ -15,8 +15,8 @@
 #define ROUNDS 7
 #define MAPPINGS_PER_ROUND 16
 
-/* The trials run with warm caches. See docs/daemon.md for how far real costs were from them. */
-#define COLD_INTERRUPT_PERCENT 150
+/* The trials run with warm caches. docs/daemon.md has the costs that these margins cover. */
+#define COLD_INTERRUPT_PERCENT 250
 #define COLD_RECORD_PERCENT 300
 /* Where a trial fails: more than any machine was seen to take. */
 #define UNKNOWN_INTERRUPT 40000
@@ -24,10 +24,10 @@
 #define UNKNOWN_INHERITED 20000
 #define LEAST_RECORD 500
 
-/* The mean of all but the slowest quarter, in which the thread may have lost its CPU. */
+/* The mean of the quicker half. In the others, the thread may have lost its CPU. */
 static u64 usual(u64 *times, size_t count)
 {
-	size_t kept = count - count / 4;
+	size_t kept = count - count / 2;
 	u64 sum = 0;
 
 	qsort(times, count, sizeof(*times), compare_u64);
@@ -162,7 +162,6 @@ struct prices prices__measure(void)
 
 	/* On a busy host, most of the lateness is a wait for the CPU. */
 	prices.idle_interrupt = MAX(prices.interrupt, MIN(waking, 2 * prices.interrupt));
-	prices.cgroup_switch = prices.record;
 	prices.fault = prices.record / 8;
 	return prices;
 }

@@ -9,7 +9,6 @@ struct prices {
 	u64 idle_interrupt; /* one that wakes its CPU */
 	u64 record;	    /* of an mmap, exec, fork or exit */
 	u64 inherited;	    /* an event that a new task gets a copy of */
-	u64 cgroup_switch;  /* stopping or starting the events that are kept to a cgroup */
 	u64 fault;	    /* counting one, and handing it to the program */
 };
 

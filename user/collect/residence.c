@@ -3,13 +3,11 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Some kernels map a ring's pages only as they are read, so all are read now. */
-static u64 settle(const struct perf_ring *ring)
+/* Some kernels map such pages only as they are read. All are read now, so that the sum holds. */
+static u64 settle(const volatile void *memory, u64 size)
 {
-	u64 size = PAGE_BYTES + ring->size;
-
 	for (u64 at = 0; at < size; at += PAGE_BYTES)
-		(void)((const volatile u8 *)ring->page)[at];
+		(void)((const volatile u8 *)memory)[at];
 	return size;
 }
 
@@ -39,9 +37,11 @@ struct residence residence__measure(const struct programs *programs,
 	struct residence residence = { .bytes = programs__map_bytes(programs) };
 
 	vec_for_each(ring, &attachment->sideband.rings)
-		residence.bytes += settle(&ring->ring);
+		residence.bytes += settle(ring->ring.page, PAGE_BYTES + ring->ring.size);
 	vec_for_each(ring, &attachment->samplers.rings)
-		residence.bytes += settle(&ring->ring);
+		residence.bytes += settle(ring->ring.page, PAGE_BYTES + ring->ring.size);
+	vec_for_each(region, &programs->regions)
+		settle(region->memory, region->size);
 	residence.mapped_bytes = resident_bytes();
 	return residence;
 }

@@ -261,18 +261,23 @@ bool samplers__shift(struct samplers *samplers, const struct plan *plan,
 		     struct error *error)
 {
 	struct opener opener = { samplers, programs, target, error, plan->gear, true };
+	AUTO_VEC vec_u32 cpus = {};
 
 	unlist_gear(samplers, plan->gear);
 	if (samplers->gears.len >= MAX(samplers->max_gears, 2))
 		close_gear(samplers, samplers->gears.items[0]);
-	vec_for_each(cpu, &target->cpus) {
+	vec_for_each(sampler, &samplers->all) {
+		if (!sampler->is_parked && !vec_contains(&cpus, (u32)sampler->cpu))
+			vec_push(&cpus, sampler->cpu);
+	}
+	vec_for_each(cpu, &cpus) {
 		if (!open_on(&opener, plan, *cpu)) {
 			close_gear(samplers, plan->gear);
 			return false;
 		}
 	}
 	vec_push(&samplers->gears, plan->gear);
-	vec_for_each(cpu, &target->cpus)
+	vec_for_each(cpu, &cpus)
 		shift_cpu(samplers, plan->gear, (int)*cpu);
 	return true;
 }

@@ -17,9 +17,7 @@ static size_t ring_size(const struct target *target)
 static struct perf_event_attr attr_for(const struct sideband *sideband, const struct target *target,
 				       bool per_task)
 {
-	bool counts = sideband->continuous && sideband->in_cgroup;
-	struct perf_event_attr attr = perf__attr(
-		PERF_TYPE_SOFTWARE, counts ? PERF_COUNT_SW_CGROUP_SWITCHES : PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr attr = perf__attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
 	if (per_task)
 		perf__follow(&attr, target);
@@ -113,22 +111,20 @@ void sideband__take_rings(struct sideband *sideband)
 static void read_event(struct sideband *sideband, struct sideband_event *event)
 {
 	struct {
-		u64 switches;
+		u64 count;
 		u64 lost;
 	} reading = {};
 
 	if (read(event->fd, &reading, sizeof(reading)) <= 0)
 		return;
-	sideband->cgroup_switches += reading.switches - event->switches;
 	sideband->lost_as_read += reading.lost - event->lost;
-	event->switches = reading.switches;
 	event->lost = reading.lost;
 }
 
-void sideband__read_counts(struct sideband *sideband)
+void sideband__read_lost(struct sideband *sideband)
 {
 	/* Reading an event interrupts its CPU. */
-	if (!sideband->continuous || !(sideband->was_full || sideband->in_cgroup))
+	if (!sideband->continuous || !sideband->was_full)
 		return;
 	sideband->was_full = false;
 	vec_for_each(event, &sideband->events)

@@ -17,9 +17,7 @@ struct sideband_event {
 	int fd;
 	u32 cpu;
 	bool is_on_task; /* and so it outlasts its CPU's being offline */
-	/* As last read. */
-	u64 switches;
-	u64 lost;
+	u64 lost;	 /* as last read */
 };
 
 struct sideband {
@@ -35,12 +33,11 @@ struct sideband {
 	/* What its cost is worked out from. */
 	u64 records;
 	u64 inherited; /* events that were copied for a new task */
-	u64 cgroup_switches;
 	u64 images;
 
-	bool continuous; /* set before opening: events count switches, and their lost records */
-	bool in_cgroup;	 /* likewise: events on CPUs are for the target's cgroup alone */
-	bool eager;	 /* likewise: each record wakes the reader */
+	bool continuous;	/* set before opening: events count their lost records */
+	bool in_cgroup;		/* likewise: events on CPUs are for the target's cgroup alone */
+	bool eager;		/* likewise: each record wakes the reader */
 	struct members *filter; /* optional: whose records matter, where the kernel cannot tell */
 	const struct sample_stamps *stamps; /* optional: see unsampled.h */
 };
@@ -53,8 +50,8 @@ void sideband__close(struct sideband *sideband);
 bool sideband__open_cpu(struct sideband *sideband, const struct target *target, u32 cpu,
 			struct error *error);
 void sideband__close_cpu(struct sideband *sideband, u32 cpu);
-/* Brings the counts up to date. The record of a loss comes only once there is another to write. */
-void sideband__read_counts(struct sideband *sideband);
+/* Brings that count up to date. The record of a loss comes only once there is another to write. */
+void sideband__read_lost(struct sideband *sideband);
 u64 sideband__lost(const struct sideband *sideband);
 /* Moves what the rings hold to `pending`. */
 void sideband__take_rings(struct sideband *sideband);

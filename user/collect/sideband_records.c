@@ -37,34 +37,19 @@ static int compare_queued(const void *left, const void *right)
 	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
 }
 
-static void apply_one(struct sideband *sideband, const struct target *target,
-		      struct processes *processes, const u8 *bytes,
-		      const struct queued_record *queued)
+static bool is_wanted(const struct sideband *sideband, const struct target *target,
+		      const struct record *record, u64 time)
 {
-	struct record record;
-
-	if (!parse_record(bytes, queued->size, &record))
-		return;
-	sideband->lost += record.lost;
-	if (record.kind == RECORD_LOST ||
-	    (target__covers(target, record.pid) &&
-	     (!sideband->filter || members__admit(sideband->filter, &record, queued->time))))
-		processes__apply(processes, &record, queued->time);
+	return record->kind == RECORD_LOST ||
+	       (record->kind < RECORD_LOST && target__covers(target, record->pid) &&
+		(!sideband->filter || members__admit(sideband->filter, record, time)));
 }
 
-static void count(struct sideband *sideband, enum record_kind kind)
-{
-	sideband->images += kind == RECORD_FORK || kind == RECORD_EXEC;
-	if (kind == RECORD_FORK || kind == RECORD_THREAD_START)
-		sideband->inherited += sideband->events_per_task;
-}
-
-/* Counts the records, and takes out those that no sample needs. */
-static void thin(struct sideband *sideband, const struct processes *processes, const u8 *bytes,
-		 vec_queued *queue)
+/* Counts the records, and leaves in the queue those of the target that a sample may need. */
+static void sift(struct sideband *sideband, const struct target *target,
+		 const struct processes *processes, const u8 *bytes, vec_queued *queue)
 {
 	AUTO_VEC VEC(struct life_event) events = {};
-	size_t kept = 0;
 
 	sideband->records += queue->len;
 	vec_for_each(queued, queue) {
@@ -72,20 +57,23 @@ static void thin(struct sideband *sideband, const struct processes *processes, c
 
 		if (!record__parse(bytes + queued->offset, queued->size, &record))
 			continue;
-		count(sideband, record.kind);
-		if (record.kind > RECORD_LOST)
+		sideband->lost += record.lost;
+		if (record.kind == RECORD_FORK || record.kind == RECORD_THREAD_START)
+			sideband->inherited += sideband->events_per_task;
+		if (!is_wanted(sideband, target, &record, queued->time))
 			continue;
+		sideband->images += record.kind == RECORD_FORK || record.kind == RECORD_EXEC;
 		queue->items[events.len] = *queued;
 		vec_push(&events, (struct life_event){ queued->time, record.pid, record.parent,
 						       record.kind, false });
 	}
-	if (sideband->stamps)
+	if (sideband->stamps && events.len)
 		unsampled__mark(events.items, events.len, sideband->stamps, processes);
+	queue->len = 0;
 	for (size_t i = 0; i < events.len; i++) {
-		if (!events.items[i].is_needless || events.items[i].kind == RECORD_LOST)
-			queue->items[kept++] = queue->items[i];
+		if (!events.items[i].is_needless)
+			queue->items[queue->len++] = queue->items[i];
 	}
-	queue->len = kept;
 }
 
 void sideband__apply(struct sideband *sideband, const struct target *target,
@@ -109,8 +97,11 @@ void sideband__apply(struct sideband *sideband, const struct target *target,
 				   size);
 	}
 	vec_sort(&queue, compare_queued);
-	if (sideband->continuous && queue.len)
-		thin(sideband, processes, bytes.items, &queue);
-	vec_for_each(queued, &queue)
-		apply_one(sideband, target, processes, bytes.items + queued->offset, queued);
+	sift(sideband, target, processes, bytes.items, &queue);
+	vec_for_each(queued, &queue) {
+		struct record record;
+
+		if (parse_record(bytes.items + queued->offset, queued->size, &record))
+			processes__apply(processes, &record, queued->time);
+	}
 }
