@@ -1,11 +1,11 @@
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
 
+#include "base/library.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/worker.h"
@@ -32,48 +32,71 @@ struct request {
 	const char *servers;
 };
 
-#define FUNCTION(library, name) ((typeof(&name))dlsym(library, #name))
+#define DEBUGINFOD_FUNCTIONS(X)      \
+	X(debuginfod_begin)          \
+	X(debuginfod_set_user_data)  \
+	X(debuginfod_get_user_data)  \
+	X(debuginfod_set_progressfn) \
+	X(debuginfod_get_url)        \
+	X(debuginfod_find_executable) X(debuginfod_find_debuginfo)
+
+struct functions {
+	DEBUGINFOD_FUNCTIONS(LIBRARY_MEMBER)
+};
 
 struct download {
 	int fd;
 	long bytes;
 };
 
+static bool load(struct functions *library)
+{
+	struct error error;
+
+	return LIBRARY_LOAD(library, DEBUGINFOD_SONAME, "libdebuginfod1", DEBUGINFOD_FUNCTIONS,
+			    &error);
+}
+
 static int on_progress(debuginfod_client *client, long bytes, long total UNUSED)
 {
-	struct download *download = FUNCTION(RTLD_DEFAULT, debuginfod_get_user_data)(client);
+	struct functions library;
+	struct download *download;
 
+	/* It takes one of them to get at any context. */
+	if (!load(&library))
+		return 0;
+	download = library.debuginfod_get_user_data(client);
 	/* Until a server has begun to answer, the library counts the rounds of its loop. */
-	if (bytes != download->bytes && FUNCTION(RTLD_DEFAULT, debuginfod_get_url)(client))
+	if (bytes != download->bytes && library.debuginfod_get_url(client))
 		message__send(download->fd, &(u8){ ANSWER_PROGRESS }, 1);
 	download->bytes = bytes;
 	return 0;
 }
 
-static int find(void *library, const struct request *request, int fd, char **path)
+static int find(const struct functions *library, const struct request *request, int fd, char **path)
 {
-	debuginfod_client *client = FUNCTION(library, debuginfod_begin)();
+	debuginfod_client *client = library->debuginfod_begin();
 	struct download download = { .fd = fd };
 
 	if (!client)
 		return -ENOMEM;
-	FUNCTION(library, debuginfod_set_user_data)(client, &download);
-	FUNCTION(library, debuginfod_set_progressfn)(client, on_progress);
-	return (request->kind == FETCH_PROGRAM ? FUNCTION(library, debuginfod_find_executable)
-					       : FUNCTION(library, debuginfod_find_debuginfo))(
+	library->debuginfod_set_user_data(client, &download);
+	library->debuginfod_set_progressfn(client, on_progress);
+	return (request->kind == FETCH_PROGRAM ? library->debuginfod_find_executable
+					       : library->debuginfod_find_debuginfo)(
 		client, (const u8 *)request->build_id, 0, path);
 }
 
 static void serve(int fd, void *context)
 {
 	const struct request *request = context;
-	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY | RTLD_GLOBAL);
+	struct functions library;
 	char message[1 + PATH_MAX] = { ANSWER_NO_LIBRARY }, *path = NULL;
 	int result;
 
 	setenv(DEBUGINFOD_URLS_ENV_VAR, request->servers, true);
-	if (library) {
-		result = find(library, request, fd, &path);
+	if (load(&library)) {
+		result = find(&library, request, fd, &path);
 		message[0] = result == -ENOENT ? ANSWER_ABSENT : ANSWER_FAILED;
 		if (result >= 0 && path)
 			snprintf(message, sizeof(message), "%c%s", ANSWER_FOUND, path);
