@@ -3,12 +3,20 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "symbols/kernel_names.h"
 
 #define MAX_NAMES_BYTES (1U << 30)
 
 void kallsyms__init(struct kallsyms *kallsyms, const char *path)
 {
 	*kallsyms = (struct kallsyms){ .path = path };
+}
+
+void kallsyms__init_live(struct kallsyms *kallsyms)
+{
+	kallsyms__init(kallsyms, RUNNING_KALLSYMS);
+	kallsyms->live = kernel_names__open();
+	kallsyms->loaded = kallsyms->live;
 }
 
 static u32 add_name(struct kallsyms *kallsyms, const char *name)
@@ -155,13 +163,14 @@ bool kallsyms__available(struct kallsyms *kallsyms)
 		load(kallsyms);
 	kallsyms->loading = false;
 	kallsyms->loaded = true;
-	return kallsyms->symbols.len > 0;
+	return kallsyms->live || kallsyms->symbols.len > 0;
 }
 
 void kallsyms__free(struct kallsyms *kallsyms)
 {
 	if (kallsyms->loading)
 		pthread_join(kallsyms->thread, NULL);
+	kernel_names__close(&kallsyms->live);
 	vec_free(&kallsyms->symbols);
 	vec_free(&kallsyms->names);
 }
@@ -175,6 +184,8 @@ bool kallsyms__find(struct kallsyms *kallsyms, u64 address, struct kernel_functi
 	size_t next;
 	u64 size;
 
+	if (kallsyms->live)
+		return kernel_names__find(kallsyms->live, address, function);
 	if (!kallsyms__available(kallsyms))
 		return false;
 	next = vec_partition(&kallsyms->symbols, it->start <= address);

@@ -6,6 +6,7 @@
 #include "base/vec.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
+#define BPF_MODULE "[bpf]"
 #define KALLSYMS_HIDDEN \
 	"/proc/kallsyms hides its addresses (set kernel.kptr_restrict to 0 or 1, and run as root)"
 
@@ -40,6 +41,7 @@ struct kallsyms {
 	const char *path;		    /* NULL for none */
 	const char *fallback;		    /* optional: for when `path` gives no symbols */
 	const struct kernel_layout *layout; /* optional: symbols move there, or are dropped */
+	struct kernel_names *live;	    /* if set, no list is loaded */
 	VEC(struct kernel_symbol) symbols;
 	VEC(char) names;
 	bool lacks_anchor; /* so it is taken to be of the recorded boot */
@@ -56,6 +58,8 @@ struct kernel_function {
 };
 
 void kallsyms__init(struct kallsyms *kallsyms, const char *path);
+/* For the running kernel, over a long time: it is asked for each address, if that can be done. */
+void kallsyms__init_live(struct kallsyms *kallsyms);
 void kallsyms__free(struct kallsyms *kallsyms);
 /* Starts loading on another thread: the kernel takes about 100 ms to print its symbols. */
 void kallsyms__prefetch(struct kallsyms *kallsyms);
