@@ -149,6 +149,20 @@ void table__reuse(struct table *table, u32 id, const void *key)
 	memcpy(record, key, table->key_size);
 }
 
+void table__filter(struct table *table, bool (*keep)(void *record, void *context), void *context)
+{
+	struct table kept = { .record_size = table->record_size, .key_size = table->key_size };
+
+	for (u32 id = 0; id < table->len; id++) {
+		void *record = table__at(table, id);
+
+		if (keep(record, context))
+			memcpy(table__intern(&kept, record), record, table->record_size);
+	}
+	table__free(table);
+	*table = kept;
+}
+
 void table__free(struct table *table)
 {
 	free(table->records);

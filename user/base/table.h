@@ -48,6 +48,8 @@ void table__reuse(struct table *table, u32 id, const void *key);
 void table__prefetch(const struct table *table, const void *records, size_t count);
 /* Gives an empty table room for so many records, so that no insertion has to move the rest. */
 void table__reserve(struct table *table, u32 count);
+/* Drops the records that `keep` refuses, and numbers the rest anew. */
+void table__filter(struct table *table, bool (*keep)(void *record, void *context), void *context);
 /* Leaves an empty table of the same type. */
 void table__free(struct table *table);
 

@@ -7,7 +7,12 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
+
+#include "base/units.h"
+
+#define NS_PER_US (NS_PER_MS / 1000)
 
 static void become_worker(pid_t parent)
 {
@@ -45,18 +50,34 @@ bool worker__start(struct worker *worker, void (*serve)(int fd, void *context), 
 		close(ends[0]);
 		return false;
 	}
-	*worker = (struct worker){ pid, ends[0] };
+	*worker = (struct worker){ .pid = pid, .fd = ends[0] };
 	return true;
+}
+
+void worker__limit_time(u64 limit)
+{
+	struct itimerval timer = { .it_value = { (time_t)(limit / NS_PER_SECOND),
+						 (long)(limit % NS_PER_SECOND / NS_PER_US) } };
+
+	signal(SIGPROF, SIG_DFL);
+	setitimer(ITIMER_PROF, &timer, NULL);
+}
+
+static u64 nanoseconds_of(struct timeval time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
 int worker__stop(struct worker *worker)
 {
+	struct rusage usage = {};
 	int status = 0;
 
 	if (!worker->pid)
 		return 0;
 	kill(worker->pid, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0));
+	TEMP_FAILURE_RETRY(wait4(worker->pid, &status, 0, &usage));
+	worker->cpu_time = nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime);
 	close(worker->fd);
 	worker->pid = 0;
 	return WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL ? WTERMSIG(status) : 0;

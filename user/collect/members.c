@@ -1,6 +1,7 @@
 #include "collect/members.h"
 
 #include "base/units.h"
+#include "resolve/aging.h"
 
 /* Mappings that are older than this at a first sample may have changed outside the cgroup. */
 #define STALE_AFTER (100 * NS_PER_MS)
@@ -8,7 +9,8 @@
 struct member {
 	u32 key;
 	bool present;
-	u64 heard_of; /* the time of the latest news */
+	bool has_ended; /* when they were last looked over */
+	u64 heard_of;	/* the time of the latest news */
 	/* What was last welcomed under this pid, and when; or 0. */
 	u64 image;
 	u64 welcomed;
@@ -102,4 +104,25 @@ void members__welcome(struct members *members, struct processes *processes, u64 
 			members->arrivals.items[waiting++] = *arrival;
 	}
 	members->arrivals.len = waiting;
+}
+
+/* One more window leaves time for its last records. */
+static bool may_matter(void *record, void *processes)
+{
+	struct member *member = record;
+	bool had_ended = member->has_ended;
+
+	member->has_ended = !processes__latest(processes, member->key) &&
+			    (!member->present || aging__is_unused(member->key));
+	return !had_ended || !member->has_ended;
+}
+
+void members__forget(struct members *members, const struct processes *processes)
+{
+	bool had_any = members->by_pid.len;
+
+	table__filter(&members->by_pid, may_matter, (void *)processes);
+	/* An empty table says that none was ever seen. */
+	if (had_any && !members->by_pid.len)
+		table__intern(&members->by_pid, &(u32){ NO_ID });
 }

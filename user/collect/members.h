@@ -23,3 +23,5 @@ void members__learn(struct members *members, const struct news *news);
 bool members__admit(struct members *members, const struct record *record, u64 time);
 /* Gives their mappings to those that came before `time`, up to which the records are applied. */
 void members__welcome(struct members *members, struct processes *processes, u64 time);
+/* Drops those that have ended. */
+void members__forget(struct members *members, const struct processes *processes);

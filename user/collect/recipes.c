@@ -5,6 +5,9 @@
 #include "collect/code_sources.h"
 
 #define FLOW_BYTES_PER_RECIPE 320
+#define MAX_CONTINUOUS_FLOW_BYTES (2 << 20)
+/* No more instructions than this are worth a pass over the recipes. */
+#define FEW_INSTRUCTIONS 4096
 /* When the ring is this far behind, large functions that are not cached are not decoded whole. */
 #define MAX_LAG NS_PER_SECOND
 #define LARGE_FUNCTION_BYTES (16 << 10)
@@ -20,12 +23,16 @@ struct cached_flow {
 	u64 last_use;
 };
 
+/* Samples can outlive their recipe, but not by a window. */
+#define VACANT 2
+
 struct instruction {
 	struct instruction_key {
 		u8 bytes[MAX_INSTRUCTION_BYTES];
 		u8 length;
 		u8 bits;
 	} key;
+	u8 idle; /* how many times in a row it was found in no recipe, up to VACANT */
 };
 
 void recipes__init(struct recipes *recipes, struct programs *programs, struct resolver *resolver)
@@ -71,16 +78,25 @@ void recipes__free(struct recipes *recipes)
 {
 	shrink_flows(recipes, 0);
 	table__free(&recipes->instructions);
+	vec_free(&recipes->vacant);
+}
+
+static size_t flow_budget(const struct recipes *recipes)
+{
+	/* The table of recipes is sized by how much code the target may run; so is this. */
+	size_t budget =
+		(size_t)recipes->programs->config.settings.recipe_slots * FLOW_BYTES_PER_RECIPE;
+
+	return recipes->resolver->processes.binaries->continuous ? MAX_CONTINUOUS_FLOW_BYTES
+								 : budget;
 }
 
 static const struct flow *function_flow(struct recipes *recipes, struct binary *file, u64 address,
 					u64 time)
 {
-	/* The table of recipes is sized by how much code the target may run; so is this. */
-	size_t budget =
-		(size_t)recipes->programs->config.settings.recipe_slots * FLOW_BYTES_PER_RECIPE;
+	size_t budget = flow_budget(recipes);
 	struct code_source source = code_source__of_file(file);
-	struct flow_key key = { .binary = file->id };
+	struct flow_key key = { .binary = file->serial };
 	struct cached_flow *cached;
 	u64 end;
 
@@ -144,6 +160,44 @@ static bool from_file(struct recipes *recipes, const struct raw_sample *raw,
 	return is_what_ran(nearby, raw, bias) && flow__recipe(nearby, address, bias, recipe);
 }
 
+static struct instruction *instruction_at(const struct recipes *recipes, u32 id)
+{
+	return table__at(&recipes->instructions, id);
+}
+
+static u32 version_of(struct recipes *recipes, const struct instruction_key *key)
+{
+	u32 id;
+
+	while (recipes->vacant.len && !table__find(&recipes->instructions, key)) {
+		id = recipes->vacant.items[--recipes->vacant.len];
+		if (instruction_at(recipes, id)->idle == VACANT)
+			table__reuse(&recipes->instructions, id, key);
+	}
+	id = table__intern_id(&recipes->instructions, key);
+	instruction_at(recipes, id)->idle = 0;
+	return id + 1;
+}
+
+void recipes__forget(struct recipes *recipes)
+{
+	const struct programs *programs = recipes->programs;
+
+	if (recipes->instructions.len <= FEW_INSTRUCTIONS)
+		return;
+	table_for_each(struct instruction, instruction, &recipes->instructions)
+		instruction->idle = MIN(instruction->idle + 1, VACANT);
+	for (u32 slot = 0; slot < programs->config.settings.recipe_slots; slot++) {
+		if (programs->recipes[slot].code_version)
+			instruction_at(recipes, programs->recipes[slot].code_version - 1)->idle = 0;
+	}
+	recipes->vacant.len = 0;
+	for (u32 id = 0; id < recipes->instructions.len; id++) {
+		if (instruction_at(recipes, id)->idle == VACANT)
+			vec_push(&recipes->vacant, id);
+	}
+}
+
 /* Takes the flow. The instruction is kept, because there is no file to read it from later. */
 static bool from_live_flow(struct recipes *recipes, const struct raw_sample *raw,
 			   struct flow *taken, struct recipe *recipe)
@@ -155,7 +209,7 @@ static bool from_live_flow(struct recipes *recipes, const struct raw_sample *raw
 		return false;
 	if (recipe->certain | recipe->likely) {
 		key.length = flow__instruction(flow, recipe->ip + recipe->access_offset, key.bytes);
-		recipe->code_version = table__intern_id(&recipes->instructions, &key) + 1;
+		recipe->code_version = version_of(recipes, &key);
 	}
 	return true;
 }
@@ -283,7 +337,7 @@ void recipes__fill_location(const struct recipes *recipes, struct location *loca
 
 	if (location->key.version - 1 >= recipes->instructions.len)
 		return;
-	instruction = table__at(&recipes->instructions, location->key.version - 1);
+	instruction = instruction_at(recipes, location->key.version - 1);
 	memcpy(location->bytes, instruction->key.bytes, sizeof(location->bytes));
 	location->byte_count = instruction->key.length;
 	location->bits = instruction->key.bits;

@@ -10,6 +10,7 @@ struct recipes {
 	struct table flows; /* of the functions lately decoded */
 	size_t flow_bytes;
 	struct table instructions; /* of code that is in no file; a code version numbers one */
+	vec_u32 vacant;		   /* those of them that nothing refers to */
 	u32 next_victim;
 };
 
@@ -18,5 +19,7 @@ void recipes__free(struct recipes *recipes);
 
 /* Does for a sample what BPF would have done with a recipe, and installs that recipe. */
 struct sample recipes__complete(struct recipes *recipes, const struct raw_sample *raw);
+/* Lets new instructions take the code versions that no recipe has had since the last call. */
+void recipes__forget(struct recipes *recipes);
 /* Gives a location the bytes of the instruction that its code version stands for. */
 void recipes__fill_location(const struct recipes *recipes, struct location *location);

@@ -3,6 +3,7 @@
 #include "arch/arch.h"
 #include "enrich/names.h"
 #include "symbols/source_lines.h"
+#include "symbols/symtab.h"
 
 struct function_code *code__keep(struct profile *profile, struct binary *binary, u32 object,
 				 struct range bounds)
@@ -45,6 +46,7 @@ static void add_labels(struct enricher *enricher, struct binary *binary, struct 
 	vec_for_each(label, &known)
 		vec_push(references, label->address);
 	vec_sort(references, compare_u64);
+	symtab__focus(binary, references);
 	vec_for_each(address, references) {
 		size_t at = vec_partition(&known, it->address < *address);
 		struct label label;

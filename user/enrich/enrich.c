@@ -125,6 +125,23 @@ static void enrich_location(struct enricher *enricher, struct location *location
 		location->instruction = profile__string(enricher->profile, text);
 }
 
+void enricher__name(struct enricher *enricher, u32 location)
+{
+	enrich_location(enricher, profile__location(enricher->profile, location));
+}
+
+void enrich__kernel(struct profile *profile, struct kallsyms *kallsyms, u32 first)
+{
+	struct enricher enricher = { .profile = profile, .kallsyms = kallsyms };
+
+	for (u32 id = first; id < profile->locations.len; id++) {
+		u32 object = profile__location(profile, id)->key.object;
+
+		if (profile__object(profile, object)->key.kind == OBJECT_KERNEL)
+			enricher__name(&enricher, id);
+	}
+}
+
 static void enrich_place(struct enricher *enricher, struct place *place)
 {
 	struct binary *binary =

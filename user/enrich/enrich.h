@@ -37,6 +37,10 @@ struct enricher enricher__of(struct profile *profile, struct binaries *binaries,
 void enricher__free(struct enricher *enricher);
 /* The file of an object, or NULL. */
 struct binary *enricher__binary(const struct enricher *enricher, u32 object);
+/* Names one location, out of turn. */
+void enricher__name(struct enricher *enricher, u32 location);
+/* Names only the kernel's locations, from the one with this number on. */
+void enrich__kernel(struct profile *profile, struct kallsyms *kallsyms, u32 first);
 /* Does all that the profile has gained since the last call. */
 void enricher__catch_up(struct enricher *enricher);
 

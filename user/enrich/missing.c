@@ -69,6 +69,16 @@ void missing__note_servers(const struct enricher *enricher)
 		profile__note(profile, "The download of debug information was interrupted.");
 }
 
+void missing__note_lost_file(struct profile *profile, const char *path)
+{
+	profile__note(profile,
+		      "Some code has no names: its file was gone, changed or unreadable%s%s%s.",
+		      path ? " (" : "", path ?: "", path ? ")" : "");
+	if (privileges__lacking_for_files())
+		profile__note(profile, "Private or deleted files can take %s.",
+			      privileges__lacking_for_files());
+}
+
 void missing__note(const struct enricher *enricher)
 {
 	struct profile *profile = enricher->profile;
@@ -107,13 +117,7 @@ void missing__note(const struct enricher *enricher)
 			      "of the recorded boot.",
 			      enricher->kallsyms->layout->anchor);
 	if (unreadable)
-		profile__note(
-			profile,
-			"Some code has no names: its file was gone, changed or unreadable (%s).",
-			unreadable);
-	if (unreadable && privileges__lacking_for_files())
-		profile__note(profile, "Private or deleted files can take %s.",
-			      privileges__lacking_for_files());
+		missing__note_lost_file(profile, unreadable);
 	note_files(profile, "names", &other_build,
 		   "no file with the recorded build id is in place, in ~/.debug or under --symfs");
 	note_files(profile, "names", &replaced,

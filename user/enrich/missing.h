@@ -4,6 +4,8 @@
 #include "enrich/enrich.h"
 
 void missing__note(const struct enricher *enricher);
+/* The part of that which is about a live run's file. With no path, it is always the same. */
+void missing__note_lost_file(struct profile *profile, const char *path);
 /* The part of that which is about debuginfod. */
 void missing__note_servers(const struct enricher *enricher);
 /*

@@ -14,10 +14,12 @@
 #define ROOT_CGROUP_ID 1
 /* The kernel's PROC_CGROUP_INIT_INO. */
 #define HOST_CGROUP_NAMESPACE 0xeffffffb
+#define FEW_PATHS 64
 
 struct known_path {
 	u64 key; /* cgroup__key(), with 0 for the other hierarchy */
 	char *path;
+	bool is_doubtful; /* nothing has been heard of it since a purge began */
 };
 
 void cgroups__init(struct cgroups *cgroups)
@@ -60,6 +62,7 @@ static void add_path(struct cgroups *cgroups, u64 key, char *path)
 {
 	struct known_path *known = table__intern(&cgroups->paths, &key);
 
+	known->is_doubtful = false;
 	if (known->path) {
 		free(path);
 		return;
@@ -148,8 +151,10 @@ static char *path_by_handle(const char *mount_point, u64 id)
 
 static char *find(const struct table *table, u64 key)
 {
-	const struct known_path *known = table__find(table, &key);
+	struct known_path *known = table__find(table, &key);
 
+	if (known)
+		known->is_doubtful = false;
 	return known ? known->path : NULL;
 }
 
@@ -176,4 +181,33 @@ const char *cgroups__path(struct cgroups *cgroups, u64 key, u32 pid)
 		((struct known_path *)table__intern(&cgroups->chosen, &key))->path =
 			chosen == v1 ? v1 : v2;
 	return chosen;
+}
+
+static bool is_heard_of(void *record, void *namer)
+{
+	struct known_path *known = record;
+
+	if (known->is_doubtful)
+		free(known->path);
+	else if (known->path)
+		namer__keep(namer, known->path);
+	return !known->is_doubtful;
+}
+
+bool cgroups__forget(struct cgroups *cgroups)
+{
+	if (cgroups->is_purging) {
+		table__filter(&cgroups->paths, is_heard_of, cgroups->namer);
+		namer__forget(cgroups->namer);
+		cgroups->kept = cgroups->paths.len;
+		cgroups->is_purging = false;
+	} else if (cgroups->paths.len > 2 * cgroups->kept + FEW_PATHS) {
+		table_for_each(struct known_path, known, &cgroups->paths)
+			known->is_doubtful = true;
+		cgroups->is_purging = true;
+	} else {
+		return false;
+	}
+	table__free(&cgroups->chosen);
+	return cgroups->is_purging;
 }

@@ -11,7 +11,9 @@ struct cgroups {
 	struct table chosen; /* by the key of a sample */
 	struct namer *namer;
 	const char *v2_mount; /* set if BPF sends no news, so that paths have to be looked up */
-	bool prefers_v1;      /* the user has named a cgroup there */
+	u32 kept;	      /* how many paths were left by the last purge */
+	bool is_purging;
+	bool prefers_v1; /* the user has named a cgroup there */
 };
 
 /*
@@ -28,3 +30,8 @@ void cgroups__learn(struct cgroups *cgroups, const struct news *news, size_t siz
 void cgroups__learn_from_process(struct cgroups *cgroups, u32 pid);
 /* The path for the key of a sample, or NULL. On a hybrid host, the one that names a container. */
 const char *cgroups__path(struct cgroups *cgroups, u64 key, u32 pid);
+/*
+ * For the end of each window. Once there are many paths it returns true, and BPF must then tell of
+ * cgroups anew. The next call drops those that have had no sample since.
+ */
+bool cgroups__forget(struct cgroups *cgroups);

@@ -11,16 +11,19 @@
 #define MAX_SETTLING (5 * NS_PER_SECOND)
 
 struct inquiry {
-	const char *cgroup;
+	char *cgroup;
 	struct container_names names;
 	u64 due;
 	u32 tries;
 	bool complete;
+	bool is_open;
+	bool is_forgotten; /* so it goes when it leaves that list */
 };
 
 struct asked {
 	const char *key; /* a path, or the id of a container; from the pool */
 	struct inquiry *inquiry;
+	bool is_kept;
 };
 
 struct namer {
@@ -49,6 +52,12 @@ struct namer *namer__new(void)
 	pthread_mutex_init(&namer->lock, NULL);
 	pthread_cond_init(&namer->changed, NULL);
 	return namer;
+}
+
+static void free_inquiry(struct inquiry *inquiry)
+{
+	free(inquiry->cgroup);
+	free(inquiry);
 }
 
 static struct timespec as_timespec(u64 time)
@@ -80,6 +89,16 @@ static void look(struct namer *namer, struct inquiry *inquiry)
 	inquiry->tries++;
 }
 
+static void close_inquiry(struct namer *namer, size_t index)
+{
+	struct inquiry *inquiry = namer->open.items[index];
+
+	namer->open.items[index] = namer->open.items[--namer->open.len];
+	inquiry->is_open = false;
+	if (inquiry->is_forgotten)
+		free_inquiry(inquiry);
+}
+
 /* Returns when the next is due. The list may grow meanwhile. */
 static u64 look_at_those_due(struct namer *namer, u64 now)
 {
@@ -88,10 +107,10 @@ static u64 look_at_those_due(struct namer *namer, u64 now)
 	for (size_t i = 0; i < namer->open.len;) {
 		struct inquiry *inquiry = namer->open.items[i];
 
-		if (inquiry->due <= now)
+		if (inquiry->due <= now && !inquiry->is_forgotten)
 			look(namer, inquiry);
-		if (inquiry->complete) {
-			namer->open.items[i] = namer->open.items[--namer->open.len];
+		if (inquiry->complete || inquiry->is_forgotten) {
+			close_inquiry(namer, i);
 			continue;
 		}
 		next = MIN(next, inquiry->due);
@@ -137,7 +156,7 @@ static struct inquiry *new_inquiry(struct namer *namer, const char *cgroup)
 	if (!key || table__find(&namer->asked, &key))
 		return NULL;
 	inquiry = NEW(struct inquiry);
-	inquiry->cgroup = strings__intern(&namer->pool, cgroup);
+	inquiry->cgroup = alloc__string(cgroup);
 	containers__name_by_path(cgroup, &inquiry->names);
 	((struct asked *)table__intern(&namer->asked, &key))->inquiry = inquiry;
 	return inquiry;
@@ -150,6 +169,7 @@ void namer__ask(struct namer *namer, const char *cgroup)
 	if (!inquiry)
 		return;
 	pthread_mutex_lock(&namer->lock);
+	inquiry->is_open = true;
 	vec_push(&namer->open, inquiry);
 	pthread_cond_signal(&namer->changed);
 	pthread_mutex_unlock(&namer->lock);
@@ -204,6 +224,43 @@ void namer__get(struct namer *namer, const char *cgroup, struct container_names 
 	pthread_mutex_unlock(&namer->lock);
 }
 
+void namer__keep(struct namer *namer, const char *cgroup)
+{
+	const char *key = key_of(namer, cgroup);
+	struct asked *asked = table__find(&namer->asked, &key);
+
+	if (asked)
+		asked->is_kept = true;
+}
+
+void namer__forget(struct namer *namer)
+{
+	CLEANUP(table__free) struct table old = namer->asked;
+	CLEANUP(strings__free) struct strings old_pool UNUSED = namer->pool;
+
+	namer->asked = TABLE_OF(struct asked);
+	strings__init(&namer->pool);
+	pthread_mutex_lock(&namer->lock);
+	table_for_each(struct asked, asked, &old) {
+		const char *key = asked->is_kept ? strings__intern(&namer->pool, asked->key) : NULL;
+
+		if (key)
+			((struct asked *)table__intern(&namer->asked, &key))->inquiry =
+				asked->inquiry;
+		else if (asked->inquiry->is_open)
+			asked->inquiry->is_forgotten = true;
+		else
+			free_inquiry(asked->inquiry);
+	}
+	pthread_cond_signal(&namer->changed);
+	pthread_mutex_unlock(&namer->lock);
+}
+
+u32 namer__count(const struct namer *namer)
+{
+	return namer->asked.len;
+}
+
 void namer__free(struct namer **pointer)
 {
 	struct namer *namer = *pointer;
@@ -212,8 +269,10 @@ void namer__free(struct namer **pointer)
 	/* A stuck thread keeps what it may yet touch. */
 	if (!namer || (namer->running && !stop(namer, NS_PER_SECOND)))
 		return;
+	while (namer->open.len)
+		close_inquiry(namer, 0);
 	table_for_each(struct asked, asked, &namer->asked)
-		free(asked->inquiry);
+		free_inquiry(asked->inquiry);
 	table__free(&namer->asked);
 	strings__free(&namer->pool);
 	runtimes__free(&namer->runtimes);

@@ -4,6 +4,8 @@
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
+#include "collect/forget.h"
+#include "enrich/enrich.h"
 #include "pipeline/capture.h"
 #include "profile/event.h"
 
@@ -12,17 +14,11 @@
 /* A last window shorter than one part in this many of the interval joins the one before. */
 #define LEAST_WINDOW_RATIO 4
 
-enum lent {
-	NOT_LENT,
-	LENT_BY_NAME, /* it may yet be mapped as code, and opened */
-	LENT,
-};
-
 struct live_sampler {
 	/* Only the thread uses these, once it runs. */
 	struct collection collection;
 	struct collector *collector;
-	vec_u8 lent; /* by binary */
+	u32 named_locations; /* of the open window */
 	u64 due;
 
 	struct sampler_schedule schedule;
@@ -45,6 +41,7 @@ void delivery__free(struct delivery *delivery)
 		loan__free(loan);
 	vec_free(&delivery->windows);
 	vec_free(&delivery->loans);
+	vec_free(&delivery->ended_loans);
 }
 
 /* A reader that stalls must not use up the descriptors that the drain needs. */
@@ -63,11 +60,11 @@ static void lend(struct live_sampler *sampler, struct binary *binary)
 	enum lent state = binary->tried ? LENT : LENT_BY_NAME;
 	struct loan loan;
 
-	while (sampler->lent.len <= binary->id)
-		vec_push(&sampler->lent, NOT_LENT);
-	if (sampler->lent.items[binary->id] == state)
+	if (binary->lent == state)
 		return;
-	sampler->lent.items[binary->id] = state;
+	binaries__end_loan(binary);
+	binary->lent = state;
+	binary->loan = binary->owner->loans++;
 	/* Files with no path, such as the vDSO, cannot do without. */
 	loan = may_lend_descriptors(sampler) || binary->origin.is_pathless ||
 			       binary == binary->owner->vdso
@@ -78,15 +75,33 @@ static void lend(struct live_sampler *sampler, struct binary *binary)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
+/* A module or a BPF program may be gone by the end of the window, and another in its place. */
+static void name_kernel_code(struct live_sampler *sampler, struct profile *window)
+{
+	if (sampler->collection.binaries.continuous)
+		enrich__kernel(window, &sampler->collection.kallsyms, sampler->named_locations);
+	sampler->named_locations = window->locations.len;
+}
+
 static void deliver(struct live_sampler *sampler, struct profile *window, enum sampler_state state)
 {
+	struct binaries *binaries = &sampler->collection.binaries;
 	struct delivery *waiting = &sampler->waiting;
 
+	name_kernel_code(sampler, window);
+	sampler->named_locations = 0;
 	table_for_each(struct object, object, &window->objects) {
-		if (object->binary != NO_ID)
-			lend(sampler, sampler->collection.binaries.all.items[object->binary]);
+		if (object->binary == NO_ID)
+			continue;
+		lend(sampler, binaries->all.items[object->binary]);
+		object->binary = binaries->all.items[object->binary]->loan;
 	}
+	if (binaries->continuous && state == SAMPLER_RUNNING)
+		collector__forget(sampler->collector);
 	pthread_mutex_lock(&sampler->lock);
+	while (binaries->ended_loans.len)
+		vec_push(&waiting->ended_loans,
+			 binaries->ended_loans.items[--binaries->ended_loans.len]);
 	vec_push(&waiting->windows, window);
 	if (waiting->windows.len > sampler->schedule.backlog) {
 		waiting->dropped_windows++;
@@ -137,6 +152,7 @@ static void *run(void *context)
 		eventfd_read(sampler->wake, &wakes);
 		if (sampler->stopping)
 			break;
+		name_kernel_code(sampler, sampler->collection.profile);
 		if (!is_due(sampler))
 			continue;
 		window = collector__cut(collector);
@@ -164,6 +180,8 @@ static bool start(struct live_sampler *sampler, const struct capture_options *op
 	sampler->collector = collector__start(options, command->pid, &sampler->collection, error);
 	if (!sampler->collector)
 		return false;
+	if (options->continuous)
+		kallsyms__init_live(&sampler->collection.kallsyms);
 	if (command->pid && !command__start(command, error)) {
 		command__wait(command);
 		return false;
@@ -181,6 +199,7 @@ struct live_sampler *live_sampler__start(const struct capture_options *options,
 	struct live_sampler *sampler = NEW(struct live_sampler);
 
 	collection__init(&sampler->collection);
+	sampler->collection.binaries.continuous = options->continuous;
 	sampler->collection.binaries.builds.debug_dirs = &load->debug_dirs;
 	/* The drain would load the kernel's names for its reader, who has a list of its own. */
 	kallsyms__init(&sampler->collection.kallsyms, NULL);
@@ -221,7 +240,6 @@ void live_sampler__free(struct live_sampler **pointer)
 		return;
 	live_sampler__stop(sampler);
 	delivery__free(&sampler->waiting);
-	vec_free(&sampler->lent);
 	cleanup_fd(&sampler->ready);
 	cleanup_fd(&sampler->wake);
 	pthread_mutex_destroy(&sampler->lock);

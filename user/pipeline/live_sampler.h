@@ -17,9 +17,11 @@ enum sampler_state {
 };
 
 struct delivery {
-	VEC(struct profile *) windows; /* from the oldest; they have no names yet */
+	VEC(struct profile *) windows; /* from the oldest; an object's `binary` is a loan's id */
 	VEC(struct loan) loans;	       /* of the files that their objects are the first to have */
-	enum sampler_state state;      /* after the last of them */
+	/* In a continuous run: the loans that no later window needs. */
+	vec_u32 ended_loans;
+	enum sampler_state state;	      /* after the last of them */
 	u64 dropped_windows, dropped_samples; /* for want of room in the backlog */
 };
 

@@ -5,11 +5,12 @@
 #include "profile/event.h"
 
 #define FIRST_LOOK (100 * NS_PER_MS)
-/* A look is followed by a pause of this many times its length. */
 #define PAUSE_FACTOR 50
+#define THRIFTY_PAUSE_FACTOR 20000
 #define MIN_SAMPLED_PAGES 32
 #define MIN_PERCENT_OF_PAGES 2
 #define MAX_RESIDENT_BYTES (64ULL << 30)
+#define THRIFTY_RESIDENT_BYTES (4ULL << 30)
 
 struct sampled_page {
 	u64 image;
@@ -22,7 +23,19 @@ struct page_survey page_survey__start(void)
 {
 	u64 now = clock__now();
 
-	return (struct page_survey){ .started = now, .due = now + FIRST_LOOK };
+	return (struct page_survey){ .started = now,
+				     .due = now + FIRST_LOOK,
+				     .pause_factor = PAUSE_FACTOR,
+				     .max_resident_bytes = MAX_RESIDENT_BYTES };
+}
+
+struct page_survey page_survey__start_thrifty(void)
+{
+	struct page_survey survey = page_survey__start();
+
+	survey.pause_factor = THRIFTY_PAUSE_FACTOR;
+	survey.max_resident_bytes = THRIFTY_RESIDENT_BYTES;
+	return survey;
 }
 
 static int compare_pages(const void *a, const void *b)
@@ -82,13 +95,13 @@ static void keep(struct profile *profile, struct paging paging)
 	vec_push(&profile->pagings, paging);
 }
 
-static void look_at(struct profile *profile, const struct sampled_page *page,
-		    const struct sampled_page *end)
+static void look_at(const struct page_survey *survey, struct profile *profile,
+		    const struct sampled_page *page, const struct sampled_page *end)
 {
 	u32 image = page->image, pid = profile->images.items[image].pid;
 	AUTO_VEC vec_paging pagings = {};
 
-	if (!is_current(profile, image) || smaps__resident_bytes(pid) > MAX_RESIDENT_BYTES)
+	if (!is_current(profile, image) || smaps__resident_bytes(pid) > survey->max_resident_bytes)
 		return;
 	pagings = smaps__read(pid);
 	vec_for_each(paging, &pagings) {
@@ -101,7 +114,7 @@ static void look_at(struct profile *profile, const struct sampled_page *page,
 	}
 }
 
-static void look(struct profile *profile)
+static void look(const struct page_survey *survey, struct profile *profile)
 {
 	AUTO_VEC vec_page pages = sampled_pages(profile);
 
@@ -109,7 +122,7 @@ static void look(struct profile *profile)
 		while (end < pages.len && pages.items[end].image == pages.items[first].image)
 			end++;
 		if (end - first >= MAX(MIN_SAMPLED_PAGES, pages.len * MIN_PERCENT_OF_PAGES / 100))
-			look_at(profile, pages.items + first, pages.items + end);
+			look_at(survey, profile, pages.items + first, pages.items + end);
 	}
 }
 
@@ -119,8 +132,8 @@ void page_survey__step(struct page_survey *survey, struct profile *profile, bool
 
 	if (before < survey->affordable || (before < survey->due && !is_last))
 		return;
-	look(profile);
+	look(survey, profile);
 	after = clock__now();
-	survey->affordable = after + (after - before) * PAUSE_FACTOR;
+	survey->affordable = after + (after - before) * survey->pause_factor;
 	survey->due = after + MAX(FIRST_LOOK, (after - survey->started) / 2);
 }

@@ -1,19 +1,29 @@
 #include "resolve/processes.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #include "base/units.h"
+#include "resolve/aging.h"
 #include "symbols/held.h"
+#include "symbols/upkeep.h"
 
 /* Reading a process's maps may take one part in this many of our time. */
 #define CHECK_COST_RATIO 100
 #define RELEASE_INTERVAL (500 * NS_PER_MS)
 
-struct process {
-	u32 key;
-	struct space *latest;
-};
+/* A continuous run has a few thousandths of a CPU for everything. */
+#define CONTINUOUS_COST_RATIO 4000
+#define CONTINUOUS_RELEASE_INTERVAL (10 * NS_PER_SECOND)
+#define AGING_INTERVAL (30 * NS_PER_SECOND)
+#define MAX_NEW_FILES 1024
+#define MAX_NEW_BYTES (1 << 20)
+#define MAX_SPACE_BYTES (5 << 20)
+#define MAX_TABLE_BYTES (3 << 20)
+
+static u64 cost_ratio(const struct processes *processes)
+{
+	return processes->binaries->continuous ? CONTINUOUS_COST_RATIO : CHECK_COST_RATIO;
+}
 
 void processes__init(struct processes *processes, struct binaries *binaries, s64 clock_offset)
 {
@@ -76,6 +86,8 @@ static struct space *begin_image(struct processes *processes, u32 pid, u64 time,
 	if (old && !old->start_time && old->read_at > time)
 		retract(processes, old->read_at);
 	space = space__new(pid, time, parent);
+	processes->new_bytes += space__bytes(space);
+	space->last_needed = ++processes->uses;
 	if (is_recorded(processes))
 		space__free(process->latest);
 	else
@@ -109,7 +121,7 @@ static void check(struct processes *processes, struct space *space)
 		processes->maps_hidden = true;
 	if (is_first)
 		space->read_at = processes__now(processes);
-	space->next_check = now + (processes__now(processes) - now) * CHECK_COST_RATIO;
+	space->next_check = now + (processes__now(processes) - now) * cost_ratio(processes);
 }
 
 /* A process that ran before sampling began is read from /proc when it first matters. */
@@ -117,6 +129,7 @@ static void complete(struct processes *processes, struct space *space)
 {
 	struct task_status status;
 
+	space->last_needed = ++processes->uses;
 	if (space->complete || space->superseded || is_recorded(processes))
 		return;
 	space->complete = true;
@@ -145,6 +158,7 @@ static void apply_mapping(struct processes *processes, const struct record *reco
 		mapping.mapped_by = clock__wall() - age;
 	}
 	space__map(space, processes->binaries, &mapping, time);
+	processes->new_bytes += sizeof(struct span);
 	if (is_recorded(processes))
 		space__forget(space, time);
 }
@@ -212,19 +226,62 @@ struct space *processes__at(struct processes *processes, u32 pid, u64 time)
 /* Other threads can outlive the main one. */
 static bool is_gone(const struct space *space, u64 time)
 {
-	return space->exit_time && space->exit_time < time && kill((pid_t)space->pid, 0) < 0 &&
-	       errno == ESRCH;
+	return space->exit_time && space->exit_time < time && aging__is_unused(space->pid);
 }
 
-static void release_files(struct processes *processes)
+static void want_files(struct processes *processes)
 {
 	table_for_each(struct process, process, &processes->by_pid) {
 		for (const struct space *space = process->latest; space; space = space->previous) {
 			timeline__want_files(&space->mappings);
 			roots__want(&processes->binaries->roots, space->mapper.root);
+			/* A file that is only let go can still be asked for its segments. */
+			if (processes->binaries->continuous)
+				timeline__want_files(&space->modules);
 		}
 	}
-	held__release_unwanted(processes->binaries);
+}
+
+void processes__release_files(struct processes *processes)
+{
+	struct binaries *binaries = processes->binaries;
+	u64 began = clock__now(), least = RELEASE_INTERVAL;
+
+	if (binaries->continuous) {
+		binaries__note_wanted(binaries, began);
+		want_files(processes);
+		binaries__forget_unwanted(binaries, began);
+		binaries__shed_tables(binaries, MAX_TABLE_BYTES);
+		least = CONTINUOUS_RELEASE_INTERVAL;
+	} else {
+		want_files(processes);
+		held__release_unwanted(binaries);
+	}
+	processes->files_kept = binaries__count(binaries);
+	processes->next_release = processes__now(processes) +
+				  MAX(least, (clock__now() - began) * cost_ratio(processes));
+}
+
+static void tidy(struct processes *processes)
+{
+	bool continuous = processes->binaries->continuous;
+	u64 now = processes__now(processes);
+
+	if (continuous && now >= processes->next_aging) {
+		processes__age(processes, now);
+		processes->next_aging = now + AGING_INTERVAL;
+	}
+	if (continuous)
+		processes__shed(processes, MAX_SPACE_BYTES);
+	if (now >= processes->next_release ||
+	    (continuous &&
+	     binaries__count(processes->binaries) > processes->files_kept + MAX_NEW_FILES))
+		processes__release_files(processes);
+}
+
+bool processes__are_crowded(const struct processes *processes)
+{
+	return processes->binaries->continuous && processes->new_bytes > MAX_NEW_BYTES;
 }
 
 void processes__forget(struct processes *processes, u64 time)
@@ -250,13 +307,9 @@ void processes__forget(struct processes *processes, u64 time)
 		space->previous = NULL;
 	}
 	table__free(&old);
-	if (!is_recorded(processes) && time >= processes->next_release) {
-		u64 began = clock__now();
-
-		release_files(processes);
-		processes->next_release =
-			time + MAX(RELEASE_INTERVAL, (clock__now() - began) * CHECK_COST_RATIO);
-	}
+	processes->new_bytes = 0;
+	if (!is_recorded(processes))
+		tidy(processes);
 }
 
 void processes__forget_image_numbers(struct processes *processes)

@@ -10,6 +10,11 @@ struct observer {
 	void *context;
 };
 
+struct process {
+	u32 key;
+	struct space *latest;
+};
+
 struct processes {
 	struct table by_pid;
 	struct binaries *binaries;
@@ -17,7 +22,11 @@ struct processes {
 	struct observer observer; /* optional */
 	s64 clock_offset;	  /* the kernel's clock, less ours */
 	u64 next_release;	  /* of the files that no process maps any more */
-	bool maps_hidden;	  /* some process's maps could not be read for lack of privilege */
+	u64 next_aging;
+	u64 uses;
+	u32 files_kept;	  /* by the last release */
+	size_t new_bytes; /* about, in images since processes__forget() */
+	bool maps_hidden; /* some process's maps could not be read for lack of privilege */
 };
 
 void processes__init(struct processes *processes, struct binaries *binaries, s64 clock_offset);
@@ -39,6 +48,10 @@ void processes__visit(const struct processes *processes,
 bool processes__recheck(struct processes *processes, struct space *space, u64 time);
 /* No more samples will come from before `time`. */
 void processes__forget(struct processes *processes, u64 time);
+/* Whether so many have begun since then that it is worth a drain to be rid of those that ended. */
+bool processes__are_crowded(const struct processes *processes);
+/* Lets go of the files that no image maps, and that have no samples. */
+void processes__release_files(struct processes *processes);
 void processes__forget_image_numbers(struct processes *processes);
 /* For a recording: drops the processes that have exited, but for those in a table of pids. */
 void processes__keep_only(struct processes *processes, const struct table *pids);

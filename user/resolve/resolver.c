@@ -1,5 +1,6 @@
 #include "resolve/resolver.h"
 
+#include "symbols/held.h"
 #include "symbols/recorded.h"
 #include "symbols/symtab.h"
 
@@ -27,6 +28,18 @@ void resolver__move_to(struct resolver *resolver, struct profile *profile)
 	resolver->profile = profile;
 	resolver->objects.len = 0;
 	processes__forget_image_numbers(&resolver->processes);
+}
+
+void resolver__forget_files(struct resolver *resolver)
+{
+	binaries_for_each(binary, resolver->processes.binaries) {
+		binary->origin.sampled = binary->id < resolver->objects.len &&
+					 resolver->objects.items[binary->id] != NO_ID;
+		/* Its borrower has the copy too. */
+		if (held__drop_old_copy(binary))
+			binaries__end_loan(binary);
+	}
+	processes__release_files(&resolver->processes);
 }
 
 u32 resolver__image(struct resolver *resolver, struct space *space)
@@ -70,6 +83,7 @@ static u32 object_of(struct resolver *resolver, struct binary *file)
 			recorded__fetch(file);
 		resolver->objects.items[file->id] = add_object(resolver->profile, file);
 		file->origin.sampled = true;
+		file->last_use = ++file->owner->uses;
 		/* Its debug file may go with its container. */
 		if (file->segments.len && !file->owner->search)
 			builds__of(file);

@@ -32,6 +32,8 @@ void resolver__init(struct resolver *resolver, struct profile *profile, struct b
 void resolver__free(struct resolver *resolver);
 /* Goes on in another profile, and forgets the numbers that things had in the last. */
 void resolver__move_to(struct resolver *resolver, struct profile *profile);
+/* In a continuous run: frees the files that only earlier profiles had any use for. */
+void resolver__forget_files(struct resolver *resolver);
 
 u32 resolver__image(struct resolver *resolver, struct space *space);
 u32 resolver__context(struct resolver *resolver, struct space *space, const struct code_key *key);

@@ -18,6 +18,7 @@ struct space *space__new(u32 pid, u64 start_time, const struct space *parent)
 		memcpy(space->comm, parent->comm, sizeof(space->comm));
 		space->complete = parent->complete;
 		space->read_at = parent->read_at;
+		space->checked_spans = parent->checked_spans;
 		space->mapper.parent = parent->pid;
 		space->mapper.root = parent->mapper.root;
 	}
@@ -40,6 +41,14 @@ void space__forget(struct space *space, u64 time)
 {
 	timeline__forget(&space->mappings, time);
 	timeline__forget(&space->modules, time);
+}
+
+size_t space__bytes(const struct space *space)
+{
+	return sizeof(*space) +
+	       sizeof(struct span) *
+		       (space->mappings.live.capacity + space->mappings.retired.capacity +
+			space->modules.live.capacity + space->modules.retired.capacity);
 }
 
 void space__clear(struct space *space)
@@ -317,6 +326,7 @@ bool space__check(struct space *space, struct binaries *binaries, struct backlog
 	if (check.reached && !check.overtaken)
 		space->checked = now;
 	space->first_check = space->first_check ?: now;
+	space->checked_spans = space->mappings.live.len;
 	return true;
 }
 

@@ -23,6 +23,8 @@ struct space {
 	u64 checked;	  /* when /proc was last read */
 	u64 first_check;  /* 0 until then */
 	u64 next_check;
+	u64 last_needed;   /* the count of `uses` when a sample or a fork last did */
+	u32 checked_spans; /* how many mappings it had when /proc was last read */
 	u64 read_at; /* when it, or what it was forked from, was first read from /proc; or 0 */
 };
 
@@ -33,6 +35,7 @@ void space__free(struct space *space);
 
 /* Drops the mappings that were gone before `time`. */
 void space__forget(struct space *space, u64 time);
+size_t space__bytes(const struct space *space);
 /* Forgets all its mappings. */
 void space__clear(struct space *space);
 

@@ -23,12 +23,14 @@ void binaries__init(struct binaries *binaries, u32 open_limit)
 
 void binaries__free(struct binaries *binaries)
 {
-	vec_for_each(binary, &binaries->all) {
-		held__let_go(*binary);
-		binary__free(*binary);
+	binaries_for_each(binary, binaries) {
+		held__let_go(binary);
+		binary__free(binary);
 	}
 	roots__free(&binaries->roots);
 	vec_free(&binaries->all);
+	vec_free(&binaries->vacant);
+	vec_free(&binaries->ended_loans);
 	table__free(&binaries->by_inode);
 	builds__free(&binaries->builds);
 }
@@ -39,11 +41,15 @@ static struct binary *add_binary(struct binaries *binaries, const char *path)
 	const char *slash = text__starts_with(path, MEMFD_PREFIX) ? path : strrchr(path, '/');
 
 	binary->owner = binaries;
-	binary->id = binaries->all.len;
+	binary->id = binaries->vacant.len ? binaries->vacant.items[--binaries->vacant.len]
+					  : binaries->all.len;
+	binary->serial = binaries->serials++;
 	binary->fd = binary->origin.original = -1;
 	binary->path = alloc__string(path);
 	binary->name = alloc__string(slash && slash[1] ? slash + 1 : path);
-	vec_push(&binaries->all, binary);
+	if (binary->id == binaries->all.len)
+		vec_push(&binaries->all, NULL);
+	binaries->all.items[binary->id] = binary;
 	return binary;
 }
 
@@ -53,6 +59,13 @@ struct binary *binaries__add(struct binaries *binaries, struct inode_entry *entr
 	entry->binary->device = entry->key.device;
 	entry->binary->inode = entry->key.inode;
 	return entry->binary;
+}
+
+void binaries__end_loan(struct binary *binary)
+{
+	if (binary->lent && binary->owner->continuous)
+		vec_push(&binary->owner->ended_loans, binary->loan);
+	binary->lent = NOT_LENT;
 }
 
 u64 binaries__hold_root(struct binaries *binaries, int directory)
@@ -134,8 +147,8 @@ static struct binary *code_file(struct binary *binary, struct inode_key key, str
 	if (!mapping->mapped_by && binary->origin.is_layered &&
 	    locate__differs_in_memory(binary, mapper->pid, mapping))
 		return binary_for(&(struct located){ .fd = -1 }, binary, key, mapping);
-	/* What a process mapped before we came was not written for this run. */
-	if (mapping->mapped_by)
+	/* What a process mapped before we came was not written for this run, if that is short. */
+	if (mapping->mapped_by || binaries->continuous)
 		held__copy_if_fresh(binary);
 	binary->origin.pid = mapper->pid;
 	binary->origin.wanted = true;

@@ -27,7 +27,8 @@ struct mapper {
 };
 
 struct binaries {
-	VEC(struct binary *) all; /* by id */
+	VEC(struct binary *) all; /* by id; NULL if it is among the `vacant` */
+	vec_u32 vacant;
 	struct table by_inode;
 	struct builds builds;
 	struct roots roots;
@@ -38,7 +39,20 @@ struct binaries {
 	u32 parked_count;
 	u64 copied_bytes;
 	u64 uses;
+	u64 serials;
+	u32 loans;
+	vec_u32 ended_loans; /* their numbers, until the lender takes them */
+	bool continuous;     /* it serves a run that lasts for months: see upkeep.h */
 };
+
+#define binaries_for_each(item, binaries)           \
+	vec_for_each(item##_slot, &(binaries)->all) \
+		for (struct binary *item = *item##_slot; item; (item) = NULL)
+
+static inline u32 binaries__count(const struct binaries *binaries)
+{
+	return binaries->all.len - binaries->vacant.len;
+}
 
 /* At most `open_limit` descriptors are held; held.h says what happens past that. */
 void binaries__init(struct binaries *binaries, u32 open_limit);
@@ -60,6 +74,8 @@ u64 binaries__hold_root(struct binaries *binaries, int directory);
 /* Makes a new, unopened binary the latest of an entry of `by_inode`. */
 struct binary *binaries__add(struct binaries *binaries, struct inode_entry *entry,
 			     const char *path);
+/* Adds its loan, if it has one, to `ended_loans`. */
+void binaries__end_loan(struct binary *binary);
 /* Looks again for a recording's files of this path, unless they have that id. */
 void binaries__learn_build_id(struct binaries *binaries, const char *path, const char *build_id);
 

@@ -67,21 +67,40 @@ void binary__load_headers(struct binary *binary)
 	}
 }
 
-void binary__unload(struct binary *binary)
+size_t binary__table_bytes(const struct binary *binary)
 {
-	builds__forget(binary);
-	cleanup_fd(&binary->fd);
+	const size_t usual_name = 48;
+
+	return binary->frame_index.len * (sizeof(struct frame_index_entry) + sizeof(u32)) +
+	       binary->frames.capacity * sizeof(struct range) +
+	       binary->plt.len * (sizeof(struct plt_entry) + usual_name) +
+	       binary->got.len * (sizeof(struct got_entry) + usual_name) +
+	       binary->code_pointers.capacity * sizeof(u64);
+}
+
+void binary__drop_tables(struct binary *binary)
+{
 	vec_for_each(entry, &binary->plt)
 		free(entry->name);
 	vec_free(&binary->plt);
 	vec_for_each(entry, &binary->got)
 		free(entry->name);
 	vec_free(&binary->got);
-	vec_free(&binary->segments);
 	vec_free(&binary->frame_index);
 	free(binary->frame_sizes);
 	vec_free(&binary->frames);
 	vec_free(&binary->code_pointers);
+	binary->frame_sizes = NULL;
+	binary->unread_frames = 0;
+	binary->has_frames = binary->has_plt = binary->has_got = binary->has_code_pointers = false;
+}
+
+void binary__unload(struct binary *binary)
+{
+	builds__forget(binary);
+	cleanup_fd(&binary->fd);
+	binary__drop_tables(binary);
+	vec_free(&binary->segments);
 	free(binary->build_id);
 	binary->fd = -1;
 	binary->opened = false;

@@ -53,12 +53,19 @@ struct got_entry {
 	u64 target; /* in its own object; 0 if unknown */
 };
 
+enum lent {
+	NOT_LENT,
+	LENT_BY_NAME, /* it may yet be mapped as code, and opened */
+	LENT,
+};
+
 struct binaries;
 struct build;
 
 struct binary {
 	struct binaries *owner;
-	u32 id;
+	u32 id;	    /* a continuous run gives it to another, once this is freed */
+	u64 serial; /* never that of another */
 	char *path;
 	char *name;
 	u64 device; /* as the mapping gave them, which is not always what stat says */
@@ -82,6 +89,12 @@ struct binary {
 	struct origin origin;
 	u64 last_use;
 
+	/* For loan.h and upkeep.h. */
+	enum lent lent;
+	u32 loan; /* its number, if it is lent or borrowed */
+	u64 last_wanted;
+	bool is_over;
+
 	/* All from here on is read from the file. */
 	char *build_id;
 	u64 build_id_offset;
@@ -97,6 +110,7 @@ struct binary {
 	bool has_frames, has_plt_bounds, has_plt, has_got, has_code_pointers;
 	u64 frame_index_address;
 	VEC(struct frame_index_entry) frame_index;
+	u64 unread_frames;	  /* the entries of an index that is searched in its file */
 	u32 *frame_sizes;	  /* by entry of the index; 0 until it is read */
 	VEC(struct range) frames; /* only where there is no index */
 	struct range plt_bounds;
@@ -115,6 +129,9 @@ const char *binary__build_id(const struct binary *binary);
 u32 binary__fingerprint(const struct binary *binary);
 /* A file of debug information has the headers of its code, but not the bytes. */
 bool binary__has_code(const struct binary *binary);
+/* The memory of what is loaded when first asked for, apart from its build. */
+size_t binary__table_bytes(const struct binary *binary);
+void binary__drop_tables(struct binary *binary);
 /* Closes it, and forgets all that was read from it. */
 void binary__unload(struct binary *binary);
 void binary__free(struct binary *binary);

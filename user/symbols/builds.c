@@ -1,5 +1,6 @@
 #include "symbols/builds.h"
 
+#include <signal.h>
 #include <sys/resource.h>
 
 #include "symbols/binaries.h"
@@ -18,10 +19,20 @@ struct known_build {
 	struct build *build;
 };
 
-static void drop_symbols(struct build *build)
+size_t build__table_bytes(const struct build *build)
+{
+	return symbol_table__bytes(&build->functions) + symbol_table__bytes(&build->variables);
+}
+
+void build__drop_tables(struct build *build)
 {
 	symbol_table__free(&build->functions);
 	symbol_table__free(&build->variables);
+}
+
+static void drop_symbols(struct build *build)
+{
+	build__drop_tables(build);
 	build->has_mini = false;
 	build->symbol_copy = NULL;
 	build->symbols_from_debug = build->symbols_are_chosen = false;
@@ -29,19 +40,52 @@ static void drop_symbols(struct build *build)
 
 void build__stop_reader(struct build *build)
 {
-	build->owner->readers -= build->reader.pid != 0;
-	worker__stop(&build->reader);
+	if (!build->reader.pid)
+		return;
+	build->owner->readers--;
+	build->ran_out_of_time |= worker__stop(&build->reader) == SIGPROF;
+	build->owner->reader_time += build->reader.cpu_time;
+}
+
+static void free_build(struct build *build)
+{
+	build__stop_reader(build);
+	drop_symbols(build);
+	debug_file__close(&build->debug);
+	vec_free(&build->copies);
+	vec_free(&build->focus);
+	free(build);
+}
+
+static bool has_copies(void *known, void *context UNUSED)
+{
+	return ((struct known_build *)known)->build->copies.len;
+}
+
+void builds__prune(struct builds *builds)
+{
+	size_t kept = 0;
+
+	vec_for_each(build, &builds->holding) {
+		if ((*build)->copies.len)
+			builds->holding.items[kept++] = *build;
+	}
+	builds->holding.len = kept;
+	table__filter(&builds->by_id, has_copies, NULL);
+	kept = 0;
+	vec_for_each(build, &builds->all) {
+		if ((*build)->copies.len)
+			builds->all.items[kept++] = *build;
+		else
+			free_build(*build);
+	}
+	builds->all.len = kept;
 }
 
 void builds__free(struct builds *builds)
 {
-	vec_for_each(item, &builds->all) {
-		build__stop_reader(*item);
-		drop_symbols(*item);
-		debug_file__close(&(*item)->debug);
-		vec_free(&(*item)->copies);
-		free(*item);
-	}
+	vec_for_each(build, &builds->all)
+		free_build(*build);
 	vec_free(&builds->all);
 	table__free(&builds->by_id);
 	vec_free(&builds->holding);
@@ -80,6 +124,8 @@ static void hold(struct build *build)
 	struct rlimit limit = {};
 	struct build *earliest;
 
+	if (vec_contains(&builds->holding, build))
+		return;
 	getrlimit(RLIMIT_NOFILE, &limit);
 	vec_push(&builds->holding, build);
 	if (builds->holding.len <=
@@ -155,8 +201,11 @@ void builds__forget(struct binary *binary)
 	}
 	if (build->symbol_copy == binary)
 		drop_symbols(build);
-	if (build->debug.seen_by == binary)
+	if (build->debug.seen_by == binary) {
 		debug_file__close(&build->debug);
+		/* Another copy may have one beside it. */
+		build->searched_in_hurry = true;
+	}
 	if (build->symbols_from_debug && !build->debug.path)
 		drop_symbols(build);
 }

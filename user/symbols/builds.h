@@ -16,6 +16,8 @@ struct builds {
 	VEC(struct build *) holding;   /* those whose debug files are open, from the earliest */
 	bool hurried;		       /* samples are being drained, so nothing slow may be done */
 	u32 readers;		       /* how many builds have one */
+	u64 reader_time_limit;	       /* the CPU time that each may have; 0 for any */
+	u64 reader_time;	       /* that all have had, which have ended */
 };
 
 struct build {
@@ -31,11 +33,18 @@ struct build {
 	bool has_mini;		 /* MiniDebugInfo adds to its functions */
 	struct symbol_table functions;
 	struct symbol_table variables;
+	vec_u64 focus; /* see symtab__focus() */
 
 	struct worker reader; /* of its DWARF */
 	int reader_patience;  /* in milliseconds; 0 until DWARF has been found */
 	enum source_gap source_gap;
-	bool types_failed; /* they ended the reader, which may still be good for lines */
+	bool types_failed;    /* they ended the reader, which may still be good for lines */
+	bool ran_out_of_time; /* a reader did */
+
+	/* For a continuous run, which reads its DWARF again and again. */
+	u64 waiting_samples; /* that have lacked it since the last time */
+	u64 reading_cost;    /* in nanoseconds; 0 until it has been read */
+	u32 readings;
 };
 
 void builds__free(struct builds *builds);
@@ -45,6 +54,8 @@ struct build *builds__of(struct binary *binary);
 struct build *builds__with_symbols(struct binary *binary);
 /* Takes a binary that is being unloaded out of its build. */
 void builds__forget(struct binary *binary);
+/* Frees the builds that have no copy left. */
+void builds__prune(struct builds *builds);
 /* Waits for the tables that other threads read. From now on, look-ups may take their time. */
 void builds__stop_hurrying(struct builds *builds);
 
@@ -57,3 +68,6 @@ bool build__has_symtab(const struct build *build);
  */
 bool build__find_dwarf(struct build *build, struct debug_file *file);
 void build__stop_reader(struct build *build);
+/* The memory of its symbol tables, which are read again if they are dropped. */
+size_t build__table_bytes(const struct build *build);
+void build__drop_tables(struct build *build);

@@ -5,6 +5,12 @@
 
 #include "base/cursor.h"
 #include "base/table.h"
+#include "symbols/binaries.h"
+
+#define INDEX_HEADER_BYTES 12
+/* A continuous run leaves an index with more entries in its file. */
+#define MAX_HELD_ENTRIES 65536
+#define ENTRIES_PER_READ 512
 
 struct cie_encoding {
 	u64 key; /* the CIE's offset */
@@ -115,7 +121,7 @@ static bool load_index(struct binary *binary)
 			     DW_EH_PE_datarel | DW_EH_PE_sdata4 };
 	const struct segment *segment = binary__segment_at(binary, binary->frame_index_address);
 	u64 address = binary->frame_index_address, count;
-	u8 bytes[12];
+	u8 bytes[INDEX_HEADER_BYTES];
 	struct cursor header =
 		cursor__over(bytes, binary__read(binary, address, bytes, sizeof(bytes)));
 	const u8 *encodings = cursor__take(&header, sizeof(usual) + 4);
@@ -125,6 +131,10 @@ static bool load_index(struct binary *binary)
 	if (!segment || header.failed || memcmp(encodings, usual, sizeof(usual)) != 0 ||
 	    count > MIN(segment->file_size, MAX_SECTION_BYTES) / sizeof(struct frame_index_entry))
 		return false;
+	if (binary->owner->continuous && count > MAX_HELD_ENTRIES) {
+		binary->unread_frames = count;
+		count = 1;
+	}
 	vec_reserve(&binary->frame_index, count);
 	binary->frame_index.len =
 		binary__read(binary, address + sizeof(bytes), binary->frame_index.items,
@@ -133,7 +143,41 @@ static bool load_index(struct binary *binary)
 	if (binary->frame_index.len && read_indexed(binary, binary->frame_index.items, &first))
 		return true;
 	vec_free(&binary->frame_index);
+	binary->unread_frames = 0;
 	return false;
+}
+
+static size_t read_entries(struct binary *binary, u64 first, struct frame_index_entry *entries,
+			   size_t count)
+{
+	u64 address = binary->frame_index_address + INDEX_HEADER_BYTES + first * sizeof(*entries);
+
+	return binary__read(binary, address, entries, count * sizeof(*entries)) / sizeof(*entries);
+}
+
+/* Makes the part of a large index that bears on an address stand for all of it. */
+static void page_in(struct binary *binary, u64 address)
+{
+	typeof(binary->frame_index) *page = &binary->frame_index;
+	u64 base = binary->frame_index_address, low = 0, high = binary->unread_frames;
+	struct frame_index_entry entry;
+
+	if (page->len && base + page->items[0].function <= address &&
+	    address < base + page->items[page->len - 1].function)
+		return;
+	while (high - low >= ENTRIES_PER_READ) {
+		u64 middle = low + (high - low) / 2;
+
+		if (read_entries(binary, middle, &entry, 1) && base + entry.function <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+	vec_reserve(page, ENTRIES_PER_READ);
+	page->len = read_entries(binary, low, page->items,
+				 MIN(ENTRIES_PER_READ, binary->unread_frames - low));
+	free(binary->frame_sizes);
+	binary->frame_sizes = NULL;
 }
 
 /* How many entries of the index start at or before an address. */
@@ -142,6 +186,8 @@ static size_t indexed_up_to(struct binary *binary, u64 address)
 	if (!binary->has_frames && !load_index(binary))
 		load_all_frames(binary);
 	binary->has_frames = true;
+	if (binary->unread_frames)
+		page_in(binary, address);
 	return vec_partition(&binary->frame_index,
 			     binary->frame_index_address + it->function <= address);
 }

@@ -11,6 +11,7 @@
 #define MAX_PARKED 32768
 #define MAX_COPY_BYTES (4 << 20)
 #define MAX_COPIED_BYTES (16 << 20)
+#define MAX_CONTINUOUS_COPIED_BYTES (4 << 20)
 #define FRESH_AGE (600 * NS_PER_SECOND)
 
 static u64 stamps_of(const struct stat *status)
@@ -64,9 +65,7 @@ static struct binary *safest_to_close(const struct binaries *binaries)
 {
 	struct binary *best = NULL;
 
-	vec_for_each(item, &binaries->all) {
-		struct binary *binary = *item;
-
+	binaries_for_each(binary, binaries) {
 		if (MAX(binary->fd, binary->origin.original) >= 0 && binary != binaries->vdso &&
 		    (!best || (COMPARE(risk_of(binary), risk_of(best))
 				       ?: COMPARE(binary->last_use, best->last_use)) < 0))
@@ -136,14 +135,19 @@ static bool is_unchanged(struct binary *binary, bool was_held)
 	return true;
 }
 
+static bool is_fresh(const struct binary *binary)
+{
+	return clock__nanoseconds(binary->status.st_mtim) + FRESH_AGE >= clock__wall();
+}
+
 void held__copy_if_fresh(struct binary *binary)
 {
+	size_t most = binary->owner->continuous ? MAX_CONTINUOUS_COPIED_BYTES : MAX_COPIED_BYTES;
 	size_t size = binary->status.st_size;
 	AUTO_FREE u8 *bytes = NULL;
 
 	if (binary->origin.copy || binary->fd < 0 || !binary->segments.len ||
-	    size > MAX_COPY_BYTES || binary->owner->copied_bytes + size > MAX_COPIED_BYTES ||
-	    clock__nanoseconds(binary->status.st_mtim) + FRESH_AGE < clock__wall())
+	    size > MAX_COPY_BYTES || binary->owner->copied_bytes + size > most || !is_fresh(binary))
 		return;
 	bytes = alloc__resize(NULL, size, 1);
 	if (file__read_at(binary->fd, 0, bytes, size) != size || !is_unchanged(binary, true))
@@ -230,6 +234,27 @@ bool held__resume(struct binary *binary, int *fd)
 	return true;
 }
 
+static void free_copy(struct binary *binary)
+{
+	if (binary->origin.copy)
+		binary->owner->copied_bytes -= binary->status.st_size;
+	free(binary->origin.copy);
+	binary->origin.copy = NULL;
+}
+
+bool held__drop_old_copy(struct binary *binary)
+{
+	int original;
+
+	if (!binary->origin.copy || is_fresh(binary) || !held__is_intact(binary))
+		return false;
+	original = take_fd(&binary->origin.original);
+	close_file(binary);
+	binary->fd = original;
+	free_copy(binary);
+	return true;
+}
+
 void held__let_go(struct binary *binary)
 {
 	struct origin *origin = &binary->origin;
@@ -239,17 +264,13 @@ void held__let_go(struct binary *binary)
 		munmap(origin->parked, PAGE_BYTES);
 		binary->owner->parked_count--;
 	}
-	if (origin->copy)
-		binary->owner->copied_bytes -= binary->status.st_size;
-	free(origin->copy);
-	origin->parked = origin->copy = NULL;
+	origin->parked = NULL;
+	free_copy(binary);
 }
 
 void held__release_unwanted(struct binaries *binaries)
 {
-	vec_for_each(item, &binaries->all) {
-		struct binary *binary = *item;
-
+	binaries_for_each(binary, binaries) {
 		if (binary->origin.sampled || binary->origin.wanted)
 			roots__want(&binaries->roots, binary->origin.root);
 		else if (binary != binaries->vdso)

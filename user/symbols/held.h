@@ -15,6 +15,8 @@ void held__reject(struct binary *binary);
 bool held__resume(struct binary *binary, int *fd);
 /* Copies an open ELF file that is small and was written lately, unless it has a copy. */
 void held__copy_if_fresh(struct binary *binary);
+/* Goes back to a file that is no longer fresh, and has not changed. True if it did. */
+bool held__drop_old_copy(struct binary *binary);
 
 /* Whether the file has been held so that its inode cannot be reused, and is unchanged. */
 bool held__is_intact(struct binary *binary);

@@ -8,7 +8,7 @@
 
 struct loan loan__by_path(const struct binary *binary)
 {
-	struct loan loan = { .id = binary->id,
+	struct loan loan = { .id = binary->loan,
 			     .path = alloc__string(binary->path),
 			     .device = binary->device,
 			     .inode = binary->inode,
@@ -52,6 +52,7 @@ struct binary *loan__accept(struct loan *loan, struct binaries *binaries)
 	struct binary *binary = binaries__add(binaries, &entry, loan->path);
 
 	binary->origin = loan->origin;
+	binary->loan = loan->id;
 	binaries__hold_root(binaries, loan->root);
 	if (loan->is_by_path)
 		loan->fd = file__reopen_regular(origin__handle(binary, loan->path));

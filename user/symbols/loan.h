@@ -9,7 +9,7 @@
 #define LOAN_DESCRIPTORS 2
 
 struct loan {
-	u32 id; /* in the lender's set */
+	u32 id; /* the lender numbers its loans from 0 */
 	char *path;
 	u64 device, inode;
 	u32 successions;

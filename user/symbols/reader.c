@@ -1,5 +1,8 @@
 #include "symbols/reader.h"
 
+#include "symbols/binaries.h"
+#include "symbols/symtab.h"
+
 #define MAX_TEXT_BYTES 4096
 #define MAX_READERS 32
 /* Sound DWARF is read about a hundred times faster. */
@@ -43,6 +46,9 @@ static void serve(int fd, void *context)
 	vec_u8 message = {}, answer = {};
 	Dwarf *dwarf;
 
+	if (files->binary->owner->builds.reader_time_limit)
+		worker__limit_time(files->binary->owner->builds.reader_time_limit);
+	symtab__focus(files->binary, NULL);
 	if (!dwarf_files__confine(files->file.status.st_size + files->shared.status.st_size))
 		return;
 	dwarf = dwarf_files__open(files->file.fd, files->shared.fd);

@@ -8,6 +8,13 @@
 
 /* About 40,000 symbols, which take a few milliseconds. */
 #define MAX_QUICK_BYTES (1 << 20)
+/* About 90,000, which take as much memory. */
+#define MAX_UNFOCUSED_BYTES (2 << 20)
+
+/* Of the symbols that start between two addresses in focus, those that bound a label. */
+struct gap {
+	struct symbol first, last;
+};
 
 struct section {
 	struct range range; /* empty unless it is loaded */
@@ -22,6 +29,8 @@ struct table_load {
 	bool is_mini;
 	vec_symbol symbols;
 	vec_symbol labels;
+	const vec_u64 *focus; /* or NULL */
+	struct gap *gaps;     /* before each of those, and after the last */
 	pthread_t thread;
 };
 
@@ -107,6 +116,33 @@ static bool prepare(struct table_load *load, int fd, struct range *strings)
 	return true;
 }
 
+static void add_symbol(struct table_load *load, struct symbol symbol)
+{
+	size_t next = load->focus ? vec_partition(load->focus, *it < symbol.start) : 0;
+	struct gap *gap = load->focus ? &load->gaps[next] : NULL;
+
+	if (!gap ||
+	    (next < load->focus->len && load->focus->items[next] - symbol.start < symbol.size)) {
+		vec_push(&load->symbols, symbol);
+		return;
+	}
+	if (!gap->first.size || symbol.start < gap->first.start)
+		gap->first = symbol;
+	if (!gap->last.size || compare_symbols(&symbol, &gap->last) > 0)
+		gap->last = symbol;
+}
+
+static void close_gaps(struct table_load *load)
+{
+	for (size_t i = 0; load->focus && i <= load->focus->len; i++) {
+		if (load->gaps[i].first.size) {
+			vec_push(&load->symbols, load->gaps[i].first);
+			vec_push(&load->symbols, load->gaps[i].last);
+		}
+	}
+	free(load->gaps);
+}
+
 static void read_symbols(struct table_load *load)
 {
 	GElf_Sym symbol;
@@ -126,7 +162,7 @@ static void read_symbols(struct table_load *load)
 			continue;
 		entry.size = MIN(symbol.st_size ?: UINT64_MAX, section->range.end - entry.start);
 		if (symbol.st_size)
-			vec_push(&load->symbols, entry);
+			add_symbol(load, entry);
 		/* In .dynsym, the next symbol can be many functions away. */
 		else if (load->entries.type == SHT_SYMTAB)
 			vec_push(&load->labels, entry);
@@ -135,6 +171,7 @@ static void read_symbols(struct table_load *load)
 
 static void put_in_order(struct table_load *load)
 {
+	close_gaps(load);
 	vec_sort(&load->symbols, compare_symbols);
 	add_labels(&load->symbols, &load->labels);
 }
@@ -166,7 +203,11 @@ static bool defer(struct table_load *load)
 
 static void take_result(struct symbol_table *table)
 {
-	table->symbols = table->load->symbols;
+	vec_symbol *symbols = &table->load->symbols;
+
+	table->symbols =
+		(vec_symbol){ alloc__resize(symbols->items, symbols->len, sizeof(struct symbol)),
+			      symbols->len, symbols->len };
 	vec_free(&table->load->labels);
 	vec_free(&table->load->sections);
 	free(table->load);
@@ -174,7 +215,7 @@ static void take_result(struct symbol_table *table)
 }
 
 void symbol_table__start(struct symbol_table *table, int fd, int mini_fd, bool functions,
-			 bool may_defer)
+			 bool may_defer, const vec_u64 *focus)
 {
 	struct table_load *load = NEW(struct table_load);
 	struct range names;
@@ -185,6 +226,13 @@ void symbol_table__start(struct symbol_table *table, int fd, int mini_fd, bool f
 	if (prepare(load, fd, &table->strings)) {
 		if (may_defer && mini_fd < 0 && defer(load))
 			return;
+		table->is_focused =
+			focus && focus->len &&
+			load->entries.left.end - load->entries.left.start > MAX_UNFOCUSED_BYTES;
+		if (table->is_focused) {
+			load->focus = focus;
+			load->gaps = alloc__zeroed(focus->len + 1, sizeof(struct gap));
+		}
 		read_symbols(load);
 	}
 	load->is_mini = true;
@@ -205,6 +253,11 @@ bool symbol_table__is_ready(struct symbol_table *table, bool wait)
 	    (wait ? pthread_join : pthread_tryjoin_np)(table->load->thread, NULL) == 0)
 		take_result(table);
 	return !table->load;
+}
+
+size_t symbol_table__bytes(const struct symbol_table *table)
+{
+	return table->symbols.len * sizeof(struct symbol) + table->mini_names.len;
 }
 
 void symbol_table__free(struct symbol_table *table)

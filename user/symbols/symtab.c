@@ -1,7 +1,7 @@
 #include "symbols/symtab.h"
 
 #include "base/file.h"
-#include "symbols/builds.h"
+#include "symbols/binaries.h"
 #include "symbols/frames.h"
 #include "symbols/mini_debug.h"
 
@@ -45,9 +45,33 @@ static const vec_symbol *symbols_of(struct binary *binary, bool functions)
 		int fd = build__symbol_file(build);
 		AUTO_CLOSE int mini = functions && build->has_mini ? mini_debug__unpack(fd) : -1;
 
-		symbol_table__start(table, fd, mini, functions, hurried);
+		symbol_table__start(table, fd, mini, functions, hurried,
+				    functions ? &build->focus : NULL);
 	}
 	return symbol_table__is_ready(table, !hurried) ? &table->symbols : NULL;
+}
+
+void symtab__focus(struct binary *binary, const vec_u64 *addresses)
+{
+	struct build *build = binary->owner->continuous ? builds__of(binary) : NULL;
+
+	if (!build)
+		return;
+	if (build->functions.is_focused)
+		symbol_table__free(&build->functions);
+	vec_free(&build->focus);
+	if (!addresses)
+		return;
+	vec_splice(&build->focus, 0, 0, addresses->items, addresses->len);
+	vec_sort(&build->focus, compare_u64);
+}
+
+static bool is_in_focus(const struct build *build, u64 address)
+{
+	size_t at = vec_partition(&build->focus, *it < address);
+
+	return !build->functions.is_focused ||
+	       (at < build->focus.len && build->focus.items[at] == address);
 }
 
 const struct symbol *symtab__function_around(struct binary *binary, u64 address,
@@ -58,6 +82,8 @@ const struct symbol *symtab__function_around(struct binary *binary, u64 address,
 
 	if (!symbol || !symbol->is_label)
 		return symbol;
+	if (!is_in_focus(binary->build, address))
+		return NULL;
 	/* The functions that follow a label may have lost their own symbols. */
 	if (frames__find(binary, address, &frame) && frame.start > symbol->start)
 		symbol = NULL;

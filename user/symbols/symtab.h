@@ -6,6 +6,11 @@
 
 #include "symbols/symbol_table.h"
 
+/*
+ * In a continuous run: until the next call, only these addresses' functions will be asked for, so a
+ * very large table need not be held. NULL stands for all.
+ */
+void symtab__focus(struct binary *binary, const vec_u64 *addresses);
 /* The function that covers a link-time address, or NULL. */
 const struct symbol *symtab__function(struct binary *binary, u64 address);
 /* The same; `around` is narrowed to the addresses that get the same answer. */

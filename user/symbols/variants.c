@@ -32,7 +32,9 @@ void variants__number(struct binary *binary)
 	key.path_hash = hash__bytes(binary->build_id, strlen(binary->build_id));
 	first = table__intern(&binary->owner->by_inode, &key);
 	first->binary = first->binary ?: binary;
-	if (first->binary->origin.names_hash != binary->origin.names_hash)
+	/* The first may be in a store that outlasts it. */
+	if (binary->owner->continuous ||
+	    first->binary->origin.names_hash != binary->origin.names_hash)
 		binary->successions = (u32)binary->origin.names_hash ?: 1;
 }
 
