@@ -10,6 +10,7 @@
 #include "store/archive_schema.h"
 #include "store/open.h"
 #include "store/owner.h"
+#include "store/read_windows.h"
 
 #define NEW_SUFFIX "-new"
 #define ANOTHER_FILE "choose another file with --store"
@@ -176,7 +177,7 @@ static bool check_kind(const struct archive_file *file, struct error *error)
 	CLEANUP(snapshot__close) struct snapshot snapshot;
 
 	return snapshot__open(&snapshot, file->path, error) &&
-	       (archive_schema__is_in(snapshot.db) ||
+	       (store__is_archive(snapshot.db) ||
 		fail(error,
 		     "cannot write %s: it is a recording, and a daemon continues only a "
 		     "daemon's store (" ANOTHER_FILE ")",

@@ -53,9 +53,3 @@ int archive_schema__create(sqlite3 *db)
 	result = result ?: schema__create(db, STORE_VERSION_WITHOUT_SITES);
 	return result ?: sqlite3_exec(db, additions, NULL, NULL, NULL);
 }
-
-bool archive_schema__is_in(sqlite3 *db)
-{
-	return sqlite3_table_column_metadata(db, "main", "extents", "first_id", NULL, NULL, NULL,
-					     NULL, NULL) == SQLITE_OK;
-}

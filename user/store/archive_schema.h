@@ -5,4 +5,3 @@
 
 /* Makes an empty database a daemon's store with no window. Returns SQLite's result code. */
 int archive_schema__create(sqlite3 *db);
-bool archive_schema__is_in(sqlite3 *db);

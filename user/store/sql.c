@@ -1,5 +1,7 @@
 #include "store/sql.h"
 
+#include <errno.h>
+
 struct sql sql__new(void)
 {
 	return (struct sql){ .statements = TABLE_OF(struct statement) };
@@ -27,13 +29,21 @@ void sql__fail(struct sql *sql, int result, int cause, const char *message)
 	snprintf(sql->message, sizeof(sql->message), "%s", message);
 }
 
+/* SQLite does not keep the errno of a commit that failed. */
+static int cause_of(const struct sql *sql, int result)
+{
+	if (result != SQLITE_IOERR && result != SQLITE_CANTOPEN)
+		return 0;
+	return errno == EFBIG || errno == EDQUOT || errno == ENOSPC ? errno
+								    : sqlite3_system_errno(sql->db);
+}
+
 bool sql__check(struct sql *sql, int result)
 {
-	bool is_system = result == SQLITE_IOERR || result == SQLITE_CANTOPEN;
+	int cause = cause_of(sql, result);
 
 	if (result)
-		sql__fail(sql, result, is_system ? sqlite3_system_errno(sql->db) : 0,
-			  sqlite3_errmsg(sql->db));
+		sql__fail(sql, result, cause, sqlite3_errmsg(sql->db));
 	return !sql->result;
 }
 
@@ -114,6 +124,7 @@ bool sql__next(struct sql *sql, sqlite3_stmt *statement)
 {
 	if (!statement)
 		return false;
+	errno = 0;
 	if (!sql->result && sqlite3_step(statement) == SQLITE_ROW)
 		return true;
 	sql__check(sql, sqlite3_reset(statement));
