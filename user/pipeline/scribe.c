@@ -1,14 +1,30 @@
 #include "pipeline/scribe.h"
 
 #include <limits.h>
+#include <malloc.h>
+#include <sys/prctl.h>
 
 #include "base/locked_files.h"
+#include "enrich/missing.h"
 #include "enrich/variables.h"
+#include "pipeline/page_survey.h"
+#include "pipeline/scribe_source.h"
+#include "symbols/symtab.h"
+#include "symbols/upkeep.h"
+
+#define MAX_TABLE_BYTES (4 << 20)
+#define OWN_MAPPING_BYTES (128 << 10)
 
 struct scribe {
-	struct binaries binaries;
-	struct kallsyms kallsyms;
-	vec_u32 borrowed;
+	struct binaries binaries; /* borrowed */
+	struct savings savings;
+	struct page_survey survey;
+	size_t undescribed; /* windows of the last delivery */
+};
+
+struct borrowed {
+	u32 key; /* the loan's id */
+	u32 binary;
 };
 
 void scribe__protect_store(const char *path)
@@ -24,13 +40,27 @@ void scribe__protect_store(const char *path)
 	}
 }
 
+/*
+ * Left to itself, glibc raises the size from which it maps blocks by themselves, and then keeps
+ * the largest that was ever freed. A huge page would make a few live bytes cost 2 MB.
+ */
+static void keep_heap_small(void)
+{
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	malloc_trim(0);
+}
+
 struct scribe *scribe__new(const struct load_options *options, u32 open_limit)
 {
 	struct scribe *scribe = NEW(struct scribe);
 
 	binaries__init(&scribe->binaries, open_limit);
+	scribe->binaries.continuous = true;
+	/* It gets no debuginfod, whose servers could keep it waiting. */
 	scribe->binaries.builds.debug_dirs = &options->debug_dirs;
-	kallsyms__init(&scribe->kallsyms, RUNNING_KALLSYMS);
+	scribe->survey = page_survey__start_thrifty();
+	keep_heap_small();
 	return scribe;
 }
 
@@ -41,36 +71,146 @@ void scribe__free(struct scribe **pointer)
 	if (!scribe)
 		return;
 	binaries__free(&scribe->binaries);
-	kallsyms__free(&scribe->kallsyms);
-	vec_free(&scribe->borrowed);
+	savings__free(&scribe->savings);
 	free(scribe);
 	*pointer = NULL;
 }
 
+static struct table borrowed_by_loan(const struct scribe *scribe)
+{
+	struct table table = TABLE_OF(struct borrowed);
+
+	binaries_for_each(binary, &scribe->binaries)
+		((struct borrowed *)table__intern(&table, &binary->loan))->binary = binary->id;
+	return table;
+}
+
+static u32 binary_of(const struct table *borrowed, u32 loan)
+{
+	const struct borrowed *found = table__find(borrowed, &loan);
+
+	return found ? found->binary : NO_ID;
+}
+
 void scribe__accept(struct scribe *scribe, struct delivery *delivery)
 {
-	vec_for_each(loan, &delivery->loans) {
-		u32 id = loan->id;
+	CLEANUP(table__free) struct table borrowed = {};
 
-		while (scribe->borrowed.len <= id)
-			vec_push(&scribe->borrowed, NO_ID);
-		scribe->borrowed.items[id] = loan__accept(loan, &scribe->binaries)->id;
+	if (scribe->undescribed)
+		binaries__sweep(&scribe->binaries);
+	vec_for_each(loan, &delivery->loans)
+		loan__accept(loan, &scribe->binaries);
+	borrowed = borrowed_by_loan(scribe);
+	vec_for_each(window, &delivery->windows) {
+		table_for_each(struct object, object, &(*window)->objects)
+			object->binary = binary_of(&borrowed, object->binary);
+	}
+	vec_for_each(loan, &delivery->ended_loans) {
+		u32 id = binary_of(&borrowed, *loan);
+
+		if (id != NO_ID)
+			scribe->binaries.all.items[id]->is_over = true;
+	}
+	scribe->undescribed = delivery->windows.len;
+}
+
+static void sheet__free(struct sheet *sheet)
+{
+	vec_for_each(part, &sheet->parts)
+		vec_free(&part->locations);
+	vec_free(&sheet->parts);
+	recall__free(&sheet->recall);
+	enricher__free(&sheet->enricher);
+}
+
+static void divide(struct sheet *sheet)
+{
+	const struct profile *window = sheet->enricher.profile;
+
+	for (u32 object = 0; object < window->objects.len; object++)
+		vec_push(&sheet->parts, (struct object_part){ .object = object,
+							      .binary = enricher__binary(
+								      &sheet->enricher, object) });
+	sheet->details->len = 0;
+	for (u32 id = 0; id < window->locations.len; id++) {
+		vec_push(&sheet->parts.items[profile__location(window, id)->key.object].locations,
+			 id);
+		vec_push(sheet->details, DETAIL_NONE);
 	}
 }
 
-void scribe__describe(struct scribe *scribe, struct profile *window, struct archive *archive UNUSED,
-		      u64 allowance UNUSED, vec_u8 *details)
+/* The sampler has named the kernel's code. Generated code has only its instructions. */
+static void name_fileless(struct sheet *sheet, const struct object_part *part)
 {
-	CLEANUP(enricher__free)
-	struct enricher enricher = enricher__of(window, &scribe->binaries, &scribe->kallsyms);
-
-	table_for_each(struct object, object, &window->objects) {
-		if (object->binary != NO_ID)
-			object->binary = scribe->borrowed.items[object->binary];
+	vec_for_each(id, &part->locations) {
+		enricher__name(&sheet->enricher, *id);
+		sheet->details->items[*id] = DETAIL_SOURCE;
 	}
-	variables__attribute(&enricher);
-	enricher__catch_up(&enricher);
-	details->len = 0;
-	while (details->len < window->locations.len)
-		vec_push(details, DETAIL_NAMES);
+}
+
+/* False if some code needed names, and its file is gone or has changed. */
+static bool name_in_file(struct sheet *sheet, const struct object_part *part)
+{
+	struct enricher *enricher = &sheet->enricher;
+	AUTO_VEC vec_u32 unknown = {};
+
+	vec_for_each(id, &part->locations) {
+		if (sheet->recall.details.items[*id] == DETAIL_NONE)
+			vec_push(&unknown, *id);
+	}
+	if (!unknown.len)
+		return true;
+	sheet__focus(sheet, part);
+	vec_for_each(id, &unknown) {
+		enricher->skips_disassembly = sheet->recall.fleeting.items[*id];
+		enricher__name(enricher, *id);
+	}
+	enricher->skips_disassembly = false;
+	symtab__focus(part->binary, NULL);
+	binaries__shed_tables(enricher->binaries, MAX_TABLE_BYTES);
+	/* A later window may have another copy of the same build. */
+	if (binaries__descriptor(part->binary) < 0)
+		return !part->binary->inode;
+	vec_for_each(id, &unknown)
+		sheet->details->items[*id] =
+			sheet->recall.fleeting.items[*id] ? DETAIL_NONE : DETAIL_NAMES;
+	return true;
+}
+
+static void name(struct sheet *sheet)
+{
+	struct enricher *enricher = &sheet->enricher;
+	bool has_all_files = true;
+
+	vec_for_each(part, &sheet->parts) {
+		if (part->binary)
+			has_all_files &= name_in_file(sheet, part);
+		else
+			name_fileless(sheet, part);
+	}
+	if (!has_all_files)
+		missing__note_lost_file(enricher->profile, NULL);
+	variables__attribute(enricher);
+	enricher->locations_done = enricher->profile->locations.len;
+	enricher__catch_up(enricher);
+}
+
+void scribe__describe(struct scribe *scribe, struct profile *window, struct archive *archive,
+		      u64 allowance, vec_u8 *details)
+{
+	struct sheet sheet = { .enricher = enricher__of(window, &scribe->binaries, NULL),
+			       .details = details };
+
+	sheet.enricher.skips_kernel = true;
+	archive__recall(archive, window, &sheet.recall);
+	divide(&sheet);
+	name(&sheet);
+	sheet__add_source(&sheet, &scribe->savings, allowance);
+	sheet__free(&sheet);
+	if (allowance)
+		page_survey__step(&scribe->survey, window, true);
+	if (scribe->undescribed && !--scribe->undescribed)
+		binaries__sweep(&scribe->binaries);
+	binaries__shed_tables(&scribe->binaries, MAX_TABLE_BYTES);
+	malloc_trim(0);
 }

@@ -1,0 +1,390 @@
+#include "pipeline/scribe_source.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "enrich/code.h"
+#include "enrich/names.h"
+#include "enrich/types.h"
+#include "profile/event.h"
+#include "symbols/source_lines.h"
+#include "symbols/symtab.h"
+
+#define SAVED_WINDOWS 64
+#define FIRST_WINDOWS 16
+/* The thread that stores windows waits for the reader. */
+#define MAX_SAVED_TIME (5 * NS_PER_SECOND)
+/* What a sample that lacks its line is worth. It halves with each reading, so many times. */
+#define SAMPLE_WORTH NS_PER_MS
+#define MAX_HALVINGS 5
+/* A guess, until a build has been read. */
+#define LEAST_READING_COST (2 * NS_PER_MS)
+#define READING_NS_PER_BYTE 10
+
+/* 4 MB a day. */
+#define CODE_BYTES_PER_SECOND 48
+#define MAX_SAVED_CODE_BYTES (1 << 20)
+#define MAX_KEPT_FUNCTION_BYTES (128 << 10)
+#define HOT_SHARE 0.005
+#define HOT_SAMPLES 3
+
+struct heat {
+	u64 samples;
+	double share; /* summed over the events */
+	bool is_exact;
+};
+
+struct hot_function {
+	u64 key; /* its start */
+	u64 end;
+	struct heat heat;
+	bool is_stored;
+};
+
+typedef VEC(struct hot_function) vec_hot;
+
+struct reading {
+	struct sheet *sheet;
+	struct savings *savings;
+	struct heat *heats; /* by location */
+};
+
+void savings__free(struct savings *savings)
+{
+	kernel_code__free(&savings->kernel);
+	kallsyms__free(&savings->kallsyms);
+}
+
+u64 savings__add(struct savings *savings, u64 allowance, u64 duration)
+{
+	u64 most = MIN(MIN(allowance, MAX_SAVED_TIME) * SAVED_WINDOWS, MAX_SAVED_TIME);
+	u64 added = MIN(allowance, most) * (savings->started ? 1 : FIRST_WINDOWS);
+	u64 bytes = savings->started ? duration / NS_PER_MS * CODE_BYTES_PER_SECOND / 1000
+				     : MAX_SAVED_CODE_BYTES;
+
+	savings->time = MIN(savings->time + (s64)added, (s64)most);
+	savings->code_bytes = MIN(savings->code_bytes + (s64)bytes, MAX_SAVED_CODE_BYTES);
+	savings->started = true;
+	return most;
+}
+
+bool build__is_worth_reading(const struct build *build, u64 cost)
+{
+	return build->waiting_samples * (SAMPLE_WORTH >> MIN(build->readings, MAX_HALVINGS)) >=
+	       cost;
+}
+
+static struct location *location_at(const struct sheet *sheet, u32 id)
+{
+	return profile__location(sheet->enricher.profile, id);
+}
+
+void sheet__focus(struct sheet *sheet, const struct object_part *part)
+{
+	AUTO_VEC vec_u64 addresses = {};
+	u64 address;
+
+	vec_for_each(id, &part->locations) {
+		if (binary__code_address(part->binary, location_at(sheet, *id)->key.offset,
+					 &address))
+			vec_push(&addresses, address);
+	}
+	symtab__focus(part->binary, &addresses);
+}
+
+static struct heat *heats_of(const struct profile *profile)
+{
+	struct heat *heats = alloc__zeroed(profile->locations.len, sizeof(*heats));
+
+	vec_for_each(event, &profile->events) {
+		double all = (double)MAX(event__row_totals(*event).samples, 1);
+
+		table_for_each(struct code_row, row, &(*event)->code_rows) {
+			struct heat *heat = &heats[row->key.location];
+
+			heat->samples += row->totals.samples;
+			heat->share += (double)row->totals.samples / all;
+			heat->is_exact |= code_row__is_exact(*event, row);
+		}
+	}
+	return heats;
+}
+
+static bool is_hot(const struct heat *heat)
+{
+	return heat->samples >= HOT_SAMPLES && heat->share >= HOT_SHARE;
+}
+
+static bool lacks_source(const struct sheet *sheet, u32 id)
+{
+	return !sheet->recall.fleeting.items[id] &&
+	       MAX(sheet->recall.details.items[id], sheet->details->items[id]) == DETAIL_NAMES;
+}
+
+/* A location that the store knows has not been named here. */
+static bool find_function(struct sheet *sheet, const struct object_part *part, u32 id,
+			  struct range *bounds)
+{
+	const struct location *location = location_at(sheet, id);
+	struct name name;
+	u64 address;
+
+	if (part->binary)
+		return binary__code_address(part->binary, location->key.offset, &address) &&
+		       names__function(&sheet->enricher, part->binary, address, &name, bounds);
+	*bounds = (struct range){ location->function, location->function };
+	return location->has_function && !text__same(location->module, BPF_MODULE);
+}
+
+static int compare_heats(const void *a, const void *b)
+{
+	return COMPARE(((const struct hot_function *)b)->heat.share,
+		       ((const struct hot_function *)a)->heat.share);
+}
+
+/* Those whose code the store should get, from the hottest. */
+static vec_hot hot_functions(const struct reading *reading, const struct object_part *part)
+{
+	CLEANUP(table__free) struct table functions = TABLE_OF(struct hot_function);
+	const struct recall *recall = &reading->sheet->recall;
+	struct range bounds;
+	vec_hot hot = {};
+
+	vec_for_each(id, &part->locations) {
+		struct hot_function *function;
+
+		if (!find_function(reading->sheet, part, *id, &bounds))
+			continue;
+		function = table__intern(&functions, &bounds.start);
+		function->end = bounds.end;
+		function->heat.samples += reading->heats[*id].samples;
+		function->heat.share += reading->heats[*id].share;
+		function->is_stored |= recall->has_code.items[*id] && !recall->fleeting.items[*id];
+	}
+	table_for_each(struct hot_function, function, &functions) {
+		if (is_hot(&function->heat) && !function->is_stored &&
+		    function->end - function->key <= MAX_KEPT_FUNCTION_BYTES)
+			vec_push(&hot, *function);
+	}
+	vec_sort(&hot, compare_heats);
+	return hot;
+}
+
+/* Whether it is worth working out a part's functions. */
+static bool may_lack_code(const struct reading *reading, const struct object_part *part)
+{
+	struct heat sum = {};
+
+	vec_for_each(id, &part->locations) {
+		if (!reading->sheet->recall.has_code.items[*id]) {
+			sum.samples += reading->heats[*id].samples;
+			sum.share += reading->heats[*id].share;
+		}
+	}
+	return reading->savings->code_bytes > 0 && is_hot(&sum);
+}
+
+static void pay_for_code(struct savings *savings, const struct function_code *code)
+{
+	const size_t usual_line = 16, usual_label = 48;
+
+	if (code)
+		savings->code_bytes -= (s64)(code->size + code->lines.len * usual_line +
+					     code->labels.len * usual_label);
+}
+
+static void keep_kernel_code(const struct reading *reading, const struct object_part *part)
+{
+	struct savings *savings = reading->savings;
+	AUTO_VEC vec_hot hot = {};
+
+	if (!kcore__available(&savings->kernel.memory) || !may_lack_code(reading, part))
+		return;
+	if (!savings->kernel.symbols)
+		kallsyms__init_live(savings->kernel.symbols = &savings->kallsyms);
+	hot = hot_functions(reading, part);
+	for (size_t i = 0; i < hot.len && savings->code_bytes > 0; i++)
+		pay_for_code(savings,
+			     kernel_code__keep(&savings->kernel, reading->sheet->enricher.profile,
+					       part->object, hot.items[i].key));
+}
+
+/* The store keeps a function's first copy, so one goes there only with all its lines. */
+static void keep_code(const struct reading *reading, const struct object_part *part,
+		      const vec_hot *hot)
+{
+	struct enricher *enricher = &reading->sheet->enricher;
+	struct build *build = part->binary->build;
+
+	for (size_t i = 0; i < hot->len && reading->savings->code_bytes > 0; i++) {
+		struct range bounds = { hot->items[i].key, hot->items[i].end };
+		struct function_code *code;
+
+		if (build->ran_out_of_time || build->source_gap == SOURCE_NO_WORKER)
+			return;
+		code = code__keep(enricher->profile, part->binary, part->object, bounds);
+		if (code)
+			code__describe(enricher, part->binary, code, part->binary->bits);
+		pay_for_code(reading->savings, code);
+	}
+}
+
+static int compare_addresses(const void *a, const void *b, void *sheet)
+{
+	return COMPARE(location_at(sheet, *(const u32 *)a)->address,
+		       location_at(sheet, *(const u32 *)b)->address);
+}
+
+/* Names those that lack their source, since the store takes a location whole. */
+static vec_u32 queue_locations(const struct reading *reading, const struct object_part *part)
+{
+	struct sheet *sheet = reading->sheet;
+	vec_u32 queued = {};
+
+	vec_for_each(id, &part->locations) {
+		if (!lacks_source(sheet, *id))
+			continue;
+		if (!sheet->details->items[*id])
+			enricher__name(&sheet->enricher, *id);
+		if (reading->heats[*id].is_exact)
+			types__queue(&sheet->enricher, *id);
+		vec_push(&queued, *id);
+	}
+	sheet->enricher.unsourced.len = 0;
+	if (queued.len)
+		qsort_r(queued.items, queued.len, sizeof(u32), compare_addresses, sheet);
+	return queued;
+}
+
+/* False if the reader could not start or finish, which says nothing against the file. */
+static bool close_reader(struct build *build)
+{
+	bool is_cut_short;
+
+	build__stop_reader(build);
+	is_cut_short = build->ran_out_of_time || build->source_gap == SOURCE_NO_WORKER;
+	if (is_cut_short) {
+		build->source_gap = SOURCE_WHOLE;
+		build->types_failed = false;
+	}
+	return !is_cut_short;
+}
+
+static void read_part(const struct reading *reading, const struct object_part *part,
+		      const vec_hot *hot)
+{
+	struct enricher *enricher = &reading->sheet->enricher;
+	AUTO_VEC vec_u32 queued = queue_locations(reading, part);
+	struct build *build = part->binary->build;
+
+	build->ran_out_of_time = false;
+	if (queued.len) {
+		source_lines__fill(part->binary, enricher->profile, queued.items, queued.len);
+		if (!build->ran_out_of_time)
+			types__fill(enricher, queued.items, queued.len);
+	}
+	keep_code(reading, part, hot);
+	if (!close_reader(build))
+		return;
+	profile__object(enricher->profile, part->object)->source_gap = build->source_gap;
+	vec_for_each(id, &queued)
+		reading->sheet->details->items[*id] = DETAIL_SOURCE;
+}
+
+static u64 time_spent(const struct sheet *sheet)
+{
+	struct timespec own = {};
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+	return clock__nanoseconds(own) + sheet->enricher.binaries->builds.reader_time;
+}
+
+/* However large its file, a build gets one try. */
+static u64 cost_of(struct build *build, u64 most)
+{
+	struct debug_file file;
+
+	if (build->source_gap == SOURCE_UNREADABLE || !build__find_dwarf(build, &file))
+		return 0;
+	return build->reading_cost
+		       ?: MIN(LEAST_READING_COST + (u64)file.status.st_size * READING_NS_PER_BYTE,
+			      most / 2);
+}
+
+/* False if it has to wait for the savings to grow, and colder ones should leave those alone. */
+static bool consider(const struct reading *reading, const struct object_part *part, u64 most)
+{
+	struct build *build = part->binary->build;
+	u64 cost = cost_of(build, most), began = time_spent(reading->sheet);
+	AUTO_VEC vec_hot hot = {};
+
+	if (cost > most || !build__is_worth_reading(build, cost))
+		return true;
+	if (cost && (s64)cost > reading->savings->time)
+		return false;
+	sheet__focus(reading->sheet, part);
+	if (may_lack_code(reading, part))
+		hot = hot_functions(reading, part);
+	read_part(reading, part, &hot);
+	symtab__focus(part->binary, NULL);
+	build->waiting_samples = 0;
+	if (!cost)
+		return true;
+	cost = time_spent(reading->sheet) - began;
+	reading->savings->time -= (s64)cost;
+	build->reading_cost = build->ran_out_of_time ? 2 * most : MIN(cost, most);
+	build->readings++;
+	return true;
+}
+
+/* The samples of a part that a reading would help. */
+static u64 waiting_samples(const struct reading *reading, const struct object_part *part)
+{
+	const struct sheet *sheet = reading->sheet;
+	u64 samples = 0;
+
+	vec_for_each(id, &part->locations) {
+		const struct heat *heat = &reading->heats[*id];
+
+		if (lacks_source(sheet, *id) ||
+		    (is_hot(heat) && !sheet->recall.has_code.items[*id] &&
+		     reading->savings->code_bytes > 0))
+			samples += heat->samples;
+	}
+	return samples;
+}
+
+static int compare_waits(const void *a, const void *b)
+{
+	return COMPARE((*(const struct object_part *const *)b)->binary->build->waiting_samples,
+		       (*(const struct object_part *const *)a)->binary->build->waiting_samples);
+}
+
+void sheet__add_source(struct sheet *sheet, struct savings *savings, u64 allowance)
+{
+	struct profile *profile = sheet->enricher.profile;
+	AUTO_FREE struct heat *heats = heats_of(profile);
+	AUTO_VEC VEC(const struct object_part *) waiting = {};
+	struct reading reading = { sheet, savings, heats };
+	u64 most = savings__add(savings, allowance, profile->info.duration);
+
+	if (!most)
+		return;
+	sheet->enricher.binaries->builds.reader_time_limit = most;
+	vec_for_each(part, &sheet->parts) {
+		u64 samples =
+			part->binary && part->binary->bits ? waiting_samples(&reading, part) : 0;
+
+		if (profile__object(profile, part->object)->key.kind == OBJECT_KERNEL)
+			keep_kernel_code(&reading, part);
+		if (!samples || binaries__descriptor(part->binary) < 0)
+			continue;
+		builds__of(part->binary)->waiting_samples += samples;
+		vec_push(&waiting, part);
+	}
+	vec_sort(&waiting, compare_waits);
+	/* Those that have no DWARF cost next to nothing, and need not wait. */
+	for (size_t i = 0, is_saving = false; i < waiting.len; i++) {
+		if (!is_saving || !cost_of(waiting.items[i]->binary->build, most))
+			is_saving |= !consider(&reading, waiting.items[i], most);
+	}
+}
