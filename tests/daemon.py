@@ -3,7 +3,7 @@
     from daemon import daemon_fixture  # noqa: F401
 
     def test_it(daemon, spawn, build):
-        running = daemon("-p", spawn.ready(build("spin.c"), 0).pid, "--listen", 0)
+        running = daemon("-p", spawn(build("spin.c"), 0).pid, "--listen", 0)
         running.await_windows(2)            # running.store, .url, .log(), .sql(), .report()
         running.stop()
 """

@@ -12,7 +12,7 @@ import pytest
 from containers import engine_fixture, wait_until  # noqa: F401
 from daemon import daemon_fixture  # noqa: F401
 from harness import samples
-from live import FAULTS, STALL, work
+from live import FAULTS, STALL, go, work
 
 BILLION = 10 ** 9
 UNLIMITED = resource.RLIM_INFINITY
@@ -26,7 +26,7 @@ def idle(spawn):
 
 @pytest.fixture
 def busy(spawn, build):
-    return ("-p", spawn.ready(build("spin.c"), 0).pid, *STALL)
+    return ("-p", spawn(build("spin.c"), 0).pid, *STALL)
 
 
 def windows(running):
@@ -118,8 +118,7 @@ def test_a_small_budget_lowers_the_rate_and_periods_keep_the_time(daemon, spawn,
     running.reload()
     running.await_windows(2)
     before = sum(map(int, open(f"/proc/{target.pid}/stat").read().split()[13:15]))
-    target.stdin.write("\n")
-    target.stdin.flush()
+    go(target)
     used = sum(os.wait4(target.pid, 0)[2][:2]) - before / os.sysconf("SC_CLK_TCK")
     running.wait()
     (event,) = running.report()["events"]
@@ -142,7 +141,7 @@ def test_a_full_disk_is_survived_counted_and_logged(daemon, busy):
     lost = running.await_log(r"takes windows again; (\d+) were lost, with (\d+) samples")
     assert f"{lost[1]} lost" in running.stop()
     assert f"The daemon could not store {lost[1]} windows with {lost[2]} samples: see its log." \
-        in running.report()["notes"]
+        in " ".join(running.report()["notes"])
     assert running.sql("PRAGMA integrity_check") == [("ok",)]
 
 

@@ -77,7 +77,7 @@ TEST(a_burst_is_paid_off)
 	double burst;
 
 	run(&budget, usual, 30);
-	burst = run(&budget, (struct host){ 0.04, 0, 0.02 }, 1);
+	burst = run(&budget, (struct host){ 0.04, 0, 0.03 }, 1);
 	assert_true(budget__allowance(&budget, MINUTE) < 0.01 * LIMIT * MINUTE);
 	assert_true((burst + 29 * run(&budget, usual, 29)) / 30 < LIMIT);
 	assert_true(budget__allowance(&budget, MINUTE) > 0.1 * LIMIT * MINUTE);
@@ -89,7 +89,7 @@ TEST(a_hopeless_budget_still_samples_and_recovers)
 
 	run(&budget, (struct host){ 0.04, 0, 2 * LIMIT }, 1000);
 	assert_true(budget__is_hopeless(&budget));
-	assert_in_range(100 * 0.04 * budget.pace / LIMIT, 9, 11);
+	assert_in_range(1000 * 0.04 * budget.pace / LIMIT, 18, 22);
 	run(&budget, (struct host){ 0.04, 0, 0 }, 50);
 	assert_in_range(100 * 0.04 * budget.pace / LIMIT, 80, 95);
 }

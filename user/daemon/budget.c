@@ -8,7 +8,7 @@
 #define AIM 0.9
 #define FIRST_SAMPLING 0.5
 /* With less than this the rest would be paid for nothing, so it holds even past the limit. */
-#define LEAST_SAMPLING 0.1
+#define LEAST_SAMPLING 0.02
 #define OPTIONAL_WORK 0.15
 
 /* A target that is idle costs nothing at any pace, and may be busy in the next window. */
