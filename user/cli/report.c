@@ -10,36 +10,17 @@ static bool needs_session(const struct options *options)
 	       output__format(&options->output)->write_page;
 }
 
-static bool is_served(const struct options *options)
-{
-	const char *value = getenv(SERVED_VARIABLE);
-
-	return value && *value && output__format(&options->output)->write_page;
-}
-
 static int show_page(struct session *session, struct output *output)
 {
 	const struct options *options = session->options;
+	const char *served = getenv(SERVED_VARIABLE);
 	struct error error;
 
 	if (!output__begin(output, &error))
 		return cli__fail(&error);
 	output__format(output->options)
-		->write_page(output->file, &session->annotator, &options->view, is_served(options));
+		->write_page(output->file, &session->annotator, &options->view, served && *served);
 	return output__end(output, &error) ? STATUS_OK : cli__fail(&error);
-}
-
-/* Whoever asked a server for an empty stretch of time needs the form to ask again. */
-static int fail_to_load(const struct options *options, struct output *output,
-			const struct error *error)
-{
-	struct error unused;
-
-	if (is_served(options) && output__begin(output, &unused)) {
-		html__write_failure(output->file, error->message);
-		output__end(output, &unused);
-	}
-	return cli__fail(error);
 }
 
 int cli__show(const struct options *options, struct output *output, struct profile *profile,
@@ -71,7 +52,7 @@ int cli__report(const struct options *options)
 	if (!output__open(&output, &options->output, &error))
 		return cli__fail(&error);
 	if (!loaded__open(&loaded, &options->load, needs_session(options), &error))
-		return fail_to_load(options, &output, &error);
+		return cli__fail(&error);
 	return cli__show(options, &output, loaded.profile, loaded.binaries);
 }
 

@@ -20,6 +20,13 @@ __asm__(BEGIN(html_script)
 	ASSET("range.js")
 	ASSET("summary.js")
 	ASSET("table.js")
+	ASSET("timeline.js")
+	ASSET("flame.js")
+	ASSET("heat.js")
+	ASSET("picker.js")
+	ASSET("layouts.js")
+	ASSET("sharing.js")
+	ASSET("code.js")
 	ASSET("main.js")
 	END);
 /* clang-format on */

@@ -1,5 +1,6 @@
 #include "ui/html/html.h"
 
+#include "export/json.h"
 #include "ui/html/document.h"
 #include "ui/html/page.h"
 #include "ui/stdio/summary.h"
@@ -46,6 +47,9 @@ static json_t *event_of(const struct page *page, u32 index)
 
 	json__put(object, "name", json__string(event->name));
 	tables__put(object, page, event);
+	json__put(object, "flame", flame__of(page, event));
+	json__put(object, "heat", heat_map__of(page, event));
+	json__put(object, "timeline", timeline__of(page, index));
 	return object;
 }
 
@@ -65,6 +69,11 @@ void html__write_report(FILE *out, struct annotator *annotator, const struct vie
 
 	fprintf(data, "{\"served\": %s", is_served ? "true" : "false");
 	write_member(data, "code", listings__of(&page, annotator));
+	fputs(",\n\"sharing\": ", data);
+	contention__write(data, &page, annotator->finder);
+	fputs(",\n\"layouts\": ", data);
+	layouts__write(data, &page);
+	write_member(data, "findings", json__findings(page.profile, &page.filters));
 	write_member(data, "run", run_of(&page));
 	fputs(",\n\"events\": [", data);
 	for (u32 i = 0; i < page.profile->events.len && !ferror(out); i++) {

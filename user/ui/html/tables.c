@@ -139,6 +139,7 @@ static void put_summary(json_t *object, const struct hist *hist, const struct vi
 
 	summary__add_source(&source, hist, true);
 	summary__add_caveats(&caveats, hist, view, &(struct text_style){});
+	summary__add_blind_spot(&caveats, hist->event);
 	json__put_count(object, "samples", hist->all.samples);
 	json__put(object, "headline",
 		  json_pack("[ooo]", json__string(headline.samples), json__string(headline.facts),

@@ -130,3 +130,50 @@ function onKeys(element, actions) {
 function clampIndex(value, count) {
   return Math.max(0, Math.min(count - 1, Math.floor(value)));
 }
+
+/**
+ * Places an element across part of its parent's width.
+ * @param {HTMLElement} element
+ * @param {number} left From 0 to 1; likewise the width.
+ * @param {number} width
+ */
+function placed(element, left, width) {
+  element.style.left = `${100 * left}%`;
+  element.style.width = `${100 * width}%`;
+  return element;
+}
+
+/**
+ * Where the pointer is in an element, from 0 to 1 across and down.
+ * @param {MouseEvent} event
+ * @param {HTMLElement} element
+ */
+function pointerIn(event, element) {
+  const box = element.getBoundingClientRect();
+  return {x: (event.clientX - box.left) / box.width, y: (event.clientY - box.top) / box.height};
+}
+
+/**
+ * Five labels, evenly spread. A narrow page shows every other one.
+ * @param {(part: number) => string} labelAt
+ */
+function axis(labelAt) {
+  const labels = [0, 0.25, 0.5, 0.75, 1].map(part => el('span', {}, labelAt(part)));
+  return el('div', {class: 'axis', 'aria-hidden': true}, ...labels);
+}
+
+/**
+ * @param {string} label
+ * @param {string | null} value
+ */
+function searchBox(label, value) {
+  return el(
+      'input',
+      {type: 'search', value, placeholder: label, 'aria-label': label, 'aria-keyshortcuts': '/'});
+}
+
+/** @param {HTMLElement} element */
+function reveal(element) {
+  element.scrollIntoView({block: 'center', inline: 'start'});
+  element.focus({preventScroll: true});
+}

@@ -60,3 +60,17 @@ function printable(text) {
       /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
       found => encodeURIComponent(found).toLowerCase().replace(/%/g, '\\x'));
 }
+
+/**
+ * A time on an axis, with its day only if the axis is long.
+ * @param {number} time
+ * @param {number} span In milliseconds.
+ */
+function axisTime(time, span) {
+  return span > 12 * 3600000 ? localTime(time).slice(5, 16) : localTime(time).slice(11);
+}
+
+/** @param {number} offset */
+function hex(offset) {
+  return `0x${offset.toString(16)}`;
+}

@@ -4,6 +4,11 @@
 const SECTIONS = [
   {name: 'summary', title: 'Summary', draw: summarySection},
   {name: 'table', title: 'Table', draw: tableSection},
+  {name: 'flame', title: 'Flame graph', draw: flameSection},
+  {name: 'heat', title: 'Heat map', draw: heatSection},
+  {name: 'layouts', title: 'Layouts', draw: layoutsSection},
+  {name: 'sharing', title: 'Contended lines', draw: sharingSection},
+  {name: 'code', title: 'Code', draw: codeSection},
 ];
 
 /** @param {Run} run */
@@ -67,27 +72,26 @@ function showPlace(report, nav, main) {
            ...events));
   const event = report.events[place.event];
   main.setAttribute('aria-label', section.title);
-  main.dataset.section = section.name;
+  main.className = section.name;
   main.replaceChildren(
       event ? section.draw({report, event, place}) :
               nothing('Nothing was sampled.', ...report.run.notes));
   const target = main.querySelector('.target');
-  if (target instanceof HTMLElement) {
-    target.scrollIntoView({block: 'center', inline: 'start'});
-    target.focus({preventScroll: true});
-  } else {
+  if (target instanceof HTMLElement)
+    reveal(target);
+  else
     scrollTo(0, 0);
-  }
   return target;
 }
 
 /** @param {KeyboardEvent} event */
 function onShortcut(event) {
-  if (event.target instanceof HTMLInputElement || event.altKey || event.ctrlKey || event.metaKey)
-    return;
+  const isTyping = event.target instanceof HTMLInputElement && event.target.type !== 'checkbox';
+  if (isTyping || event.altKey || event.ctrlKey || event.metaKey) return;
   const selectors = new Map([
     ['/', 'input[type=search]'],
     ['t', '#theme'],
+    ['h', '#hottest'],
     ['e', '#events [aria-current] + a, #events:has(:last-child[aria-current]) a'],
     ...SECTIONS.map(
         (_, i) => /** @type {[string, string]} */ ([`${i + 1}`, `.tabs a:nth-child(${i + 1})`])),

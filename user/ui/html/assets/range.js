@@ -36,7 +36,7 @@ function withZone(typed) {
  */
 function rangeInput(name, example) {
   const given = new URLSearchParams(location.search).get(name) ?? '';
-  const time = /^\d{4}-.*:\d\dZ$/.test(given) ? Date.parse(given) : NaN;
+  const time = /^\d{4}-.*:[\d.]+Z$/.test(given) ? Date.parse(given) : NaN;
   const value = isNaN(time) ? given : localTime(time);
   return el('input', {name, value, placeholder: example, size: 22, autocomplete: 'off'});
 }

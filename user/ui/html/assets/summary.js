@@ -31,7 +31,7 @@ function timeSplit(shares) {
       (share, i) => legendItem(TIME_SPLIT_COLORS[i], TIME_SPLIT[i], el('b', {}, percent(share))));
   return el(
       'div', {}, el('div', {class: 'split', 'aria-hidden': true}, ...parts),
-      el('ul', {class: 'legend', 'aria-label': 'CPU time'}, ...items));
+      el('ul', {class: 'legend'}, el('li', {}, 'CPU time:'), ...items));
 }
 
 /**
@@ -99,11 +99,13 @@ function topRows(scene) {
 /** @param {Scene} scene */
 function summarySection(scene) {
   const {event, report} = scene;
+  // The bar says the same.
+  const source = event.source.filter(line => !(event.time_split && line.startsWith('CPU time: ')));
   return el(
-      'div', {class: 'summary'},
+      'div', {}, event.timeline && block('Timeline', timelineChart(scene, event.timeline)),
       block(
           event.headline[0], el('p', {class: 'facts'}, event.headline.slice(1).join('. ')),
-          event.time_split && timeSplit(event.time_split), ...sentencesAndTable(event.source)),
+          event.time_split && timeSplit(event.time_split), ...sentencesAndTable(source)),
       block('Findings', findingList(scene)), topRows(scene),
       block('Caveats and notes', notes([...event.caveats, ...report.run.notes])));
 }

@@ -140,13 +140,7 @@ function noRows({event}) {
 function tableSection(scene) {
   const {tables} = scene.event;
   if (!tables.some(table => table.rows.length)) return noRows(scene);
-  const filter = el('input', {
-    type: 'search',
-    value: decodeTyped(scene.place.at),
-    placeholder: 'Filter: words, or -word',
-    'aria-label': 'Filter the rows',
-    'aria-keyshortcuts': '/',
-  });
+  const filter = searchBox('Filter: words, or -word', decodeTyped(scene.place.at));
   const status = el('span', {role: 'status', class: 'muted'});
   const holder = el('div');
   let chosen = clampIndex(scene.place.item, tables.length);

@@ -2,6 +2,9 @@
 
 const THEME_KEY = 'memtrace-theme';
 
+/** Set by a section whose colours are not the style sheet's. */
+let onThemeChange = () => {};
+
 /**
  * Keeps a theme, if one is given, and returns the one that is kept.
  * @param {string} [theme]
@@ -22,7 +25,7 @@ function themeToggle() {
   const apply = () => {
     document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
     toggle.setAttribute('aria-pressed', String(isDark()));
-    dispatchEvent(new Event('themechange'));
+    onThemeChange();
   };
   const toggle = button('Dark', () => {
     chosen = isDark() ? 'light' : 'dark';
