@@ -19,9 +19,6 @@
 #define QUERY_OUTPUT_MIB 64
 #define QUERY_NICENESS 10
 #define USAGE_STATUS 2
-#ifndef NO_WINDOWS_PHRASE
-#define NO_WINDOWS_PHRASE "nothing was sampled"
-#endif
 #define COMPLAINT_PREFIX "memtrace: "
 #define NARROW_IT "(ask for a shorter range, or run memtrace report on the store)"
 
@@ -214,7 +211,7 @@ static enum http_status judge(const struct child *child, int status, struct erro
 		return HTTP_FAILED;
 	}
 	error__set(error, false, "%s", *complaint ? complaint : "the query failed without a word");
-	if (strstr(complaint, NO_WINDOWS_PHRASE))
+	if (text__starts_with(complaint, NO_WINDOWS_PHRASE))
 		return HTTP_NOT_FOUND;
 	return WEXITSTATUS(status) == USAGE_STATUS ? HTTP_BAD_REQUEST : HTTP_FAILED;
 }
