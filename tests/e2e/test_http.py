@@ -220,6 +220,28 @@ def test_a_query_that_dies_is_reported(stuck):
         assert "signal 9" in json.loads(answer.readline())["error"]
 
 
+def test_a_report_past_the_limit_of_its_size_is_refused(daemon, idle):
+    running = daemon(*idle[1], "--interval", "1h")
+    body_of(running.url, PROFILE + "?seconds=1")
+    # A query gets the daemon's limit if that is lower.
+    output_of("prlimit", "--pid", running.pid, "--fsize=2000:")
+    assert "shorter range" in error_of(running.url, REPORT + "?format=html", 400)
+
+
+def test_a_reload_moves_the_server(daemon, idle, tmp_path):
+    config = tmp_path / "config"
+    config.write_text("listen = 0\n")
+    running = daemon(*idle[1][:-2], "--config", config)
+    old = running.url
+    with ask(old, PROFILE + "?seconds=600"):
+        wait_until(lambda: metric(old, "http_open_queries"), "it was admitted")
+        config.write_text("listen = 127.0.0.2:0\n")
+        new = re.search(r"listening on (\S+)", running.reload())[1]
+    assert body_of(new, "/healthz") == b"ok\n"
+    assert new.startswith("http://127.0.0.2:")
+    running.stop()
+
+
 def test_an_idle_server_never_wakes(daemon, idle):
     def switches():
         (thread,) = [thread for thread in threads_of(running.pid)

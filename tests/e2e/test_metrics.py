@@ -37,12 +37,12 @@ def test_samples_are_counted_by_container(daemon, engine, spawn, build, tools):
     for target in targets:
         work(target)
     running.await_windows(3)
-    (event,) = running.report("-s", "container,op")["events"]
+    (event,) = running.report("-s", "container")["events"]
     assert metric(running.url, "samples_total") == all_samples(event)
-    stores = {row["container"]: row["samples"] for row in event["rows"] if row["op"] == "store"}
+    stored = {row["container"]: row["samples"] for row in event["rows"]}
     for unit, label in units.items():
-        assert PAGES <= stores[unit] == metric(running.url, "sampled_events_total", container=label,
-                                               event="faults", op="store", level="N/A")
+        assert PAGES <= stored[unit] == metric(running.url, "sampled_events_total", container=label,
+                                               event="faults", op="N/A", level="N/A")
     assert metric(running.url, "windows_committed_total") >= 2
     assert metric(running.url, "budget_ratio") == 1
     assert 1 << 20 < metric(running.url, "resident_memory_bytes")
@@ -81,7 +81,7 @@ def test_prometheus_scrapes_it_as_the_manual_says(daemon, spawn, build, tools, t
         .replace("db1.example.org:9464", running.url.removeprefix("http://")))
     spawn(tools / "prometheus", f"--config.file={config}", f"--storage.tsdb.path={tmp_path}/data",
           f"--web.listen-address=127.0.0.1:{port}", "--log.level=error")
-    wait_until(lambda: answer(f'sum(memtrace_samples_total{{op="store"}}) >= {PAGES}'),
+    wait_until(lambda: answer(f'sum(memtrace_samples_total{{event="faults"}}) >= {PAGES}'),
                "Prometheus had the samples")
     assert answer('max_over_time(up{job="memtrace"}[1m])') == [1]
     for query in re.findall(r"```promql\n(.*?)```", MANUAL, re.S):

@@ -1,6 +1,7 @@
 #include "daemon/http.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <microhttpd.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -322,6 +323,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
 static bool start_library(struct http *http, int listener, struct error *error)
 {
+	/* The library closes it. */
+	int copy = fcntl(listener, F_DUPFD_CLOEXEC, 0);
 	sigset_t all, previous;
 
 	http->stopping = eventfd(0, EFD_CLOEXEC);
@@ -329,11 +332,11 @@ static bool start_library(struct http *http, int listener, struct error *error)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &previous);
 	/* clang-format off */
-	if (http->stopping >= 0)
+	if (copy >= 0 && http->stopping >= 0)
 		http->daemon = http->mhd.MHD_start_daemon(
 			MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
 			on_request, http,
-			MHD_OPTION_LISTEN_SOCKET, listener,
+			MHD_OPTION_LISTEN_SOCKET, copy,
 			MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS + SPARE_CONNECTIONS,
 			MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_SECONDS,
 			MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)BLOCK_BYTES,
@@ -355,10 +358,8 @@ struct http *http__start(int listener, const struct http_handler *handler, struc
 	pthread_cond_init(&http->job_ended, NULL);
 	if (!LIBRARY_LOAD(&http->mhd, "libmicrohttpd.so.12", "libmicrohttpd12", MHD_FUNCTIONS,
 			  error) ||
-	    !start_library(http, listener, error)) {
-		close(listener);
+	    !start_library(http, listener, error))
 		http__free(&http);
-	}
 	return http;
 }
 

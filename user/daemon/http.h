@@ -30,6 +30,6 @@ struct http_handler {
 
 struct http;
 
-/* Serves a listening socket, which it takes. NULL if it cannot. */
+/* Serves a listening socket, which stays the caller's. NULL if it cannot. */
 struct http *http__start(int listener, const struct http_handler *handler, struct error *error);
 void http__free(struct http **http);

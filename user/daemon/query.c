@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -20,15 +22,15 @@
 #define QUERY_NICENESS 10
 #define USAGE_STATUS 2
 #define COMPLAINT_PREFIX "memtrace: "
+/* In the error for a key that was not recorded. */
+#define NOT_RECORDED_PHRASE "record them with"
 #define NARROW_IT "(ask for a shorter range, or run memtrace report on the store)"
 
 struct child {
 	pid_t pid;
-	int complaints; /* its stderr */
+	int handle;	/* readable once it has ended */
+	int complaints; /* its stderr, a file */
 	int lifeline;	/* its stdin: when this is closed, the kernel kills it */
-	char last_line[sizeof(struct error)];
-	size_t length;
-	bool line_ended;
 };
 
 bool queries__open(struct queries *queries, const char *store, struct board *board,
@@ -50,6 +52,7 @@ void queries__close(struct queries *queries)
 
 static void child__close(struct child *child)
 {
+	cleanup_fd(&child->handle);
 	cleanup_fd(&child->complaints);
 	cleanup_fd(&child->lifeline);
 }
@@ -126,62 +129,66 @@ static void confine(pid_t pid, int its_stdin)
 		file__write_all(score, (const u8 *)"1000", 4);
 }
 
-static bool open_pipe(int *reader, int *writer)
+static bool open_streams(struct child *child, int *its_stdin, struct answer *answer)
 {
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return false;
-	*reader = ends[0];
-	*writer = ends[1];
-	return true;
+	*its_stdin = ends[0];
+	child->lifeline = ends[1];
+	child->complaints = memfd_create("memtrace-complaints", MFD_CLOEXEC);
+	return child->complaints >= 0 && answer__new_body(answer);
 }
 
+/* Even after a failure, a child that has a pid must be reaped. */
 static bool start_child(struct child *child, const char *store, const vec_string *options,
-			struct answer *answer, struct error *error)
+			struct answer *answer)
 {
-	AUTO_CLOSE int its_stdin = -1, its_stderr = -1;
-	AUTO_VEC vec_text words = {};
 	const char *start[] = { "memtrace", "report", "-i", store };
+	AUTO_VEC vec_text words = {};
+	AUTO_CLOSE int its_stdin = -1;
 
 	array_for_each(word, start)
 		vec_push(&words, *word);
 	vec_for_each(option, options)
 		vec_push(&words, *option);
 	vec_push(&words, NULL);
-	if (!answer__new_body(answer) || !open_pipe(&its_stdin, &child->lifeline) ||
-	    !open_pipe(&child->complaints, &its_stderr) ||
-	    (errno = spawn_self(&child->pid, words.items,
-				(int[]){ its_stdin, answer->body, its_stderr })))
-		return fail(error, "cannot start the query: %s", strerror(errno));
+	if (!open_streams(child, &its_stdin, answer))
+		return false;
+	errno = spawn_self(&child->pid, words.items,
+			   (int[]){ its_stdin, answer->body, child->complaints });
+	if (errno)
+		return false;
 	confine(child->pid, its_stdin);
-	return true;
+	child->handle = (int)syscall(SYS_pidfd_open, child->pid, 0);
+	return child->handle >= 0;
 }
 
-/* False at the end. */
-static bool read_complaints(struct child *child)
+/* Its last line, which is its error if it has one. */
+static const char *read_complaint(const struct child *child, char *text, size_t size)
 {
-	char text[1024];
-	ssize_t size = read(child->complaints, text, sizeof(text));
+	off_t end = lseek(child->complaints, 0, SEEK_END);
+	size_t length =
+		file__read_at(child->complaints, MAX(end - (off_t)size + 1, 0), text, size - 1);
+	const char *line;
 
-	for (ssize_t i = 0; i < size; i++) {
-		if (child->line_ended)
-			child->length = 0;
-		child->line_ended = text[i] == '\n';
-		if (!child->line_ended && child->length < sizeof(child->last_line) - 1)
-			child->last_line[child->length++] = text[i];
-	}
-	child->last_line[child->length] = '\0';
-	return size > 0;
+	text[length - (length && text[length - 1] == '\n')] = '\0';
+	line = strrchr(text, '\n');
+	line = line ? line + 1 : text;
+	return text__starts_with(line, COMPLAINT_PREFIX) ? line + strlen(COMPLAINT_PREFIX) : line;
 }
 
-/* Returns its wait status. */
+/* Ends it and its workers, if need be, and returns its wait status. */
 static int reap(const struct child *child, struct board *board)
 {
 	struct rusage usage = {};
 	struct timeval time;
 	int status = -1;
 
+	if (!child->pid)
+		return status;
+	kill(-child->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &usage));
 	timeradd(&usage.ru_utime, &usage.ru_stime, &time);
 	board__add_query_time(board, time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000ULL);
@@ -190,10 +197,9 @@ static int reap(const struct child *child, struct board *board)
 
 static enum http_status judge(const struct child *child, int status, struct error *error)
 {
-	const char *complaint = child->last_line;
+	char text[4096];
+	const char *complaint = read_complaint(child, text, sizeof(text));
 
-	if (text__starts_with(complaint, COMPLAINT_PREFIX))
-		complaint += strlen(COMPLAINT_PREFIX);
 	if (status == 0)
 		return HTTP_OK;
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ) {
@@ -213,7 +219,9 @@ static enum http_status judge(const struct child *child, int status, struct erro
 	error__set(error, false, "%s", *complaint ? complaint : "the query failed without a word");
 	if (text__starts_with(complaint, NO_WINDOWS_PHRASE))
 		return HTTP_NOT_FOUND;
-	return WEXITSTATUS(status) == USAGE_STATUS ? HTTP_BAD_REQUEST : HTTP_FAILED;
+	if (WEXITSTATUS(status) == USAGE_STATUS || strstr(complaint, NOT_RECORDED_PHRASE))
+		return HTTP_BAD_REQUEST;
+	return HTTP_FAILED;
 }
 
 static enum http_status give_up(enum wait_end end, struct error *error)
@@ -229,21 +237,20 @@ static enum http_status run_child(const struct queries *queries, const struct re
 				  const vec_string *options, struct answer *answer,
 				  struct error *error)
 {
-	CLEANUP(child__close) struct child child = { .complaints = -1, .lifeline = -1 };
+	CLEANUP(child__close)
+	struct child child = { .handle = -1, .complaints = -1, .lifeline = -1 };
 	u64 deadline = clock__now() + QUERY_SECONDS * NS_PER_SECOND;
 	enum wait_end end;
+	int status;
 
-	if (!start_child(&child, queries->store, options, answer, error))
-		return HTTP_UNAVAILABLE;
-	do
-		end = request__wait(request, child.complaints, deadline);
-	while (end == WAIT_READY && read_complaints(&child));
-	if (end != WAIT_READY) {
-		kill(-child.pid, SIGKILL);
+	if (!start_child(&child, queries->store, options, answer)) {
+		error__set(error, false, "cannot start the query: %s", strerror(errno));
 		reap(&child, queries->board);
-		return give_up(end, error);
+		return HTTP_UNAVAILABLE;
 	}
-	return judge(&child, reap(&child, queries->board), error);
+	end = request__wait(request, child.handle, deadline);
+	status = reap(&child, queries->board);
+	return end == WAIT_READY ? judge(&child, status, error) : give_up(end, error);
 }
 
 enum http_status queries__run(const struct queries *queries, const struct request *request,

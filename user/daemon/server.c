@@ -15,6 +15,7 @@
 struct server {
 	struct site site;
 	union endpoint endpoint; /* as it was asked for */
+	int listener;
 	struct http *http;
 	pthread_mutex_t lock;
 	char *token; /* or NULL; under the lock */
@@ -149,15 +150,15 @@ static bool open_server(struct server *server, const struct listen_options *opti
 	const struct http_handler handler = { answer_now, answer_later, charge, server };
 	const struct served *served = &server->site.served;
 	union endpoint bound;
-	int listener;
 
 	if (!queries__open(&server->site.queries, served->store, served->board, error) ||
 	    !endpoint__parse(options->address, &server->endpoint, error) ||
 	    !server__reload(server, options, error))
 		return false;
 	bound = server->endpoint;
-	listener = listen_at(&bound, error);
-	if (listener < 0 || !(server->http = http__start(listener, &handler, error)))
+	server->listener = listen_at(&bound, error);
+	if (server->listener < 0 ||
+	    !(server->http = http__start(server->listener, &handler, error)))
 		return false;
 	log__say(served->log, "listening on http://%s", endpoint__text(&bound).text);
 	return true;
@@ -169,6 +170,7 @@ struct server *server__start(const struct listen_options *options, const struct 
 	struct server *server = NEW(struct server);
 
 	server->site.served = *served;
+	server->listener = -1;
 	pthread_mutex_init(&server->lock, NULL);
 	if (!open_server(server, options, error))
 		server__free(&server);
@@ -191,6 +193,9 @@ void server__free(struct server **pointer)
 	if (!server)
 		return;
 	http__free(&server->http);
+	/* A forked worker may have a copy, which would keep the port taken. */
+	shutdown(server->listener, SHUT_RDWR);
+	cleanup_fd(&server->listener);
 	queries__close(&server->site.queries);
 	secret__free(&server->token);
 	pthread_mutex_destroy(&server->lock);
