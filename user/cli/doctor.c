@@ -2,6 +2,8 @@
 #include <limits.h>
 #include <sys/utsname.h>
 
+#include "base/file.h"
+#include "base/library.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -122,6 +124,13 @@ static bool has_host_pids(void)
 	return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == HOST_PID_NAMESPACE;
 }
 
+static bool may_open_under_roots(void)
+{
+	AUTO_CLOSE int handle = file__handle_under("/", ".");
+
+	return handle >= 0;
+}
+
 static void check_containers(void)
 {
 	CLEANUP(hierarchies__free) struct hierarchies hierarchies = {};
@@ -138,6 +147,10 @@ static void check_containers(void)
 		    "only this pid namespace is visible (--pid=host, or hostPID, shows all)");
 	print_check("their files", privileges__may_trace(), "may open each container's binaries",
 		    "opening a container's binaries takes CAP_SYS_PTRACE");
+	if (!may_open_under_roots())
+		print_line("openat2", "no",
+			   "a seccomp filter, such as systemd's RestrictSUIDSGID, forbids it, and so "
+			   "names");
 	runtimes__survey(&runtimes, print_state, &has_state);
 	if (!has_state)
 		print_line("state", "no", "no runtime's files were found");
@@ -149,6 +162,24 @@ static void check_containers(void)
 		print_line("", "",
 			   "for names, mount the host's state and set " HOST_ROOT_VARIABLE
 			   " to its root");
+}
+
+static void check_libraries(void)
+{
+	static const struct {
+		const char *use, *soname, *package;
+	} libraries[] = { { "--listen", "libmicrohttpd.so.12", "libmicrohttpd12" },
+			  { "--push", "libcurl-gnutls.so.4", "libcurl3-gnutls" },
+			  { "debuginfod", "libdebuginfod.so.1", "libdebuginfod1" } };
+	const char *const no_names[] = { NULL };
+	struct error error = {};
+
+	puts("\nLibraries that are loaded on demand:");
+	array_for_each(library, libraries)
+		print_check(
+			library->use,
+			library__load(library->soname, library->package, no_names, NULL, &error),
+			library->soname, error.message);
 }
 
 static bool check_source(enum source_id id)
@@ -266,6 +297,7 @@ int cli__doctor(int argc, char **argv)
 	print_machine();
 	check_host();
 	check_containers();
+	check_libraries();
 	working = check_sources();
 	if (self_test && working && run_self_test(working) != STATUS_OK)
 		return STATUS_FAILURE;
