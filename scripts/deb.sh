@@ -13,7 +13,7 @@ cd "$(dirname "$0")/.."
 rm -rf "$output/deb"
 mkdir -p "$source"
 cp -pR LICENSE Makefile README.md packages.txt bpf debian docs examples include packaging scripts \
-	user vmlinux "$source"
+	tests user vmlinux "$source"
 cd "$source"
 
 # The settings of a make that called us must not reach the package.
