@@ -25,6 +25,7 @@ from harness import EMULATED, TIMEOUT, Spawner, output_of, read_line
 # The v1 hierarchies that runtimes cannot do without. Containers keep the test's place in the rest.
 V1_NAMES = ("name=systemd", "pids", "devices", "freezer")
 PODMAN_WRITES = ("/run", "/dev/shm", "/var/lib", "/var/tmp")
+PODMAN_RUN = ("run", "--interactive", "--network=none", "--log-driver=none", "--pids-limit=0")
 
 
 def hierarchies():
@@ -222,6 +223,10 @@ class Engine:
 
     def podman(self, host, root, name, *command, flags=()):
         """Has Podman run a command. Its state is under `host`, which stands for /."""
+        return self.call_podman(host, *PODMAN_RUN, "--name", name, *flags, "--rootfs", root,
+                                *command)
+
+    def call_podman(self, host, *args, **options):
         settings = self.new_directory("podman") / "containers.conf"
         settings.write_text('[engine]\nlock_type = "file"\n[containers]\ndefault_ulimits = []\n')
         # It writes to these whatever it is told.
@@ -232,10 +237,8 @@ class Engine:
             *self.view("v2"), "sh", "-c", script, self.directory,
             "podman", "--root", host / "var/lib/containers/storage", "--runroot", "/run/storage",
             "--storage-driver=vfs", "--cgroup-manager=cgroupfs", "--events-backend=none",
-            "--network-config-dir=/run/networks", "--runtime=runc",
-            "run", "--interactive", "--network=none", "--log-driver=none", "--pids-limit=0",
-            "--name", name, *flags, "--rootfs", root, *command,
-            env={**os.environ, "CONTAINERS_CONF": str(settings)})
+            "--network-config-dir=/run/networks", "--runtime=runc", *args,
+            env={**os.environ, "CONTAINERS_CONF": str(settings)}, **options)
 
 
 @pytest.fixture(name="engine")

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, output_of
+from installs import make
 
 
 @pytest.mark.real_cpu("it judges which of perl's instructions the CPU waits for")
@@ -16,12 +17,24 @@ def test_the_demo_names_an_instruction_and_its_data(memtrace):
     assert max(len(line) for line in text.splitlines()) <= (150 if "Data Type" in text else 100)
 
 
-def test_the_installed_program_runs(memtrace, tmp_path):
-    build = memtrace.path.parent
-    output_of("make", "-s", "-C", ROOT, "-o", build / "memtrace", "install", f"BUILD={build}",
-              f"DESTDIR={tmp_path}/a b", "PREFIX=/opt/mt")
-    assert output_of(tmp_path / "a b/opt/mt/bin/memtrace", "--version").startswith("memtrace ")
-    assert (tmp_path / "a b/opt/mt/share/doc/memtrace/docs/usage.md").is_file()
+def test_install_and_uninstall_keep_only_what_the_user_changed(memtrace, tmp_path):
+    root = tmp_path / "a b"
+    config = root / "opt/mt/etc/memtrace/daemon.conf"
+
+    def files_after(target):
+        make(memtrace, target, f"DESTDIR={root}", "PREFIX=/opt/mt")
+        return [path for path in root.rglob("*") if path.is_file()]
+
+    assert root / "opt/mt/share/doc/memtrace/docs/usage.md" in files_after("install")
+    assert output_of(root / "opt/mt/bin/memtrace", "--version").startswith("memtrace ")
+    unit = (root / "opt/mt/lib/systemd/system/memtrace.service").read_text()
+    assert re.search("^ExecStart=/opt/mt/bin/memtrace .* /opt/mt/etc/memtrace/", unit, re.M)
+    assert files_after("uninstall") == []
+
+    files_after("install")
+    config.write_text("budget = 1\n")
+    files_after("install")
+    assert files_after("uninstall") == [config] and config.read_text() == "budget = 1\n"
 
 
 def test_a_missing_package_is_named(tmp_path):

@@ -11,6 +11,8 @@ usage: run.sh [OPTION]... --share DIR -- COMMAND [ARG]...
   --cpus N           number of CPUs (default 2)
   --vendor NAME      the CPUs' maker: amd (default) or intel
   --append ARGS      extra kernel arguments
+  --systemd ROOT     boot the systemd of the directory ROOT, with changes kept in memory;
+                     the host's files are under /host, and the share is /share
   --timeout SECONDS  limit for the boot and the command together (default 300)
 
 Exits with COMMAND's status, 124 on timeout, or 125 on a panic or any other failure.
@@ -50,7 +52,7 @@ clean_up() {
 	rm -rf "$work"
 }
 
-series=6.1 cpus=2 vendor=amd append='' timeout=300 share=''
+series=6.1 cpus=2 vendor=amd append='' timeout=300 share='' root=''
 while [[ $# -gt 0 && $1 != -- ]]; do
 	case $1 in
 	--kernel) series=${2-} ;;
@@ -58,6 +60,7 @@ while [[ $# -gt 0 && $1 != -- ]]; do
 	--vendor) vendor=${2-} ;;
 	--append) append+=" ${2-}" ;;
 	--timeout) timeout=${2-} ;;
+	--systemd) root=${2-} ;;
 	--share) share=${2-} ;;
 	-h | --help) usage && exit ;;
 	*) die "unknown option '$1'; see --help" ;;
@@ -77,6 +80,7 @@ esac
 [[ -d $share ]] || die "--share needs an existing directory"
 share=$(realpath -- "$share")
 [[ $share != / ]] || die "--share cannot be /"
+[[ -z $root || -x $root/lib/systemd/systemd ]] || die "$root has no systemd"
 
 command -v qemu-system-x86_64 >/dev/null || die "install qemu-system-x86"
 command -v cpio >/dev/null || die "install cpio"
@@ -96,8 +100,10 @@ mkdir -p "$work/initramfs/bin" "$work/control"
 touch "$work/console" "$work"/control/{stdout,stderr}
 
 cp "$busybox" "$work/initramfs/bin/busybox"
-cp -r "$here/init" "$kernel/modules" "$work/initramfs"
+cp -r "$kernel/modules" "$work/initramfs"
+cp "$here/${root:+systemd-}init" "$work/initramfs/init"
 {
+	[[ -z $root ]] || echo "root=$(quote "$(realpath -- "$root")")"
 	echo "share=$(quote "$share")"
 	echo "cwd=$(quote "$(pwd -P)")"
 	printf 'set --'

@@ -1,0 +1,25 @@
+/* Takes 200 page faults a second in touch(), for ever; or 20, if it has an argument. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PAGE 4096
+#define BYTES (20L * PAGE)
+
+static __attribute__((noinline)) void touch(volatile char *bytes)
+{
+	for (int at = 0; at < BYTES; at += PAGE)
+		bytes[at] = 1;
+}
+
+int main(int argc, char **argv __attribute__((unused)))
+{
+	char *bytes = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	while (bytes != MAP_FAILED && madvise(bytes, BYTES, MADV_DONTNEED) == 0) {
+		touch(bytes);
+		if (argc > 1)
+			return 0;
+		usleep(100000);
+	}
+	return 1;
+}
