@@ -31,7 +31,7 @@ WORKERS ?= 2
 
 VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 DATE = $(shell date -u +%F -d "$$(sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)")
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,MEMTRACE_CORPUS,MEMTRACE_PERF)
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,MEMTRACE_CORPUS,MEMTRACE_PERF,MEMTRACE_KUBERNETES)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	$(if $(WERROR),-Werror)
@@ -120,6 +120,9 @@ $(BUILD)/memtrace: $(CLI_OBJECTS) $(BUILD)/libmemtrace.a
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libmemtrace.a
 	@$(LINK) $^ $(LIBRARIES) -lcmocka -o $@
 
+$(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libmemtrace.a
+	@$(LINK) $^ $(LIBRARIES) -o $@
+
 test-programs: $(BUILD)/memtrace $(UNIT_TESTS)
 
 demo:
@@ -148,7 +151,7 @@ test-packages:
 
 bench:
 	@scripts/packages.sh install build bench
-	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@$(MAKE) --no-print-directory -s $(JOBS) all $(BUILD)/tests/bench/store_replay
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/startup.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/perfdata.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/symbols.py $(BUILD)/memtrace
@@ -161,6 +164,7 @@ bench:
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/types_suite.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/types_coverage.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/footprint.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/store_growth.py $(BUILD)/memtrace
 	@$(PYTHON) -B tests/bench/remedies.py
 
 lint:
@@ -228,3 +232,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(CLI_OBJECTS:.o=.d) $(LIBRARY_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(wildcard $(BUILD)/tests/bench/*.d)

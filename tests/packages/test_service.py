@@ -26,7 +26,8 @@ def host(request, package, app, tmp_path_factory):
     share = tmp_path_factory.mktemp("share")
     shutil.copy(app, share / "app")
     with closing(roots.Guest(roots.root_for(package), share, request.param)) as guest:
-        guest(f"! command -v cc gcc clang; dpkg --install /host{package}")
+        guest("! command -v cc && ! command -v gcc && ! command -v clang")
+        guest(f"dpkg --install /host{package}")
         await_log(guest, "sampling into")
         guest(f"/host{ROOT}/tests/packages/subjects.sh")
         yield guest
