@@ -85,7 +85,7 @@ def count_names(memtrace, store):
             counts["with a line"] += row["samples"] * bool(row["srcline"])
         elif not row["dso"]:
             counts["in no file"] += row["samples"]
-        elif row["dso"] == comm and symbol != "main" and not symbol.endswith("@plt"):
+        elif row["dso"] == comm and (not symbol or symbol.startswith(comm)):
             counts["none"] += row["samples"]
     print("samples of the new programs, by their names:", counts)
 
