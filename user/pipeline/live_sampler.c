@@ -145,7 +145,6 @@ static void *run(void *context)
 	eventfd_t wakes;
 
 	capture__raise_priority();
-	begin_window(sampler, NULL);
 	while (collector__step(collector, sampler->wake)) {
 		struct profile *window;
 
@@ -182,6 +181,8 @@ static bool start(struct live_sampler *sampler, const struct capture_options *op
 		return false;
 	if (options->continuous)
 		kallsyms__init_live(&sampler->collection.kallsyms);
+	/* A command's first moments must have the pace too. */
+	begin_window(sampler, NULL);
 	if (command->pid && !command__start(command, error)) {
 		command__wait(command);
 		return false;
