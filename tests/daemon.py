@@ -11,6 +11,7 @@ import re
 import signal
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +21,7 @@ from harness import TIMEOUT, Spawner, checked_report
 # With these, no test waits long, and the rate is that of the options.
 QUICK = {"--interval": "200ms", "--budget": 100}
 TARGETS = {"-p", "--tid", "--cgroup", "--container", "--"}
+IN_GUEST = Path("/run/vm/job").exists()
 
 
 def sql(store, query, *parameters):
@@ -31,7 +33,7 @@ class Daemon:
     """It has begun to sample. `defaults` are options that it gets unless `args` has them."""
 
     def __init__(self, memtrace, spawn, store, *args, defaults=QUICK, prefix=(), **options):
-        assert TARGETS & set(args), "only a guest may sample its whole host"
+        assert TARGETS & set(args) or IN_GUEST, "only a guest may sample its whole host"
         more = [word for pair in defaults.items() if pair[0] not in args for word in pair]
         self.memtrace = memtrace
         self.store = store

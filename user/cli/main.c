@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include "base/text.h"
 #include "cli/help.h"
@@ -139,6 +140,8 @@ int main(int argc, char **argv)
 	 */
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	occupy_standard_streams();
+	/* The daemon starts its queries as /proc/self/exe, which would make their name "exe". */
+	prctl(PR_SET_NAME, program_invocation_short_name);
 	status = dispatch(argc, argv);
 	if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE || status != STATUS_OK)
 		return status;
