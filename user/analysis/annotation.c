@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "analysis/steps.h"
+#include "profile/slim.h"
 
 #define MAX_NOTES 8
 
@@ -66,7 +67,9 @@ static vec_site find_sites(struct annotation *annotation, const struct function_
 		const struct location *at = profile__location(profile, *id);
 
 		annotation->has_start |= at->has_function;
-		vec_push(&sites, (struct site){ function__address(&rows->function, at), *id, 0 });
+		if (!location__is_folded(at))
+			vec_push(&sites,
+				 (struct site){ function__address(&rows->function, at), *id, 0 });
 	}
 	vec_sort(&sites, compare_sites);
 	return sites;

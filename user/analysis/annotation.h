@@ -41,6 +41,7 @@ struct commonest {
 /* One event's samples on one instruction. */
 struct line_samples {
 	struct totals totals;
+	double latency; /* the mean, if any was weighed */
 	double percent; /* of the function's, by the event's measure */
 	struct commonest op, data, level;
 	bool inferred; /* the commonest data is, in part */

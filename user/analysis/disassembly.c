@@ -1,6 +1,8 @@
 /* A function's code lines: all of them, or else those that have samples. */
 #include "analysis/steps.h"
+#include "base/text.h"
 #include "enrich/code.h"
+#include "profile/slim.h"
 
 #define UNDECODED "(bad)"
 
@@ -154,7 +156,7 @@ void disassembly__fill(struct annotation *annotation, struct annotator *annotato
 	work.code = finder__code(annotator->finder, function->object, function->start, &work.bits);
 	if (!work.bits)
 		work.code = NULL;
-	if (!work.code)
+	if (!work.code && !text__same(function->symbol, RARE_CODE))
 		explain_missing_code(annotation, annotator->finder);
 	annotation->bits = work.bits;
 	annotation->has_code = work.code != NULL;

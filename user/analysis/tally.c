@@ -35,6 +35,7 @@ struct tally {
 	const struct event_rows *rows;
 	const struct table *placed;
 	struct table shares;
+	struct totals folded; /* known to be in the function, but at no instruction */
 };
 
 static struct line_samples *samples_of(const struct tally *tally, u32 number)
@@ -54,10 +55,16 @@ static void add_share(struct table *shares, struct share_key key, const struct r
 
 static void add_row(struct tally *tally, const struct row *row, const struct totals *totals)
 {
-	u32 line = ((struct placed *)table__find(tally->placed, &row->code->key.location))->line;
+	const struct placed *placed = table__find(tally->placed, &row->code->key.location);
+	u32 line;
 
 	if (!hist__accepts(tally->view, row))
 		return;
+	if (!placed) {
+		totals__add(&tally->folded, totals);
+		return;
+	}
+	line = placed->line;
 	totals__add(&samples_of(tally, line)->totals, totals);
 	tally->annotation->lines.items[line].is_access |=
 		code_row__is_exact(tally->event, row->code);
@@ -128,16 +135,25 @@ static void add_up(const struct tally *tally)
 {
 	struct annotated_event *sum = &tally->annotation->events[tally->index];
 
+	sum->totals = tally->folded;
 	vec_for_each(line, &tally->annotation->lines) {
 		if (line->samples)
 			totals__add(&sum->totals, &line->samples[tally->index].totals);
 	}
 	sum->overhead = event__share(tally->event, &sum->totals, &tally->rows->whole);
+	if (tally->folded.samples)
+		annotation__note(
+			tally->annotation,
+			"%.1f%% of '%s' here (%" PRIu64
+			" samples) is on no line: the store did not keep its instructions.",
+			event__share(tally->event, &tally->folded, &sum->totals),
+			tally->event->name, (u64)tally->folded.samples);
 	vec_for_each(line, &tally->annotation->lines) {
 		struct line_samples *samples = line->samples ? &line->samples[tally->index] : NULL;
 
 		if (!samples)
 			continue;
+		samples->latency = event__mean_weight(tally->event, &samples->totals);
 		samples->percent = event__share(tally->event, &samples->totals, &sum->totals);
 		line->heat = MAX(line->heat, samples->percent);
 	}

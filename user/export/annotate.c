@@ -95,7 +95,7 @@ static void put_level(const struct item *item, struct cell *cell)
 static void put_latency(const struct item *item, struct cell *cell)
 {
 	if (item->samples.totals.weighed)
-		cell__set_real(cell, totals__mean_weight(&item->samples.totals), 2);
+		cell__set_real(cell, item->samples.latency, 2);
 }
 
 static void put_member(const struct item *item, struct cell *cell)

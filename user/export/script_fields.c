@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "export/json_value.h"
 #include "profile/data_src.h"
+#include "profile/slim.h"
 
 static void format_event(const struct script_line *line, struct cell *cell)
 {
@@ -34,9 +35,10 @@ static void set_address(struct cell *cell, u64 address)
 
 static void format_ip(const struct script_line *line, struct cell *cell)
 {
-	cell__print(cell, "0x%" PRIx64,
-		    line->item ? line->item->sample.ip
-			       : row__location(&line->entry.first)->address);
+	const struct location *at = row__location(&line->entry.first);
+
+	if (!location__is_folded(at))
+		cell__print(cell, "0x%" PRIx64, line->item ? line->item->sample.ip : at->address);
 }
 
 static void format_address(const struct script_line *line, struct cell *cell)

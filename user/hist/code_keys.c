@@ -1,6 +1,7 @@
 /* The keys that a code row answers by itself. */
 #include "hist/values.h"
 #include "profile/data_src.h"
+#include "profile/slim.h"
 
 /* As TEXT_KEY, for one aspect of data_src. Words that read alike are one group. */
 #define DATA_SRC_KEY(what)                                                                         \
@@ -97,7 +98,13 @@ void format_code_symbol(const struct entry *entry, struct cell *cell)
 	const struct object *object = object_of(&entry->first);
 
 	cell->prefix = mode_prefix(&entry->first);
-	if (location->symbol)
+	if (location__is_folded(location) && !location->has_function)
+		cell__set_text(cell, location->symbol);
+	else if (location__is_folded(location) && location->symbol)
+		cell__print(cell, "%s+?", location->symbol);
+	else if (location__is_folded(location))
+		cell__print(cell, "%s+0x%" PRIx64 "+?", object->key.name ?: "", location->function);
+	else if (location->symbol)
 		cell__print(cell, "%s+0x%" PRIx64, location->symbol,
 			    location->address - location->function);
 	else if (object->key.kind == OBJECT_FILE)

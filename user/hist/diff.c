@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "hist/diff_steps.h"
+#include "profile/span.h"
 
 #define FEW_SAMPLES 100
 
@@ -23,13 +24,15 @@ static enum basis basis_of(const struct diff *diff)
 	return BASIS_UNKNOWN;
 }
 
-static double work_of(const struct diff *diff, enum side side)
+static double work_of(const struct diff *diff, const struct diff_event *event, enum side side)
 {
 	if (diff->basis == BASIS_OPERATIONS)
 		return side == SIDE_OLD ? diff->options.old_operations
 					: diff->options.new_operations;
 	if (diff->basis == BASIS_SECONDS)
-		return (double)diff->profiles[side]->info.duration / NS_PER_SECOND;
+		return (double)event__duration(diff_event__side(event, side),
+					       diff->profiles[side]) /
+		       NS_PER_SECOND;
 	return 1;
 }
 
@@ -130,7 +133,7 @@ static void compare_events(struct diff *diff, struct diff_event *event, u64 defa
 	diff_event__match(diff, event);
 	event->unit = unit_of(event);
 	for (enum side side = 0; side < SIDES; side++)
-		event->trial.work[side] = work_of(diff, side);
+		event->trial.work[side] = work_of(diff, event, side);
 	diff_event__judge(diff, event);
 	if (event->rows.len)
 		qsort_r(event->rows.items, event->rows.len, sizeof(struct diff_row), compare_rows,
@@ -242,6 +245,21 @@ static void copy_notes(struct diff *diff, enum side side)
 			side__name(side));
 }
 
+static void warn_of_common_time(struct diff *diff)
+{
+	const struct capture_info *old = &diff->profiles[SIDE_OLD]->info;
+	const struct capture_info *new = &diff->profiles[SIDE_NEW]->info;
+	struct wall_range common =
+		wall_range__within(time_span__range(&old->span), time_span__range(&new->span));
+
+	if (old->span.windows && new->span.windows && text__same(old->host, new->host) &&
+	    text__same(old->target, new->target) && common.since + LEAST_GAP < common.until)
+		notes__add(&diff->warnings,
+			   "Both runs cover %s, so they may share samples (--old and --new choose "
+			   "a range for each).",
+			   wall_range__text(common).text);
+}
+
 /* Several events, and both runs, can give cause for one sentence. */
 static void drop_repeats(vec_string *notes)
 {
@@ -287,6 +305,7 @@ struct diff *diff__new(const struct profile *old, const struct profile *new,
 	}
 	vec_for_each(event, &diff->events)
 		compare_events(diff, event, default_limit);
+	warn_of_common_time(diff);
 	copy_notes(diff, SIDE_OLD);
 	copy_notes(diff, SIDE_NEW);
 	drop_repeats(&diff->notes);

@@ -61,6 +61,13 @@ void diff__free(struct diff **pointer);
 void diff_row__format_key(const struct diff_event *event, const struct diff_row *row,
 			  const struct column *key, struct cell *cell);
 
+/* Ranges can differ a lot in length, so people get their costs per second. */
+static inline bool diff__is_of_ranges(const struct diff *diff)
+{
+	return diff->basis == BASIS_SECONDS && (diff->profiles[SIDE_OLD]->info.span.windows ||
+						diff->profiles[SIDE_NEW]->info.span.windows);
+}
+
 static inline double diff_row__delta(const struct diff_row *row)
 {
 	return row->entries[SIDE_NEW].overhead - row->entries[SIDE_OLD].overhead;

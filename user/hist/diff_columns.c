@@ -36,7 +36,8 @@ static double unit_cost(const struct diff_event *event, const struct diff_row *r
 struct unit_text diff_row__cost_text(const struct diff_event *event, const struct diff_row *row,
 				     enum side side)
 {
-	return diff_event__cost_text(event, event->diff->basis == BASIS_OPERATIONS
+	return diff_event__cost_text(event, event->diff->basis == BASIS_OPERATIONS ||
+							    diff__is_of_ranges(event->diff)
 						    ? unit_cost(event, row, side)
 						    : row->amounts[side].cost);
 }
@@ -100,7 +101,7 @@ FORMATTER(format_exact_cost)
 		cell__set_integer(cell, cell->integer);
 }
 
-FORMATTER(format_cost_per_operation)
+FORMATTER(format_unit_cost)
 {
 	set_real(cell, diff_row__cost_text(event, row, column->side).text,
 		 unit_cost(event, row, column->side));
@@ -172,15 +173,19 @@ static void add_source(vec_diff_column *columns, const struct column *source)
 static void add_costs(vec_diff_column *columns, const struct diff_event *event, bool for_people)
 {
 	bool per_operation = event->diff->basis == BASIS_OPERATIONS;
+	bool per_second = diff__is_of_ranges(event->diff);
 	bool is_time = diff_event__side(event, SIDE_NEW)->counts_time;
 
-	if (!for_people || !per_operation)
+	if (!for_people || !(per_operation || per_second))
 		add_sides(columns, "cost", is_time ? "Time" : "Cost",
 			  (struct diff_column){ .format = for_people ? format_cost
 								     : format_exact_cost });
 	if (per_operation)
 		add_sides(columns, "cost_per_op", "/op",
-			  (struct diff_column){ .format = format_cost_per_operation });
+			  (struct diff_column){ .format = format_unit_cost });
+	if (per_second)
+		add_sides(columns, "cost_per_second", is_time ? "Time/s" : "Cost/s",
+			  (struct diff_column){ .format = format_unit_cost });
 	if (for_people)
 		add(columns,
 		    (struct diff_column){ "cost_change", "Change", .numeric = true,

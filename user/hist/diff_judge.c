@@ -140,6 +140,12 @@ static void judge_total(struct diff *diff, struct diff_event *event, bool equal_
 		return;
 	if (event->judges_total)
 		mark_driver(event);
+	else if (diff__is_of_ranges(diff))
+		notes__add(&diff->warnings,
+			   "The total of '%s' grew by %.0f%% per second. If the load was the same, "
+			   "--ops %.6g,%.6g judges that.",
+			   diff_event__side(event, SIDE_NEW)->name, total->size,
+			   trial.work[SIDE_OLD], trial.work[SIDE_NEW]);
 	else
 		notes__add(
 			&diff->warnings,
@@ -156,7 +162,9 @@ void diff_event__judge(struct diff *diff, struct diff_event *event)
 	for (enum side side = 0; side < SIDES; side++) {
 		const struct event *own = diff_event__side(event, side);
 
-		trial->varied[side] = !own->period && !own->counts_time;
+		trial->varied[side] = !own->period && !own->counts_time && !own->weighted_period;
+		trial->spread[side] = (double)own->weighted_period /
+				      fmax(hist__mean_period(&event->sides[side]), 1);
 	}
 	trial->weighted = diff_event__side(event, SIDE_NEW)->kind == EVENT_MEMORY;
 	trial->least_ratio = least_ratio(event, false);

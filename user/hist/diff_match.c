@@ -38,7 +38,11 @@ static struct amount amount_of(const struct hist *hist, const struct entry *entr
 	if (hist->event->kind == EVENT_MEMORY) {
 		amount.squares = amount__latency_squares(
 			totals, entry->partial_latency ? NULL : entry->latency);
-		amount.cost *= measure / samples;
+		amount.cost *= measure / (event__weighing_samples(hist->event, totals) ?: 1);
+	} else if (hist->event->weighted_period) {
+		/* The trial's spread covers samples of up to the weighted period. */
+		amount.squares = measure * hist__mean_period(hist) *
+				 fmax(measure / samples / (double)hist->event->weighted_period, 1);
 	}
 	return amount;
 }
@@ -130,8 +134,7 @@ static void add_footprints(struct diff_event *event, enum side side, const u32 *
 		if (!footprint.bytes)
 			continue;
 		entry->footprint = NEW(struct footprint);
-		*entry->footprint =
-			footprint__of_row(footprint, hist->event, entry->totals.samples);
+		*entry->footprint = footprint__of_row(footprint, hist->event, &entry->totals);
 	}
 }
 

@@ -141,6 +141,16 @@ static u8 *source_levels(const struct profile *profile)
 	return levels;
 }
 
+static bool has_twin(const struct profile *profile, const struct object *model)
+{
+	table_for_each(struct object, object, &profile->objects) {
+		if (text__same(object->key.name, model->key.name) &&
+		    !is_other_build(&object->key, &model->key))
+			return true;
+	}
+	return false;
+}
+
 static void compare_objects(const struct profile *old, const struct profile *new,
 			    struct rename *rename)
 {
@@ -158,6 +168,10 @@ static void compare_objects(const struct profile *old, const struct profile *new
 			u8 has = new_levels[table__id(&new->objects, after)];
 
 			if (!text__same(name, after->key.name))
+				continue;
+			/* Two containers can each have a file of that name, in both runs. */
+			if (is_other_build(&before->key, &after->key) && has_twin(new, before) &&
+			    has_twin(old, after))
 				continue;
 			if (had && has && had != has)
 				add_both(&rename->uneven_source, before, after);
@@ -180,7 +194,8 @@ struct rename rename__find(const struct profile *old, const struct profile *new)
 		own_program(old, new), own_program(new, old), hashes, hashes, hashes, hashes, NULL
 	};
 
-	if (!rename.old || !rename.new)
+	/* On a host that is sampled all day, programs come and go. */
+	if (!rename.old || !rename.new || (new->info.whole_host &&new->history.slots.len))
 		rename.old = rename.new = NULL;
 	compare_objects(old, new, &rename);
 	find_overloads(old, &rename.overloaded);

@@ -68,7 +68,8 @@ static struct counts counts_of(const struct trial *trial, const struct amount am
 
 		measure += amounts[side].measure / scale;
 		squares += amounts[side].squares / (scale * scale);
-		counts.unit[side] = scale * (trial->varied[side] ? VARIED_PERIOD_SPREAD : 1);
+		counts.unit[side] = scale * fmax(trial->spread[side],
+						 trial->varied[side] ? VARIED_PERIOD_SPREAD : 1);
 	}
 	clump = measure > 0 ? fmax(squares / measure, 1) : 1;
 	for (enum side side = 0; side < SIDES; side++) {

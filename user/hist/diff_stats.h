@@ -30,6 +30,8 @@ struct trial {
 	struct amount whole[SIDES];
 	double work[SIDES]; /* what costs are divided by before they are compared */
 	bool varied[SIDES]; /* the kernel varied the period */
+	/* Of periods that differ by window: their mean square over their squared mean; else 0. */
+	double spread[SIDES];
 	bool weighted;	    /* the measure is latency, not the period */
 	double least_ratio; /* runs of one program differ by less */
 	size_t tests;

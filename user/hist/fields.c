@@ -64,12 +64,13 @@ int compare_weight(const struct entry *a, const struct entry *b)
 void format_local_weight(const struct entry *entry, struct cell *cell)
 {
 	if (entry->totals.weighed)
-		cell__set_real(cell, totals__mean_weight(&entry->totals), 1);
+		cell__set_real(cell, event__mean_weight(entry->first.event, &entry->totals), 1);
 }
 
 int compare_local_weight(const struct entry *a, const struct entry *b)
 {
-	return COMPARE(totals__mean_weight(&a->totals), totals__mean_weight(&b->totals));
+	return COMPARE(event__mean_weight(a->first.event, &a->totals),
+		       event__mean_weight(b->first.event, &b->totals));
 }
 
 /* 0 if it is unknown: a latency of 0 means that none was measured. */

@@ -123,9 +123,9 @@ void footprints__free(struct footprints *footprints)
 }
 
 struct footprint footprint__of_row(struct footprint footprint, const struct event *event,
-				   u64 samples)
+				   const struct totals *totals)
 {
-	double expected = (double)samples * event->reservoir.limit / UINT32_MAX;
+	double expected = event__even_samples(event, totals) * event->reservoir.limit / UINT32_MAX;
 
 	if (event->kind == EVENT_STALL && footprint.bytes && footprint.samples < expected / 2) {
 		footprint.bytes = footprint.at_least;

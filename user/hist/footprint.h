@@ -42,11 +42,11 @@ u32 footprints__group(const struct footprints *footprints, u32 index);
 bool footprints__estimate(struct footprints *footprints, size_t accesses);
 
 /*
- * For a row with so many samples. If `stall` found no address for most of them, it becomes a lower
+ * For a row with these totals. If `stall` found no address for most of them, it becomes a lower
  * bound: they may have gone anywhere. A hardware sample that has none is no access.
  */
 struct footprint footprint__of_row(struct footprint footprint, const struct event *event,
-				   u64 samples);
+				   const struct totals *totals);
 
 /* The L2 of the sampled CPU, or else ASSUMED_L2_BYTES. */
 u64 footprint__wide_bytes(const struct capture_info *info);

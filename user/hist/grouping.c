@@ -285,7 +285,7 @@ static void give_footprints(struct grouping *grouping)
 			&hist->entries.items[footprints__group(&grouping->footprints, i)];
 		struct footprint footprint =
 			footprint__of_row(footprints__at(&grouping->footprints, entry->id),
-					  hist->event, entry->totals.samples);
+					  hist->event, &entry->totals);
 
 		if (!footprint.bytes)
 			continue;

@@ -58,3 +58,9 @@ void hist__free(struct hist *hist);
 bool hist__accepts(const struct view *view, const struct row *row);
 /* Some samples' percentage of the whole event. */
 double hist__share(const struct hist *hist, const struct totals *totals);
+
+/* Of all the event's samples. */
+static inline double hist__mean_period(const struct hist *hist)
+{
+	return (double)hist->all.period / (double)MAX(hist->all.samples, 1);
+}

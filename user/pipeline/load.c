@@ -94,9 +94,12 @@ static struct excerpt excerpt_of(const struct load_options *options, struct wall
 {
 	bool wants_addresses = (options->needs | options->memory_needs) & COLUMN_ADDRESS;
 
-	return (struct excerpt){ .range = wall_range__within(options->range, range),
-				 .data_row_limit = wants_addresses ? DETAILED_DATA_ROW_LIMIT
-								   : DEFAULT_DATA_ROW_LIMIT };
+	return (struct excerpt){
+		.range = wall_range__within(options->range, range),
+		.data_row_limit =
+			wants_addresses ? DETAILED_DATA_ROW_LIMIT : DEFAULT_DATA_ROW_LIMIT,
+		.stands_alone = !options->merges,
+	};
 }
 
 static bool load_store(const struct input *input, const struct load_options *options,

@@ -16,7 +16,8 @@ struct load_options {
 	/* For diff: --old and --new, each of which counts only within `range`. */
 	struct wall_range sides[2];
 	bool has_side[2];
-	u64 now; /* from which all those count back; 0 until one needs it */
+	u64 now;     /* from which all those count back; 0 until one needs it */
+	bool merges; /* it adds several inputs up */
 	const char *symfs;
 	const char *kallsyms;
 	vec_text debug_dirs;

@@ -143,6 +143,7 @@ static bool finish_load(struct options *options, struct error *error)
 				 : DEFAULT_STORE);
 	vec_for_each(path, &load->paths)
 		from_stdin += strcmp(*path, "-") == 0;
+	load->merges = load->paths.len > 1 && options->command != COMMAND_DIFF;
 	find_needs(options);
 	/* Such a format's notes go to stderr anyway. */
 	if (options->command != COMMAND_SCRIPT && output__format(&options->output)->rows_only)

@@ -188,7 +188,15 @@ struct totals event__flagged_totals(const struct event *event, enum code_flag fl
 
 u64 event__measure(const struct event *event, const struct totals *totals)
 {
-	return event->kind == EVENT_MEMORY ? totals__cost(totals) : totals->period;
+	double unweighed;
+
+	if (event->kind != EVENT_MEMORY)
+		return totals->period;
+	if (!event->scaled_weights)
+		return totals__cost(totals);
+	unweighed = (double)(totals->samples - totals->weighed) / (double)MAX(totals->samples, 1);
+	return totals->weight +
+	       (u64)MIN(unweighed * event__even_samples(event, totals) + 0.5, 0x1p63);
 }
 
 double event__share(const struct event *event, const struct totals *part,

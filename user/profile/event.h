@@ -1,7 +1,7 @@
 /* The rows of one event. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/periods.h"
 
 #define DEFAULT_DATA_ROW_LIMIT 32768
 #define DETAILED_DATA_ROW_LIMIT (1 << 19) /* when a view shows addresses */

@@ -296,8 +296,10 @@ struct event {
 	const char *name;
 	enum event_kind kind;
 	u64 period; /* 0 if the kernel varied it */
-	/* Where windows of several periods were summed: the mean period, weighted by itself. */
-	u64 weighted_period;
+	/* These three are only for a sum of windows of several periods; see profile/periods.h. */
+	u64 weighted_period;	  /* the mean of its periods, each weighted by itself */
+	double mean_period;	  /* of its code rows; its reservoir is as if all had this one */
+	bool scaled_weights;	  /* its rows' weights are as if they had, too */
 	struct sampling hardware; /* for EVENT_MEMORY; `throttles` for EVENT_COUNTER too */
 	u64 duration;		  /* of the merged recordings that have it; else 0 */
 	bool imported;		  /* perf sampled it */
@@ -495,11 +497,6 @@ static inline void totals__subtract(struct totals *sum, const struct totals *les
 	sum->period -= less->period;
 	sum->weight -= less->weight;
 	sum->weighed -= less->weighed;
-}
-
-static inline double totals__mean_weight(const struct totals *totals)
-{
-	return (double)totals->weight / (double)MAX(totals->samples, 1);
 }
 
 /* The sum of max(weight, 1) over the samples. */

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "base/moment.h"
+#include "base/units.h"
 #include "profile/profile.h"
+
+/* The wall clock and the sampling clock are not read at quite the same moment. */
+#define LEAST_GAP (100 * NS_PER_MS)
 
 struct span_text {
 	char text[320];

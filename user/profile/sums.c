@@ -140,6 +140,7 @@ static void add_ledger(struct event *sum, const struct event *from)
 	if (sum->period != from->period)
 		sum->period = 0;
 	sum->weighted_period = MAX(sum->weighted_period, from->weighted_period);
+	sum->mean_period = 0;
 	sum->imported |= from->imported;
 	sum->counts_time &= from->counts_time;
 	sum->has_weights |= from->has_weights;

@@ -233,6 +233,7 @@ struct profile *store__sum_windows(sqlite3 *db, const char *path, const vec_wind
 	reader.chosen = windows;
 	reader.sums_windows = windows->len > 1;
 	reader.tallies_notes = summing.tallies_notes && reader.sums_windows;
+	reader.scales_weights = summing.scales_weights;
 	reader.left_out = summing.is_bare ? DETAIL_TABLES : 0;
 	reader.data_row_limit = summing.data_row_limit;
 	return reader__finish(&reader, read_chosen(&reader));

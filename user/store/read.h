@@ -7,9 +7,10 @@
 struct profile *store__read_whole(sqlite3 *db, const char *path, struct error *error);
 
 struct summing {
-	u32 data_row_limit; /* if it is above the windows' own */
-	bool tallies_notes; /* else it keeps each distinct one */
-	bool is_bare;	    /* without functions' code, types, inlined calls and mappings */
+	u32 data_row_limit;  /* if it is above the windows' own */
+	bool tallies_notes;  /* else it keeps each distinct one */
+	bool scales_weights; /* to the mean period; such a sum cannot be added to another */
+	bool is_bare;	     /* without functions' code, types, inlined calls and mappings */
 };
 
 /*

@@ -54,7 +54,8 @@ static void note_excess(struct profile *profile, struct wall_range asked)
 
 static bool read_excerpt(struct request *request, struct excerpt *excerpt, struct error *error)
 {
-	struct summing summing = { excerpt->data_row_limit, .tallies_notes = true };
+	struct summing summing = { excerpt->data_row_limit, .tallies_notes = true,
+				   .scales_weights = excerpt->stands_alone };
 	bool is_archive = store__is_archive(request->db);
 	AUTO_VEC vec_window chosen = {};
 

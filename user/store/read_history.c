@@ -1,4 +1,5 @@
 /* What a sum of windows forgets: when each container ran, and at which periods. */
+#include "profile/event.h"
 #include "store/reader.h"
 
 struct share_entry {
@@ -69,6 +70,19 @@ static int compare_shares(const void *left, const void *right)
 	return COMPARE(a->slot, b->slot) ?: COMPARE(a->event, b->event);
 }
 
+static void describe_periods(const struct reader *reader, struct event *event,
+			     const struct period_sums *sums)
+{
+	struct totals rows = event__row_totals(event);
+
+	if (event->period || sums->periods <= 0)
+		return;
+	if (reader->sums_windows)
+		event->weighted_period = (u64)MIN(sums->squares / sums->periods, 0x1p63);
+	if (event->weighted_period)
+		event->mean_period = (double)rows.period / (double)MAX(rows.samples, 1);
+}
+
 void reader__end_history(struct reader *reader)
 {
 	struct profile *profile = reader->profile;
@@ -78,11 +92,6 @@ void reader__end_history(struct reader *reader)
 			 (struct slot_share){ share->key.slot, share->key.event,
 					      share->key.container, share->rows, share->other });
 	vec_sort(&profile->history.shares, compare_shares);
-	for (size_t i = 0; reader->sums_windows && i < reader->periods.len; i++) {
-		const struct period_sums *sums = &reader->periods.items[i];
-		struct event *event = profile->events.items[i];
-
-		if (!event->period && sums->periods > 0)
-			event->weighted_period = (u64)MIN(sums->squares / sums->periods, 0x1p63);
-	}
+	for (size_t i = 0; i < reader->periods.len; i++)
+		describe_periods(reader, profile->events.items[i], &reader->periods.items[i]);
 }

@@ -178,7 +178,7 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 	const struct thinning *thinning = table__find(&reader->thinnings, &reader->row_id);
 	struct stored_event event = { .window = row->owner,
 				      .priority_limit = row->event.reservoir.limit,
-				      .priority_scale = thinning ? thinning->scale : 1 };
+				      .period_ratio = thinning ? thinning->period_ratio : 1 };
 
 	if (thinning) {
 		row->event.reservoir.limit = thinning->limit;
@@ -246,6 +246,20 @@ static const char *read_latency(struct reader *reader, struct stored *row, u32 n
 	return NULL;
 }
 
+/* Overhead is a share of weight, of which a window at a higher rate would have too much. */
+static void scale_weight(const struct reader *reader, const struct stored_code_row *code,
+			 struct totals *totals)
+{
+	double ratio = reader->events.items[code->stored_event].period_ratio;
+	u64 scaled = (u64)MIN((double)totals->weight * ratio + 0.5, 0x1p63);
+
+	if (ratio == 1 || code->event->kind != EVENT_MEMORY)
+		return;
+	code->event->scaled_weights = true;
+	event__code_row(code->event, code->number)->totals.weight += scaled - totals->weight;
+	totals->weight = scaled;
+}
+
 static const char *read_data_row(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
 	struct stored_code_row *code = &reader->code_rows.items[row->owner];
@@ -259,6 +273,8 @@ static const char *read_data_row(struct reader *reader, struct stored *row, u32 
 		return "has more samples than its code row";
 	totals__subtract(&code->unexplained, &data->totals);
 	data->key.code_row = code->number;
+	if (reader->scales_weights)
+		scale_weight(reader, code, &data->totals);
 	if (reader->sums_windows)
 		event__add_data(code->event, data->key, &data->totals);
 	else
@@ -291,7 +307,7 @@ static bool rescale_access(const struct reader *reader, const struct stored_even
 {
 	const struct stored_window *window = &reader->windows.items[event->window];
 	const struct capture_info *info = &reader->profile->info;
-	double priority = access->priority * event->priority_scale;
+	double priority = access->priority / event->period_ratio;
 
 	if (access->priority >= event->priority_limit || priority >= UINT32_MAX)
 		return false;

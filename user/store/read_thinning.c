@@ -40,7 +40,7 @@ static bool add_events(struct reader *reader, sqlite3_stmt *select)
 					      (const char *)sqlite3_column_text(select, 1) ?: "");
 		event->limit = (u32)sqlite3_column_int64(select, 2);
 		event->weighted_period = sqlite3_column_int64(select, 3);
-		event->scale = 1;
+		event->period_ratio = 1;
 	}
 	return result == SQLITE_DONE || reader__fail(reader);
 }
@@ -101,7 +101,7 @@ static void plan(struct reader *reader, const struct thinning *events, size_t co
 	for (size_t i = 0; i < count; i++) {
 		struct thinning *event = table__find(&reader->thinnings, &events[i].key);
 
-		event->scale = mean_period(&all) / mean_period(event);
+		event->period_ratio = mean_period(event) / mean_period(&all);
 		event->limit = all.period && without_accesses == all.period ? 0 : (u32)limit;
 	}
 	if ((double)without_accesses > NEGLIGIBLE_SHARE * (double)all.period)

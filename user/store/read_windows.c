@@ -1,12 +1,8 @@
 #include "store/read_windows.h"
 
-#include "base/units.h"
 #include "profile/span.h"
 #include "store/open.h"
 #include "store/store.h"
-
-/* The wall clock and the sampling clock are not read at quite the same moment. */
-#define LEAST_GAP (100 * NS_PER_MS)
 
 bool store__is_archive(sqlite3 *db)
 {

@@ -15,8 +15,8 @@ struct stored_event {
 	struct event *sum;
 	u32 window;
 	u32 pmus;
-	u32 priority_limit; /* as stored */
-	double priority_scale;
+	u32 priority_limit;  /* as stored */
+	double period_ratio; /* its mean period over that of all windows */
 	u64 weighted_period;
 	bool is_first;
 };
@@ -34,8 +34,8 @@ struct thinning {
 	const char *name;
 	u64 samples, period; /* of its code rows */
 	u64 weighted_period;
-	double scale; /* for its priorities */
-	u32 limit;    /* as stored, and then for the scaled ones */
+	double period_ratio; /* as in struct stored_event */
+	u32 limit;	     /* as stored, and then for the scaled priorities */
 };
 
 /* Of all the rows of one of the profile's events. */
@@ -62,6 +62,7 @@ struct reader {
 	bool is_archive;
 	bool sums_windows; /* there are several */
 	bool tallies_notes;
+	bool scales_weights;
 	u32 data_row_limit;
 	u32 left_out;		  /* a bit for each table */
 	const vec_window *chosen; /* by id */

@@ -20,6 +20,7 @@ struct profile *store__read(const char *path, struct error *error);
 struct excerpt {
 	struct wall_range range;
 	u32 data_row_limit; /* past which the sum of several windows gets coarser addresses */
+	bool stands_alone;  /* it will be merged with no other, so weights can be evened out */
 	struct profile *profile;
 };
 

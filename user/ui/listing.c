@@ -161,7 +161,7 @@ static char *detail_of(const struct listing *listing, const struct line *line, e
 	}
 	value = best ? commonest_of(best, detail) : NULL;
 	if (best && !value)
-		writer__add(&out, "%.1f", totals__mean_weight(&best->totals));
+		writer__add(&out, "%.1f", best->latency);
 	if (!value)
 		return alloc__string(text);
 	name = fitted(value->text, DETAIL_WIDTH);

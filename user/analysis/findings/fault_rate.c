@@ -31,9 +31,8 @@ static bool is_many(const struct totals *totals)
 
 static double faults_behind(const struct survey *survey, const struct access *access)
 {
-	const struct totals *row = &survey__row(survey, access)->totals;
-
-	return survey->stands_for * (double)row->period / (double)MAX(row->samples, 1);
+	return survey->stands_for *
+	       event__access_period(survey->event, survey__row(survey, access));
 }
 
 static struct slice *slice_of(struct table *slices, const struct access *access, u64 length)

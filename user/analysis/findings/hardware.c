@@ -54,7 +54,8 @@ static struct finding *tally(const struct survey *survey, bool (*matches)(u64 da
 	finding__locate(finding, survey, costliest, UNKNOWN_PLACE);
 	finding__locate_typical(finding, survey, accesses);
 	if (totals.weighed)
-		finding__put_real(finding, "local_weight", totals__mean_weight(&totals));
+		finding__put_real(finding, "local_weight",
+				  event__mean_weight(survey->event, &totals));
 	return finding;
 }
 

@@ -77,7 +77,9 @@ static double parallelism(const struct survey *survey, const struct stretches *s
 static double calm_share(const struct survey *survey, const struct stretches *stretches)
 {
 	const struct event *event = survey->event;
-	double whole = (double)MAX(survey->whole.samples, 1), seen = 0, streams = 0, room, user;
+	double whole = MAX(event__even_samples(event, &survey->whole), 1);
+	struct totals kernel = event__flagged_totals(event, CODE_KERNEL);
+	double seen = 0, streams = 0, room, user;
 
 	vec_for_each(access, &survey->accesses) {
 		const struct site *site = survey__site(survey, *access);
@@ -94,7 +96,7 @@ static double calm_share(const struct survey *survey, const struct stretches *st
 		return seen;
 	room = (double)stretches__length(stretches) * parallelism(survey, stretches) /
 	       (double)MAX(survey->whole.period, 1);
-	user = 1 - (double)event__flagged_totals(event, CODE_KERNEL).samples / whole;
+	user = 1 - event__even_samples(event, &kernel) / whole;
 	return MAX(seen, user - room - streams);
 }
 

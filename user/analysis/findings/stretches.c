@@ -26,7 +26,9 @@ static bool has_one_clock(const struct survey *survey)
 	const struct capture_info *info = &survey->profile->info;
 	const vec_access *all = &survey->accesses;
 
-	return !info->merged && info->clock_start && info->duration >= BINS && all->len &&
+	/* The windows of one store are put on one clock. */
+	return (!info->merged || survey->profile->history.slots.len) && info->clock_start &&
+	       info->duration >= BINS && all->len &&
 	       time_of(survey, all->items[all->len - 1]) <= info->duration + info->duration / BINS;
 }
 

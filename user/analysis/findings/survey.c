@@ -27,9 +27,7 @@ struct totals survey__totals(const struct survey *survey, const vec_access *acce
 	double period = 0, weight = 0, weighed = 0;
 
 	vec_for_each(access, accesses) {
-		const struct totals *row = &survey__row(survey, *access)->totals;
-
-		period += (double)row->period / (double)MAX(row->samples, 1);
+		period += event__access_period(survey->event, survey__row(survey, *access));
 		weight += (*access)->weight;
 		weighed += (*access)->weight != 0;
 	}

@@ -1,10 +1,12 @@
 #include "analysis/sharing/sharing_report.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 /* With fewer, even a line that has all of them can be missed. */
 #define FEW_TIMER_SAMPLES 100
 #define NOTABLE_UNKNOWN_PERCENT 10
+#define LONG_WINDOW (3 * NS_PER_MS)
 
 static bool can_show_sharing(const struct event *event)
 {
@@ -35,6 +37,7 @@ static void add_timer_notes(struct sharing_report *report, const struct event *e
 {
 	const struct sharing *sharing = &report->sharing;
 	const struct capture_info *info = &sharing->profile->info;
+	bool is_from_daemon = sharing->profile->history.slots.len;
 	u64 all = event__all_totals(event).samples, unknown = 0;
 
 	for (int verdict = VERDICT_EXACT + 1; verdict__is_access(verdict); verdict++)
@@ -48,8 +51,10 @@ static void add_timer_notes(struct sharing_report *report, const struct event *e
 		notes__add(&report->notes,
 			   "Only %" PRIu64 " of %" PRIu64
 			   " samples have an exact data address, which is "
-			   "little to go by: sample for longer, or raise --freq.",
-			   sharing->timer_samples, all);
+			   "little to go by: %s.",
+			   sharing->timer_samples, all,
+			   is_from_daemon ? "try a longer range, or sample the process live"
+					  : "sample for longer, or raise --freq");
 	else if (100 * unknown >= NOTABLE_UNKNOWN_PERCENT * all)
 		notes__add(&report->notes,
 			   "%.0f%% of the samples are at accesses whose address is unknown or "
@@ -58,7 +63,23 @@ static void add_timer_notes(struct sharing_report *report, const struct event *e
 	if (info->several_hosts || !info->boot_id)
 		notes__add(&report->notes,
 			   "The recordings may be of several boots, so no process is compared with "
-			   "another: give them one at a time.");
+			   "another: %s.",
+			   is_from_daemon ? "choose a range within one"
+					  : "give them one at a time");
+}
+
+/* A daemon samples so seldom that a buffer can change hands many times between two samples. */
+static void add_rate_note(struct sharing_report *report)
+{
+	u64 widest = 0;
+
+	for (size_t i = 0; i < report->shown; i++)
+		widest = MAX(widest, report->sharing.lines.items[i].window);
+	if (widest >= LONG_WINDOW && report->sharing.profile->history.slots.len)
+		notes__add(&report->notes,
+			   "At this rate, threads that take turns of under %.0f ms on a line look "
+			   "as if they met: memtrace sharing -p PID sees more.",
+			   (double)widest / NS_PER_MS);
 }
 
 static void add_notes(struct sharing_report *report)
@@ -69,6 +90,7 @@ static void add_notes(struct sharing_report *report)
 		if ((*event)->kind == EVENT_STALL)
 			add_timer_notes(report, *event);
 	}
+	add_rate_note(report);
 	if (sharing->minor_kernel_lines)
 		notes__add(&report->notes,
 			   "Lines of the kernel that are left out, with under %d%% of CPU time "

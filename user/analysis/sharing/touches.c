@@ -95,8 +95,7 @@ static struct touch touch_of_access(const struct event *event, const struct acce
 {
 	const struct code_row *code = event__code_row(event, access->code_row);
 	double measure = event->kind == EVENT_MEMORY ? MAX(access->weight, 1)
-						     : (double)code->totals.period /
-							       (double)MAX(code->totals.samples, 1);
+						     : event__access_period(event, code);
 
 	return (struct touch){ .event = event,
 			       .code = code,

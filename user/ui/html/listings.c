@@ -88,7 +88,7 @@ static json_t *samples_of(const struct line_samples *samples)
 	json__put(object, "mem", page__text(samples->level.text));
 	json__put(object, "inferred", json_boolean(samples->inferred));
 	if (samples->totals.weighed)
-		json__put(object, "latency", json_real(totals__mean_weight(&samples->totals)));
+		json__put(object, "latency", json_real(samples->latency));
 	if (samples->ipc > 0)
 		json__put(object, "ipc", json_real(samples->ipc));
 	if (samples->cycles)

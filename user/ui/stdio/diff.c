@@ -92,6 +92,7 @@ static void write_total(FILE *out, const struct diff_event *event)
 	const struct view *view = event->diff->view;
 	const struct diff_row *total = &event->total;
 	enum basis basis = event->diff->basis;
+	bool of_ranges = diff__is_of_ranges(event->diff);
 	const char *verdict = change__name(total->change);
 	char no_change[64];
 
@@ -103,11 +104,13 @@ static void write_total(FILE *out, const struct diff_event *event)
 				  : "not judged, as the work done is unknown (see --ops)";
 	comment(out, "Total%s%s: %s -> %s (%s%s): %s",
 		view__has_filters(view) ? " within the filters" : "",
-		basis == BASIS_OPERATIONS ? " per operation" : "",
+		basis == BASIS_OPERATIONS ? " per operation"
+		: of_ranges		  ? " per second"
+					  : "",
 		diff_row__cost_text(event, total, SIDE_OLD).text,
 		diff_row__cost_text(event, total, SIDE_NEW).text,
 		diff_row__cost_change_text(event, total).text,
-		basis == BASIS_SECONDS ? " per second" : "", verdict ?: no_change);
+		basis == BASIS_SECONDS && !of_ranges ? " per second" : "", verdict ?: no_change);
 }
 
 static void write_header(FILE *out, const struct diff_event *event)

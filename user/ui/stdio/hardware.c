@@ -23,18 +23,21 @@ static struct hist group_by(const struct hist *hist, const char *keys, u64 limit
 }
 
 static void add_level(vec_string *notes, const char *name, int width, const struct totals *totals,
-		      const struct totals *all)
+		      const struct hist *levels)
 {
+	const struct totals *all = &levels->whole;
+	const struct event *event = levels->event;
 	char latency[64];
 
 	if (totals->weighed)
 		snprintf(latency, sizeof(latency), "%6.1f%%  %11.0f",
-			 percent(totals->weight, all->weight),
-			 (double)totals->weight / (double)totals->samples);
+			 percent(totals->weight, all->weight), event__mean_weight(event, totals));
 	else
 		snprintf(latency, sizeof(latency), "%7s  %11s", NOT_AVAILABLE, NOT_AVAILABLE);
 	notes__add(notes, "  %-*s  %6.1f%%  %s", width, name,
-		   percent(totals->samples, all->samples), latency);
+		   event->mean_period > 0 ? percent(totals->period, all->period)
+					  : percent(totals->samples, all->samples),
+		   latency);
 }
 
 static void add_levels(vec_string *notes, const struct hist *hist)
@@ -53,10 +56,9 @@ static void add_levels(vec_string *notes, const struct hist *hist)
 	notes__add(notes, "%s", "");
 	notes__add(notes, "  %-*s  Samples  Latency  Mean cycles", (int)width, heading);
 	for (size_t i = 0; i < levels.shown; i++)
-		add_level(notes, names[i], (int)width, &levels.entries.items[i].totals,
-			  &levels.whole);
+		add_level(notes, names[i], (int)width, &levels.entries.items[i].totals, &levels);
 	if (levels.omitted.samples)
-		add_level(notes, "the rest", (int)width, &levels.omitted, &levels.whole);
+		add_level(notes, "the rest", (int)width, &levels.omitted, &levels);
 }
 
 void hardware__add_summary(vec_string *notes, const struct hist *hist, bool with_levels)
@@ -77,6 +79,10 @@ void hardware__add_summary(vec_string *notes, const struct hist *hist, bool with
 		notes__add(notes,
 			   "%.0f%% of the rows' samples have no latency, and count as one cycle.",
 			   percent(hist->whole.samples - hist->whole.weighed, hist->whole.samples));
+	if (hist->event->scaled_weights && hist->whole.weighed)
+		notes__add(notes,
+			   "The windows differ in rate: weights are scaled to the mean period, "
+			   "but percentiles count each sample once.");
 	if (hist->other.samples)
 		notes__add(notes,
 			   "%" PRIu64 " of the samples are other ops, in no row and no percentage.",

@@ -28,7 +28,7 @@ static u64 own_losses(const struct hist *hist)
 struct headline summary__headline(const struct hist *hist)
 {
 	u64 duration = event__duration(hist->event, hist->profile);
-	u64 period = hist->event->period ?: hist->all.period / MAX(hist->all.samples, 1);
+	u64 period = hist->event->period ?: (u64)hist__mean_period(hist);
 	AUTO_FREE char *name = text__printable(hist->event->name);
 	struct headline headline;
 	struct writer facts = writer__over(headline.facts, sizeof(headline.facts));
@@ -75,8 +75,9 @@ static void add_stall_summary(vec_string *notes, const struct hist *hist)
 	if (split.unknown >= NOTABLE_UNKNOWN_PERCENT)
 		notes__add(notes,
 			   "%.0f%% could be wide or narrow: its instructions have too few "
-			   "addresses (try a higher --freq).",
-			   split.unknown);
+			   "addresses (try %s).",
+			   split.unknown,
+			   hist->profile->history.slots.len ? "a longer range" : "a higher --freq");
 }
 
 static void add_fault_summary(vec_string *notes, const struct hist *hist)
@@ -354,6 +355,10 @@ void summary__add_caveats(vec_string *notes, const struct hist *hist, const stru
 	add_missing_rows(notes, hist, view);
 	if (hist->event->kind == EVENT_STALL && hist->all.samples)
 		add_stall_caveats(notes, hist, style);
+	if ((hist->layout.flags & COLUMN_TID) && hist->profile->history.slots.len &&
+	    !hist->profile->info.has_tid)
+		notes__add(notes, "Thread ids are N/A in windows that were rolled up, or made "
+				  "smaller to bound the store.");
 	if (hist->layout.flags & COLUMN_ADDRESS)
 		add_coarseness(notes, hist);
 	add_footprint_notes(notes, hist);

@@ -40,8 +40,7 @@ static void add_samples(vec_string *lines, const struct annotation *annotation,
 		add_commonest(lines, "  Data", samples, &samples->data);
 		add_commonest(lines, "  Level", samples, &samples->level);
 		if (samples->totals.weighed)
-			add(lines, "  Latency", "%.0f cycles on average",
-			    totals__mean_weight(&samples->totals));
+			add(lines, "  Latency", "%.0f cycles on average", samples->latency);
 	}
 }
 
