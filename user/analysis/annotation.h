@@ -17,6 +17,7 @@ struct annotate_options {
 	enum syntax syntax;
 	vec_text source_paths;
 	bool by_type; /* layouts of types, in place of functions */
+	bool reads_no_source;
 };
 
 /* What all annotations of one profile share. */

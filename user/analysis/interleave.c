@@ -5,7 +5,7 @@
 
 struct interleaver {
 	struct annotation *annotation;
-	struct sources *sources;
+	struct sources *sources; /* NULL if no file may be read */
 	struct source_search search;
 	u64 built; /* no later than this, in nanoseconds since 1970; 0 if unknown */
 	const char *first_missing;
@@ -14,12 +14,14 @@ struct interleaver {
 static const char *text_of(struct interleaver *work, const struct line *line)
 {
 	struct annotation *annotation = work->annotation;
-	const struct source_file *file =
-		sources__file(work->sources,
-			      (struct source_key){ line->source_file, annotation->function.object },
-			      &work->search);
-	const char *text = source_file__line(file, line->source_line);
+	struct source_key key = { line->source_file, annotation->function.object };
+	const struct source_file *file;
+	const char *text;
 
+	if (!work->sources)
+		return NULL;
+	file = sources__file(work->sources, key, &work->search);
+	text = source_file__line(file, line->source_line);
 	if (!file->found_at)
 		work->first_missing = work->first_missing ?: line->source_file;
 	else if (!text)
@@ -46,6 +48,8 @@ static struct interleaver interleaver__of(struct annotation *annotation,
 						.here = !foreign },
 				    .built = annotation->profile->info.start_time };
 
+	if (annotator->options->reads_no_source)
+		work.sources = NULL;
 	if (binary && foreign && !binary->owner->search)
 		work.search.binary = binary;
 	/* A package's files all have times of their own, and a library is older than its headers.

@@ -238,6 +238,9 @@ bool options__finish(struct options *options, struct error *error)
 	if (!choose_front_end(options, error) ||
 	    (options->command == COMMAND_SHARING && !check_sharing(options, error)))
 		return false;
+	/* A page is given to others, and debug information can name any file as source. */
+	options->annotate.reads_no_source =
+		options->listing.hides_source && output__format(&options->output)->write_page;
 	options->load.typing = typing__for(options);
 	return finish_source(options, error) && check_report_file(options, error) &&
 	       check_host_root(error);
