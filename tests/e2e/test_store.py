@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 
+from daemon import daemon_fixture  # noqa: F401
 from harness import ROOT, all_samples, checked_report, output_of, rows, samples
 from live import FAULTS, NOBODY, STALL, public_copies
 from test_hardware import PEBS, machine_with  # noqa: F401
@@ -19,6 +20,7 @@ from test_hardware import PEBS, machine_with  # noqa: F401
 # It stands for the files that users have: never regenerate it.
 FIXTURE = ROOT / "tests/fixtures/format-1.db"
 MANUAL = (ROOT / "docs/store.md").read_text()
+QUERIES = re.findall(r"```sql\n(.*?)```", MANUAL, re.S)
 IN_PRIVATE_MOUNTS = ("unshare", "--mount", "--propagation", "private", "sh", "-ec")
 
 
@@ -236,7 +238,7 @@ def test_the_queries_of_the_manual(memtrace, recorded):
         """The report calls a function with no name dso+offset; the store has NULL."""
         return symbol is not None and "+0x" not in symbol
 
-    hottest, touched, threads = map(answer, re.findall(r"```sql\n(.*?)```", MANUAL, re.S))
+    hottest, touched, threads = map(answer, QUERIES[:3])
     instructions = [(event, place, count) for (event, _, symbol, place), count
                     in reported("dso", "symbol", "symbol_iaddr").items() if named(symbol)]
     assert sorted((event, place, int(count)) for event, place, count in hottest) == sorted(
@@ -253,6 +255,41 @@ def test_the_queries_of_the_manual(memtrace, recorded):
     for event in report_of(memtrace, "-i", recorded)["events"]:
         assert sum(int(row[3]) for row in threads if row[0] == event["name"]) == \
             event["kernel_samples"]
+
+
+def test_a_daemon_rolls_up_old_windows_and_reports_keep_their_sums(daemon, memtrace, build, spawn,
+                                                                   recorded):
+    def sums():
+        return {(event["name"], row["comm"], row["symbol"], row["op"]):
+                (row["samples"], row["period"]) for event in report_of(
+                    memtrace, "-i", store, "-s", "comm,symbol,op", "--until", "20h")["events"]
+                for row in event["rows"]}
+
+    def columns(path):
+        return set(query(path, "SELECT t.name, c.name FROM sqlite_schema t,"
+                               " pragma_table_info(t.name) c WHERE t.type = 'table'"))
+
+    target = ("-e", "stall", "--freq", 1000, "-p", spawn(build("spin.c"), 0).pid)
+    first = daemon(*target)
+    first.await_windows(3)
+    first.stop()
+    store = first.store
+    query(store, f"UPDATE windows SET start_time = start_time - {24 * 3600 * 10**9}")
+    before, ((appended,),) = sums(), query(store, "SELECT count(*) FROM windows")
+    assert any(symbol == "spin" for _, _, symbol, _ in before)
+    second = daemon(*target)
+    second.await_while_alive(lambda: second.sql(
+        "SELECT sum(parts) FROM windows WHERE rolled_up = 3600") == [(appended,)], "the roll-up")
+    assert re.search(rf"daemon \(pid {second.pid}\) has it open",
+                     memtrace.run("record", "-o", store, "--", "true", status=1).stderr)
+    second.await_windows()
+    second.stop()
+    assert sums() == before
+    assert "spin" in [row[1] for row in query(store, QUERIES[3])]
+    assert query(store, "PRAGMA foreign_key_check") == []
+    section = MANUAL[MANUAL.index("## A daemon's store"):]
+    for table, column in columns(store) - columns(recorded):
+        assert re.search(rf"^\| `{table}` .*`{column}`", section, re.M), (table, column)
 
 
 def test_the_manual_names_every_column(recorded):

@@ -62,6 +62,18 @@ TEST(its_files_are_private_and_belong_to_the_user_of_sudo)
 	}
 }
 
+TEST(no_window_goes_into_a_file_that_was_removed)
+{
+	IN_NEW_DIRECTORY;
+	AUTO_ARCHIVE *archive = must_open();
+	AUTO_PROFILE *window = made_up_profile(1);
+	struct error error;
+
+	assert_int_equal(rename("a", "b"), 0);
+	assert_false(archive__append(archive, window, NULL, &error));
+	assert_has(error.message, "moved or removed");
+}
+
 static void kill_child(pid_t child)
 {
 	int status;

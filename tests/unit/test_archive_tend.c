@@ -26,7 +26,7 @@ TEST(windows_pass_through_the_tiers_with_their_sums)
 		      "0");
 	assert_int_equal(stored_digest(&archive, BY_SYMBOL), sum);
 	archive = must_open();
-	tend(archive, FOREVER, MIDNIGHT + DAY + 3 * HOUR - 1);
+	tend(archive, FOREVER, MIDNIGHT + 15 * HOUR - 1);
 	assert_answer(TIERS, "600 12 24 3600 2 24");
 	tend(archive, FOREVER, MIDNIGHT + 2 * DAY);
 	assert_answer(TIMES, "0 60 60 60 60 60 120 60 60 180 60 60");
@@ -97,7 +97,7 @@ TEST(busy_windows_keep_their_sums_by_comm_whatever_happens_between_them)
 			tend(archive, FOREVER, host.time);
 		}
 		tend(archive, FOREVER, host.time + 3 * HOUR);
-		assert_answer("SELECT max(row_count) < 12000 FROM windows WHERE rolled_up = 600;"
+		assert_answer("SELECT max(row_count) < 15000 FROM windows WHERE rolled_up;"
 			      "SELECT count(*) > 0 FROM code WHERE symbol_iaddr = 'f0_1+?'",
 			      "1 1");
 		assert_int_equal(stored_digest(&archive, BY_COMM), sum);
@@ -146,6 +146,24 @@ TEST(the_files_stay_under_their_size_by_rolling_up_and_then_evicting)
 	}
 	assert_answer("SELECT rolled_up FROM windows ORDER BY id DESC LIMIT 1", "0");
 	assert_sound();
+}
+
+TEST(a_damaged_window_is_named_and_the_size_still_holds)
+{
+	struct retention retention = FOREVER;
+	IN_NEW_DIRECTORY;
+	struct host host = made_up_host(1, 1000, 100);
+	AUTO_ARCHIVE *archive = must_open();
+	struct error error;
+	bool more;
+
+	append_windows(archive, &host, 4, BY_COMM);
+	ask("UPDATE data_rows SET samples = 9999 WHERE id = 1");
+	assert_false(archive__tend(archive, &retention, MIDNIGHT + DAY, &more, &error));
+	assert_has(error.message, "a is damaged");
+	retention.max_bytes = 1 << 20;
+	tend(archive, retention, MIDNIGHT + DAY);
+	assert_in_range(archive__stats(archive).bytes, 0, retention.max_bytes);
 }
 
 TEST(a_lower_size_shrinks_the_file)

@@ -136,6 +136,21 @@ TEST(accesses_are_all_those_of_the_kept_processes_under_the_limit)
 	assert_in_range(after->reservoir.accesses.len, 100, 250);
 }
 
+TEST(a_process_that_began_in_the_window_keeps_its_pid_if_it_was_seen_minutes_later)
+{
+	struct host host = made_up_host(1, 2000, 10);
+	AUTO_PROFILE *window = next_window(&host);
+	u32 lasting = window->images.items[1].pid, brief = window->images.items[2].pid;
+	AUTO_BORROWED *copy = NULL;
+
+	vec_for_each(access, &window->events.items[0]->reservoir.accesses)
+		access->time += access->tid == lasting ? 3 * MINUTE : 0;
+	copy = slimmed(window, (struct quota){ 2000, 2000, true });
+	assert_int_equal(samples_of(copy, NULL, lasting), samples_of(window, NULL, lasting));
+	assert_true(samples_of(window, NULL, brief) > 0);
+	assert_int_equal(samples_of(copy, NULL, brief), 0);
+}
+
 TEST(what_fits_is_left_as_it_is)
 {
 	struct host host = made_up_host(1, 500, 100);

@@ -6,6 +6,10 @@
 /* Most code rows need one data row, and the hottest a few more. */
 #define DATA_ROWS(code_rows) ((code_rows) + (code_rows) / 2)
 
+/* With fewer, it is chance which instructions are the hottest, and each brings its function's code.
+ */
+#define LEAST_SAMPLES 3
+
 struct row_counts {
 	u64 code, data, other, accesses;
 };
@@ -48,10 +52,16 @@ static void keep_hottest(const struct profile *profile, const struct event *even
 			 vec_u8 *fleeting)
 {
 	CLEANUP(podium__free) struct podium podium = podium__new(sizeof(u32));
+	AUTO_FREE u64 *samples = alloc__zeroed(profile->locations.len, sizeof(*samples));
 
-	table_for_each(struct code_row, row, &event->code_rows)
-		podium__add(&podium, &row->key.location, event__measure(event, &row->totals),
-			    !location__is_folded(profile__location(profile, row->key.location)));
+	table_for_each(struct code_row, row, &event->code_rows) {
+		u32 id = row->key.location;
+
+		samples[id] += row->totals.samples;
+		podium__add(&podium, &id, event__measure(event, &row->totals),
+			    samples[id] >= LEAST_SAMPLES &&
+				    !location__is_folded(profile__location(profile, id)));
+	}
 	podium__pick(&podium, count);
 	table_for_each(struct code_row, row, &event->code_rows)
 		fleeting->items[row->key.location] &= !podium__has(&podium, &row->key.location);
@@ -85,6 +95,7 @@ void event__rekey_data(struct event *event, const struct data_row_key *keys)
 	CLEANUP(table__free) struct table old = event->data_rows;
 
 	event->data_rows = TABLE_OF(struct data_row);
+	table__reserve(&event->data_rows, old.len);
 	table_for_each(struct data_row, row, &old) {
 		struct data_row moved = { keys[table__id(&old, row)], row->totals };
 
@@ -112,6 +123,7 @@ void event__rekey(struct event *event, const struct code_row_key *keys)
 	struct event old = *event;
 
 	event->code_rows = TABLE_OF(struct code_row);
+	table__reserve(&event->code_rows, old.code_rows.len);
 	memset(&event->latencies, 0, sizeof(event->latencies));
 	for (u32 id = 0; id < old.code_rows.len; id++) {
 		struct code_row row = *event__code_row(&old, id);

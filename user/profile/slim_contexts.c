@@ -1,11 +1,14 @@
 /* Decides who keeps a pid and a comm in a slimmed profile. */
+#include "base/units.h"
 #include "profile/event.h"
 #include "profile/podium.h"
 #include "profile/slim_steps.h"
 
-/* A process that began in the window keeps its pid if it has one sample in so many. */
-#define NOTABLE_PART 20
-/* Or, in a fresh window, if it is among so many hottest. */
+/* A process is long-lived if it is older than the window, or was seen at this age. */
+#define LONG_LIFE (120 * NS_PER_SECOND)
+/* Any other keeps its pid if it has one sample in so many. */
+#define NOTABLE_PART 8
+/* Or, in a fresh window, if there are no more processes than this. */
 #define FRESH_PROCESSES 8
 #define ROWS_FOR_A_PROCESS 10
 #define ROWS_FOR_A_CONTEXT 4
@@ -39,32 +42,49 @@ static u64 *count_samples(const struct profile *profile)
 }
 
 /* By image. */
+static bool *find_long_lived(const struct profile *profile)
+{
+	bool *found = alloc__zeroed(profile->images.len, sizeof(*found));
+
+	for (u32 id = 0; id < profile->images.len; id++)
+		found[id] = profile->images.items[id].start_time <= profile->info.clock_start;
+	vec_for_each(event, &profile->events) {
+		vec_for_each(access, &(*event)->reservoir.accesses) {
+			u32 context = event__code_row(*event, access->code_row)->key.context;
+			u32 id = profile__context(profile, context)->key.image;
+
+			found[id] |=
+				access->time >= profile->images.items[id].start_time + LONG_LIFE;
+		}
+	}
+	return found;
+}
+
+/* By image. */
 static bool *choose_processes(const struct profile *profile, const struct quota *quota,
 			      const u64 *samples)
 {
 	CLEANUP(podium__free) struct podium old = podium__new(sizeof(u32));
-	CLEANUP(podium__free) struct podium any = podium__new(sizeof(u32));
 	AUTO_FREE u64 *sums = alloc__zeroed(profile->images.len, sizeof(*sums));
 	bool *keeps = alloc__zeroed(profile->images.len, sizeof(*keeps));
-	u64 all = 0;
+	AUTO_FREE bool *long_lived = find_long_lived(profile);
+	u64 all = 0, processes = 0;
 
 	for (u32 id = 0; id < profile->contexts.len; id++) {
 		sums[profile__context(profile, id)->key.image] += samples[id];
 		all += samples[id];
 	}
 	for (u32 id = 0; id < profile->images.len; id++) {
-		const struct image *image = &profile->images.items[id];
-		bool counts = sums[id] && image->pid != NO_ID;
+		bool counts = sums[id] && profile->images.items[id].pid != NO_ID;
 
-		podium__add(&old, &id, sums[id],
-			    counts && image->start_time <= profile->info.clock_start);
-		podium__add(&any, &id, sums[id], counts);
+		podium__add(&old, &id, sums[id], counts && long_lived[id]);
+		processes += counts;
 		keeps[id] = counts && sums[id] > all / NOTABLE_PART;
 	}
 	podium__pick(&old, quota->code_rows / ROWS_FOR_A_PROCESS);
-	podium__pick(&any, quota->lasting ? 0 : FRESH_PROCESSES);
 	for (u32 id = 0; id < profile->images.len; id++)
-		keeps[id] |= podium__has(&old, &id) || podium__has(&any, &id);
+		keeps[id] |=
+			podium__has(&old, &id) || (!quota->lasting && processes <= FRESH_PROCESSES);
 	return keeps;
 }
 

@@ -240,5 +240,5 @@ void slim__data(struct event *event, u32 rows)
 	if (event->data_rows.len > rows)
 		coarsen(event, GRAIN_REGION, spare / 2);
 	if (event->data_rows.len > rows)
-		forget_places(event, spare);
+		forget_places(event, spare / 2);
 }

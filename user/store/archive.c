@@ -5,9 +5,9 @@
 #include "store/clerk.h"
 #include "store/store.h"
 
-/* The quota of a fresh window of a minute, which is about 170 KB. */
+/* The quota of a fresh window of a minute, which is about 160 KB. */
 #define FRESH_CODE_ROWS 1400
-#define FRESH_ACCESSES 700
+#define FRESH_ACCESSES 600
 #define FRESH_SECONDS 60.0
 /* A window may take this many quotas while there is credit, which starts at its most. */
 #define MAX_BURST 4.0
@@ -257,7 +257,8 @@ static bool try_append(struct archive *archive, const struct profile *window, co
 	return true;
 }
 
-/* Its pages then serve new windows. The last day is never given up for somebody else's files. */
+/* Its pages then serve new windows. The finer tiers are never given up for somebody else's files.
+ */
 static bool evict_an_old_hour(struct archive *archive)
 {
 	CLEANUP(uses__free) struct uses uses = archive__begin(archive);

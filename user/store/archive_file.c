@@ -61,6 +61,10 @@ bool archive_file__fail(struct archive_file *file, struct error *error)
 
 	if (cause_of(sql))
 		fail_errno(file, cause_of(sql), error);
+	else if (sql->result == SQLITE_READONLY_DBMOVED)
+		error__set(error, false,
+			   "cannot write %s: it was moved or removed (restart the daemon)",
+			   file->path);
 	else if (sql->result == SQLITE_BUSY)
 		error__set(error, false,
 			   "cannot write %s: another program is changing it (end its transaction)",
@@ -258,6 +262,15 @@ static int reserve(const struct archive_file *file, u64 bytes)
 	return 0;
 }
 
+/* SQLite would go on writing to a file that nobody can find. */
+static bool is_in_place(const struct archive_file *file)
+{
+	struct stat open, named;
+
+	return fstat(file->fd, &open) == 0 && lstat(file->real, &named) == 0 &&
+	       open.st_ino == named.st_ino;
+}
+
 bool archive_file__commit(struct archive_file *file)
 {
 	struct sql *sql = &file->sql;
@@ -265,6 +278,8 @@ bool archive_file__commit(struct archive_file *file)
 
 	if (cause)
 		sql__fail(sql, SQLITE_FULL, cause, "");
+	if (!is_in_place(file))
+		sql__fail(sql, SQLITE_READONLY_DBMOVED, 0, "");
 	SQL_RUN(sql, "COMMIT");
 	return !sql->result;
 }

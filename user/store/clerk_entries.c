@@ -1,6 +1,9 @@
 /* When two entries of a side table are one. The rules are those of profile/merge*.c. */
 #include "store/clerk.h"
 
+/* Nothing tells when a mapping is gone, so only the latest stay. */
+#define MAPPINGS_OF_AN_IMAGE 256
+
 static const char *const searches[TABLE_COUNT] = {
 	[TABLE_IMAGES] = "SELECT id FROM images WHERE boot = $1 AND pid IS :pid"
 			 " AND start_time IS :start_time AND comm = :comm",
@@ -172,5 +175,9 @@ void clerk__write_mappings(struct clerk *clerk)
 			  " OR (start_address < :end_address AND end_address > :start_address))",
 			  TABLE_MAPPINGS, &row);
 		clerk__insert(clerk, TABLE_MAPPINGS, &row);
+		SQL_RUN(clerk->sql,
+			"DELETE FROM mappings WHERE id = (SELECT id FROM mappings"
+			" WHERE image_id = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?2)",
+			images->items[paging->image], MAPPINGS_OF_AN_IMAGE);
 	}
 }

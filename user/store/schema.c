@@ -523,18 +523,3 @@ u32 schema__additions(sqlite3 *db)
 	}
 	return additions;
 }
-
-int schema__prepare_select(sqlite3 *db, enum table_id id, u32 additions, sqlite3_stmt **statement)
-{
-	sqlite3_str *sql = sqlite3_str_new(db);
-
-	sqlite3_str_appendall(sql, "SELECT id");
-	for (size_t i = 0; i < schema__tables[id].count; i++) {
-		const struct field *field = &schema__tables[id].fields[i];
-
-		if (field__is_in(field, additions))
-			sqlite3_str_appendf(sql, ", %s", field->name);
-	}
-	sqlite3_str_appendf(sql, " FROM %s ORDER BY rowid", schema__tables[id].name);
-	return prepare(db, sql, statement);
-}

@@ -139,8 +139,6 @@ extern const struct table_schema schema__tables[TABLE_COUNT];
 /* These return SQLite's result codes. */
 int schema__create(sqlite3 *db, int version);
 int schema__prepare_insert(sqlite3 *db, enum table_id id, sqlite3_stmt **statement);
-/* Selects `id` and each field that a store with these additions has. */
-int schema__prepare_select(sqlite3 *db, enum table_id id, u32 additions, sqlite3_stmt **statement);
 /* A store's enum addition. Where it has only some columns of a group, they are its user's own. */
 u32 schema__additions(sqlite3 *db);
 

@@ -22,8 +22,8 @@ struct tier {
 };
 
 static const struct tier tiers[] = {
-	{ TIER_FRESH, TIER_MINUTES, 2 * HOUR, 1400, 500 },
-	{ TIER_MINUTES, TIER_HOURS, 24 * HOUR, 5000, 2000 },
+	{ TIER_FRESH, TIER_MINUTES, 2 * HOUR, 1500, 500 },
+	{ TIER_MINUTES, TIER_HOURS, 12 * HOUR, 3000, 1500 },
 };
 
 /* The windows that become one. */
@@ -201,8 +201,9 @@ static bool make_room(struct archive *archive, struct error *error)
 				    " WHERE rolled_up = ?1",
 				    tier->from),
 			   found, 3);
-		if (found[1] > 1 && found[2] * CROWDING_PART > all)
-			return roll_up(archive, tier, found[0], found[1] / 2, error);
+		if (found[1] > 1 && found[2] * CROWDING_PART > all &&
+		    roll_up(archive, tier, found[0], found[1] / 2, error))
+			return true;
 	}
 	return evict(archive, error);
 }
