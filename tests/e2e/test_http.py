@@ -13,7 +13,7 @@ import pytest
 from containers import wait_until
 from daemon import Daemon, daemon_fixture  # noqa: F401
 from harness import TIMEOUT, Spawner, checked_report, output_of, read_line, samples
-from live import FAULTS, go, work
+from live import FAULTS, STALL, go, work
 from serving import ask, body_of, connect, error_of, fetch, metric
 
 REPORT = "/api/v1/report"
@@ -99,6 +99,16 @@ def test_the_page(served):
     assert answer.headers["Cache-Control"] == "no-store"
     assert b"nothing was sampled" in body_of(served.url, "/?until=2020-01-01", 404)
     assert b"<img/marked>" not in body_of(served.url, "/?since=</script><img/marked>", 400)
+
+
+def test_the_page_has_no_source_text(memtrace, daemon, spawn, build):
+    target = spawn.ready(build("spin.c", "-g"), 0)
+    running = daemon("-p", target.pid, *STALL, "--listen", 0)
+    running.await_windows()
+    wait_until(lambda: "% CELLS" in memtrace.run("report", "-i", running.store, "--format",
+                                                 "html").stdout, "a local page had the source")
+    page = body_of(running.url, "/")
+    assert b"spin.c" in page and b"% CELLS" not in page
 
 
 def test_a_profile_holds_the_next_seconds(daemon, idle, tmp_path):
@@ -220,12 +230,15 @@ def test_a_query_that_dies_is_reported(stuck):
         assert "signal 9" in json.loads(answer.readline())["error"]
 
 
-def test_a_report_past_the_limit_of_its_size_is_refused(daemon, idle):
+def test_a_limit_on_files_fails_queries_and_health(daemon, idle):
     running = daemon(*idle[1], "--interval", "1h")
     body_of(running.url, PROFILE + "?seconds=1")
     # A query gets the daemon's limit if that is lower.
     output_of("prlimit", "--pid", running.pid, "--fsize=2000:")
     assert "shorter range" in error_of(running.url, REPORT + "?format=html", 400)
+    assert b"could not be stored" in body_of(running.url, PROFILE + "?seconds=1", 503)
+    wait_until(lambda: b"cannot be written" in fetch(running.url, "/healthz").body, "it was ill")
+    assert fetch(running.url, "/healthz").status == 503
 
 
 def test_a_reload_moves_the_server(daemon, idle, tmp_path):

@@ -32,4 +32,4 @@ struct http;
 
 /* Serves a listening socket, which stays the caller's. NULL if it cannot. */
 struct http *http__start(int listener, const struct http_handler *handler, struct error *error);
-void http__free(struct http **http);
+void http__free(struct http **pointer);

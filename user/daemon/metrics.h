@@ -6,7 +6,7 @@
 struct metrics;
 
 struct metrics *metrics__new(void);
-void metrics__free(struct metrics **metrics);
+void metrics__free(struct metrics **pointer);
 /* Adds a window, whether or not the store took it. Its containers have names; its code may not. */
 void metrics__add(struct metrics *metrics, const struct profile *window);
 /* In Prometheus's text format. */

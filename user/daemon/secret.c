@@ -7,22 +7,20 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static int open_small_file(const char *path, const char *option, struct error *error)
+static bool open_small_file(const char *path, const char *option, int *fd, struct error *error)
 {
 	AUTO_CLOSE int handle = file__handle("%s", path);
 	struct stat status;
-	int fd = -1;
 
-	if (handle < 0 || fstat(handle, &status) != 0)
-		error__set(error, false, "cannot read %s %s: %s", option, path, strerror(errno));
-	else if (!S_ISREG(status.st_mode))
-		error__set(error, false, "%s %s is no regular file", option, path);
-	else if (status.st_size > MAX_SECRET_BYTES)
-		error__set(error, false, "%s %s has over %d bytes: it must hold only the secret",
-			   option, path, MAX_SECRET_BYTES);
-	else if ((fd = file__reopen_regular(take_fd(&handle))) < 0)
-		error__set(error, false, "cannot read %s %s: %s", option, path, strerror(errno));
-	return fd;
+	if (handle >= 0 && fstat(handle, &status) == 0) {
+		if (!S_ISREG(status.st_mode))
+			return fail(error, "%s %s is no regular file", option, path);
+		if (status.st_size > MAX_SECRET_BYTES)
+			return fail(error, "%s %s has over %d bytes: it must hold only the secret",
+				    option, path, MAX_SECRET_BYTES);
+		*fd = file__reopen_regular(take_fd(&handle));
+	}
+	return *fd >= 0 || fail(error, "cannot read %s %s: %s", option, path, strerror(errno));
 }
 
 static const char *fault_of(const char *start, const char *end)
@@ -42,11 +40,11 @@ static const char *fault_of(const char *start, const char *end)
 
 char *secret__read(const char *path, const char *option, struct error *error)
 {
-	AUTO_CLOSE int fd = open_small_file(path, option, error);
+	AUTO_CLOSE int fd = -1;
 	char text[MAX_SECRET_BYTES + 1] = "", *start = text, *end, *secret = NULL;
 	const char *fault;
 
-	if (fd < 0)
+	if (!open_small_file(path, option, &fd, error))
 		return NULL;
 	end = text + file__read_at(fd, 0, text, MAX_SECRET_BYTES);
 	if (memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)

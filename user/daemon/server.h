@@ -22,4 +22,4 @@ bool server__listens_at(const struct server *server, const struct listen_options
 bool server__reload(struct server *server, const struct listen_options *options,
 		    struct error *error);
 /* Ends its requests and their processes at once. */
-void server__free(struct server **server);
+void server__free(struct server **pointer);
