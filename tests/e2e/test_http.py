@@ -102,8 +102,9 @@ def test_the_page(served):
 
 
 def test_the_page_has_no_source_text(memtrace, daemon, spawn, build):
-    target = spawn.ready(build("spin.c", "-g"), 0)
+    target = spawn.ready(build("spin.c", "-g"), "-w", 0)
     running = daemon("-p", target.pid, *STALL, "--listen", 0)
+    go(target)
     running.await_windows()
     wait_until(lambda: "% CELLS" in memtrace.run("report", "-i", running.store, "--format",
                                                  "html").stdout, "a local page had the source")
