@@ -18,7 +18,7 @@ static size_t types_that_fit(const struct type_report *report, double percent_li
 		CLEANUP(type_layout__free)
 		struct type_layout layout = type_layout__of(report->profile, hot->type, &hot->hits);
 
-		members += layout.parts.len;
+		members += layout.parts.len * report->profile->events.len;
 		if (count && members > MOST_MEMBERS)
 			break;
 	}

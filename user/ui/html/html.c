@@ -5,9 +5,26 @@
 #include "ui/html/page.h"
 #include "ui/stdio/summary.h"
 
+#define MOST_EVENTS 8
+
 static void page__free(struct page *page)
 {
 	table__free(&page->annotated);
+	vec_free(&page->events);
+}
+
+/* Where there are too many, those with no samples give way first. */
+static vec_u32 choose_events(const struct profile *profile)
+{
+	size_t count = profile->events.len;
+	vec_u32 chosen = {};
+
+	for (u32 i = 0; i < count && chosen.len < MOST_EVENTS; i++) {
+		if (count - i <= MOST_EVENTS - chosen.len ||
+		    event__all_totals(profile->events.items[i]).samples)
+			vec_push(&chosen, i);
+	}
+	return chosen;
 }
 
 static struct view filters_of(const struct view *view)
@@ -32,9 +49,14 @@ static json_t *run_of(const struct page *page)
 	json_t *run = json_object();
 
 	summary__add_notes(&notes, page->profile);
+	if (page->events.len < page->profile->events.len)
+		notes__add(&notes,
+			   "Left out of this page: %zu of %zu events. --format json has all.",
+			   page->profile->events.len - page->events.len, page->profile->events.len);
 	json__put(run, "target", page__text(info->target));
 	json__put(run, "host", page__text(info->host));
-	json__put(run, "start", page__time(info->start_time));
+	json__put(run, "start", page__time(info->span.start ?: info->start_time));
+	json__put(run, "end", page__time(info->span.end));
 	json__put(run, "filters", filter_options(page->view));
 	json__put(run, "notes", page__sentences(&notes));
 	return run;
@@ -46,6 +68,7 @@ static json_t *event_of(const struct page *page, u32 index)
 	json_t *object = json_object();
 
 	json__put(object, "name", json__string(event->name));
+	json__put_count(object, "index", index);
 	tables__put(object, page, event);
 	json__put(object, "flame", flame__of(page, event));
 	json__put(object, "heat", heat_map__of(page, event));
@@ -64,7 +87,7 @@ void html__write_report(FILE *out, struct annotator *annotator, const struct vie
 {
 	CLEANUP(page__free)
 	struct page page = { annotator->profile, view, filters_of(view),
-			     SET_OF(struct function_identity) };
+			     SET_OF(struct function_identity), choose_events(annotator->profile) };
 	FILE *data = document__begin(out);
 
 	fprintf(data, "{\"served\": %s", is_served ? "true" : "false");
@@ -76,9 +99,9 @@ void html__write_report(FILE *out, struct annotator *annotator, const struct vie
 	write_member(data, "findings", json__findings(page.profile, &page.filters));
 	write_member(data, "run", run_of(&page));
 	fputs(",\n\"events\": [", data);
-	for (u32 i = 0; i < page.profile->events.len && !ferror(out); i++) {
+	for (u32 i = 0; i < page.events.len && !ferror(out); i++) {
 		fputs(i ? ",\n" : "\n", data);
-		json__dump(data, event_of(&page, i), JSON_COMPACT);
+		json__dump(data, event_of(&page, page.events.items[i]), JSON_COMPACT);
 	}
 	fputs("]}", data);
 	document__end(out, data);

@@ -7,6 +7,12 @@
 #define CONTEXT_LINES 8
 #define TAB_COLUMNS 4
 
+struct lister {
+	const vec_u32 *events; /* those of the page */
+	const struct annotation *annotation;
+	json_t *listings;
+};
+
 struct heated {
 	size_t line;
 	double heat;
@@ -101,8 +107,9 @@ static json_t *offset_of(const struct annotation *annotation, const struct line 
 	return page__address(line->address - annotation->function.start);
 }
 
-static json_t *instruction_of(const struct annotation *annotation, const struct line *line)
+static json_t *instruction_of(const struct lister *lister, const struct line *line)
 {
+	const struct annotation *annotation = lister->annotation;
 	char text[CELL_TEXT_SIZE];
 	struct writer out = writer__over(text, sizeof(text));
 	json_t *object = json_object(), *events;
@@ -120,16 +127,17 @@ static json_t *instruction_of(const struct annotation *annotation, const struct 
 	if (!line->samples)
 		return object;
 	events = json_array();
-	for (size_t i = 0; i < annotation->profile->events.len; i++)
-		page__append(events, samples_of(&line->samples[i]));
+	vec_for_each(event, lister->events)
+		page__append(events, samples_of(&line->samples[*event]));
 	json__put(object, "events", events);
 	return object;
 }
 
 /* Stands for the lines from `*at` that are not kept, and moves past them. */
-static json_t *gap_of(const struct annotation *annotation, const bool *kept, size_t *at)
+static json_t *gap_of(const struct lister *lister, const bool *kept, size_t *at)
 {
-	size_t events = annotation->profile->events.len, instructions = 0;
+	const struct annotation *annotation = lister->annotation;
+	size_t events = lister->events->len, instructions = 0;
 	AUTO_FREE double *percents = alloc__zeroed(events, sizeof(*percents));
 	json_t *shares = json_array();
 
@@ -138,15 +146,16 @@ static json_t *gap_of(const struct annotation *annotation, const bool *kept, siz
 
 		instructions += line->kind == LINE_CODE;
 		for (size_t i = 0; line->samples && i < events; i++)
-			percents[i] += line->samples[i].percent;
+			percents[i] += line->samples[lister->events->items[i]].percent;
 	}
 	for (size_t i = 0; i < events; i++)
 		page__append(shares, json_real(percents[i]));
 	return json_pack("{sI so}", "gap", (json_int_t)instructions, "percents", shares);
 }
 
-static json_t *lines_of(const struct annotation *annotation)
+static json_t *lines_of(const struct lister *lister)
 {
+	const struct annotation *annotation = lister->annotation;
 	AUTO_FREE bool *kept = choose_lines(annotation);
 	json_t *lines = json_array();
 
@@ -154,32 +163,36 @@ static json_t *lines_of(const struct annotation *annotation)
 		const struct line *line = &annotation->lines.items[at];
 
 		if (!kept[at]) {
-			page__append(lines, gap_of(annotation, kept, &at));
+			page__append(lines, gap_of(lister, kept, &at));
 			continue;
 		}
 		page__append(lines, line->kind == LINE_SOURCE ? source_of(line)
-							      : instruction_of(annotation, line));
+							      : instruction_of(lister, line));
 		at++;
 	}
 	return lines;
 }
 
-static bool add_listing(void *listings, const struct annotation *annotation)
+static bool add_listing(void *context, const struct annotation *annotation)
 {
+	struct lister *lister = context;
 	json_t *listing = json_object(), *events = json_array(), *notes = json_array();
 
-	for (size_t i = 0; i < annotation->profile->events.len; i++)
-		page__append(events, json_pack("{sf sI}", "overhead",
-					       annotation->events[i].overhead, "samples",
-					       (json_int_t)annotation->events[i].totals.samples));
+	lister->annotation = annotation;
+	vec_for_each(event, lister->events) {
+		const struct annotated_event *sum = &annotation->events[*event];
+
+		page__append(events, json_pack("{sf sI}", "overhead", sum->overhead, "samples",
+					       (json_int_t)sum->totals.samples));
+	}
 	vec_for_each(note, &annotation->notes)
 		page__append(notes, page__text(*note));
 	json__put(listing, "symbol", page__text(annotation->name));
 	json__put(listing, "dso", page__text(annotation->dso));
 	json__put(listing, "events", events);
 	json__put(listing, "notes", notes);
-	json__put(listing, "lines", lines_of(annotation));
-	page__append(listings, listing);
+	json__put(listing, "lines", lines_of(lister));
+	page__append(lister->listings, listing);
 	return true;
 }
 
@@ -200,7 +213,8 @@ json_t *listings__of(struct page *page, struct annotator *annotator)
 
 		table__intern(&page->annotated, &identity);
 	}
-	selection__annotate(&selection, add_listing, listings);
+	selection__annotate(&selection, add_listing,
+			    &(struct lister){ &page->events, NULL, listings });
 	return json_pack("{so sI}", "functions", listings, "hidden_functions",
 			 (json_int_t)(selection.functions.len - selection.shown));
 }

@@ -11,6 +11,7 @@ struct page {
 	const struct view *view;
 	struct view filters;	/* only those of the view; it shares their names */
 	struct table annotated; /* the struct function_identity of each listing, in order */
+	vec_u32 events;		/* the numbers of those that it shows */
 };
 
 /* A name that is safe to show and of bounded length; null for NULL. */

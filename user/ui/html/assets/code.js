@@ -104,6 +104,12 @@ function hotStepper(table) {
   const rows = [...table.querySelectorAll('tr')].filter(row => row.dataset.percent);
   let rank = 0;
   rows.sort((a, b) => Number(b.dataset.percent) - Number(a.dataset.percent));
+  // A long function starts with its hottest part in view, unless a link led to another.
+  requestAnimationFrame(() => {
+    if (rows.length && !table.querySelector('.target') &&
+        rows[0].offsetTop > 0.8 * table.clientHeight)
+      table.scrollTop = rows[0].offsetTop - table.clientHeight / 2;
+  });
   return rows.length > 0 && button('Next hottest', () => {
            const row = rows[rank++ % rows.length];
            table.querySelector('.target')?.classList.remove('target');

@@ -74,3 +74,13 @@ function axisTime(time, span) {
 function hex(offset) {
   return `0x${offset.toString(16)}`;
 }
+
+/**
+ * It names a day only once.
+ * @param {number} start
+ * @param {number | null} end
+ */
+function timeSpan(start, end) {
+  const [from, to] = [localTime(start), localTime(end ?? start)];
+  return end === null ? from : `${from} to ${to.replace(from.slice(0, 11), '')}`;
+}

@@ -132,7 +132,7 @@ class HeatBand {
       band.alloc_site,
       band.pid && `${band.comm ?? NOT_AVAILABLE} (${band.pid})`,
       counted(band.accesses, 'sample'),
-      `rows of ${band.row_size}`,
+      `rows of ${band.row_size.replace(/\d$/, '$& bytes')}`,
     ];
     return el(
         'section', {class: 'band'},
@@ -158,7 +158,8 @@ function heatSection(scene) {
                      .flatMap(band => band.cells.map(([, share]) => share))
 
                      .sort((a, b) => a - b);
-  const [least] = shares;
+  // A few very cold cells would press all others into one colour.
+  const least = shares[Math.floor(shares.length / 20)];
   const most = Math.min(100, Math.max(shares[shares.length - 1], LEAST_HEAT_RANGE * least));
   const key = el('span', {class: 'ramp'});
   const paint = () => {
@@ -166,7 +167,8 @@ function heatSection(scene) {
     const range = Math.log(most / least);
     key.style.background = `linear-gradient(to right, ${ramp.join(',')})`;
     for (const band of bands)
-      band.paint(share => heatColor(ramp, range ? Math.log(share / least) / range : 0.5));
+      band.paint(
+          share => heatColor(ramp, range ? Math.log(Math.max(share, least) / least) / range : 0.5));
   };
   onThemeChange = paint;
   paint();

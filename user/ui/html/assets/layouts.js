@@ -115,8 +115,8 @@ function memberRow(member, access) {
   if (straddles && !isUnused(member)) text.append(el('span', {class: 'muted'}, '  (on two lines)'));
   return el(
       'tr', {class: isUnused(member) ? 'unused' : !member.samples && 'muted'},
-      member.samples ? shareCell(member.percent) : cell(''), ...figures, cell(offset, 'number'),
-      cell(count(member.size), 'number'), text, cell(access ?? '', 'name'));
+      member.samples ? shareCell(member.percent) : cell(''), cell(offset, 'number'),
+      cell(count(member.size), 'number'), text, ...figures, cell(access ?? '', 'name'));
 }
 
 /**
@@ -126,7 +126,7 @@ function memberRow(member, access) {
  */
 function memberTable(scene, layout, at) {
   const headers =
-      ['>Share', '>Samples', '>Loads', '>Stores', '>Offset', '>Size', 'Member', 'Hottest access'];
+      ['>Share', '>Offset', '>Size', 'Member', '>Samples', '>Loads', '>Stores', 'Hottest access'];
   const accessOf = hottestAccess(scene, layout);
   const target = at &&
       layout.members.find(member => member.leaf && member.samples && holds(member, Number(at)));
@@ -171,7 +171,7 @@ function layoutDetails(scene, layout, at) {
 /** @param {Scene} scene */
 function layoutsSection(scene) {
   const {types, events, hidden_types} = scene.report.layouts;
-  const untyped = events[scene.place.event];
+  const untyped = events[scene.event.index];
   const picks = types.flatMap(
       ({type, event, overhead}, item) =>
           event === scene.event.name ? [{item, name: type, overhead}] : []);

@@ -74,11 +74,16 @@ function codeHref(scene, {code, at}) {
  * @param {{symbol_iaddr: string | null, dso: string | null}} names
  */
 function namedCodeHref(scene, {symbol_iaddr, dso}) {
-  const [, symbol, at] = symbol_iaddr?.match(/^(.*)\+(0x[0-9a-f]+)$/) ?? [];
-  const code = scene.report.code.functions.findIndex(
-      each => each.symbol === symbol && each.dso === dso &&
-          each.lines.some(line => 'at' in line && line.at === at && line.events));
-  return code < 0 ? null : hrefOf(scene, 'code', code, at);
+  const [, name, offset] = symbol_iaddr?.match(/^(.*)\+(0x[0-9a-f]+)$/) ?? [];
+  for (const [code, listing] of scene.report.code.functions.entries()) {
+    // Code with no name goes by its object, and so the offset counts from that one's start.
+    const [, base, start] = listing.symbol?.match(/^(.*?)(?:\+(0x[0-9a-f]+))?$/) ?? [];
+    if (!name || base !== name || listing.dso !== dso) continue;
+    const at = `0x${(BigInt(offset) - BigInt(start ?? 0)).toString(16)}`;
+    if (listing.lines.some(line => 'at' in line && line.at === at && line.events))
+      return hrefOf(scene, 'code', code, at);
+  }
+  return null;
 }
 
 /**

@@ -11,14 +11,19 @@ const SECTIONS = [
   {name: 'code', title: 'Code', draw: codeSection},
 ];
 
-/** @param {Run} run */
-function runFacts(run) {
+/** @param {Report} report */
+function runFacts({run, served}) {
   const filters = Object.entries(run.filters).filter(([, names]) => names.length);
+  const time = run.start && `${timeSpan(run.start, run.end)} ${zoneName(run.start)}`;
   return [
-    run.host,
-    run.start && `${localTime(run.start)} ${zoneName(run.start)}`,
-    ...filters.map(([option, names]) => `--${option} ${names.join(',')}`),
-  ].map(fact => !!fact && el('span', {class: 'muted'}, fact));
+    ...[run.host, time].map(fact => !!fact && el('span', {class: 'muted'}, fact)),
+    ...filters.map(
+        ([option, names]) =>
+            el('span', {class: 'filter'}, `--${option} ${names.join(',')}`,
+               served &&
+                   el('a', {href: queryWith({[option]: ''}), 'aria-label': `Remove --${option}`},
+                      '\u00d7'))),
+  ];
 }
 
 /** @param {Child[]} children */
@@ -113,14 +118,20 @@ function showReport(report) {
   const target = report.run.target ?? NOT_AVAILABLE;
   document.title = `memtrace: ${target}`;
   document.body.append(
-      el('header', {}, banner(el('h1', {title: target}, target), ...runFacts(report.run)),
+      el('header', {}, banner(el('h1', {title: target}, target), ...runFacts(report)),
          report.served && rangeForm(), nav),
       main,
       el('footer', {class: 'muted'},
          `Keys: 1 to ${SECTIONS.length} sections, / filter, ${
              report.events.length > 1 ? 'e next event, ' : ''}t theme.`));
-  addEventListener(
-      'hashchange', () => showPlace(report, nav, main) || main.focus({preventScroll: true}));
+  const follow = () => showPlace(report, nav, main) || main.focus({preventScroll: true});
+  addEventListener('hashchange', follow);
+  // A jump that is taken twice in a row changes no fragment.
+  main.addEventListener('click', ({target, defaultPrevented}) => {
+    if (target instanceof HTMLAnchorElement && target.href === location.href && location.hash &&
+        !defaultPrevented)
+      follow();
+  });
   showPlace(report, nav, main);
 }
 

@@ -41,12 +41,33 @@ function rangeInput(name, example) {
   return el('input', {name, value, placeholder: example, size: 22, autocomplete: 'off'});
 }
 
+/**
+ * Loads another range, and stays in the section. What was picked in that may be gone.
+ * @param {string} since
+ * @param {string} until
+ */
+function askFor(since, until) {
+  const query = queryWith({since, until});
+  const section = location.hash.split('/').slice(0, 2).join('/');
+  // A browser that is sent to where it is asks for nothing.
+  if (query === (location.search || '?'))
+    location.reload();
+  else
+    location.assign(query + section);
+}
+
 function rangeForm() {
   const since = rangeInput('since', '2h, or YYYY-MM-DD hh:mm');
   const until = rangeInput('until', 'now');
   const presets = PRESETS.map(([label, span]) => {
     const isCurrent = since.value === span && !until.value;
-    return el('a', {href: queryWith({since: span, until: ''}), 'aria-current': isCurrent}, label);
+    const link =
+        el('a', {href: queryWith({since: span, until: ''}), 'aria-current': isCurrent}, label);
+    link.addEventListener('click', event => {
+      event.preventDefault();
+      askFor(span, '');
+    });
+    return link;
   });
   const form =
       el('form', {id: 'range', class: 'toolbar', 'aria-label': 'Time range'},
@@ -55,8 +76,7 @@ function rangeForm() {
          el('div', {class: 'choice', role: 'group', 'aria-label': 'The last'}, ...presets));
   form.addEventListener('submit', event => {
     event.preventDefault();
-    const [from, to] = [since, until].map(input => withZone(input.value.trim()));
-    location.assign(queryWith({since: from, until: to}));
+    askFor(withZone(since.value.trim()), withZone(until.value.trim()));
   });
   return form;
 }

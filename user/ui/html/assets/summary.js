@@ -102,7 +102,7 @@ function summarySection(scene) {
   // The bar says the same.
   const source = event.source.filter(line => !(event.time_split && line.startsWith('CPU time: ')));
   return el(
-      'div', {}, event.timeline && block('Timeline', timelineChart(scene, event.timeline)),
+      'div', {}, event.timeline && timelineChart(scene, event.timeline),
       block(
           event.headline[0], el('p', {class: 'facts'}, event.headline.slice(1).join('. ')),
           event.time_split && timeSplit(event.time_split), ...sentencesAndTable(source)),

@@ -181,8 +181,8 @@ class TimelineChart {
     const means = bars[0][this.measure].map(
         (_, i) => sumOf(bars.map(bar => bar[this.measure][i] * bar.sampled)) / sampled);
     const unit = this.timeline.counts_time ? 'CPUs' : 'a second';
-    const text = `${localTime(bars[0].start)} to ${localTime(bars[bars.length - 1].end)}: ${
-        rounded(sumOf(means))} ${unit}`;
+    const span = timeSpan(bars[0].start, bars[bars.length - 1].end);
+    const text = `${span}: ${rounded(sumOf(means))} ${unit}`;
     this.legend.replaceChildren(...means.map(
         (mean, i) => legendItem(
             seriesColor(this.timeline, i), this.seriesLabel(i), el('b', {}, rounded(mean)))));
@@ -198,20 +198,18 @@ class TimelineChart {
 function timelineChart(scene, timeline) {
   const chart = new TimelineChart(scene, timeline);
   const {comms, dsos, symbols} = scene.report.run.filters;
-  const measures = choice('Measure', ['CPUs at memory accesses', 'All CPU time'], 0, index => {
-    chart.measure = index ? 'all' : 'rows';
-    chart.draw();
-  });
+  const measures =
+      choice('Measure', ['At accesses and in the kernel', 'All CPU time'], 0, index => {
+        chart.measure = index ? 'all' : 'rows';
+        chart.draw();
+      });
+  const subject = timeline.counts_time ? 'CPUs busy' : `'${scene.event.name}' a second`;
+  const isFiltered = comms.length + dsos.length + symbols.length > 0;
+  const times = axis(part => axisTime(chart.start + part * chart.span, chart.span));
   return el(
-      'div', {},
-      el('div', {class: 'toolbar'},
-         timeline.counts_time ?
-             measures :
-             el('span', {class: 'muted'}, `'${scene.event.name}' a second, by container`)),
-      el('div', {class: 'timeline'}, chart.scale, chart.plot,
-         axis(part => axisTime(chart.start + part * chart.span, chart.span))),
-      chart.legend, chart.readout,
-      notes(
-          [comms.length + dsos.length + symbols.length > 0 &&
-           'Of the filters, only --containers applies to the timeline.']));
+      'section', {},
+      el('div', {class: 'toolbar'}, el('h2', {}, `${subject}, by container`),
+         timeline.counts_time && measures),
+      el('div', {class: 'timeline'}, chart.scale, chart.plot, times), chart.legend, chart.readout,
+      notes([isFiltered && 'Of the filters, only --containers applies to the timeline.']));
 }

@@ -17,6 +17,7 @@
  * @property {string | null} target
  * @property {string | null} host
  * @property {number | null} start
+ * @property {number | null} end Of a daemon's windows.
  * @property {Record<string, string[]>} filters By option.
  * @property {string[]} notes
  */
@@ -37,6 +38,7 @@
 /**
  * @typedef {object} ReportEvent
  * @property {string} name
+ * @property {number} index Among all of the profile's, which may be more than the page has.
  * @property {string[]} headline
  * @property {number[] | null} time_split
  * @property {string[]} source
