@@ -206,17 +206,27 @@ static const struct state_place places[] = {
 	{ "kubelet", "/var/log/containers", read_container_logs },
 };
 
+/* A host has few of the places, and some take a dozen tries to search. */
+static bool exists(int root, const char *directory)
+{
+	AUTO_CLOSE int handle = file__handle_in(root, directory);
+
+	return handle >= 0;
+}
+
 static void find_by_id(struct lookup *lookup, u32 user)
 {
+	AUTO_CLOSE int root = file__handle("%s", lookup->root);
 	AUTO_FREE char *home = user == NO_ID ? NULL : state__home(lookup->root, user);
 	char path[PATH_MAX];
 
 	array_for_each(place, places) {
 		bool is_absolute = place->directory[0] == '/';
+		const char *directory = is_absolute ? place->directory : path;
 
 		snprintf(path, sizeof(path), "%s/%s", home ?: "", place->directory);
-		if (!lookup->found.name[0] && (is_absolute || home))
-			place->read(lookup, is_absolute ? place->directory : path);
+		if (!lookup->found.name[0] && (is_absolute || home) && exists(root, directory))
+			place->read(lookup, directory);
 	}
 }
 
