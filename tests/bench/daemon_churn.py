@@ -56,15 +56,15 @@ def footprint(pid):
     return resident / 1000, anonymous / 1000, len(os.listdir(f"/proc/{pid}/fd"))
 
 
-def churn(pid, top, directory, seconds):
-    Path(directory, "program.c").write_text(PROGRAM)
+def churn(pid, top, shell, seconds):
     started, rounds, shown = time.monotonic(), 0, 0
     print("seconds  rounds  resident MB  anonymous MB  descriptors")
     while shown < LINES:
         rounds += 1
         cgroup = top / f"docker-{secrets.token_hex(32)}.scope"
         cgroup.mkdir()
-        subprocess.run(["sh", "-ec", ROUND, "sh", cgroup, str(rounds)], cwd=directory, check=True)
+        print(f"sh -e round '{cgroup}' {rounds}; echo done", file=shell.stdin)
+        assert shell.stdout.readline() == "done\n"
         remove_cgroup(cgroup)
         if (elapsed := time.monotonic() - started) > (shown + 1) * seconds / LINES:
             shown += 1
@@ -95,10 +95,16 @@ def main(memtrace, seconds=120, *options):
     top.mkdir()
     with tempfile.TemporaryDirectory() as directory:
         store = Path(directory, "churn.db")
+        # As on a whole host, each process descends from one that the daemon knows.
+        shell = subprocess.Popen(["sh", "-e"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                 text=True, bufsize=1, cwd=directory)
+        (top / "cgroup.procs").write_text(str(shell.pid))
         daemon = subprocess.Popen([memtrace, "daemon", "--store", store, "--cgroup", top,
                                    *(options or ("--interval", "1s", "--budget", "5"))])
         try:
-            churn(daemon.pid, top, directory, float(seconds))
+            Path(directory, "program.c").write_text(PROGRAM)
+            Path(directory, "round").write_text(ROUND)
+            churn(daemon.pid, top, shell, float(seconds))
         finally:
             daemon.send_signal(signal.SIGTERM)
             daemon.wait()

@@ -20,7 +20,7 @@ static bool function_in_file(void *file, u64 address, u64 *start, u64 *end)
 	if (!segment || !segment->executable)
 		return false;
 	if (!frames__find(file, address, &bounds)) {
-		symbol = symtab__function(file, address);
+		symbol = symtab__is_too_large(file) ? NULL : symtab__function(file, address);
 		if (!symbol)
 			return false;
 		bounds = (struct range){ symbol->start, symbol->start + symbol->size };

@@ -13,7 +13,7 @@
 #include "symbols/upkeep.h"
 
 #define MAX_TABLE_BYTES (4 << 20)
-#define OWN_MAPPING_BYTES (128 << 10)
+#define LARGE_BLOCK_BYTES (1 << 20)
 
 struct scribe {
 	struct binaries binaries; /* borrowed */
@@ -46,7 +46,8 @@ void scribe__protect_store(const char *path)
  */
 static void keep_heap_small(void)
 {
-	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+	mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK_BYTES);
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	malloc_trim(0);
 }

@@ -72,6 +72,7 @@ size_t binary__table_bytes(const struct binary *binary)
 	const size_t usual_name = 48;
 
 	return binary->frame_index.len * (sizeof(struct frame_index_entry) + sizeof(u32)) +
+	       binary->frame_pages.capacity * sizeof(s32) +
 	       binary->frames.capacity * sizeof(struct range) +
 	       binary->plt.len * (sizeof(struct plt_entry) + usual_name) +
 	       binary->got.len * (sizeof(struct got_entry) + usual_name) +
@@ -87,6 +88,7 @@ void binary__drop_tables(struct binary *binary)
 		free(entry->name);
 	vec_free(&binary->got);
 	vec_free(&binary->frame_index);
+	vec_free(&binary->frame_pages);
 	free(binary->frame_sizes);
 	vec_free(&binary->frames);
 	vec_free(&binary->code_pointers);

@@ -111,6 +111,7 @@ struct binary {
 	u64 frame_index_address;
 	VEC(struct frame_index_entry) frame_index;
 	u64 unread_frames;	  /* the entries of an index that is searched in its file */
+	VEC(s32) frame_pages;	  /* then the first function of each of its pages */
 	u32 *frame_sizes;	  /* by entry of the index; 0 until it is read */
 	VEC(struct range) frames; /* only where there is no index */
 	struct range plt_bounds;

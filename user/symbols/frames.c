@@ -9,8 +9,8 @@
 
 #define INDEX_HEADER_BYTES 12
 /* A continuous run leaves an index with more entries in its file. */
-#define MAX_HELD_ENTRIES 65536
-#define ENTRIES_PER_READ 512
+#define MAX_HELD_ENTRIES 16384
+#define PAGE_ENTRIES 128
 
 struct cie_encoding {
 	u64 key; /* the CIE's offset */
@@ -114,6 +114,30 @@ static bool read_indexed(struct binary *binary, const struct frame_index_entry *
 	return !fields.failed && bounds->start == binary->frame_index_address + entry->function;
 }
 
+static void read_entries(struct binary *binary, u64 first, size_t count)
+{
+	const size_t size = sizeof(struct frame_index_entry);
+	u64 address = binary->frame_index_address + INDEX_HEADER_BYTES + first * size;
+
+	vec_reserve(&binary->frame_index, count);
+	binary->frame_index.len =
+		binary__read(binary, address, binary->frame_index.items, count * size) / size;
+	free(binary->frame_sizes);
+	binary->frame_sizes = NULL;
+}
+
+/* Keeps only where each page of the index begins. */
+static void list_pages(struct binary *binary, u64 count)
+{
+	for (u64 first = 0; first < count; first += MAX_HELD_ENTRIES) {
+		read_entries(binary, first, MIN(MAX_HELD_ENTRIES, count - first));
+		for (size_t i = 0; i < binary->frame_index.len; i += PAGE_ENTRIES)
+			vec_push(&binary->frame_pages, binary->frame_index.items[i].function);
+	}
+	vec_free(&binary->frame_index);
+	binary->unread_frames = binary->frame_pages.len ? count : 0;
+}
+
 /* The linker's sorted index spares us all of .eh_frame, which is megabytes in a large program. */
 static bool load_index(struct binary *binary)
 {
@@ -132,52 +156,29 @@ static bool load_index(struct binary *binary)
 	    count > MIN(segment->file_size, MAX_SECTION_BYTES) / sizeof(struct frame_index_entry))
 		return false;
 	if (binary->owner->continuous && count > MAX_HELD_ENTRIES) {
-		binary->unread_frames = count;
-		count = 1;
+		list_pages(binary, count);
+		count = PAGE_ENTRIES;
 	}
-	vec_reserve(&binary->frame_index, count);
-	binary->frame_index.len =
-		binary__read(binary, address + sizeof(bytes), binary->frame_index.items,
-			     count * sizeof(struct frame_index_entry)) /
-		sizeof(struct frame_index_entry);
+	read_entries(binary, 0, count);
 	if (binary->frame_index.len && read_indexed(binary, binary->frame_index.items, &first))
 		return true;
 	vec_free(&binary->frame_index);
+	vec_free(&binary->frame_pages);
 	binary->unread_frames = 0;
 	return false;
 }
 
-static size_t read_entries(struct binary *binary, u64 first, struct frame_index_entry *entries,
-			   size_t count)
-{
-	u64 address = binary->frame_index_address + INDEX_HEADER_BYTES + first * sizeof(*entries);
-
-	return binary__read(binary, address, entries, count * sizeof(*entries)) / sizeof(*entries);
-}
-
-/* Makes the part of a large index that bears on an address stand for all of it. */
+/* Makes the page of a large index that bears on an address stand for all of it. */
 static void page_in(struct binary *binary, u64 address)
 {
-	typeof(binary->frame_index) *page = &binary->frame_index;
-	u64 base = binary->frame_index_address, low = 0, high = binary->unread_frames;
-	struct frame_index_entry entry;
+	u64 base = binary->frame_index_address;
+	size_t page = MAX(vec_partition(&binary->frame_pages, base + *it <= address), 1) - 1;
+	typeof(binary->frame_index) *held = &binary->frame_index;
 
-	if (page->len && base + page->items[0].function <= address &&
-	    address < base + page->items[page->len - 1].function)
+	if (held->len && held->items[0].function == binary->frame_pages.items[page])
 		return;
-	while (high - low >= ENTRIES_PER_READ) {
-		u64 middle = low + (high - low) / 2;
-
-		if (read_entries(binary, middle, &entry, 1) && base + entry.function <= address)
-			low = middle;
-		else
-			high = middle;
-	}
-	vec_reserve(page, ENTRIES_PER_READ);
-	page->len = read_entries(binary, low, page->items,
-				 MIN(ENTRIES_PER_READ, binary->unread_frames - low));
-	free(binary->frame_sizes);
-	binary->frame_sizes = NULL;
+	read_entries(binary, page * PAGE_ENTRIES,
+		     MIN(PAGE_ENTRIES, binary->unread_frames - page * PAGE_ENTRIES));
 }
 
 /* How many entries of the index start at or before an address. */

@@ -1,7 +1,9 @@
 #include "symbols/relocations.h"
 
 #include "arch/arch.h"
+#include "base/sort.h"
 #include "base/table.h"
+#include "symbols/binaries.h"
 #include "symbols/entries.h"
 #include "symbols/frames.h"
 #include "symbols/symtab.h"
@@ -42,26 +44,47 @@ static void cover_section(struct range *bounds, const GElf_Shdr *header)
 	bounds->end = MAX(bounds->end, header->sh_addr + header->sh_size);
 }
 
+#define POINTERS_PER_PASS 32768
+
 struct pointer_loader {
 	struct binary *binary;
 	struct range code;
+	vec_u64 targets;
 };
+
+static u64 as_key(const void *address)
+{
+	return *(const u64 *)address;
+}
+
+/* Nearly all are pointers to functions, which are known to be targets anyway. */
+static void keep_labels(struct pointer_loader *loader)
+{
+	/* An index that is left in its file is then read in one pass. */
+	if (loader->binary->owner->continuous)
+		vec_sort_by(&loader->targets, as_key);
+	vec_for_each(target, &loader->targets) {
+		if (!frames__is_start(loader->binary, *target))
+			vec_push(&loader->binary->code_pointers, *target);
+	}
+	loader->targets.len = 0;
+}
 
 static void add_code_pointer(void *context, const struct relocation *relocation)
 {
 	struct pointer_loader *loader = context;
 	u64 target = relocation->rela.r_addend;
 
-	/* Nearly all are pointers to functions, which are known to be targets anyway. */
-	if (!GELF_R_SYM(relocation->rela.r_info) && range__has(loader->code, target) &&
-	    !frames__is_start(loader->binary, target))
-		vec_push(&loader->binary->code_pointers, target);
+	if (!GELF_R_SYM(relocation->rela.r_info) && range__has(loader->code, target))
+		vec_push(&loader->targets, target);
+	if (loader->targets.len == POINTERS_PER_PASS)
+		keep_labels(loader);
 }
 
 static void load_code_pointers(struct binary *binary)
 {
 	AUTO_ELF Elf *elf = binary__elf(binary);
-	struct pointer_loader loader = { binary, { UINT64_MAX, 0 } };
+	struct pointer_loader loader = { .binary = binary, .code = { UINT64_MAX, 0 } };
 	GElf_Shdr header;
 
 	if (!elf)
@@ -72,6 +95,8 @@ static void load_code_pointers(struct binary *binary)
 			cover_section(&loader.code, &header);
 	}
 	visit_relocations(binary, elf, add_code_pointer, &loader);
+	keep_labels(&loader);
+	vec_free(&loader.targets);
 	vec_sort(&binary->code_pointers, compare_u64);
 }
 

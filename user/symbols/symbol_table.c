@@ -8,8 +8,6 @@
 
 /* About 40,000 symbols, which take a few milliseconds. */
 #define MAX_QUICK_BYTES (1 << 20)
-/* About 90,000, which take as much memory. */
-#define MAX_UNFOCUSED_BYTES (2 << 20)
 
 /* Of the symbols that start between two addresses in focus, those that bound a label. */
 struct gap {
@@ -228,7 +226,7 @@ void symbol_table__start(struct symbol_table *table, int fd, int mini_fd, bool f
 			return;
 		table->is_focused =
 			focus && focus->len &&
-			load->entries.left.end - load->entries.left.start > MAX_UNFOCUSED_BYTES;
+			load->entries.left.end - load->entries.left.start > MAX_QUICK_BYTES;
 		if (table->is_focused) {
 			load->focus = focus;
 			load->gaps = alloc__zeroed(focus->len + 1, sizeof(struct gap));

@@ -9,6 +9,7 @@
 /* How many earlier symbols a look-up tries, for those that enclose others. */
 #define MAX_NESTING 32
 #define MAX_ALIASES 32
+#define MAX_WHOLE_TABLE_BYTES (2 << 20)
 
 static const struct symbol *find(const vec_symbol *symbols, u64 address, struct range *around)
 {
@@ -64,6 +65,17 @@ void symtab__focus(struct binary *binary, const vec_u64 *addresses)
 		return;
 	vec_splice(&build->focus, 0, 0, addresses->items, addresses->len);
 	vec_sort(&build->focus, compare_u64);
+}
+
+bool symtab__is_too_large(const struct binary *binary)
+{
+	u64 bytes =
+		MAX(binary->symtab_bytes, binary->build ? binary->build->debug.symtab_bytes : 0);
+
+	/* With so many unwind entries, it has large tables, and few functions that lack an entry.
+	 */
+	return binary->owner->continuous &&
+	       (binary->unread_frames || bytes > MAX_WHOLE_TABLE_BYTES);
 }
 
 static bool is_in_focus(const struct build *build, u64 address)

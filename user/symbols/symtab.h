@@ -11,6 +11,8 @@
  * very large table need not be held. NULL stands for all.
  */
 void symtab__focus(struct binary *binary, const vec_u64 *addresses);
+/* Whether a continuous run should not read all of its functions. */
+bool symtab__is_too_large(const struct binary *binary);
 /* The function that covers a link-time address, or NULL. */
 const struct symbol *symtab__function(struct binary *binary, u64 address);
 /* The same; `around` is narrowed to the addresses that get the same answer. */
