@@ -1,4 +1,4 @@
-/* Takes 200 page faults a second in touch(), for ever; or 20, if it has an argument. */
+/* Takes 20 page faults in touch() each second; or only once, if it has an argument. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,7 +19,7 @@ int main(int argc, char **argv __attribute__((unused)))
 		touch(bytes);
 		if (argc > 1)
 			return 0;
-		usleep(100000);
+		sleep(1);
 	}
 	return 1;
 }

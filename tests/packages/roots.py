@@ -9,12 +9,13 @@ from harness import ROOT, output_of
 
 CACHE = ROOT / "build/roots"
 PATIENCE = 1800
-# Runs each script that the host leaves in the share.
+# Runs each script that the host leaves in the share. To start `sleep` would keep the guest busy.
 SERVER = """
 cd /share
-for n in $(seq 1000); do
-    until [ -e $n.sh ]; do sleep 0.2; done
-    sh -e $n.sh >$n.out 2>&1
+exec 9<> <(:)
+for ((n = 1; ; n++)); do
+    until [ -e $n.sh ]; do read -t 0.3 -u 9; done
+    (set -e; . ./$n.sh) >$n.out 2>&1
     echo $? >$n.status
 done
 """
@@ -56,18 +57,18 @@ def root_for(package, *others):
 
 def get(port, path, token="none"):
     """A guest's command that prints the whole answer of one of its own servers."""
-    return (f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port} && printf \"%s\\r\\n\" "
-            f"\"GET {path} HTTP/1.0\" \"Authorization: Bearer {token}\" \"\" >&3 && cat <&3'")
+    return (f"(exec 3<>/dev/tcp/127.0.0.1/{port} && printf '%s\\r\\n' 'GET {path} HTTP/1.0' "
+            f"'Authorization: Bearer {token}' '' >&3 && cat <&3)")
 
 
 class Guest:
-    """guest(script) runs a shell script as root, and returns what it printed."""
+    """guest(script) runs a script of bash as root, and returns what it printed."""
 
     def __init__(self, root, share, kernel):
         self.share, self.scripts = share, 0
         self.qemu = subprocess.Popen(
             [ROOT / "tests/vm/run.sh", "--kernel", kernel, "--systemd", root, "--share", share,
-             "--timeout", str(PATIENCE), "--", "sh", "-c", SERVER])
+             "--timeout", str(PATIENCE), "--", "bash", "-c", SERVER])
 
     def __call__(self, script):
         self.scripts += 1

@@ -21,9 +21,8 @@ until grep -qs /tmp/deleted "/proc/$(systemctl show --value -p MainPID deleted)/
 done
 rm /tmp/deleted
 
-# One that has ended before it can be looked at, and is in the host's /tmp, which the service lacks.
+# For a process that ends before it can be looked at. The service has a /tmp of its own.
 install /share/app /tmp/brief
-start brief sh -c 'while /tmp/brief once; do sleep 0.3; done'
 
 # A container, laid out as Docker would: its own root, its cgroup, and state that only root reads.
 id=$(echo web | sha256sum | cut -c -64)

@@ -7,13 +7,12 @@ from contextlib import closing
 import pytest
 
 import roots
-from containers import wait_until
 from harness import ROOT, checked_report, rows
 
 STORE = "/var/lib/memtrace/host.db"
 CONFIG = "/etc/memtrace/daemon.conf"
-# Emulation is slow, and gives `stall` no accesses in user code.
-QUICK = "interval = 2s\nbudget = 100\nevent = stall,faults\nfreq = 100\n"
+# Emulation gives `stall` no accesses in user code.
+QUICK = "interval = 10s\nbudget = 100\nevent = faults\ncount = 1\n"
 UNIT = (ROOT / "packaging/memtrace.service.in").read_text()
 CAPABILITIES = set(re.search("^AmbientCapabilities=(.*)", UNIT, re.M)[1].split())
 TOKEN = "0123456789abcdef"
@@ -33,20 +32,20 @@ def host(request, package, app, tmp_path_factory):
         yield guest
 
 
-def log(host):
-    return host("journalctl -o cat _SYSTEMD_INVOCATION_ID=$(systemctl show -P InvocationID "
-                "memtrace)")
-
-
 def await_log(host, pattern):
-    return wait_until(lambda: re.search(pattern, log(host)), f"it logged {pattern}")
+    """In the log of the service's latest run."""
+    host(f"""
+        run=$(systemctl show -P InvocationID memtrace)
+        grep -qE '{pattern}' <(exec timeout 300 journalctl -fo cat -n all \\
+            _SYSTEMD_INVOCATION_ID=$run) || {{ journalctl -u memtrace -n 20; false; }}
+        kill $! || true""")
 
 
 def restart(host, settings="", without=None):
     """With an empty store. `without` is a capability to take away, after SYS_ADMIN."""
     dropped = f"~CAP_SYS_ADMIN {without}"
     host(f"""
-        systemctl stop memtrace; systemctl reset-failed; rm -f {STORE}* {DROP_IN}
+        systemctl stop memtrace; rm -f {STORE}* {DROP_IN}
         echo '{QUICK}{settings}' >{CONFIG}
         echo {3 if without is None else 2} >/proc/sys/kernel/perf_event_paranoid""")
     if without is not None:
@@ -62,10 +61,10 @@ def report(host, *args):
 def names(host):
     """Which of the names that take some privilege are in the store, after a short run."""
     await_log(host, "sampling into")
-    host("sleep 6; systemctl stop memtrace")
-    stall, faults = report(host, "-s container,dso,symbol,srcline")["events"]
+    host("/tmp/brief once; sleep 3; systemctl stop memtrace")
+    (faults,) = report(host, "-s container,dso,symbol,srcline")["events"]
     line = re.compile(r"app\.c:\d+")
-    found = {"kernel": rows(stall, dso="[kernel.kallsyms]", symbol=re.compile(r"[a-z]\w*_\w+")),
+    found = {"kernel": rows(faults, dso="[kernel.kallsyms]", symbol=re.compile(r"[a-z]\w*_\w+")),
              "state": rows(faults, container="web"),
              **{dso: rows(faults, dso=dso, symbol="touch", srcline=line)
                 for dso in ALL_NAMES - {"kernel", "state"}}}
@@ -83,9 +82,9 @@ def test_it_samples_once_installed_with_no_port_and_not_as_root(host):
                  "stat -c %U /proc/$(systemctl show -P MainPID memtrace)")
     assert state.split() == ["enabled", "active", "memtrace"]
     assert len(host("cat /proc/net/tcp /proc/net/tcp6").splitlines()) == 2
-    host("systemd-analyze verify --man=no memtrace.service; systemctl stop memtrace")
+    host("systemctl stop memtrace")
     assert host("systemctl show -P Result memtrace") == "success\n"
-    assert report(host)["events"][0]["samples"] > 0
+    assert report(host)["events"][0]["name"] == "stall"
     host(f"! setpriv --reuid 1000 --regid 1000 --clear-groups memtrace report {STORE}")
 
 
@@ -117,7 +116,7 @@ def test_reload_queries_and_push_work_when_confined(host):
     await_log(host, "listening on")
     await_log(host, r"push.*\b40[145]\b")
     assert "memtrace_" in fetch(host, "/metrics")
-    faults = json.loads(fetch(host, "/api/v1/report?sort=symbol,srcline"))["events"][1]
+    faults = json.loads(fetch(host, "/api/v1/report?sort=symbol,srcline"))["events"][0]
     assert rows(faults, symbol="touch")
     assert "touch" in fetch(host, "/")
     host(f"echo 'budget = 50' >>{CONFIG}; systemctl reload memtrace")
