@@ -55,6 +55,7 @@ VERSIONED := $(shell grep -l MEMTRACE_VERSION $(SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 C_FILES = $(shell find bpf include vmlinux user tests examples -name '*.[ch]' -o -name '*.cc')
+JS_FILES = $(wildcard user/ui/html/assets/*.js)
 SHELL_FILES = .ci/run debian/postrm $(wildcard tests/vm/*init) \
 	$(shell find packaging scripts tests -name '*.sh' -o -name '*.bash')
 TIDIED := $(addprefix tidy/,$(filter-out tests/vm/pmu/% %.h,$(C_FILES)))
@@ -165,6 +166,7 @@ bench:
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/types_coverage.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/footprint.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/store_growth.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/html_page.py $(BUILD)/memtrace
 	@$(PYTHON) -B tests/bench/remedies.py
 
 lint:
@@ -172,8 +174,10 @@ lint:
 	@$(MAKE) --no-print-directory --output-sync $(JOBS) $(LINTERS)
 
 lint-text:
-	@echo "clang-format, shellcheck, flake8, layers"
-	@clang-format --dry-run --Werror $(C_FILES)
+	@echo "clang-format, tsc, shellcheck, flake8, layers"
+	@clang-format --dry-run --Werror $(C_FILES) $(JS_FILES)
+	@tsc --allowJs --checkJs --strict --noEmit --target es2021 --lib es2021,dom,dom.iterable \
+		$(JS_FILES)
 	@shellcheck $(SHELL_FILES)
 	@flake8 tests
 	@scripts/check-layers.sh
@@ -193,7 +197,7 @@ $(TIDIED): tidy/%: $(SKELETONS) $(PPROF).h
 	@clang-tidy --quiet $* -- $(TIDY_FLAGS) $(ANALYZER)
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format -i $(C_FILES) $(JS_FILES)
 
 deb:
 	@scripts/packages.sh install build deb
