@@ -56,7 +56,6 @@ spec:
             - SYS_PTRACE          # read others' mappings and roots, the node's among them
             - DAC_READ_SEARCH     # read other users' binaries
             - CHECKPOINT_RESTORE  # open binaries that were deleted
-            - SYSLOG              # name kernel code
             # - SYS_ADMIN         # where kernel.perf_event_paranoid is over 2: Debian, Ubuntu
           # Runtimes' own profiles may forbid bpf, perf_event_open, or reading other containers.
           seccompProfile: {type: Unconfined}

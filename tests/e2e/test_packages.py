@@ -103,4 +103,4 @@ def test_the_unit_is_valid_and_confined(files, tmp_path):
     unit.write_text((files / UNIT).read_text().replace("=/usr/bin/", f"={files}/usr/bin/"))
     verdict = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], capture_output=True)
     assert (verdict.returncode, verdict.stderr) == (0, b"")
-    output_of("systemd-analyze", "security", "--offline=yes", "--threshold=35", unit)
+    output_of("systemd-analyze", "security", "--offline=yes", "--threshold=30", unit)

@@ -9,6 +9,7 @@ start() {
 }
 
 # Another user's private program.
+useradd --uid 1000 ann
 install -d -m 700 -o 1000 /home/ann
 install -m 700 -o 1000 /share/app /home/ann/private
 start private /home/ann/private
@@ -38,4 +39,4 @@ systemd-run --quiet --scope --unit "docker-$id" --description web \
 		pivot_root . old && cd /
 		exec setpriv --reuid 1001 /contained' >/dev/null 2>&1 &
 
-echo 1 >/proc/sys/kernel/kptr_restrict
+echo 2 >/proc/sys/kernel/kptr_restrict
