@@ -5,6 +5,7 @@
 #include "hist/time_split.h"
 
 #include "hist/footprint.h"
+#include "profile/slim.h"
 
 struct pool_key {
 	u64 function;
@@ -94,7 +95,11 @@ struct time_split time_split__of(const struct hist *hist)
 
 	judge_accesses(hist, tallies);
 	table_for_each(struct code_row, row, &hist->event->code_rows) {
-		const struct tally *tally = &tallies[row->key.location];
+		const struct location *at = profile__location(hist->profile, row->key.location);
+		/* What unrelated functions touch together says nothing of any. */
+		const struct tally *tally = location__is_folded(at) && !at->has_function
+						    ? &(struct tally){}
+						    : &tallies[row->key.location];
 		double wide = MIN(tally->wide / MAX(tally->all, 1), 1);
 
 		if (row->key.flags & CODE_KERNEL)

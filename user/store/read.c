@@ -104,6 +104,7 @@ static void reader__init(struct reader *reader, sqlite3 *db, const char *path, s
 				   .error = error,
 				   .additions = schema__additions(db),
 				   .profile = profile__new(),
+				   .unwanted = profile__new(),
 				   .thinnings = TABLE_OF(struct thinning),
 				   .notes = NOTE_TALLY };
 	reader->referents.strings = &reader->profile->strings;
@@ -130,17 +131,20 @@ static struct profile *reader__finish(struct reader *reader, bool succeeded)
 	table__free(&reader->thinnings);
 	table__free(&reader->notes.kinds);
 	table__free(&reader->shares);
+	profile__free(&reader->unwanted);
 	if (!succeeded)
 		profile__free(&reader->profile);
 	return reader->profile;
 }
 
-struct profile *store__read_whole(sqlite3 *db, const char *path, struct error *error)
+struct profile *store__read_whole(sqlite3 *db, const char *path, const vec_window *windows,
+				  struct error *error)
 {
 	struct reader reader;
 	bool succeeded = true;
 
 	reader__init(&reader, db, path, error);
+	reader.chosen = windows;
 	for (int id = 0; succeeded && id < TABLE_COUNT; id++)
 		succeeded = read_rows(&reader, id, ALL_IDS);
 	return reader__finish(&reader, succeeded && end_events(&reader));

@@ -3,8 +3,9 @@
 
 #include "store/read_windows.h"
 
-/* Every row of a store that `record` wrote. */
-struct profile *store__read_whole(sqlite3 *db, const char *path, struct error *error);
+/* Checks every row of a store that is no daemon's, and sums these windows, or all for NULL. */
+struct profile *store__read_whole(sqlite3 *db, const char *path, const vec_window *windows,
+				  struct error *error);
 
 struct summing {
 	u32 data_row_limit;  /* if it is above the windows' own */

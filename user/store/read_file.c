@@ -60,21 +60,20 @@ static bool read_excerpt(struct request *request, struct excerpt *excerpt, struc
 	AUTO_VEC vec_window chosen = {};
 
 	if (!is_archive && request->count == 1 && wall_range__is_all(excerpt->range)) {
-		excerpt->profile = store__read_whole(request->db, request->path, error);
+		excerpt->profile = store__read_whole(request->db, request->path, NULL, error);
 		return excerpt->profile;
 	}
 	if ((!request->all.len &&
 	     !windows__scan(request->db, request->path, ALL_IDS, &request->all, error)) ||
 	    !windows__choose(&request->all, excerpt->range, request->path, &chosen, error) ||
-	    !take(request, is_archive ? &chosen : &request->all, error))
+	    !take(request, &chosen, error))
 		return false;
 	excerpt->profile =
 		is_archive ? store__sum_windows(request->db, request->path, &chosen, summing, error)
-			   : store__read_whole(request->db, request->path, error);
+			   : store__read_whole(request->db, request->path, &chosen, error);
 	if (!excerpt->profile)
 		return false;
-	if (!is_archive)
-		excerpt->profile->info.span = windows__span(&request->all);
+	excerpt->profile->info.span = windows__span(&chosen);
 	note_excess(excerpt->profile, excerpt->range);
 	return true;
 }

@@ -16,10 +16,15 @@ static const char *unless_new(u32 got, u32 number)
 
 static const char *read_window(struct reader *reader, struct stored *row, u32 number)
 {
-	profile__merge_info(reader->profile, &row->window, number == 0);
-	vec_push(&reader->windows,
-		 (struct stored_window){ row->window.start_time, row->window.clock_start,
-					 row->window.duration });
+	const vec_window *chosen = reader->chosen;
+	const struct capture_info *info = &row->window;
+	size_t at = chosen ? vec_partition(chosen, it->id < reader->row_id) : number;
+	bool is_wanted = !chosen || (at < chosen->len && chosen->items[at].id == reader->row_id);
+
+	if (is_wanted)
+		profile__merge_info(reader->profile, info, at == 0);
+	vec_push(&reader->windows, (struct stored_window){ info->start_time, info->clock_start,
+							   info->duration, is_wanted });
 	return NULL;
 }
 
@@ -27,7 +32,7 @@ static const char *read_note(struct reader *reader, struct stored *row, u32 numb
 {
 	if (reader->tallies_notes)
 		note_tally__add(&reader->notes, row->note, row->owner);
-	else
+	else if (reader->windows.items[row->owner].is_wanted)
 		profile__note(reader->profile, "%s", row->note);
 	return NULL;
 }
@@ -174,6 +179,7 @@ static const char *read_mapping(struct reader *reader, struct stored *row, u32 n
 
 static const char *read_event(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
+	const struct stored_window *window = &reader->windows.items[row->owner];
 	size_t known = reader->profile->events.len;
 	const struct thinning *thinning = table__find(&reader->thinnings, &reader->row_id);
 	struct stored_event event = { .window = row->owner,
@@ -184,8 +190,11 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 		row->event.reservoir.limit = thinning->limit;
 		row->event.weighted_period = event.weighted_period = thinning->weighted_period;
 	}
-	event.sum = event_sums__add(&reader->sums, reader->profile, &row->event, row->owner,
-				    reader->windows.items[row->owner].duration);
+	if (window->is_wanted)
+		event.sum = event_sums__add(&reader->sums, reader->profile, &row->event, row->owner,
+					    window->duration);
+	else
+		event.sum = event__new(reader->unwanted, row->event.name, row->event.kind);
 	event.is_first = reader->profile->events.len > known;
 	if (reader->sums_windows) {
 		event.sum->data_row_limit = MAX(event.sum->data_row_limit, reader->data_row_limit);

@@ -8,6 +8,7 @@
 
 struct stored_window {
 	u64 start_time, clock_start, duration;
+	bool is_wanted;
 };
 
 /* The windows' events are summed, so several stored rows can be one row of the profile. */
@@ -57,6 +58,8 @@ struct reader {
 	VEC(struct stored_code_row) code_rows;
 	vec_text source_files;
 	u64 samples, records, cycles;
+	const vec_window *chosen; /* by id; NULL for all */
+	struct profile *unwanted; /* where every row is read, it takes those of the other windows */
 
 	/* The rest is for a daemon's store, whose windows are read one by one. */
 	bool is_archive;
@@ -64,8 +67,7 @@ struct reader {
 	bool tallies_notes;
 	bool scales_weights;
 	u32 data_row_limit;
-	u32 left_out;		  /* a bit for each table */
-	const vec_window *chosen; /* by id */
+	u32 left_out; /* a bit for each table */
 	sqlite3_stmt *extents;
 	sqlite3_stmt *selects[TABLE_COUNT];
 	struct table needed[TABLE_COUNT]; /* the ids of side rows */

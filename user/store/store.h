@@ -27,7 +27,7 @@ struct excerpt {
 /*
  * Reads each excerpt's profile from one snapshot, or none. A window belongs to the range that has
  * its middle; a range that has no middle gets the windows that overlap it. It fails if two
- * excerpts would share a window. What `record` wrote is read whole.
+ * excerpts would share a window.
  */
 bool store__read_excerpts(const char *path, struct excerpt *excerpts, size_t count,
 			  struct error *error);

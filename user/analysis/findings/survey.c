@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "hist/hist.h"
 #include "profile/event.h"
+#include "profile/slim.h"
 
 struct counted {
 	struct point key;
@@ -139,7 +140,8 @@ static void gather_sites(struct survey *survey)
 		const struct code_row_key *code = &survey__row(survey, *access)->key;
 		struct site *site;
 
-		if (code->flags & CODE_KERNEL)
+		if ((code->flags & CODE_KERNEL) ||
+		    location__is_folded(profile__location(survey->profile, code->location)))
 			continue;
 		site = table__intern(&survey->sites, &code->location);
 		vec_push(&site->accesses, *access);

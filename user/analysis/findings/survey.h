@@ -60,7 +60,7 @@ static inline const struct code_row *survey__row(const struct survey *survey,
 	return event__code_row(survey->event, access->code_row);
 }
 
-/* NULL for the kernel's. */
+/* NULL for the kernel's, and for those whose instruction a store did not keep. */
 static inline const struct site *survey__site(const struct survey *survey,
 					      const struct access *access)
 {
