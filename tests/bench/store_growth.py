@@ -1,4 +1,4 @@
-"""store_growth.py MEMTRACE [DAYS [SAMPLES [DIRECTORY]]]: how a daemon's store grows on a build host.
+"""store_growth.py MEMTRACE [DAYS [SAMPLES [DIRECTORY]]]: how a daemon's store grows.
 
 It records compilers and interpreters, and build/tests/bench/store_replay appends SAMPLES of them
 for each minute of DAYS. The recordings and the store stay in DIRECTORY, if one is given.
@@ -25,7 +25,7 @@ done > /dev/null
 
 
 def record(memtrace, directory):
-    sources = sorted((ROOT / "user/hist").glob("*.c")) + sorted((ROOT / "user/analysis").glob("*.c"))
+    sources = [*sorted(ROOT.glob("user/hist/*.c")), *sorted(ROOT.glob("user/analysis/*.c"))]
     flags = f"-std=gnu17 -D_GNU_SOURCE -I{ROOT}/user -I{ROOT}/include"
     paths = [directory / f"recording-{number}.db" for number in range(RECORDINGS)]
     for number, path in enumerate(paths):
@@ -39,10 +39,12 @@ def record(memtrace, directory):
 def describe(store):
     with contextlib.closing(sqlite3.connect(store)) as db:
         for tier, windows, exact, rare, samples in db.execute("""
-                SELECT rolled_up, count(DISTINCT w.id), total(samples * (version IS NOT 4294967294)),
+                SELECT rolled_up, count(DISTINCT w.id),
+                       total(samples * (version IS NOT 4294967294)),
                        total(samples * (symbol IS '[rare code]')), sum(samples)
                 FROM code_rows JOIN locations l ON l.id = location_id
-                  JOIN events e ON e.id = event_id JOIN windows w ON w.id = window_id GROUP BY 1"""):
+                  JOIN events e ON e.id = event_id JOIN windows w ON w.id = window_id
+                GROUP BY 1"""):
             print(f"  {windows} windows of {tier or 60} s: {exact / samples:.0%} of the samples "
                   f"keep their instruction, and {1 - rare / samples:.0%} their function")
 
