@@ -37,4 +37,4 @@ void profile__slim(struct profile *profile, const struct quota *quota);
 
 /* A copy to slim, which borrows the strings and code of a profile that must outlast it. */
 struct profile *slim__borrow(const struct profile *profile);
-void slim__give_back(struct profile **copy);
+void slim__give_back(struct profile **pointer);

@@ -70,7 +70,7 @@ static sqlite3_stmt *bind_row(struct clerk *clerk, const char *text, enum table_
 sqlite3_stmt *clerk__bind(struct clerk *clerk, const char *text, enum table_id id,
 			  const struct stored *row, const s64 *extra, size_t count)
 {
-	s64 referents[MAX_PARAMETERS];
+	s64 referents[MAX_PARAMETERS] = {};
 	sqlite3_stmt *handle = bind_row(clerk, text, id, row, referents);
 	const struct statement *statement = sql__statement(clerk->sql, text);
 
@@ -84,7 +84,7 @@ sqlite3_stmt *clerk__bind(struct clerk *clerk, const char *text, enum table_id i
 s64 clerk__insert(struct clerk *clerk, enum table_id id, const struct stored *row)
 {
 	const struct table_schema *table = &schema__tables[id];
-	s64 referents[MAX_PARAMETERS];
+	s64 referents[MAX_PARAMETERS] = {};
 	sqlite3_stmt *insert;
 
 	if (!clerk->uses)
