@@ -180,60 +180,6 @@ TEST(shed_mappings_and_tables_come_back)
 	assert_true(text__starts_with(name, "sample"));
 }
 
-static bool always_behind(void *context UNUSED, u32 pid UNUSED)
-{
-	return true;
-}
-
-TEST(without_records_of_mappings_proc_is_read_at_the_first_sample)
-{
-	struct record exec = { .kind = RECORD_EXEC, .pid = getpid(), .comm = "own" };
-	AUTO_RUN *run = new_run();
-	struct processes *processes = &run->resolver.processes;
-
-	processes__do_without_mappings(processes, true);
-	apply(run, exec);
-	apply(run, (struct record){ .kind = RECORD_FORK, .pid = UNUSED_PID, .parent = getpid() });
-	assert_int_equal(binaries__count(&run->binaries), 0);
-	assert_non_null(sample(run, getpid(), (uintptr_t)sample));
-	assert_null(sample(run, UNUSED_PID, (uintptr_t)sample));
-	assert_int_equal(processes->unread, 1);
-
-	/* What /proc shows may be the next program's. */
-	apply(run, exec);
-	processes->backlog.has_records = always_behind;
-	assert_null(sample(run, getpid(), (uintptr_t)sample));
-}
-
-TEST(without_records_of_mappings_other_bytes_do_not_get_a_files_name)
-{
-	IN_NEW_DIRECTORY;
-	struct recipe slots[RECIPE_WAYS] = {};
-	struct programs programs = { .config.settings.recipe_slots = RECIPE_WAYS,
-				     .recipes = slots };
-	struct raw_sample raw = { .sample.key.pid = UNUSED_PID, .has_code = true, .bits = 64 };
-	AUTO_RUN *run = new_run();
-	CLEANUP(recipes__free) struct recipes recipes = {};
-	struct binary *file;
-
-	recipes__init(&recipes, &programs, &run->resolver);
-	run_new_program(run, UNUSED_PID);
-	processes__do_without_mappings(&run->resolver.processes, true);
-	file = sample(run, UNUSED_PID, CODE_START);
-	vec_for_each(segment, &file->segments) {
-		if (!segment->executable)
-			continue;
-		raw.registers.ip = CODE_START + segment->offset;
-		binary__read(file, segment->address, raw.code, sizeof(raw.code));
-	}
-	raw.sample.time = clock__now();
-	recipes__complete(&recipes, &raw);
-	assert_ptr_equal(sample(run, UNUSED_PID, raw.registers.ip), file);
-	raw.code[0] ^= 1;
-	recipes__complete(&recipes, &raw);
-	assert_null(sample(run, UNUSED_PID, raw.registers.ip));
-}
-
 TEST(members_that_have_ended_are_dropped)
 {
 	CLEANUP(members__free) struct members members = {};

@@ -266,38 +266,6 @@ static bool is_near_probe(const struct recipes *recipes, const struct raw_sample
 						 sizeof(original)));
 }
 
-static bool differs_from_file(const struct raw_sample *raw, const struct code_site *site)
-{
-	u8 stored[MAX_INSTRUCTION_BYTES];
-	size_t size = MIN(sizeof(stored), sizeof(raw->code) - raw->code_back);
-	u64 address;
-
-	if (!raw->has_code || !site->file || !site->file->opened)
-		return false;
-	return !binary__code_address(site->file, site->offset, &address) ||
-	       memcmp(stored, raw->code + raw->code_back,
-		      binary__read(site->file, address, stored, size)) != 0;
-}
-
-/* Without records of mappings, only its bytes show that another library has come to an address. */
-static struct code_site site_of(struct resolver *resolver, const struct raw_sample *raw)
-{
-	const struct sample *sample = &raw->sample;
-	struct processes *processes = &resolver->processes;
-	struct space *space = processes__at(processes, sample->key.pid, sample->time);
-	struct time_range times = { sample->time, sample->time };
-	bool kernel = sample->key.flags & CODE_KERNEL;
-	struct code_site site = resolver__code(resolver, space, raw->registers.ip, kernel, times);
-
-	if (!processes->lacks_mappings || !differs_from_file(raw, &site))
-		return site;
-	/* Unless /proc vouches for the file, as it does for patched code, its names go. */
-	processes__recheck(processes, space, sample->time);
-	if (space->checked <= sample->time)
-		space__drop(space, site.mapped, sample->time);
-	return resolver__code(resolver, space, raw->registers.ip, kernel, times);
-}
-
 /* The slot that has the sample's recipe, or else the one to put it in. */
 static struct recipe *slot_for(struct recipes *recipes, const struct raw_sample *raw)
 {
@@ -337,12 +305,17 @@ static void install(struct recipe *slot, struct recipe recipe)
 
 struct sample recipes__complete(struct recipes *recipes, const struct raw_sample *raw)
 {
+	struct time_range times = { raw->sample.time, raw->sample.time };
 	struct recipe *slot = slot_for(recipes, raw), recipe = *slot;
 	struct sample sample = raw->sample;
 
 	/* Several samples come up for one address before the first is looked at. */
 	if (!is_current(slot, raw)) {
-		struct code_site site = site_of(recipes->resolver, raw);
+		struct resolver *resolver = recipes->resolver;
+		struct space *space =
+			processes__at(&resolver->processes, sample.key.pid, sample.time);
+		struct code_site site = resolver__code(resolver, space, raw->registers.ip,
+						       sample.key.flags & CODE_KERNEL, times);
 		bool is_patched = is_near_probe(recipes, raw, &site);
 
 		if (!is_patched && (from_file(recipes, raw, &site, &recipe) ||

@@ -14,11 +14,10 @@
 /* A continuous run has a few thousandths of a CPU for everything. */
 #define CONTINUOUS_COST_RATIO 4000
 #define CONTINUOUS_RELEASE_INTERVAL (10 * NS_PER_SECOND)
-#define REFRESH_INTERVAL (10 * NS_PER_SECOND)
 #define AGING_INTERVAL (30 * NS_PER_SECOND)
 #define MAX_NEW_FILES 1024
 #define MAX_NEW_BYTES (1 << 20)
-#define MAX_SPACE_BYTES (4 << 20)
+#define MAX_SPACE_BYTES (5 << 20)
 #define MAX_TABLE_BYTES (3 << 20)
 
 static u64 cost_ratio(const struct processes *processes)
@@ -115,19 +114,11 @@ static void check(struct processes *processes, struct space *space)
 {
 	u64 now = processes__now(processes);
 	bool is_first = !space->start_time && !space->first_check;
-	bool was_empty = !space->mappings.live.len;
 
 	if (!has_lost_its_pid(space) &&
 	    !space__check(space, processes->binaries, processes->backlog, now) &&
 	    (errno == EACCES || errno == EPERM))
 		processes->maps_hidden = true;
-	/* With no known mapping to differ from, nothing else would show that an exec came between.
-	 */
-	if (processes->lacks_mappings && was_empty && processes->backlog.has_records &&
-	    processes->backlog.has_records(processes->backlog.context, space->pid)) {
-		space__clear(space);
-		return;
-	}
 	if (is_first)
 		space->read_at = processes__now(processes);
 	space->next_check = now + (processes__now(processes) - now) * cost_ratio(processes);
@@ -139,16 +130,10 @@ static void complete(struct processes *processes, struct space *space)
 	struct task_status status;
 
 	space->last_needed = ++processes->uses;
-	if (space->complete || is_recorded(processes))
+	if (space->complete || space->superseded || is_recorded(processes))
 		return;
-	if (space->superseded) {
-		processes->unread += processes->lacks_mappings;
-		space->complete = processes->lacks_mappings;
-		return;
-	}
 	space->complete = true;
 	check(processes, space);
-	processes->unread += processes->lacks_mappings && !space->mappings.live.len;
 	if (!space->comm[0] && process__status(space->pid, &status))
 		memcpy(space->comm, status.comm, sizeof(space->comm) - 1);
 }
@@ -160,25 +145,6 @@ bool processes__recheck(struct processes *processes, struct space *space, u64 ti
 		return false;
 	check(processes, space);
 	return true;
-}
-
-void processes__refresh(struct processes *processes, struct space *space, u64 time)
-{
-	if (processes->lacks_mappings && time > space->checked + REFRESH_INTERVAL)
-		processes__recheck(processes, space, time);
-}
-
-static void doubt_all(struct processes *processes)
-{
-	table_for_each(struct process, process, &processes->by_pid)
-		process->latest->complete = false;
-}
-
-void processes__do_without_mappings(struct processes *processes, bool lacks_records)
-{
-	if (processes->lacks_mappings && !lacks_records)
-		doubt_all(processes);
-	processes->lacks_mappings = lacks_records;
 }
 
 static void apply_mapping(struct processes *processes, const struct record *record, u64 time)
@@ -201,14 +167,6 @@ static void apply_fork(struct processes *processes, const struct record *record,
 {
 	struct space *parent = record->parent ? current_image(processes, record->parent) : NULL;
 
-	if (parent && processes->lacks_mappings) {
-		struct space *child = begin_image(processes, record->pid, time, NULL);
-
-		memcpy(child->comm, parent->comm, sizeof(child->comm));
-		child->mapper.parent = parent->pid;
-		child->mapper.root = parent->mapper.root;
-		return;
-	}
 	if (parent && !is_recorded(processes)) {
 		complete(processes, parent);
 		/* The child may be gone before it can be asked, and no record tells of a chroot. */
@@ -229,7 +187,7 @@ void processes__apply(struct processes *processes, const struct record *record, 
 		space = begin_image(processes, record->pid, time, NULL);
 		if (space->previous)
 			space->mapper = space->previous->mapper;
-		space->complete = !processes->lacks_mappings;
+		space->complete = true;
 		snprintf(space->comm, sizeof(space->comm), "%s", record->comm);
 		break;
 	case RECORD_FORK:
@@ -241,7 +199,8 @@ void processes__apply(struct processes *processes, const struct record *record, 
 			space->exit_time = time;
 		break;
 	case RECORD_LOST:
-		doubt_all(processes);
+		table_for_each(struct process, process, &processes->by_pid)
+			process->latest->complete = false;
 		break;
 	default:
 		break;

@@ -24,11 +24,9 @@ struct processes {
 	u64 next_release;	  /* of the files that no process maps any more */
 	u64 next_aging;
 	u64 uses;
-	u32 files_kept;	     /* by the last release */
-	size_t new_bytes;    /* about, in images since processes__forget() */
-	bool lacks_mappings; /* see processes__do_without_mappings() */
-	u64 unread;	     /* the images that were then sampled, and gone before /proc was read */
-	bool maps_hidden;    /* some process's maps could not be read for lack of privilege */
+	u32 files_kept;	  /* by the last release */
+	size_t new_bytes; /* about, in images since processes__forget() */
+	bool maps_hidden; /* some process's maps could not be read for lack of privilege */
 };
 
 void processes__init(struct processes *processes, struct binaries *binaries, s64 clock_offset);
@@ -48,14 +46,6 @@ void processes__visit(const struct processes *processes,
  * cost too much. True if it did.
  */
 bool processes__recheck(struct processes *processes, struct space *space, u64 time);
-/*
- * Says whether records of mappings are turned off. Each image is then read from /proc at its first
- * sample, and again whenever it may have changed. Records of forks, execs and exits must still
- * come.
- */
-void processes__do_without_mappings(struct processes *processes, bool lacks_records);
-/* While they are off, reads an image again if that was long before `time`. */
-void processes__refresh(struct processes *processes, struct space *space, u64 time);
 /* No more samples will come from before `time`. */
 void processes__forget(struct processes *processes, u64 time);
 /* Whether so many have begun since then that it is worth a drain to be rid of those that ended. */

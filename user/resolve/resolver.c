@@ -119,7 +119,6 @@ struct code_site resolver__code(struct resolver *resolver, struct space *space, 
 		site.mapped = KERNEL_ADDRESSES;
 		return site;
 	}
-	processes__refresh(&resolver->processes, space, times.last);
 	span = timeline__find(&space->mappings, address, times);
 	if (!span && processes__recheck(&resolver->processes, space, times.last))
 		span = timeline__find(&space->mappings, address, times);

@@ -51,12 +51,6 @@ size_t space__bytes(const struct space *space)
 			space->modules.live.capacity + space->modules.retired.capacity);
 }
 
-void space__drop(struct space *space, struct range range, u64 time)
-{
-	timeline__clear(&space->mappings, range, time);
-	timeline__clear(&space->modules, range, time);
-}
-
 void space__clear(struct space *space)
 {
 	timeline__free(&space->mappings);
@@ -275,7 +269,8 @@ static void remove_unmapped(struct check *check, u64 end)
 	/* Something else may have come and gone there, which the records have yet to tell. */
 	if (gap.start < gap.end && known && known->range.start < end && is_overtaken(check))
 		return;
-	space__drop(check->space, gap, check->now);
+	timeline__clear(&check->space->mappings, gap, check->now);
+	timeline__clear(&check->space->modules, gap, check->now);
 }
 
 /* Kinds of anonymous memory only differ in name. */

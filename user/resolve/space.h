@@ -36,8 +36,6 @@ void space__free(struct space *space);
 /* Drops the mappings that were gone before `time`. */
 void space__forget(struct space *space, u64 time);
 size_t space__bytes(const struct space *space);
-/* From `time` on, it is unknown what is in a range. */
-void space__drop(struct space *space, struct range range, u64 time);
 /* Forgets all its mappings. */
 void space__clear(struct space *space);
 
