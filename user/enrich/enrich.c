@@ -4,6 +4,7 @@
 #include "enrich/code.h"
 #include "enrich/names.h"
 #include "enrich/types.h"
+#include "profile/slim.h"
 #include "symbols/source_lines.h"
 #include "symbols/symtab.h"
 
@@ -103,7 +104,8 @@ static void enrich_location(struct enricher *enricher, struct location *location
 	struct object *object = profile__object(enricher->profile, location->key.object);
 	char text[MAX_INSTRUCTION_TEXT];
 
-	if (enricher->skips_kernel && object->key.kind == OBJECT_KERNEL)
+	if (location__is_folded(location) ||
+	    (enricher->skips_kernel && object->key.kind == OBJECT_KERNEL))
 		return;
 	if (enricher->fills_gaps) {
 		enrich_file_code(enricher, location);

@@ -3,6 +3,7 @@
 #include "enrich/code.h"
 #include "enrich/stored.h"
 #include "enrich/types.h"
+#include "profile/slim.h"
 #include "symbols/relocations.h"
 
 void finder__init(struct finder *finder, struct profile *profile, struct binaries *binaries)
@@ -147,7 +148,7 @@ static void visit_all(struct finder *finder, location_visitor *visit)
 		const struct object *object = profile__object(profile, location->key.object);
 
 		if ((visit || !location->source_file) && has_addresses(object) &&
-		    finder__binary(finder, location->key.object))
+		    !location__is_folded(location) && finder__binary(finder, location->key.object))
 			vec_push(&finder->enricher.unsourced,
 				 table__id(&profile->locations, location));
 	}

@@ -3,6 +3,7 @@
 #include "enrich/code.h"
 #include "enrich/names.h"
 #include "profile/event.h"
+#include "profile/slim.h"
 #include "symbols/access_types.h"
 
 /* Of each event. A default report shows 20 rows, and its findings need a few percent each. */
@@ -50,7 +51,7 @@ void types__queue(struct enricher *enricher, u32 id)
 	u8 *state = state_of(&enricher->location_typing, id);
 
 	if (*state != NOT_ASKED || location->typed.type || !location->has_function ||
-	    !enricher__binary(enricher, location->key.object))
+	    location__is_folded(location) || !enricher__binary(enricher, location->key.object))
 		return;
 	*state = location->key.version == RETURN_ADDRESS ? ASKED : QUEUED;
 	vec_push(&enricher->unsourced, id);
