@@ -14,6 +14,7 @@
 #define MAX_ROOTS 256
 /* Roots may take one in this many of the descriptors. */
 #define ROOT_SHARE 4
+#define ROOT_LOOK_INTERVAL (20 * NS_PER_MS)
 
 void binaries__init(struct binaries *binaries, u32 open_limit)
 {
@@ -76,8 +77,14 @@ u64 binaries__hold_root(struct binaries *binaries, int directory)
 
 void binaries__note_root(struct binaries *binaries, struct mapper *mapper)
 {
-	AUTO_CLOSE int root = process__open_root(mapper->pid);
+	u64 now = binaries->continuous ? clock__now() : 0;
+	AUTO_CLOSE int root = -1;
 
+	/* Its mappings come in bursts, which have all happened by the time that they are seen. */
+	if (now < mapper->next_look)
+		return;
+	mapper->next_look = now ? now + ROOT_LOOK_INTERVAL : 0;
+	root = process__open_root(mapper->pid);
 	mapper->root = binaries__hold_root(binaries, root) ?: mapper->root;
 }
 

@@ -22,8 +22,9 @@ struct inode_entry {
 /* A process that maps files, and what may lead to them once it is gone. */
 struct mapper {
 	u32 pid;
-	u32 parent; /* 0 if unknown */
-	u64 root;   /* the last one seen, or else the inherited one */
+	u32 parent;    /* 0 if unknown */
+	u64 root;      /* the last one seen, or else the inherited one */
+	u64 next_look; /* at its root, in a continuous run */
 };
 
 struct binaries {
