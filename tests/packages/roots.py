@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import time
 import zlib
+from pathlib import Path
 
 from harness import ROOT, output_of
 
@@ -66,8 +67,11 @@ class Guest:
 
     def __init__(self, root, share, kernel):
         self.share, self.scripts = share, 0
+        # On a busy host the guest measures its clock far too fast, and services time out.
+        megahertz = re.search(r"cpu MHz\s*: (\d+)", Path("/proc/cpuinfo").read_text())[1]
         self.qemu = subprocess.Popen(
             [ROOT / "tests/vm/run.sh", "--kernel", kernel, "--systemd", root, "--share", share,
+             "--append", f"tsc_early_khz={megahertz}000 systemd.service_watchdogs=0",
              "--timeout", str(PATIENCE), "--", "bash", "-c", SERVER])
 
     def __call__(self, script):
