@@ -95,7 +95,7 @@ $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/export/%.proto | check-pac
 $(PPROF).o: $(PPROF).c $(PPROF).h Makefile
 	@$(CC) $(ALL_CFLAGS) -c $< -o $@
 
-$(filter $(BUILD)/user/export/pprof%,$(LIBRARY_OBJECTS)): $(PPROF).h
+$(filter $(BUILD)/user/export/pprof%,$(LIBRARY_OBJECTS)) $(BUILD)/tests/unit/test_push.o: $(PPROF).h
 
 $(BUILD)/user/ui/html/assets.o: $(wildcard user/ui/html/assets/*)
 
