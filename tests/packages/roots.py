@@ -84,7 +84,7 @@ class Guest:
         while not (status.exists() and status.read_text()):
             assert self.qemu.poll() is None, f"the guest ended before it had run {script}"
             time.sleep(0.1)
-        output = stem.with_suffix(".out").read_text()
+        output = stem.with_suffix(".out").read_text(errors="replace")
         assert status.read_text() == "0\n", output
         return output
 

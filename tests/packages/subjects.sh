@@ -5,7 +5,7 @@ set -eu
 start() {
 	unit=$1
 	shift
-	systemd-run --quiet --unit "$unit" --uid 1000 "$@"
+	systemd-run --quiet --unit "$unit" --uid 1000 "$@" 9999
 }
 
 # Another user's private program.
@@ -18,7 +18,7 @@ start private /home/ann/private
 install /share/app /tmp/deleted
 start deleted /lib64/ld-linux-x86-64.so.2 /tmp/deleted
 until grep -qs /tmp/deleted "/proc/$(systemctl show --value -p MainPID deleted)/maps"; do
-	sleep 0.2
+	sleep 1
 done
 rm /tmp/deleted
 
@@ -37,6 +37,9 @@ systemd-run --quiet --scope --unit "docker-$id" --description web \
 		mount --bind . . && cd /var/lib/docker/root
 		mkdir usr old && mount --bind /usr usr && cp -P /lib /lib64 .
 		pivot_root . old && cd /
-		exec setpriv --reuid 1001 /contained' >/dev/null 2>&1 &
+		exec setpriv --reuid 1001 /contained 9999' >/dev/null 2>&1 &
+until grep -qsx contained /proc/[0-9]*/comm; do
+	sleep 1
+done
 
 echo 2 >/proc/sys/kernel/kptr_restrict

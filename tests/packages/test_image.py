@@ -24,7 +24,7 @@ def pod():
 
 
 def test_podman_runs_the_image_with_the_manifests_capabilities(memtrace, engine, image, app, pod):
-    busy = engine.start(engine.rootfs({"/bin/app": app}), "/bin/app", uid=1000)
+    busy = engine.start(engine.rootfs({"/bin/app": app}), "/bin/app", 1, uid=1000)
     state, storage, store = (engine.new_directory(kind) for kind in ("state", "host", "store"))
     Host(state).docker(busy.id, "busy")
     granted = pod["containers"][0]["securityContext"]["capabilities"]["add"]
@@ -36,7 +36,7 @@ def test_podman_runs_the_image_with_the_manifests_capabilities(memtrace, engine,
         "--security-opt=label=disable", f"--volume={store}:/store", f"--volume={state}:/host:ro",
         "--env=MEMTRACE_HOST_ROOT=/host", f"--volume={engine.host_cgroups}:/cgroups:ro",
         "memtrace:local", "daemon", "--store=/store/host.db", "--cgroup", busy.cgroup,
-        "--event=faults", "--duration=2")
+        "--event=faults", "--budget=100", "--duration=5")
     assert daemon.wait(TIMEOUT) == 0
     (faults,) = checked_report(memtrace.run("report", store / "host.db", "--format", "json", "-s",
                                             "container,symbol").stdout)["events"]
@@ -97,10 +97,11 @@ def test_a_kubelet_runs_the_pod(kubernetes, package, image, app, pod, engine, tm
     pod["hostNetwork"] = True
     pod["volumes"][1] = {"name": "token", "hostPath": {"path": "/run/token"}}
     pod["containers"][0]["image"] = "localhost/memtrace:local"
-    pod["containers"][0]["args"] += ["--interval=2s", "--budget=100", "--event=faults"]
+    pod["containers"][0]["args"] += ["--interval=20s", "--budget=100", "--event=faults"]
     shop = {"hostNetwork": True, "securityContext": {"runAsUser": 1000},
             "volumes": [{"name": "app", "hostPath": {"path": "/run/app"}}],
-            "containers": [{"name": "web", "image": "localhost/memtrace:local", "command": ["/app"],
+            "containers": [{"name": "web", "image": "localhost/memtrace:local",
+                            "command": ["/app", "20"],
                             "volumeMounts": [{"name": "app", "mountPath": "/app"}]}]}
     (tmp_path / "pods").mkdir()
     for name, spec in (("memtrace", pod), ("shop", shop)):

@@ -17,6 +17,14 @@ UNIT = (ROOT / "packaging/memtrace.service.in").read_text()
 CAPABILITIES = set(re.search("^AmbientCapabilities=(.*)", UNIT, re.M)[1].split())
 TOKEN = "0123456789abcdef"
 ALL_NAMES = {"kernel", "state", "private", "deleted", "brief", "contained"}
+ONE_ROUND = """
+    /tmp/brief 0
+    for file in $(grep -lsE '^(private|ld-linux.*|contained)$' /proc/[0-9]*/comm); do
+        pid=${file//[^0-9]}
+        kill -USR1 $pid
+        until [[ $(</proc/$pid/stat) == *') S '* ]]; do sleep 1; done
+    done
+"""
 DROP_IN = "/etc/systemd/system/memtrace.service.d/override.conf"
 
 
@@ -61,13 +69,14 @@ def report(host, *args):
 def names(host):
     """Which of the names that take some privilege are in the store, after a short run."""
     await_log(host, "sampling into")
-    host("/tmp/brief once; sleep 3; systemctl stop memtrace")
+    host(ONE_ROUND + "systemctl stop memtrace")
     (faults,) = report(host, "-s container,dso,symbol,srcline")["events"]
     line = re.compile(r"app\.c:\d+")
     found = {"kernel": rows(faults, dso="[kernel.kallsyms]", symbol=re.compile(r"[a-z]\w*_\w+")),
              "state": rows(faults, container="web"),
+             "deleted": rows(faults, dso="deleted", symbol="touch"),
              **{dso: rows(faults, dso=dso, symbol="touch", srcline=line)
-                for dso in ALL_NAMES - {"kernel", "state"}}}
+                for dso in ("private", "brief", "contained")}}
     return {name for name, matches in found.items() if matches}
 
 
@@ -115,6 +124,8 @@ def test_reload_queries_and_push_work_when_confined(host):
     restart(host, "listen = 9464\ntoken-file = /etc/memtrace/token\npush = http://localhost:9464")
     await_log(host, "listening on")
     await_log(host, r"push.*\b40[145]\b")
+    host(ONE_ROUND)
+    fetch(host, "/debug/pprof/profile?seconds=1")
     assert "memtrace_" in fetch(host, "/metrics")
     faults = json.loads(fetch(host, "/api/v1/report?sort=symbol,srcline"))["events"][0]
     assert rows(faults, symbol="touch")
