@@ -12,7 +12,7 @@
 #include "symbols/symtab.h"
 #include "symbols/upkeep.h"
 
-#define MAX_TABLE_BYTES (4 << 20)
+#define MAX_TABLE_BYTES (3 << 20)
 #define LARGE_BLOCK_BYTES (1 << 20)
 
 struct scribe {

@@ -17,8 +17,8 @@
 #define AGING_INTERVAL (30 * NS_PER_SECOND)
 #define MAX_NEW_FILES 1024
 #define MAX_NEW_BYTES (1 << 20)
-#define MAX_SPACE_BYTES (5 << 20)
-#define MAX_TABLE_BYTES (3 << 20)
+#define MAX_SPACE_BYTES (3 << 20)
+#define MAX_TABLE_BYTES (2 << 20)
 
 static u64 cost_ratio(const struct processes *processes)
 {
@@ -251,7 +251,6 @@ void processes__release_files(struct processes *processes)
 		binaries__note_wanted(binaries, began);
 		want_files(processes);
 		binaries__forget_unwanted(binaries, began);
-		binaries__shed_tables(binaries, MAX_TABLE_BYTES);
 		least = CONTINUOUS_RELEASE_INTERVAL;
 	} else {
 		want_files(processes);
@@ -271,8 +270,10 @@ static void tidy(struct processes *processes)
 		processes__age(processes, now);
 		processes->next_aging = now + AGING_INTERVAL;
 	}
-	if (continuous)
+	if (continuous) {
 		processes__shed(processes, MAX_SPACE_BYTES);
+		binaries__shed_tables(processes->binaries, MAX_TABLE_BYTES);
+	}
 	if (now >= processes->next_release ||
 	    (continuous &&
 	     binaries__count(processes->binaries) > processes->files_kept + MAX_NEW_FILES))

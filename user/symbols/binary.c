@@ -9,6 +9,7 @@
 
 /* A limit on what a hostile header can make us allocate. */
 #define MAX_PROGRAM_HEADERS 1024
+#define FEW_CODE_POINTERS 1024
 
 Elf *binary__elf(struct binary *binary)
 {
@@ -67,6 +68,12 @@ void binary__load_headers(struct binary *binary)
 	}
 }
 
+/* It takes a pass over all relocations to find them. */
+static bool keeps_code_pointers(const struct binary *binary)
+{
+	return binary->code_pointers.len <= FEW_CODE_POINTERS;
+}
+
 size_t binary__table_bytes(const struct binary *binary)
 {
 	const size_t usual_name = 48;
@@ -76,7 +83,7 @@ size_t binary__table_bytes(const struct binary *binary)
 	       binary->frames.capacity * sizeof(struct range) +
 	       binary->plt.len * (sizeof(struct plt_entry) + usual_name) +
 	       binary->got.len * (sizeof(struct got_entry) + usual_name) +
-	       binary->code_pointers.capacity * sizeof(u64);
+	       (keeps_code_pointers(binary) ? 0 : binary->code_pointers.capacity * sizeof(u64));
 }
 
 void binary__drop_tables(struct binary *binary)
@@ -91,10 +98,13 @@ void binary__drop_tables(struct binary *binary)
 	vec_free(&binary->frame_pages);
 	free(binary->frame_sizes);
 	vec_free(&binary->frames);
-	vec_free(&binary->code_pointers);
+	if (!keeps_code_pointers(binary)) {
+		vec_free(&binary->code_pointers);
+		binary->has_code_pointers = false;
+	}
 	binary->frame_sizes = NULL;
 	binary->unread_frames = 0;
-	binary->has_frames = binary->has_plt = binary->has_got = binary->has_code_pointers = false;
+	binary->has_frames = binary->has_plt = binary->has_got = false;
 }
 
 void binary__unload(struct binary *binary)
@@ -102,6 +112,7 @@ void binary__unload(struct binary *binary)
 	builds__forget(binary);
 	cleanup_fd(&binary->fd);
 	binary__drop_tables(binary);
+	vec_free(&binary->code_pointers);
 	vec_free(&binary->segments);
 	free(binary->build_id);
 	binary->fd = -1;

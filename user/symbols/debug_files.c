@@ -12,6 +12,7 @@
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 /* A checksum takes a pass over the whole file. */
 #define MAX_HURRIED_CHECKSUM_BYTES (4 << 20)
+#define MAX_CONTINUOUS_CHECKSUM_BYTES (64 << 20)
 #define MAX_CHECKSUM_BYTES (16LL << 30)
 
 /* One search. Every path that comes from a binary is tried only inside some root. */
@@ -212,12 +213,17 @@ static bool try_link(struct query *query, struct binary *binary)
 	return !link.failed && *name && !strchr(name, '/') && try_name(query, name);
 }
 
+static s64 max_checked_bytes(const struct binaries *binaries)
+{
+	if (binaries->builds.hurried)
+		return MAX_HURRIED_CHECKSUM_BYTES;
+	return binaries->continuous ? MAX_CONTINUOUS_CHECKSUM_BYTES : MAX_CHECKSUM_BYTES;
+}
+
 bool debug_files__find(struct binary *binary, struct debug_file *found)
 {
 	struct proof proof = { .build_id = binary__build_id(binary),
-			       .max_checked_bytes = binary->owner->builds.hurried
-							    ? MAX_HURRIED_CHECKSUM_BYTES
-							    : MAX_CHECKSUM_BYTES,
+			       .max_checked_bytes = max_checked_bytes(binary->owner),
 			       .binary = binary };
 	struct query query = { binary, is_proven_and_adds, &proof, {} };
 
