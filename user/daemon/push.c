@@ -18,7 +18,7 @@
 #define MAX_BACK_OFF (60 * NS_PER_SECOND)
 /* A window that the server itself keeps failing on must not hold up the others for an hour. */
 #define MAX_REJECTIONS 20
-#define REJECTIONS_PER_HALVING 4
+#define REJECTIONS_PER_HALVING 3
 #define MAX_READ_FAILURES 3
 /* A backlog leaves at 1 MB/s, a quarter of what Pyroscope allows all of a tenant's hosts. */
 #define NS_PER_BYTE 1000

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "export/stacks.h"
+#include "profile/slim.h"
 
 struct string_record {
 	const char *key;
@@ -127,8 +128,11 @@ static void write_location(struct pprof_file *file, const struct location_record
 		const struct location *location =
 			profile__location(file->profile, record->key.location);
 
-		message.address = location->address;
-		message.mapping_id = mapping_of(file, location);
+		/* One that stands for a whole function has no address. */
+		if (!location__is_folded(location)) {
+			message.address = location->address;
+			message.mapping_id = mapping_of(file, location);
+		}
 		function = stacks__function(file->profile, record->key.location, &cell);
 		path = location->source_file;
 		number = location->source_line;

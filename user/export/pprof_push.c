@@ -42,7 +42,7 @@ static void add_access_frames(struct encoder *encoder, const struct pushed_key *
 	struct cell instruction;
 
 	stacks__format_key(&row, columns__named("symbol_iaddr"), &instruction);
-	add_frame(encoder, "", instruction.text);
+	add_frame(encoder, "", instruction.kind == CELL_TEXT ? instruction.text : UNKNOWN_FRAME);
 	add_frame(encoder, "[level] ", key->level);
 	add_frame(encoder, "[member] ", key->member);
 	add_frame(encoder, "[data] ", key->variable);

@@ -1,6 +1,7 @@
 #include "export/pprof_types.h"
 
 #include "base/text.h"
+#include "profile/event.h"
 
 #define TYPE_NAME_SIZE 128
 #define WORD_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
@@ -87,7 +88,7 @@ static u64 value_of(const struct sample_type *type, const struct totals *totals)
 	case QUANTITY_WEIGHT:
 		return totals->weight;
 	case QUANTITY_LATENCY:
-		return totals__cost(totals);
+		return event__measure(type->event, totals);
 	default:
 		return totals->samples;
 	}
