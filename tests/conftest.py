@@ -29,7 +29,7 @@ def build(tmp_path_factory):
     if harness.EMULATED:
         # The guest caches the host's files, but not those in the share.
         return harness.Builder(Path(harness.SHARE).with_name("workloads"))
-    return harness.Builder(tmp_path_factory.mktemp("workloads"))
+    return harness.Builder(tmp_path_factory.mktemp("workloads"), harness.ROOT / "build/workloads")
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """Runs memtrace, and builds and starts the workloads that it is tested on."""
+import functools
+import hashlib
 import json
 import os
 import re
 import select
+import shutil
 import subprocess
 import sys
 import time
@@ -119,11 +122,39 @@ def all_samples(event):
     return event["samples"] + event["hidden_samples"] + event["other_samples"]
 
 
+@functools.cache
+def workloads_digest():
+    """It changes with any workload, and with any package that is installed."""
+    packages = Path("/var/lib/dpkg/status")
+    digest = hashlib.sha256(packages.read_bytes() if packages.exists() else uuid.uuid4().bytes)
+    for path in sorted(filter(Path.is_file, WORKLOADS.rglob("*"))):
+        digest.update(repr((path, path.read_bytes())).encode())
+    return digest.hexdigest()
+
+
+def compile_once(cache, command, path):
+    """Shares programs between workers and runs. Each gets a copy, which its tests may change."""
+    words = [str(word) for word in command]
+    key = repr((workloads_digest(), shutil.which(words[0]), os.getcwd(), words, path.name))
+    kept = cache / hashlib.sha256(key.encode()).hexdigest()
+    if kept.exists():
+        output_of("cp", kept, path)
+        return
+    output_of(*words, "-o", path)
+    reads_other_files = any("/" in word and str(WORKLOADS) not in word for word in words)
+    if not reads_other_files and list(path.parent.iterdir()) == [path]:
+        cache.mkdir(parents=True, exist_ok=True)
+        draft = cache / uuid.uuid4().hex
+        shutil.copy(path, draft)
+        draft.rename(kept)
+
+
 class Builder:
     """build("chase.c", "-fno-pie", compiler="clang") is the path of that program, built once."""
 
-    def __init__(self, directory):
+    def __init__(self, directory, cache=None):
         self.directory = directory
+        self.cache = cache
         self.built = {}
 
     def __call__(self, source, *flags, compiler="gcc", name=None):
@@ -134,7 +165,11 @@ class Builder:
             common = ["-O"] if compiler == "rustc" else ["-O2", "-Wall", "-Wextra", "-Werror",
                                                          "-pthread", "-D_GNU_SOURCE"]
             stepping = STEPPING if EMULATED and source in STEPPED else ()
-            tool_output(compiler, *common, WORKLOADS / source, *stepping, *flags, "-o", path)
+            command = (compiler, *common, WORKLOADS / source, *stepping, *flags)
+            if self.cache:
+                compile_once(self.cache, command, path)
+            else:
+                tool_output(*command, "-o", path)
             self.built[key] = path
         return self.built[key]
 
