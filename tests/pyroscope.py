@@ -11,7 +11,7 @@ from collections import defaultdict, namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from harness import TIMEOUT
+from harness import TIMEOUT, output_of
 
 MAX_BYTES, MAX_SAMPLES, MAX_FRAMES, MAX_SERIES, MAX_LABELS = 4 << 20, 16000, 1000, 5000, 30
 BURST, BYTES_PER_SECOND = 2_000_000, 4_000_000
@@ -130,6 +130,15 @@ def decode(data, common_labels):
                               {name: value for (name, _), value in zip(types, values)}))
     return Profile([":".join((name, *kind, *period)) for kind in types], last(top, 9),
                    last(top, 10), samples, len(data))
+
+
+def make_certificate(path, subject):
+    """The paths of a self-signed certificate and its key."""
+    key = path.with_suffix(".key")
+    output_of("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+              "-nodes", "-subj", f"/CN={path.name}", "-addext", f"subjectAltName={subject}",
+              "-out", path, "-keyout", key)
+    return path, key
 
 
 class Handler(BaseHTTPRequestHandler):

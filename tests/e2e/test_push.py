@@ -10,9 +10,9 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from daemon import daemon_fixture  # noqa: F401
-from harness import output_of, samples, tool_output
+from harness import output_of, samples
 from live import FAULTS, work
-from pyroscope import CLOSE, HANG, Pyroscope
+from pyroscope import CLOSE, HANG, Pyroscope, make_certificate
 
 MINUTE = 60 * 10**9
 MARK = "SELECT value FROM marks WHERE name = 'next_to_push'"
@@ -242,12 +242,8 @@ def test_the_backlog_is_bounded(pushing, server):
 def certificates(tmp_path_factory):
     """A certificate and its key for the mock's address, and a pair for another name."""
     folder = tmp_path_factory.mktemp("tls")
-    for name, subject in ("right", "IP:127.0.0.1"), ("wrong", "DNS:elsewhere.invalid"):
-        tool_output("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                    "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}", "-addext",
-                    f"subjectAltName={subject}", "-out", folder / name, "-keyout",
-                    folder / f"{name}.key")
-    return {name: (folder / name, folder / f"{name}.key") for name in ("right", "wrong")}
+    return {"right": make_certificate(folder / "right", "IP:127.0.0.1"),
+            "wrong": make_certificate(folder / "wrong", "DNS:elsewhere.invalid")}
 
 
 def test_credentials_go_over_tls_and_follow_their_file(pushing, server, certificates, tmp_path):

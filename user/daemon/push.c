@@ -291,6 +291,7 @@ static void *run(void *context)
 {
 	struct pusher *pusher = context;
 
+	pthread_setname_np(pthread_self(), "push");
 	while (take_turn(pusher))
 		continue;
 	push_log__flush(&pusher->log, true);
