@@ -33,7 +33,7 @@ static __always_inline __u32 claim(__u32 *fill, __u32 capacity, __u32 due_ratio)
 		return NO_ENTRY;
 	id = __sync_fetch_and_add(fill, 1);
 	if (settings.continuous && id == capacity / due_ratio)
-		ring_bell(BPF_RB_FORCE_WAKEUP);
+		ring_bell();
 	return id < capacity ? id : NO_ENTRY;
 }
 

@@ -198,7 +198,9 @@ __noinline int tell(__u32 kind, __u64 id, __u64 subject)
 	barrier_var(size);
 	/* If the ring is full, a later sample tries again. */
 	if (size > MAX_CGROUP_PATH ||
-	    bpf_ringbuf_output(&mt_news, &scratch->news, NEWS_HEADER_BYTES + size, news_flags()))
+	    bpf_ringbuf_output(&mt_news, &scratch->news, NEWS_HEADER_BYTES + size,
+			       settings.continuous && kind == NEWS_PROCESS ? BPF_RB_NO_WAKEUP
+									   : news_flags()))
 		return -1;
 	pair[1] = pair[0];
 	pair[0] = hash;

@@ -4,8 +4,9 @@
 #include "cgroups.bpf.h"
 
 #define PF_FORKNOEXEC 0x40
-/* A continuous run has read the records of any process that is older. */
-#define YOUNG_NS 1000000000
+/* A process of an age between these may end soon, but hardly before user space has woken. */
+#define NEWBORN_NS 3000000
+#define YOUNG_NS 2000000000
 
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
@@ -77,21 +78,41 @@ static __always_inline bool is_wanted(struct task_struct *task, __u32 pid, __u32
 	return is_target(pid);
 }
 
-/* A young process may be about to end, so its first sample asks for its files to be opened. */
-__noinline int stamp_process(__u32 pid, __u64 time, __u64 born)
+/* Sends NEWS_LAYOUT if it is due. The size of the stack and of private data does not count. */
+static __always_inline void tell_layout(__u32 *told_of, __u32 pid, __u64 time)
+{
+	struct task_struct *task = current_task();
+	struct mm_struct *mm = task->mm;
+	__u64 age = time - task->group_leader->start_time;
+	struct layout_news news = { .time = time, .kind = NEWS_LAYOUT, .pid = pid };
+	__u32 hash;
+
+	if (!mm)
+		return;
+	news.program = program__key(mm->start_code, mm->end_code, mm->start_stack);
+	hash = hash__mix(hash__mix(news.program + image_of(task), mm->exec_vm),
+			 mm->total_vm - mm->data_vm - mm->stack_vm);
+	if (*told_of == hash)
+		return;
+	news.code_pages = mm->exec_vm;
+	news.is_young = age < YOUNG_NS;
+	bpf_get_current_comm(news.comm, sizeof(news.comm));
+	if (!bpf_ringbuf_output(&mt_news, &news, sizeof(news),
+				news.is_young && age > NEWBORN_NS ? news_flags()
+								  : BPF_RB_NO_WAKEUP))
+		*told_of = hash;
+}
+
+__noinline int stamp_process(__u32 pid, __u64 time)
 {
 	struct sample_stamps *stamps = settings.continuous ? element(&mt_stamps, 0) : NULL;
-	__u32 *stamp, before;
+	__u32 slot = pid % STAMPED_PIDS;
 
 	if (!stamps)
 		return 0;
-	stamp = &stamps->by_pid[pid % STAMPED_PIDS];
-	before = *stamp;
-	if (before >= time__stamp(time))
-		return 0;
-	*stamp = time__stamp(time);
-	if (before < time__stamp(born) && time < born + YOUNG_NS && READ_ONCE(control.may_wake))
-		ring_bell(news_flags());
+	if (stamps->by_pid[slot] < time__stamp(time))
+		stamps->by_pid[slot] = time__stamp(time);
+	tell_layout(&stamps->layouts[slot], pid, time);
 	return 0;
 }
 
@@ -116,7 +137,7 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __
 	if (!scratch->cgroups.key)
 		return false;
 	if (settings.continuous)
-		stamp_process(pid, time, task->group_leader->start_time);
+		stamp_process(pid, time);
 
 	*sample = (struct sample){
 		.key.pid = pid,

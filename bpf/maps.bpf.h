@@ -132,7 +132,7 @@ static __always_inline __u64 news_flags(void)
 	return BPF_RB_FORCE_WAKEUP;
 }
 
-__noinline int ring_bell(__u64 flags)
+__noinline int ring_bell(void)
 {
 	struct {
 		__u64 id, time;
@@ -141,7 +141,7 @@ __noinline int ring_bell(__u64 flags)
 
 	_Static_assert(sizeof(bell) == NEWS_HEADER_BYTES, "the start of struct news");
 	if (settings.continuous)
-		bpf_ringbuf_output(&mt_news, &bell, sizeof(bell), flags);
+		bpf_ringbuf_output(&mt_news, &bell, sizeof(bell), BPF_RB_FORCE_WAKEUP);
 	return 0;
 }
 

@@ -170,16 +170,20 @@ int mt_ibs_op(struct bpf_perf_event_data *ctx)
 	return handle(ctx, PROGRAM_HARDWARE, event, NULL, false);
 }
 
-/* Stands in for inheritance where events can only be on CPUs. The arguments are two tasks. */
+/* Counts forks, and stands in for inheritance where events are on CPUs. It gets two tasks. */
 SEC("tp_btf/sched_process_fork")
 int mt_fork(void **arguments)
 {
 	__u64 start = start_timing();
 	struct cpu_counters *cpu = element(&mt_counters, bpf_get_smp_processor_id());
+	struct task_struct *child = arguments[1];
 
-	note_fork(arguments[0], arguments[1]);
-	if (settings.continuous && cpu)
+	if (settings.follows_command)
+		note_fork(arguments[0], child);
+	if (settings.continuous && cpu) {
+		cpu->costs.forks += child->group_leader == child;
 		cpu->costs.fork_time += bpf_ktime_get_ns() - start;
+	}
 	return 0;
 }
 

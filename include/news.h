@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <linux/types.h>
+#include "sample.h"
 
 #define MAX_CGROUP_DEPTH 24
 #define MAX_CGROUP_PATH 2048
@@ -14,6 +14,7 @@ enum news_kind {
 	NEWS_V2_CGROUP,
 	NEWS_V1_CGROUP,
 	NEWS_PROCESS, /* of a cgroup that is the target */
+	NEWS_LAYOUT,  /* the record is a struct layout_news */
 	NEWS_BELL,    /* it only wakes user space */
 };
 
@@ -31,6 +32,24 @@ struct news {
 
 #define NEWS_HEADER_BYTES __builtin_offsetof(struct news, names)
 _Static_assert(NEWS_HEADER_BYTES == 24, "no implicit padding");
+
+/* In a continuous run: a sample has found a process new, or its code or files changed in size. */
+struct layout_news {
+	__u64 program; /* see program__key() */
+	__u64 time;    /* the sample's */
+	__u32 kind;
+	__u32 pid;
+	char comm[COMM_LENGTH];
+	__u32 code_pages;
+	__u32 is_young;
+};
+_Static_assert(sizeof(struct layout_news) == NEWS_HEADER_BYTES + 24, "it starts as any news does");
+
+/* What an exec has set up, from three addresses that /proc/PID/stat shows too. */
+static inline __u64 program__key(__u64 start_code, __u64 end_code, __u64 start_stack)
+{
+	return hash__mix(hash__mix(hash__mix(1, start_code), end_code), start_stack);
+}
 
 /* The offsets of the kernel's members by which BPF finds a task's cgroups. */
 struct cgroup_layout {

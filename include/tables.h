@@ -179,6 +179,7 @@ struct program_costs {
 	__u64 idle_interrupts; /* those of them that found the CPU idle */
 	__u64 faults;
 	__u64 time;
+	__u64 forks; /* of any process on the host */
 	__u64 fork_time;
 };
 
@@ -187,7 +188,7 @@ struct cpu_counters {
 	__u64 running;
 	struct branch_counts branches;
 	struct program_costs costs;
-	__u64 unused[7];
+	__u64 unused[6];
 	__u64 counts[MAX_EVENTS][COUNTER_COUNT];
 };
 _Static_assert(sizeof(struct cpu_counters) % 64 == 0, "CPUs share no cache line");
@@ -197,6 +198,7 @@ _Static_assert(sizeof(struct cpu_counters) % 64 == 0, "CPUs share no cache line"
 
 struct sample_stamps {
 	__u32 by_pid[STAMPED_PIDS];
+	__u32 layouts[STAMPED_PIDS]; /* a hash of what its latest NEWS_LAYOUT was about */
 };
 
 /* Quarters of a second, roughly, so that a slot is seldom written. 0 is never. */

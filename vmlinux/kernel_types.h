@@ -24,6 +24,8 @@ struct uprobes_state {
 
 struct mm_struct {
 	struct uprobes_state uprobes_state;
+	unsigned long total_vm, exec_vm, data_vm, stack_vm;
+	unsigned long start_code, end_code, start_stack;
 	unsigned long start_brk;
 	unsigned long brk;
 	mm_context_t context;

@@ -1,8 +1,9 @@
-/* The rates of a continuous run, and which processes it need not follow. */
+/* The rates of a continuous run, and which records it does without. */
 #include <math.h>
 
 #include "base/units.h"
 #include "collect/gears.h"
+#include "collect/ration.h"
 #include "collect/unsampled.h"
 #include "unit.h"
 
@@ -79,6 +80,37 @@ TEST(a_gear_changes_the_sources_and_their_events_alike)
 	assert_int_equal(plan.triggers.items[0].attr.sample_period, 16 * 8209);
 	gears__apply(&plan, 0);
 	assert_int_equal(plan.triggers.items[0].attr.sample_period, 65536);
+}
+
+/* Goes on for some seconds. Returns for how many of them there were records. */
+static u32 seconds_with_records(struct ration *ration, struct record_use *use, u32 seconds,
+				u64 forks, u64 cost)
+{
+	u32 allowed = 0;
+
+	while (seconds--) {
+		allowed += !ration->is_withheld;
+		use->spent += ration->is_withheld ? 0 : cost;
+		use->forks += forks;
+		use->time += NS_PER_SECOND;
+		ration__allows(ration, use);
+	}
+	return allowed;
+}
+
+TEST(records_are_off_while_they_cost_too_much)
+{
+	struct ration ration = { .limit = 0.001 };
+	struct record_use use = { .price = 2000 };
+
+	assert_int_equal(seconds_with_records(&ration, &use, 100, 5, NS_PER_MS / 2), 100);
+	/* A burst is let through, and a storm is not tried again until it is over. */
+	assert_int_equal(seconds_with_records(&ration, &use, 1, 100, 8 * NS_PER_MS), 1);
+	assert_int_equal(seconds_with_records(&ration, &use, 600, 1000, 50 * NS_PER_MS), 1);
+	assert_in_range(seconds_with_records(&ration, &use, 100, 1, 1000), 80, 100);
+	/* Mappings without forks show only in a try. */
+	assert_in_range(seconds_with_records(&ration, &use, 3600, 0, 50 * NS_PER_MS), 10, 20);
+	assert_in_range(seconds_with_records(&ration, &use, 1000, 0, 0), 680, 1000);
 }
 
 /* Each record is a letter and a pid, and a fork also names the parent. Returns those that stay. */

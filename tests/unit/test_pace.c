@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "collect/command.h"
 #include "collect/pace.h"
@@ -85,6 +86,18 @@ static void start_on(struct run *run, void (*work)(void), enum source_id source)
 	run->options.target = TARGET_PROCESSES;
 	vec_push(&run->options.ids, run->child);
 	start(run, source);
+}
+
+static void start_command(struct run *run, char *const *words)
+{
+	struct command command;
+	struct error error;
+
+	assert_true(command__prepare(&command, words, &error));
+	run->options = (struct capture_options){ TARGET_COMMAND, .command = words };
+	run->child = command.pid;
+	start(run, SOURCE_STALL);
+	assert_true(command__start(&command, &error));
 }
 
 static struct rusage end_child(const struct run *run)
@@ -212,15 +225,10 @@ TEST(periods_add_up_to_the_faults_through_more_gears_than_stay_open)
 TEST(children_that_live_under_a_period_have_their_share)
 {
 	char *const words[] = { "sh", "-c", "for i in $(seq 600); do /bin/true; done", NULL };
-	CLEANUP(run__free) struct run run = { .options = { TARGET_COMMAND, .command = words } };
-	struct command command;
+	CLEANUP(run__free) struct run run = {};
 	struct rusage usage;
-	struct error error;
 
-	assert_true(command__prepare(&command, words, &error));
-	run.child = command.pid;
-	start(&run, SOURCE_STALL);
-	assert_true(command__start(&command, &error));
+	start_command(&run, words);
 	take_windows(&run, UINT32_MAX, 2, 50 * NS_PER_MS);
 	wait4(run.child, NULL, 0, &usage);
 	finish(&run);
@@ -244,9 +252,70 @@ TEST(lost_records_are_counted_in_their_own_window)
 		if (count == lost)
 			end_child(&run);
 	}
-	assert_in_range(lost[0], 1, FLOOD_MAPPINGS);
-	assert_int_equal(lost[1] + lost[2], 0);
+	/* The rings hold 1 MiB. Other processes' records can be lost too. */
+	assert_true(lost[0] > FLOOD_MAPPINGS / 2);
+	assert_true(lost[1] + lost[2] < FLOOD_MAPPINGS / 2);
 	assert_true(collector__health(run.collector).cost.record_time > 100ULL * FLOOD_MAPPINGS);
+}
+
+static void turn_records_off(const struct run *run)
+{
+	collector__limit_records(run->collector, 1e-12);
+	while (!collector__health(run->collector).lacks_records) {
+		map_and_touch(PROT_NONE);
+		assert_true(step_for(run, NS_PER_MS));
+	}
+}
+
+/* The samples of a command's name that are in a file whose name starts so. */
+static u64 samples_in(const struct profile *profile, const char *comm, const char *file)
+{
+	u64 sum = 0;
+
+	table_for_each(struct code_row, row, &profile->events.items[0]->code_rows) {
+		u32 object = profile__location(profile, row->key.location)->key.object;
+		const char *name = profile__object(profile, object)->key.name;
+
+		if (name && text__starts_with(name, file) &&
+		    strcmp(profile__context(profile, row->key.context)->key.comm, comm) == 0)
+			sum += row->totals.samples;
+	}
+	return sum;
+}
+
+TEST(without_records_each_program_has_its_own_names_or_none)
+{
+	char *const words[] = {
+		"dash", "-c",
+		"while kill -0 $PPID; do i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done; "
+		"for i in $(seq 20); do /bin/true; done; "
+		"perl -e '$h{$_}++ for 1..50000; require POSIX; "
+		"POSIX::floor($_) for 1..500000; exec \"true\"'; done",
+		NULL
+	};
+	CLEANUP(run__free) struct run run = {};
+	const struct profile *profile;
+	struct run_health health;
+	u64 deadline = clock__now() + 20 * NS_PER_SECOND;
+
+	start_command(&run, words);
+	turn_records_off(&run);
+	collector__set_pace(run.collector, 1);
+	profile = run.collection.profile;
+	do {
+		assert_true(step_for(&run, 50 * NS_PER_MS) && clock__now() < deadline);
+		health = collector__health(run.collector);
+	} while (!samples_in(profile, "dash", "dash") || !samples_in(profile, "perl", "perl") ||
+		 !samples_in(profile, "perl", "POSIX.so") || !health.missed_processes);
+	end_child(&run);
+	finish(&run);
+	assert_int_equal(samples_in(profile, "perl", "dash") + samples_in(profile, "dash", "perl") +
+				 samples_in(profile, "true", "dash") +
+				 samples_in(profile, "true", "perl"),
+			 0);
+	assert_int_equal(health.record_pauses, 1);
+	assert_true(health.processes >= 20);
+	assert_non_null(strstr(profile->info.notes.items[0], "read from /proc"));
 }
 
 TEST(a_quiet_run_sleeps)
@@ -256,12 +325,16 @@ TEST(a_quiet_run_sleeps)
 	int steps = 0;
 
 	start_on(&run, spin, SOURCE_STALL);
+	/* Those of other processes would wake it. */
+	turn_records_off(&run);
 	collector__set_pace(run.collector, 1);
 	end = clock__now() + 300 * NS_PER_MS;
 	collector__wake_by(run.collector, end);
 	for (; clock__now() < end; steps++)
 		assert_true(collector__step(run.collector, -1));
 	assert_in_range(steps, 0, 3);
+	collector__limit_records(run.collector, 0);
+	assert_true(step_for(&run, NS_PER_MS) && !collector__health(run.collector).lacks_records);
 	end_child(&run);
 	assert_false(collector__step(run.collector, -1));
 }

@@ -33,21 +33,10 @@ static struct layout choose_layout(const struct plan *plan, const struct target 
 	layout.sample_threads =
 		!plan->cpus_only &&
 		(affordable || needed <= samplers__descriptors(plan, target, false));
-	/* At a low rate, a thread's own events would miss every thread that is short-lived. */
-	layout.sample_threads &= !plan->continuous;
-	layout.watch_threads = (layout.sample_threads || plan->continuous) &&
+	layout.watch_threads = layout.sample_threads &&
 			       (threads == 1 || (threads * cpus <= MAX_SIDEBAND_DESCRIPTORS &&
 						 needed + threads * cpus <= descriptors));
 	return layout;
-}
-
-/* Has BPF pick out the target's samples. */
-static void filter_tasks(struct control *control, const struct target *target)
-{
-	control->target_count = 0;
-	vec_for_each(pid, &target->pids)
-		control->targets[control->target_count++] = *pid;
-	control->target_thread = target->tid;
 }
 
 static bool open_layout(struct attachment *attachment, const struct plan *plan,
@@ -59,8 +48,6 @@ static bool open_layout(struct attachment *attachment, const struct plan *plan,
 	const vec_u32 *sampled = target->kind == TARGET_THREAD ? &one_thread : threads;
 
 	attachment->per_cpu = !layout.sample_threads;
-	if (attachment->per_cpu)
-		filter_tasks(programs->control, target);
 	return sideband__open(&attachment->sideband, target, layout.watch_threads ? threads : NULL,
 			      error) &&
 	       samplers__open(&attachment->samplers, plan, programs, target,
@@ -147,24 +134,28 @@ bool attachment__open(struct attachment *attachment, const struct plan *plan,
 		      struct programs *programs, const struct target *target, u64 descriptors,
 		      struct error *error)
 {
-	struct layout last_resort = { .sample_threads = target->kind == TARGET_THREAD &&
-							!plan->cpus_only && !plan->continuous,
+	struct layout last_resort = { .sample_threads =
+					      target->kind == TARGET_THREAD && !plan->cpus_only,
 				      .watch_threads = target->kind == TARGET_COMMAND };
 	AUTO_VEC vec_u32 threads = {};
+	/* At a low rate, a thread's own events would miss every thread that is short-lived. */
+	int attempts = target->kind == TARGET_CPUS || plan->continuous ? 0 : MAX_ATTEMPTS;
 
+	if (plan->continuous)
+		last_resort = (struct layout){};
 	if (target->kind == TARGET_CGROUP)
 		return open_for_cgroup(attachment, plan, programs, target, error);
 	/*
 	 * A thread born while we attach may or may not have inherited events, and nothing tells
 	 * which. Starting over is the only way to sample it exactly once.
 	 */
-	for (int attempt = 0; attempt < MAX_ATTEMPTS && target->kind != TARGET_CPUS; attempt++) {
+	for (int attempt = 0; attempt < attempts; attempt++) {
 		struct layout layout;
 		bool opened;
 
 		target__threads(target, &threads);
 		layout = choose_layout(plan, target, threads.len, descriptors);
-		if (!layout.sample_threads && !layout.watch_threads)
+		if (!layout.sample_threads)
 			break;
 		opened = open_layout(attachment, plan, programs, target, layout, &threads, error);
 		if (target->kind == TARGET_COMMAND || (!opened && !attachment->samplers.disturbed))
@@ -174,7 +165,9 @@ bool attachment__open(struct attachment *attachment, const struct plan *plan,
 		attachment__close(attachment);
 		programs__clear_counters(programs);
 	}
-	filter_tasks(programs->control, target);
+	vec_for_each(pid, &target->pids)
+		programs->control->targets[programs->control->target_count++] = *pid;
+	programs->control->target_thread = target->tid;
 	return open_layout(attachment, plan, programs, target, last_resort, &threads, error);
 }
 

@@ -9,6 +9,7 @@
 #include "arch/probes.h"
 #include "base/units.h"
 #include "base/worker.h"
+#include "collect/thread_clock.h"
 #include "host/process.h"
 
 #define SYS_URETPROBE 335
@@ -27,25 +28,17 @@ static const struct trial_probe {
 	[TRAPS_RETURN] = { stub__returning, { .kind = PROBE_MALLOC, .hooks_return = true } },
 };
 
-static u64 thread_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return clock__nanoseconds(now);
-}
-
 /* The lower quartile: the first batches run cold, and others are interrupted. */
 static u64 call_time(stub *function)
 {
 	u64 times[BATCHES];
 
 	array_for_each(time, times) {
-		u64 start = thread_time();
+		u64 start = clock__thread();
 
 		for (u64 call = 1; call <= CALLS_PER_BATCH; call++)
 			function(call);
-		*time = (thread_time() - start) / CALLS_PER_BATCH;
+		*time = (clock__thread() - start) / CALLS_PER_BATCH;
 	}
 	qsort(times, BATCHES, sizeof(*times), compare_u64);
 	return times[BATCHES / 4];

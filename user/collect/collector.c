@@ -1,6 +1,7 @@
 /* A run under way: the drains, and the ends of its windows. */
 #include "collect/collector_state.h"
 #include "collect/ledger.h"
+#include "collect/thread_clock.h"
 
 #define MAX_DRAIN_INTERVAL (250 * NS_PER_MS)
 /* A continuous run looks at its rings and the CPUs this often, and at its tables more seldom. */
@@ -8,6 +9,7 @@
 #define MAX_CONTINUOUS_DRAIN_INTERVAL (5 * NS_PER_SECOND)
 /* News may wake it once in this time, for each 2 CPUs, and so many times in a row. */
 #define WAKE_INTERVAL NS_PER_SECOND
+#define URGENT_WAKE_INTERVAL (100 * NS_PER_MS) /* without records, /proc is all there is */
 #define WAKE_BURST 16
 #define MAX_CUT_DRAINS 4
 /* Only a step, or a suspend, sets the two clocks apart: NTP slews both. */
@@ -18,10 +20,27 @@ static void on_news(void *context, const void *record, size_t size)
 	struct collector *collector = context;
 	const struct news *news = record;
 
-	if (news->kind == NEWS_PROCESS)
+	if (news->kind == NEWS_PROCESS) {
 		members__learn(&collector->members, news);
-	else if (news->kind != NEWS_BELL)
+	} else if (news->kind == NEWS_LAYOUT) {
+		layouts__learn(&collector->layouts, record);
+		/* There may have been no record of its fork. */
+		if (collector->attachment.sideband.filter)
+			members__add(&collector->members, news->pid);
+	} else if (news->kind != NEWS_BELL) {
 		cgroups__learn(&collector->resolver.cgroups, news, size - NEWS_HEADER_BYTES);
+	}
+}
+
+static void apply_records(struct collector *collector, u64 now)
+{
+	struct sideband *sideband = &collector->attachment.sideband;
+	bool is_timed = collector->ration.limit > 0 && !sideband->is_withheld;
+	u64 start = is_timed ? clock__thread() : 0;
+
+	sideband__apply(sideband, &collector->target, &collector->resolver.processes, now);
+	if (is_timed)
+		collector->reading_time += clock__thread() - start;
 }
 
 static void apply_sideband(void *context)
@@ -31,7 +50,8 @@ static void apply_sideband(void *context)
 	u64 now = processes__now(processes);
 
 	programs__consume_news(&collector->programs, on_news, collector);
-	sideband__apply(&collector->attachment.sideband, &collector->target, processes, now);
+	apply_records(collector, now);
+	layouts__follow(&collector->layouts, processes, now);
 	members__welcome(&collector->members, processes, now);
 	extents__drop_stale(&collector->drain.extents, processes);
 }
@@ -65,7 +85,10 @@ static void drain_tables(struct collector *collector)
 /* Lets the next news wake a continuous run, if that has not happened too often. */
 static void allow_wake(struct collector *collector, u64 now)
 {
-	u64 interval = MAX(2 * WAKE_INTERVAL / MAX(collector->target.online.len, 2), TICK);
+	bool is_urgent = collector->attachment.sideband.is_withheld;
+	u64 interval = MAX(2 * (is_urgent ? URGENT_WAKE_INTERVAL : WAKE_INTERVAL) /
+				   MAX(collector->target.online.len, 2),
+			   TICK);
 	u32 *may_wake = &collector->programs.control->may_wake;
 
 	if (__atomic_load_n(may_wake, __ATOMIC_RELAXED) ||
@@ -106,6 +129,24 @@ static void wait_for_work(struct collector *collector, int wake_fd)
 	}
 }
 
+static void do_what_is_due(struct collector *collector, u64 now)
+{
+	bool continuous = collector->options->continuous;
+
+	if (now < collector->next_drain && !drain__is_due(&collector->drain) &&
+	    !processes__are_crowded(&collector->resolver.processes)) {
+		apply_sideband(collector);
+		programs__consume_ring(&collector->programs, on_ring_record, collector);
+		return;
+	}
+	/* Drain often at first, while a short-lived target can still be looked up in /proc. */
+	collector->drain_interval =
+		MIN(2 * collector->drain_interval,
+		    continuous ? MAX_CONTINUOUS_DRAIN_INTERVAL : MAX_DRAIN_INTERVAL);
+	collector->next_drain = now + collector->drain_interval;
+	drain_tables(collector);
+}
+
 bool collector__step(struct collector *collector, int wake_fd)
 {
 	bool continuous = collector->options->continuous;
@@ -122,17 +163,9 @@ bool collector__step(struct collector *collector, int wake_fd)
 		collector->wake_by = 0;
 	if (continuous && now >= collector->next_look)
 		look_at_cpus(collector, now);
-	if (now < collector->next_drain && !drain__is_due(&collector->drain)) {
-		apply_sideband(collector);
-		programs__consume_ring(&collector->programs, on_ring_record, collector);
-		return true;
-	}
-	/* Drain often at first, while a short-lived target can still be looked up in /proc. */
-	collector->drain_interval =
-		MIN(2 * collector->drain_interval,
-		    continuous ? MAX_CONTINUOUS_DRAIN_INTERVAL : MAX_DRAIN_INTERVAL);
-	collector->next_drain = now + collector->drain_interval;
-	drain_tables(collector);
+	do_what_is_due(collector, now);
+	if (continuous)
+		collector__ration_records(collector);
 	return true;
 }
 
@@ -197,6 +230,7 @@ static void close_window(struct collector *collector)
 	for (size_t i = 0; i < profile->events.len; i++)
 		add_unseen(collector, profile->events.items[i], &collector->plan.chosen.items[i]);
 	collector->resolver.processes.maps_hidden = false;
+	layouts__forget(&collector->layouts, &collector->resolver.processes);
 }
 
 /* Where the last window ended, unless the wall clock has been set since. */

@@ -104,12 +104,27 @@ static void add_branch_notes(struct collector *collector)
 		*noted = now;
 }
 
+static void add_record_notes(struct collector *collector)
+{
+	struct profile *profile = collector->collection->profile;
+
+	if (collector->lacked_records)
+		profile__note(profile, "For a while, mappings were read from /proc: the kernel's "
+				       "records of them cost too much for --budget.");
+	if (collector->layouts.missed > collector->noted_misses)
+		profile__note(profile, "Some processes ended before their mappings were read, so "
+				       "their code and data have no names.");
+	collector->lacked_records = collector->attachment.sideband.is_withheld;
+	collector->noted_misses = collector->layouts.missed;
+}
+
 void collector__add_notes(struct collector *collector)
 {
 	struct profile *profile = collector->collection->profile;
 
 	if (collector->plan.block_capacity)
 		add_branch_notes(collector);
+	add_record_notes(collector);
 	if (collector->target.kind == TARGET_CGROUP)
 		add_cgroup_notes(collector);
 	if (collector->resolver.processes.maps_hidden)

@@ -1,6 +1,7 @@
 /* Sets a run up, and takes it down. */
 #include "collect/collector_state.h"
 #include "collect/gears.h"
+#include "host/cpus.h"
 #include "host/privileges.h"
 
 /* For the programs, their maps, the standard streams and files open for a moment. */
@@ -120,7 +121,8 @@ static bool load_and_attach(struct collector *collector, const struct capture_op
 	attachment->sideband.eager = options->allocs;
 	attachment->sideband.continuous = options->continuous;
 	if (options->continuous) {
-		collector->prices = prices__measure();
+		collector->prices = prices__measure(&collector->plan, collector->target.online.len);
+		collector->busy_at_start = cpus__busy_time();
 		gears__apply(&collector->plan, gears__find(&collector->plan, 0));
 		hotplug__init(&collector->hotplug, &collector->target);
 	}
@@ -213,6 +215,7 @@ static void begin(struct collector *collector, const struct capture_options *opt
 
 	choose_cgroup_roots(collector);
 	members__init(&collector->members);
+	layouts__init(&collector->layouts);
 	if (options->target == TARGET_CGROUP) {
 		begin_cgroup(collector);
 	} else if (options->target != TARGET_COMMAND) {
@@ -222,6 +225,9 @@ static void begin(struct collector *collector, const struct capture_options *opt
 			processes__at(&collector->resolver.processes, *pid, 0);
 			cgroups__learn_from_process(&collector->resolver.cgroups, *pid);
 		}
+	} else if (options->continuous) {
+		collector->attachment.sideband.filter = &collector->members;
+		members__add(&collector->members, collector->target.pids.items[0]);
 	}
 	collector->drain.tracker = collector->tracker;
 	if (collector->tracker)
@@ -273,6 +279,7 @@ void collector__free(struct collector **pointer)
 	target__free(&collector->target);
 	vec_free(&collector->waits);
 	shares__free(&collector->shares);
+	layouts__free(&collector->layouts);
 	hotplug__free(&collector->hotplug);
 	free(collector);
 	*pointer = NULL;

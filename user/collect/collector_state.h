@@ -8,7 +8,9 @@
 #include "collect/collector.h"
 #include "collect/drain.h"
 #include "collect/hotplug.h"
+#include "collect/layouts.h"
 #include "collect/prices.h"
+#include "collect/ration.h"
 #include "collect/residence.h"
 #include "collect/shares.h"
 
@@ -44,8 +46,16 @@ struct collector {
 	struct prices prices;
 	struct residence residence;
 	struct hotplug hotplug;
+	struct layouts layouts;
+	struct ration ration;
+	u64 reading_time; /* our CPU time for the records */
+	u64 forks;	  /* when the ration was last asked */
+	u64 record_pauses;
+	bool lacked_records; /* in this window */
+	u64 noted_misses;
 	struct branch_counts noted_branches;
 	u64 unseen_interrupts; /* that ran no program */
+	u64 busy_at_start;
 	u64 wake_by;
 	u64 next_look;	/* at the CPUs */
 	u64 wakes_paid; /* when the budget for being woken by news is whole again */
@@ -55,5 +65,7 @@ struct collector {
 void collector__describe(const struct collector *collector);
 /* Notes in the collection's profile what the run has had to do without so far. */
 void collector__add_notes(struct collector *collector);
+/* Turns the records off or on, as their cost demands. */
+void collector__ration_records(struct collector *collector);
 /* Lists what a step waits for, and in a continuous run measures the rings. */
 void collector__list_rings(struct collector *collector);

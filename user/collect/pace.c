@@ -39,6 +39,72 @@ void collector__wake_by(struct collector *collector, u64 time)
 	collector->wake_by = time;
 }
 
+void collector__limit_records(struct collector *collector, double limit)
+{
+	/* The allocator's probes follow the records. */
+	collector->ration.limit = collector->tracker ? 0 : limit;
+}
+
+static u64 record_time(const struct collector *collector)
+{
+	const struct sideband *sideband = &collector->attachment.sideband;
+	u64 with_paths = sideband->records - sideband->plain_records + sideband__lost(sideband);
+
+	return with_paths * collector->prices.record +
+	       sideband->plain_records * collector->prices.plain_record;
+}
+
+static void withhold_records(struct collector *collector)
+{
+	struct sideband *sideband = &collector->attachment.sideband;
+
+	sideband->is_withheld = true;
+	vec_for_each(cpu, &collector->target.online)
+		sideband__close_cpu(sideband, *cpu);
+}
+
+/* The ration asks again after each step, should a CPU refuse. */
+static bool restore_records(struct collector *collector)
+{
+	struct sideband *sideband = &collector->attachment.sideband;
+	struct processes *processes = &collector->resolver.processes;
+	struct error ignored;
+
+	sideband->is_withheld = false;
+	vec_for_each(cpu, &collector->target.online) {
+		if (!sideband__open_cpu(sideband, &collector->target, *cpu, &ignored)) {
+			withhold_records(collector);
+			return false;
+		}
+	}
+	collector->layouts.unrecorded_until = processes__now(processes);
+	processes__apply(processes, &(struct record){ .kind = RECORD_LOST },
+			 collector->layouts.unrecorded_until);
+	return true;
+}
+
+void collector__ration_records(struct collector *collector)
+{
+	struct sideband *sideband = &collector->attachment.sideband;
+	struct record_use use = { clock__now(), record_time(collector) + collector->reading_time,
+				  programs__count_costs(&collector->programs).forks,
+				  collector->prices.record };
+	bool allows = ration__allows(&collector->ration, &use);
+
+	if (sideband->is_withheld)
+		sideband->images += use.forks - collector->forks;
+	collector->forks = use.forks;
+	collector->lacked_records |= sideband->is_withheld || !allows;
+	if (allows != sideband->is_withheld || (allows && !restore_records(collector)))
+		return;
+	if (!allows) {
+		withhold_records(collector);
+		collector->layouts.unrecorded_until = UINT64_MAX;
+		collector->record_pauses++;
+	}
+	collector__list_rings(collector);
+}
+
 u64 collector__estimate_cost(const struct collector *collector)
 {
 	double interrupt = (double)collector->prices.interrupt, sum = 0;
@@ -59,10 +125,17 @@ u64 collector__estimate_cost(const struct collector *collector)
 	return (u64)sum;
 }
 
+static u64 tuning_time(const struct collector *collector)
+{
+	u64 price = collector->prices.busy_second, busy = price ? cpus__busy_time() : 0;
+
+	busy -= MIN(busy, collector->busy_at_start);
+	return (u64)((double)busy / NS_PER_SECOND * (double)price);
+}
+
 static struct kernel_cost cost_so_far(const struct collector *collector)
 {
 	const struct samplers *samplers = &collector->attachment.samplers;
-	const struct sideband *sideband = &collector->attachment.sideband;
 	struct program_costs programs = programs__count_costs(&collector->programs);
 	const struct prices *prices = &collector->prices;
 	u64 interrupts = programs.interrupts + collector->unseen_interrupts;
@@ -73,10 +146,9 @@ static struct kernel_cost cost_so_far(const struct collector *collector)
 			interrupts * prices->interrupt +
 			programs.idle_interrupts * (prices->idle_interrupt - prices->interrupt),
 		.program_time = programs.time + programs.faults * prices->fault,
-		.record_time = (sideband->records + sideband__lost(sideband)) * prices->record +
-			       sideband->inherited * prices->inherited +
+		.record_time = record_time(collector) +
 			       samplers__count(samplers, SOURCE_FAULTS) * prices->fault +
-			       programs.fork_time,
+			       programs.fork_time + tuning_time(collector),
 	};
 }
 
@@ -87,6 +159,9 @@ struct run_health collector__health(const struct collector *collector)
 				     .mapped_bytes = collector->residence.mapped_bytes,
 				     .online_cpus = collector->target.online.len,
 				     .cpu_changes = collector->hotplug.changes,
+				     .record_pauses = collector->record_pauses,
+				     .missed_processes = collector->layouts.missed,
+				     .lacks_records = collector->attachment.sideband.is_withheld,
 				     .processes = collector->attachment.sideband.images };
 
 	vec_for_each(trigger, &collector->plan.triggers) {

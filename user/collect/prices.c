@@ -14,15 +14,16 @@
 #define TRIAL_NAPS 5
 #define ROUNDS 7
 #define MAPPINGS_PER_ROUND 16
+#define TUNING_PERIOD (1 << 26)
 
 /* The trials run with warm caches. docs/daemon.md has the costs that these margins cover. */
 #define COLD_INTERRUPT_PERCENT 250
 #define COLD_RECORD_PERCENT 300
-/* Where a trial fails: more than any machine was seen to take. */
+/* For a trial that fails. */
 #define UNKNOWN_INTERRUPT 40000
 #define UNKNOWN_RECORD 3000
-#define UNKNOWN_INHERITED 20000
-#define LEAST_RECORD 500
+#define UNKNOWN_TUNING 2000
+#define LEAST_RECORD 300
 
 /* The mean of the quicker half. In the others, the thread may have lost its CPU. */
 static u64 usual(u64 *times, size_t count)
@@ -84,7 +85,8 @@ static u64 time_waking(void)
 		u64 due = clock__now() + TRIAL_PERIOD;
 
 		nanosleep(&(struct timespec){ .tv_nsec = TRIAL_PERIOD }, NULL);
-		*time = MAX(clock__now(), due) - due;
+		*time = clock__now();
+		*time -= MIN(*time, due);
 	}
 	prctl(PR_SET_TIMERSLACK, slack);
 	return usual(times, TRIAL_NAPS);
@@ -95,7 +97,8 @@ static u64 time_mapping(int file)
 	u64 start = clock__now();
 
 	for (int i = 0; i < MAPPINGS_PER_ROUND; i++) {
-		void *page = mmap(NULL, PAGE_BYTES, PROT_NONE, MAP_PRIVATE, file, 0);
+		void *page = mmap(NULL, PAGE_BYTES, PROT_NONE,
+				  MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
 
 		if (page != MAP_FAILED)
 			munmap(page, PAGE_BYTES);
@@ -103,65 +106,93 @@ static u64 time_mapping(int file)
 	return (clock__now() - start) / MAPPINGS_PER_ROUND;
 }
 
-static struct perf_event_attr watching_attr(void)
+/* That of mapping a file, or with -1 anonymous memory. */
+static u64 time_record(int file)
 {
 	struct perf_event_attr attr = perf__attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-
-	attr.disabled = attr.mmap = attr.mmap2 = attr.mmap_data = attr.sample_id_all = true;
-	attr.sample_type = PERF_SAMPLE_TIME;
-	return attr;
-}
-
-/* That of a file's mapping, which has a path and so takes the longest. */
-static u64 time_record(int fd)
-{
-	AUTO_CLOSE int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	CLEANUP(perf_ring__unmap) struct perf_ring ring = {};
+	struct perf_ring ring;
 	u64 plain[ROUNDS], watched[ROUNDS], extra;
 
-	if (file < 0 || !perf_ring__map(&ring, fd, 8 * (size_t)PAGE_BYTES))
-		return UNKNOWN_RECORD;
+	attr.mmap = attr.mmap2 = attr.mmap_data = attr.sample_id_all = true;
+	attr.sample_type = PERF_SAMPLE_TIME;
 	for (int round = 0; round < ROUNDS; round++) {
+		AUTO_CLOSE int fd = -1;
+
+		/* An event that is only disabled would still have the kernel work out each path. */
 		plain[round] = time_mapping(file);
-		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		fd = perf__open(&attr, THIS_TASK, ANY_CPU, NO_GROUP);
+		if (fd < 0 || !perf_ring__map(&ring, fd, 2 * (size_t)PAGE_BYTES))
+			return UNKNOWN_RECORD;
 		watched[round] = time_mapping(file);
-		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		perf_ring__unmap(&ring);
 	}
 	extra = usual(watched, ROUNDS);
 	extra -= MIN(extra, usual(plain, ROUNDS));
 	return MAX(extra, LEAST_RECORD) * COLD_RECORD_PERCENT / 100;
 }
 
-/* Opening and closing an event does all that a fork and an exit do for a copy, and more. */
-static u64 time_opening(void)
+static u64 time_request(int fd, unsigned long request)
 {
-	struct perf_event_attr attr = watching_attr();
 	u64 times[ROUNDS];
 
 	array_for_each(time, times) {
-		u64 start = clock__now();
-		int fd = perf__open(&attr, THIS_TASK, ANY_CPU, NO_GROUP);
+		u64 argument = TUNING_PERIOD, start = clock__now();
 
-		if (fd < 0)
-			return UNKNOWN_INHERITED;
-		close(fd);
+		ioctl(fd, request, &argument);
 		*time = clock__now() - start;
 	}
 	return usual(times, ROUNDS);
 }
 
-struct prices prices__measure(void)
+/* A new period stops and starts the counter, just as a tick does. */
+static u64 time_tuning(const struct trigger *trigger)
 {
-	struct perf_event_attr attr = watching_attr();
-	/* While this one is open, the kernel does not patch itself for each of the others. */
-	AUTO_CLOSE int fd = perf__open(&attr, THIS_TASK, ANY_CPU, NO_GROUP);
+	struct perf_event_attr attrs[] = { trigger->leader, trigger->attr };
+	CLEANUP(cpus__unpin) struct pinning pinning UNUSED = cpus__pin(trigger->cpus.items, 1);
+	int cpu = (int)trigger->cpus.items[0];
+	AUTO_CLOSE int leader = NO_GROUP;
+	AUTO_CLOSE int fd = -1;
+	u64 time, call;
+
+	array_for_each(attr, attrs) {
+		attr->disabled = attr->freq = false;
+		attr->sample_period = TUNING_PERIOD;
+	}
+	if (trigger->has_leader)
+		leader = perf__open(&attrs[0], ANY_TASK, cpu, NO_GROUP);
+	fd = perf__open(&attrs[1], ANY_TASK, cpu, leader);
+	if (fd < 0)
+		return UNKNOWN_TUNING;
+	time = time_request(fd, PERF_EVENT_IOC_PERIOD);
+	call = time_request(fd, PERF_EVENT_IOC_ID);
+	return (time - MIN(time, call)) * (1 + trigger->has_leader);
+}
+
+/* The mean over the CPUs of the machine. */
+static u64 time_busy_second(const struct plan *plan, size_t cpus)
+{
+	struct timespec tick = { .tv_nsec = NS_PER_MS };
+	u64 sum = 0;
+
+	vec_for_each(trigger, &plan->triggers) {
+		if (trigger->cpus.len && trigger->attr.freq)
+			sum += time_tuning(trigger) * trigger->cpus.len;
+	}
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return sum / cpus * NS_PER_SECOND / clock__nanoseconds(tick);
+}
+
+struct prices prices__measure(const struct plan *plan, size_t cpus)
+{
+	AUTO_CLOSE int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	struct prices prices = { .interrupt = time_interrupt(),
-				 .record = time_record(fd),
-				 .inherited = time_opening() };
+				 .record = time_record(file),
+				 .plain_record = time_record(-1),
+				 .busy_second = time_busy_second(plan, cpus) };
 	u64 waking = time_waking();
 
 	/* On a busy host, most of the lateness is a wait for the CPU. */
 	prices.idle_interrupt = MAX(prices.interrupt, MIN(waking, 2 * prices.interrupt));
-	prices.fault = prices.record / 8;
+	prices.fault = prices.plain_record / 4;
 	return prices;
 }

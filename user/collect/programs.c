@@ -75,11 +75,13 @@ static void configure(struct programs *programs)
 	bpf_map__set_max_entries(skeleton->maps.mt_counters, programs->possible_cpus);
 	bpf_map__set_max_entries(skeleton->maps.mt_recipes, config->settings.recipe_slots);
 	bpf_map__set_max_entries(skeleton->maps.mt_ring, config->ring_bytes);
+	bpf_map__set_autocreate(skeleton->maps.mt_stamps, config->settings.continuous);
 	configure_blocks(skeleton, sets * config->settings.block_capacity);
 	configure_probes(skeleton, config->settings.probes_allocator, programs->possible_cpus);
 	if (config->settings.follows_command)
 		bpf_map__set_max_entries(skeleton->maps.mt_descendants, PID_LIMIT / 64);
-	bpf_program__set_autoload(skeleton->progs.mt_fork, config->settings.follows_command);
+	bpf_program__set_autoload(skeleton->progs.mt_fork,
+				  config->settings.follows_command || config->settings.continuous);
 	bpf_program__set_autoload(skeleton->progs.mt_move, config->settings.watches_cgroup);
 	bpf_program__set_autoload(skeleton->progs.mt_cgroup_layout, config->settings.tells_cgroups);
 	for (int id = 0; id < PROGRAM_COUNT; id++)
@@ -132,6 +134,14 @@ static bool map_probes(struct programs *programs)
 	return programs->lanes && programs->alloc_counters;
 }
 
+static bool map_stamps(struct programs *programs)
+{
+	if (!programs->config.settings.continuous)
+		return true;
+	programs->stamps = map_array(programs, programs->skeleton->maps.mt_stamps);
+	return programs->stamps;
+}
+
 static bool map_tables(struct programs *programs)
 {
 	struct memtrace_bpf *skeleton = programs->skeleton;
@@ -146,14 +156,13 @@ static bool map_tables(struct programs *programs)
 	programs->counters = map_array(programs, skeleton->maps.mt_counters);
 	programs->recipes = map_array(programs, skeleton->maps.mt_recipes);
 	programs->extents = map_array(programs, skeleton->maps.mt_extents);
-	programs->stamps = map_array(programs, skeleton->maps.mt_stamps);
 	programs->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.mt_ring), on_ring_record,
 					  programs, NULL);
 	programs->news = ring_buffer__new(programs__news_fd(programs), on_news, programs, NULL);
 	return programs->news && programs->code && programs->code_index && programs->latency &&
 	       programs->data && programs->data_index && programs->accesses && programs->counters &&
-	       programs->recipes && programs->extents && programs->stamps && programs->ring &&
-	       map_blocks(programs) && map_probes(programs);
+	       programs->recipes && programs->extents && programs->ring && map_blocks(programs) &&
+	       map_probes(programs) && map_stamps(programs);
 }
 
 /* Runs a program that is attached to nothing, and returns its result, or -1. */
@@ -317,56 +326,6 @@ void programs__reset(struct programs *programs, u32 set)
 	*fill = (struct set_fill){};
 }
 
-u64 programs__count(const struct programs *programs, u32 event, enum counter counter)
-{
-	u64 sum = 0;
-
-	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++)
-		sum += __atomic_load_n(&programs->counters[cpu].counts[event][counter],
-				       __ATOMIC_RELAXED);
-	return sum;
-}
-
-u64 programs__count_allocs(const struct programs *programs, enum alloc_counter counter)
-{
-	u64 sum = 0;
-
-	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++)
-		sum += __atomic_load_n(&programs->alloc_counters[cpu].counts[counter],
-				       __ATOMIC_RELAXED);
-	return sum;
-}
-
-struct branch_counts programs__count_branches(const struct programs *programs)
-{
-	struct branch_counts sum = {};
-
-	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++) {
-		const volatile struct branch_counts *counts = &programs->counters[cpu].branches;
-
-		sum.kept += counts->kept;
-		sum.untimed += counts->untimed;
-		sum.lost += counts->lost;
-	}
-	return sum;
-}
-
-struct program_costs programs__count_costs(const struct programs *programs)
-{
-	struct program_costs sum = {};
-
-	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++) {
-		const volatile struct program_costs *costs = &programs->counters[cpu].costs;
-
-		sum.idle_interrupts += costs->idle_interrupts;
-		sum.interrupts += costs->interrupts;
-		sum.faults += costs->faults;
-		sum.time += costs->time;
-		sum.fork_time += costs->fork_time;
-	}
-	return sum;
-}
-
 void programs__tell_again(struct programs *programs)
 {
 	memset(programs->skeleton->bss->told, 0, sizeof(programs->skeleton->bss->told));
@@ -390,11 +349,6 @@ u64 programs__map_bytes(const struct programs *programs)
 			sum += PAGE_UP(bytes) + PAGE_BYTES;
 	}
 	return sum;
-}
-
-void programs__clear_counters(struct programs *programs)
-{
-	memset(programs->counters, 0, programs->possible_cpus * sizeof(*programs->counters));
 }
 
 size_t programs__read_kernel(struct programs *programs, u64 address, void *buffer, size_t size)

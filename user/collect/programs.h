@@ -47,8 +47,8 @@ struct programs {
 	struct cpu_counters *counters;
 	struct recipe *recipes;
 	struct extent_list *extents;
-	struct sample_stamps *stamps;
-	struct lane_kinds *lanes; /* both if settings.probes_allocator */
+	struct sample_stamps *stamps; /* if settings.continuous */
+	struct lane_kinds *lanes;     /* both if settings.probes_allocator */
 	struct alloc_counters *alloc_counters;
 };
 

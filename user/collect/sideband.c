@@ -67,8 +67,7 @@ static bool open_at(struct sideband *sideband, const struct target *target, int 
 	}
 	if (fd < 0)
 		return errno == ESRCH || perf__explain(errno, error);
-	vec_push(&sideband->events,
-		 (struct sideband_event){ .fd = fd, .cpu = cpu, .is_on_task = tid != ANY_TASK });
+	vec_push(&sideband->events, (struct sideband_event){ .fd = fd, .cpu = cpu });
 	return connect_ring(sideband, fd, cpu, ring_size(target), error);
 }
 
@@ -83,7 +82,6 @@ bool sideband__open(struct sideband *sideband, const struct target *target, cons
 				return false;
 		}
 	}
-	sideband->events_per_task = tids ? target->online.len : 0;
 	return true;
 }
 
@@ -148,14 +146,15 @@ static struct sideband_event *first_on(const struct sideband *sideband, u32 cpu)
 bool sideband__open_cpu(struct sideband *sideband, const struct target *target, u32 cpu,
 			struct error *error)
 {
-	return first_on(sideband, cpu) || open_at(sideband, target, ANY_TASK, cpu, error);
+	return sideband->is_withheld || first_on(sideband, cpu) ||
+	       open_at(sideband, target, ANY_TASK, cpu, error);
 }
 
 void sideband__close_cpu(struct sideband *sideband, u32 cpu)
 {
 	struct sideband_event *event = first_on(sideband, cpu);
 
-	if (!event || event->is_on_task)
+	if (!event)
 		return;
 	sideband__take_rings(sideband);
 	read_event(sideband, event);

@@ -16,8 +16,7 @@ struct sideband_ring {
 struct sideband_event {
 	int fd;
 	u32 cpu;
-	bool is_on_task; /* and so it outlasts its CPU's being offline */
-	u64 lost;	 /* as last read */
+	u64 lost; /* as last read */
 };
 
 struct sideband {
@@ -28,11 +27,11 @@ struct sideband {
 	u64 lost;	   /* as records have told */
 	u64 lost_as_read;
 	bool was_full;
-	u32 events_per_task;
+	bool is_withheld; /* no CPU is to have an event */
 
 	/* What its cost is worked out from. */
 	u64 records;
-	u64 inherited; /* events that were copied for a new task */
+	u64 plain_records; /* those of them with no path */
 	u64 images;
 
 	bool continuous;	/* set before opening: events count their lost records */
@@ -46,7 +45,7 @@ struct sideband {
 bool sideband__open(struct sideband *sideband, const struct target *target, const vec_u32 *tids,
 		    struct error *error);
 void sideband__close(struct sideband *sideband);
-/* Watches all that happens on a CPU, unless tasks are watched there. */
+/* These two are for events on CPUs. */
 bool sideband__open_cpu(struct sideband *sideband, const struct target *target, u32 cpu,
 			struct error *error);
 void sideband__close_cpu(struct sideband *sideband, u32 cpu);

@@ -58,8 +58,7 @@ static void sift(struct sideband *sideband, const struct target *target,
 		if (!record__parse(bytes + queued->offset, queued->size, &record))
 			continue;
 		sideband->lost += record.lost;
-		if (record.kind == RECORD_FORK || record.kind == RECORD_THREAD_START)
-			sideband->inherited += sideband->events_per_task;
+		sideband->plain_records += !record.mapping.inode;
 		if (!is_wanted(sideband, target, &record, queued->time))
 			continue;
 		sideband->images += record.kind == RECORD_FORK || record.kind == RECORD_EXEC;

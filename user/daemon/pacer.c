@@ -5,6 +5,8 @@
 
 /* Of one that ends early, on request or because it costs too much. */
 #define SHORTEST_WINDOW (250 * NS_PER_MS)
+/* Of the budget, for the kernel's records of mmap, fork and exit. */
+#define RECORDS_SHARE 0.25
 #define COST_CHECK_INTERVAL NS_PER_SECOND
 
 struct daemon_pacer {
@@ -87,6 +89,7 @@ static void begin(void *context, struct collector *collector, const struct profi
 	/* What was learnt under another budget says little. */
 	if (previous && share != pacer->share_in_use)
 		pace = first_pace(&(struct pacing){ .budget = pacing.budget }, collector);
+	collector__limit_records(collector, RECORDS_SHARE * pacing.budget.limit);
 	pacing.budget.pace = collector__set_pace(collector, pace);
 	pacing.health.frequency = collector__health(collector).frequency;
 	pthread_mutex_lock(&pacer->lock);

@@ -62,6 +62,20 @@ u64 cpus__life(u32 cpu)
 	return stat(path, &status) == 0 ? status.st_ino : 1;
 }
 
+u64 cpus__busy_time(void)
+{
+	/* user, nice, system, idle, iowait, irq, softirq */
+	static const bool is_busy[] = { true, true, true, false, false, true, true };
+	char line[256], *at = line + strlen("cpu");
+	u64 ticks = 0;
+
+	if (!file__line(line, sizeof(line), "/proc/stat") || !text__starts_with(line, "cpu "))
+		return 0;
+	array_for_each(counts, is_busy)
+		ticks += *counts * strtoull(at, &at, 10);
+	return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
+
 u32 cpus__allowed(u32 tid, u32 fallback)
 {
 	cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];

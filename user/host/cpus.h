@@ -14,6 +14,8 @@ bool cpus__parse(const char *list, vec_u32 *cpus);
 bool cpus__online(vec_u32 *cpus, struct error *error);
 /* Of an online CPU: a number, never 0, that differs once it has been offline in between. */
 u64 cpus__life(u32 cpu);
+/* The nanoseconds for which the CPUs have not been idle since the boot, summed. 0 if unknown. */
+u64 cpus__busy_time(void);
 /* How many CPUs a task may run on (0 is memtrace itself), or `fallback`. */
 u32 cpus__allowed(u32 tid, u32 fallback);
 /* The size of the data cache at a level, as CPU 0 sees it, or 0. */
