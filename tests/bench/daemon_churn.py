@@ -2,8 +2,8 @@
 
 usage: daemon_churn.py MEMTRACE [SECONDS [OPTION...]]
 
-In a cgroup of its own, it compiles and runs a new program, then Python and Perl, each round in a new
-container's cgroup. It then counts the programs whose samples got another's name, or none.
+In a cgroup of its own, it compiles and runs a new program, then Python and Perl, each round in a
+new container's cgroup. It then counts those programs' samples that got another's name, or none.
 """
 import json
 import os

@@ -63,7 +63,6 @@ def test_both_builds_of_a_deploy_are_named(daemon, engine, build, spawn, tmp_pat
             path.unlink(missing_ok=True)
         shutil.copy(source, path)
         run_once(running, engine, spawn, path)
-    path.unlink()
     running.stop()
     assert rounds(event_of(running, *KEYS)) == {"one": 1, "two": 1}
 

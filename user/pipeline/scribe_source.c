@@ -219,7 +219,7 @@ static void keep_code(const struct reading *reading, const struct object_part *p
 		struct range bounds = { hot->items[i].key, hot->items[i].end };
 		struct function_code *code;
 
-		if (build->ran_out_of_time || build->source_gap == SOURCE_NO_WORKER)
+		if (build->was_cut_short || build->source_gap == SOURCE_NO_WORKER)
 			return;
 		code = code__keep(enricher->profile, part->binary, part->object, bounds);
 		if (code)
@@ -261,7 +261,7 @@ static bool close_reader(struct build *build)
 	bool is_cut_short;
 
 	build__stop_reader(build);
-	is_cut_short = build->ran_out_of_time || build->source_gap == SOURCE_NO_WORKER;
+	is_cut_short = build->was_cut_short || build->source_gap == SOURCE_NO_WORKER;
 	if (is_cut_short) {
 		build->source_gap = SOURCE_WHOLE;
 		build->types_failed = false;
@@ -276,10 +276,10 @@ static void read_part(const struct reading *reading, const struct object_part *p
 	AUTO_VEC vec_u32 queued = queue_locations(reading, part);
 	struct build *build = part->binary->build;
 
-	build->ran_out_of_time = false;
+	build->was_cut_short = false;
 	if (queued.len) {
 		source_lines__fill(part->binary, enricher->profile, queued.items, queued.len);
-		if (!build->ran_out_of_time)
+		if (!build->was_cut_short)
 			types__fill(enricher, queued.items, queued.len);
 	}
 	keep_code(reading, part, hot);
@@ -331,7 +331,7 @@ static bool consider(const struct reading *reading, const struct object_part *pa
 		return true;
 	cost = time_spent(reading->sheet) - began;
 	reading->savings->time -= (s64)cost;
-	build->reading_cost = build->ran_out_of_time ? 2 * most : MIN(cost, most);
+	build->reading_cost = build->was_cut_short ? 2 * most : MIN(cost, most);
 	build->readings++;
 	return true;
 }

@@ -40,10 +40,15 @@ static void drop_symbols(struct build *build)
 
 void build__stop_reader(struct build *build)
 {
+	int death;
+
 	if (!build->reader.pid)
 		return;
 	build->owner->readers--;
-	build->ran_out_of_time |= worker__stop(&build->reader) == SIGPROF;
+	death = worker__stop(&build->reader);
+	/* What stops a service, or comes from a terminal, reaches its children too. */
+	build->was_cut_short |=
+		death == SIGPROF || death == SIGTERM || death == SIGINT || death == SIGHUP;
 	build->owner->reader_time += build->reader.cpu_time;
 }
 

@@ -38,8 +38,8 @@ struct build {
 	struct worker reader; /* of its DWARF */
 	int reader_patience;  /* in milliseconds; 0 until DWARF has been found */
 	enum source_gap source_gap;
-	bool types_failed;    /* they ended the reader, which may still be good for lines */
-	bool ran_out_of_time; /* a reader did */
+	bool types_failed;  /* they ended the reader, which may still be good for lines */
+	bool was_cut_short; /* a reader ran out of time, or was told to end */
 
 	/* For a continuous run, which reads its DWARF again and again. */
 	u64 waiting_samples; /* that have lacked it since the last time */
