@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include "analysis/findings/findings.h"
 #include "analysis/sharing/sharing.h"
 #include "hist/diff.h"
 #include "store/open.h"
@@ -192,11 +193,15 @@ TEST(accesses_are_even_in_cpu_time_and_on_one_clock)
 	rebooted->info.clock_start -= CLOCK_START;
 	vec_for_each(access, &rebooted->events.items[0]->reservoir.accesses)
 		access->time -= CLOCK_START;
+	rebooted->events.items[0]->verdicts[VERDICT_EXACT] = 400;
 	append(archive, rebooted);
 	archive__close(&archive);
 	sum = read_range(ALL_TIME);
 	event = sum->events.items[0];
 	assert_near(share_of(sum, "walk"), 50, 1e-6);
+	assert_near(event__case_share(event, VERDICT_EXACT,
+				      &(struct totals){ 4400, 8 * NS_PER_SECOND, 0, 0 }),
+		    0.5, 1e-6);
 	assert_int_equal(event->period, 0);
 	assert_int_equal(event->weighted_period, (FAST + SLOW) / 2);
 	vec_for_each(access, &event->reservoir.accesses) {
@@ -280,6 +285,22 @@ TEST(a_line_that_is_contended_half_of_the_time_has_half_of_the_overhead)
 		assert_int_equal(sharing.lines.items->kind, SHARING_FALSE);
 		assert_near(sharing.lines.items->overhead, 50, 6);
 	}
+}
+
+TEST(a_finding_from_a_low_rate_says_what_it_cannot_tell)
+{
+	IN_NEW_DIRECTORY;
+	AUTO_ARCHIVE *archive = must_open();
+	AUTO_PROFILE *window = window_at(0, SLOW, (struct run){ writes_own_word, .threads = 2 });
+	CLEANUP(findings__free) vec_finding findings = {};
+	AUTO_PROFILE *read = NULL;
+
+	append(archive, window);
+	archive__close(&archive);
+	read = read_range(ALL_TIME);
+	findings = findings__of(read, &(struct view){});
+	assert_int_equal(findings.len, 1);
+	assert_has(findings.items->text, "unless they take turns of under 6 ms");
 }
 
 static struct deed does_a_third_each(struct moment now)

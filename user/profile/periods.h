@@ -13,6 +13,15 @@ static inline double event__even_samples(const struct event *event, const struct
 				      : (double)totals->samples;
 }
 
+/* About how much of the period of `all` the samples with this verdict have, from 0 to 1. */
+static inline double event__case_share(const struct event *event, enum verdict verdict,
+				       const struct totals *all)
+{
+	return event->mean_period > 0
+		       ? event->case_periods[verdict] / (double)MAX(all->period, 1)
+		       : (double)event->verdicts[verdict] / (double)MAX(all->samples, 1);
+}
+
 /* The period of an access of this row in the reservoir. */
 static inline double event__access_period(const struct event *event, const struct code_row *row)
 {

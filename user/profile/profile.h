@@ -296,10 +296,11 @@ struct event {
 	const char *name;
 	enum event_kind kind;
 	u64 period; /* 0 if the kernel varied it */
-	/* These three are only for a sum of windows of several periods; see profile/periods.h. */
-	u64 weighted_period;	  /* the mean of its periods, each weighted by itself */
-	double mean_period;	  /* of its code rows; its reservoir is as if all had this one */
-	bool scaled_weights;	  /* its rows' weights are as if they had, too */
+	/* These four are only for a sum of windows of several periods; see profile/periods.h. */
+	u64 weighted_period; /* the mean of its periods, each weighted by itself */
+	double mean_period;  /* of its code rows; its reservoir is as if all had this one */
+	double case_periods[VERDICT_COUNT]; /* its verdicts, each times the period of its window */
+	bool scaled_weights;		    /* its rows' weights are as if they had, too */
 	struct sampling hardware; /* for EVENT_MEMORY; `throttles` for EVENT_COUNTER too */
 	u64 duration;		  /* of the merged recordings that have it; else 0 */
 	bool imported;		  /* perf sampled it */

@@ -195,6 +195,10 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 					    window->duration);
 	else
 		event.sum = event__new(reader->unwanted, row->event.name, row->event.kind);
+	for (int verdict = 0; thinning && verdict < VERDICT_COUNT; verdict++)
+		event.sum->case_periods[verdict] +=
+			(double)row->event.verdicts[verdict] *
+			((double)row->event.period ?: thinning__mean_period(thinning));
 	event.is_first = reader->profile->events.len > known;
 	if (reader->sums_windows) {
 		event.sum->data_row_limit = MAX(event.sum->data_row_limit, reader->data_row_limit);

@@ -10,15 +10,10 @@
 /* The thinnest windows, with up to this share of an event's count, do not set the density. */
 #define NEGLIGIBLE_SHARE 0.05
 
-static double mean_period(const struct thinning *event)
-{
-	return (double)MAX(event->period, 1) / (double)MAX(event->samples, 1);
-}
-
 /* Its accesses for each unit of the count, times UINT32_MAX. */
 static double density(const struct thinning *event)
 {
-	return event->limit / mean_period(event);
+	return event->limit / thinning__mean_period(event);
 }
 
 static int compare_events(const void *left, const void *right)
@@ -94,14 +89,15 @@ static void plan(struct reader *reader, const struct thinning *events, size_t co
 	for (size_t i = 0; i < count; i++) {
 		passed += events[i].limit ? (double)events[i].period : 0;
 		if (passed > NEGLIGIBLE_SHARE * (double)(all.period - without_accesses)) {
-			limit = fmin(limit, round(density(&events[i]) * mean_period(&all)));
+			limit = fmin(limit,
+				     round(density(&events[i]) * thinning__mean_period(&all)));
 			break;
 		}
 	}
 	for (size_t i = 0; i < count; i++) {
 		struct thinning *event = table__find(&reader->thinnings, &events[i].key);
 
-		event->period_ratio = mean_period(event) / mean_period(&all);
+		event->period_ratio = thinning__mean_period(event) / thinning__mean_period(&all);
 		event->limit = all.period && without_accesses == all.period ? 0 : (u32)limit;
 	}
 	if ((double)without_accesses > NEGLIGIBLE_SHARE * (double)all.period)
@@ -115,12 +111,11 @@ bool reader__plan_thinning(struct reader *reader)
 {
 	AUTO_VEC VEC(struct thinning) events = {};
 
-	if (!survey(reader, TABLE_EVENTS, ", name, priority_limit, weighted_period", add_events))
+	if (!survey(reader, TABLE_EVENTS, ", name, priority_limit, weighted_period", add_events) ||
+	    !survey(reader, TABLE_CODE_ROWS, ", event_id, samples, period", add_code_rows))
 		return false;
 	if (!reader->sums_windows)
 		return true;
-	if (!survey(reader, TABLE_CODE_ROWS, ", event_id, samples, period", add_code_rows))
-		return false;
 	table_for_each(struct thinning, event, &reader->thinnings)
 		vec_push(&events, *event);
 	vec_sort(&events, compare_events);

@@ -39,6 +39,11 @@ struct thinning {
 	u32 limit;	     /* as stored, and then for the scaled priorities */
 };
 
+static inline double thinning__mean_period(const struct thinning *event)
+{
+	return (double)MAX(event->period, 1) / (double)MAX(event->samples, 1);
+}
+
 /* Of all the rows of one of the profile's events. */
 struct period_sums {
 	double periods, squares;

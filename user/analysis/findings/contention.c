@@ -125,6 +125,17 @@ static struct finding *describe(const struct survey *survey, const struct conten
 	return finding;
 }
 
+static struct phrase doubt_of(const struct survey *survey, const struct contended *group)
+{
+	struct phrase doubt = {};
+
+	if (sharing__blurs_turns(survey->sharing, group->hottest->window))
+		snprintf(doubt.text, sizeof(doubt.text),
+			 ", unless they take turns of under %.0f ms, which this rate cannot tell",
+			 (double)group->hottest->window / NS_PER_MS);
+	return doubt;
+}
+
 void detect_false_sharing(const struct survey *survey, vec_finding *found)
 {
 	CLEANUP(table__free) struct table groups = group_lines(survey, CONTENTION_FALSE);
@@ -139,9 +150,9 @@ void detect_false_sharing(const struct survey *survey, vec_finding *found)
 			snprintf(lines, sizeof(lines), "each of %u cache lines", group->lines);
 		finding = describe(survey, group, group->hottest->hottest, found);
 		finding__say(finding,
-			     "False sharing on %s: %u threads use different bytes of %s, at %s",
+			     "False sharing on %s: %u threads use different bytes of %s, at %s%s",
 			     finding__data(finding).text, group->hottest->threads, lines,
-			     finding__code(finding).text);
+			     finding__code(finding).text, doubt_of(survey, group).text);
 		finding->remedy = "Give each thread's data a 64-byte line of its own, with "
 				  "alignas(64); memtrace sharing lists the offsets.";
 	}
@@ -157,11 +168,11 @@ void detect_contended_atomic(const struct survey *survey, vec_finding *found)
 		if (!has_enough(group))
 			continue;
 		finding = describe(survey, group, contested_atomic(group->hottest), found);
-		finding__say(
-			finding,
-			"Contended atomic on %s: %u threads take its line from one another, at %s",
-			finding__data(finding).text, group->hottest->threads,
-			finding__code(finding).text);
+		finding__say(finding,
+			     "Contended atomic on %s: %u threads take its line from one another, "
+			     "at %s%s",
+			     finding__data(finding).text, group->hottest->threads,
+			     finding__code(finding).text, doubt_of(survey, group).text);
 		finding->remedy =
 			"Add up in each thread and publish in batches, or give each thread "
 			"its own copy on its own line.";

@@ -109,9 +109,12 @@ static void sum_roles(struct path *path, const struct survey *survey)
 	/* These are the timer's ticks that a fault's return held back. No filter can tell whose. */
 	if (!view__has_filters(survey->view))
 		totals__add(&path->totals[ROLE_ENTRY],
-			    &(struct totals){ .samples = restarts,
-					      .period = whole->period / MAX(whole->samples, 1) *
-							restarts });
+			    &(struct totals){
+				    .samples = restarts,
+				    .period = (u64)(MIN(event__case_share(survey->event,
+									  VERDICT_RESTART, whole),
+							1) *
+						    (double)MIN(whole->period, INT64_MAX)) });
 }
 
 static struct totals fault_totals(const struct path *path)

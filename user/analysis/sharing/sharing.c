@@ -2,12 +2,14 @@
 
 #include "analysis/sharing/meetings.h"
 #include "analysis/sharing/overlap.h"
+#include "base/units.h"
 #include "hist/hist.h"
 
 /* With fewer, a line's threads may by chance not have been sampled on the bytes that they share. */
 #define HANDOVERS_FOR_OWN_KIND 16
 /* Threads that pick among a line's 16 words at random meet on one that often, or more. */
 #define CHANCE_ONE_IN 16
+#define LONG_WINDOW (3 * NS_PER_MS)
 
 /* The lines of one place that one instruction writes, where each alone has too few samples. */
 struct pool {
@@ -304,4 +306,9 @@ void sharing__free(struct sharing *sharing)
 	vec_for_each(line, &sharing->lines)
 		vec_free(&line->accesses);
 	vec_free(&sharing->lines);
+}
+
+bool sharing__blurs_turns(const struct sharing *sharing, u64 window)
+{
+	return window >= LONG_WINDOW && sharing->profile->history.slots.len;
 }

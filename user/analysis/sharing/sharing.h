@@ -67,3 +67,5 @@ const char *sharing_kind__name(enum sharing_kind kind);
 void line_access__key(const struct line_access *access, const char *key, struct cell *cell);
 /* The same for `typeoff`. The location needs its types: see finder__add_types(). */
 void line_access__member(const struct line_access *access, struct cell *cell);
+/* Whether a daemon sampled so seldom that a buffer could change hands within a line's window. */
+bool sharing__blurs_turns(const struct sharing *sharing, u64 window);

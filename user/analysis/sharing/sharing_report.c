@@ -6,7 +6,6 @@
 /* With fewer, even a line that has all of them can be missed. */
 #define FEW_TIMER_SAMPLES 100
 #define NOTABLE_UNKNOWN_PERCENT 10
-#define LONG_WINDOW (3 * NS_PER_MS)
 
 static bool can_show_sharing(const struct event *event)
 {
@@ -68,14 +67,13 @@ static void add_timer_notes(struct sharing_report *report, const struct event *e
 					  : "give them one at a time");
 }
 
-/* A daemon samples so seldom that a buffer can change hands many times between two samples. */
 static void add_rate_note(struct sharing_report *report)
 {
 	u64 widest = 0;
 
 	for (size_t i = 0; i < report->shown; i++)
 		widest = MAX(widest, report->sharing.lines.items[i].window);
-	if (widest >= LONG_WINDOW && report->sharing.profile->history.slots.len)
+	if (sharing__blurs_turns(&report->sharing, widest))
 		notes__add(&report->notes,
 			   "At this rate, threads that take turns of under %.0f ms on a line look "
 			   "as if they met: memtrace sharing -p PID sees more.",

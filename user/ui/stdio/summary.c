@@ -215,8 +215,7 @@ static void add_cases(vec_string *notes, const struct hist *hist, const char *le
 	struct writer writer = writer__over(text, sizeof(text));
 
 	for (int verdict = first; verdict < end; verdict++) {
-		double percent = 100.0 * (double)hist->event->verdicts[verdict] /
-				 (double)MAX(hist->all.samples, 1);
+		double percent = 100 * event__case_share(hist->event, verdict, &hist->all);
 
 		if (percent >= NOTABLE_PERCENT)
 			writer__add(&writer, "%s%.0f%% %s", writer.length ? ", " : "", percent,
