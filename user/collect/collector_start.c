@@ -234,6 +234,12 @@ static void begin(struct collector *collector, const struct capture_options *opt
 		tracker__begin(collector->tracker, &collector->resolver, &collector->target);
 	collector->programs.control->sampling = true;
 	collector->started = collector->window_start = clock__now();
+	/* The next window is to start just where this one ends, on both clocks. */
+	if (options->continuous) {
+		collection->profile->info.start_time = clock__wall();
+		collection->profile->info.clock_start =
+			collector->started + collector->programs.clock_offset;
+	}
 	collector->deadline =
 		options->duration ? collector->started + options->duration : UINT64_MAX;
 	collector->drain_interval = TICK;

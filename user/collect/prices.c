@@ -193,6 +193,8 @@ struct prices prices__measure(const struct plan *plan, size_t cpus)
 
 	/* On a busy host, most of the lateness is a wait for the CPU. */
 	prices.idle_interrupt = MAX(prices.interrupt, MIN(waking, 2 * prices.interrupt));
+	/* While another program has such events open, the trial sees no cost of a path. */
+	prices.record = MAX(prices.record, prices.plain_record * 3 / 2);
 	prices.fault = prices.plain_record / 4;
 	return prices;
 }
