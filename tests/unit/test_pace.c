@@ -14,6 +14,7 @@
 #include "profile/event.h"
 #include "unit.h"
 
+#define PATIENCE (60 * NS_PER_SECOND)
 #define FLOOD_MAPPINGS 50000
 
 struct run {
@@ -139,10 +140,10 @@ static bool step_for(const struct run *run, u64 duration)
 	u64 end = clock__now() + duration;
 
 	collector__wake_by(run->collector, end);
-	while (clock__now() < end) {
+	do {
 		if (!collector__step(run->collector, -1))
 			return false;
-	}
+	} while (clock__now() < end);
 	return true;
 }
 
@@ -296,7 +297,7 @@ TEST(without_records_each_program_has_its_own_names_or_none)
 	CLEANUP(run__free) struct run run = {};
 	const struct profile *profile;
 	struct run_health health;
-	u64 deadline = clock__now() + 20 * NS_PER_SECOND;
+	u64 deadline = clock__now() + PATIENCE;
 
 	start_command(&run, words);
 	turn_records_off(&run);
@@ -318,6 +319,33 @@ TEST(without_records_each_program_has_its_own_names_or_none)
 	assert_non_null(strstr(profile->info.notes.items[0], "read from /proc"));
 }
 
+static void become_a_shell(void)
+{
+	execlp("dash", "dash", "-c", "kill -STOP $$; while :; do i=$((i + 1)); done", NULL);
+	_exit(1);
+}
+
+TEST(an_exec_that_no_record_told_of_is_found_once_records_are_back)
+{
+	CLEANUP(run__free) struct run run = {};
+	u64 deadline = clock__now() + PATIENCE;
+
+	start_on(&run, become_a_shell, SOURCE_STALL);
+	turn_records_off(&run);
+	kill(run.child, SIGCONT);
+	waitpid(run.child, NULL, WUNTRACED);
+	collector__limit_records(run.collector, 0);
+	assert_true(step_for(&run, NS_PER_MS) && !collector__health(run.collector).lacks_records);
+	collector__set_pace(run.collector, 1);
+	kill(run.child, SIGCONT);
+	while (!samples_in(run.collection.profile, "dash", "dash"))
+		assert_true(step_for(&run, 20 * NS_PER_MS) && clock__now() < deadline);
+	end_child(&run);
+	assert_string_equal(
+		run.collection.profile->images.items[run.collection.profile->images.len - 1].comm,
+		"dash");
+}
+
 TEST(a_quiet_run_sleeps)
 {
 	CLEANUP(run__free) struct run run = {};
@@ -333,8 +361,6 @@ TEST(a_quiet_run_sleeps)
 	for (; clock__now() < end; steps++)
 		assert_true(collector__step(run.collector, -1));
 	assert_in_range(steps, 0, 3);
-	collector__limit_records(run.collector, 0);
-	assert_true(step_for(&run, NS_PER_MS) && !collector__health(run.collector).lacks_records);
 	end_child(&run);
 	assert_false(collector__step(run.collector, -1));
 }

@@ -38,6 +38,7 @@ void unsampled__mark(struct life_event *events, size_t count, const struct sampl
 	AUTO_FREE u32 *life_ids = alloc__zeroed(count, sizeof(*life_ids));
 	AUTO_VEC vec_life lives = {};
 
+	vec_reserve(&lives, count);
 	for (size_t i = count; i-- > 0;) {
 		const struct life_event *event = &events[i];
 		struct life *life;
