@@ -1,5 +1,4 @@
-"""Time, peak memory and size of --format html beside --format json, and the time to show it."""
-import statistics
+"""CPU time, peak memory and size of a page beside the text report, and the time to show it."""
 import sys
 import tempfile
 import time
@@ -9,21 +8,22 @@ from pathlib import Path
 # Takes the place of this folder, so that `perfdata` is the writer and not the benchmark.
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
-from bench.annotate import PERL  # noqa: E402
-from bench.perfdata import BUILD_ID, measure, write_loads  # noqa: E402
+from bench.perfdata import BUILD_ID, write_loads  # noqa: E402
 from chromium import Chromium  # noqa: E402
 from harness import Builder, output_of  # noqa: E402
 
-RUNS = 3
+PERL = "my %h; $h{$_ * 7919 % 300007} .= 1 for 1..600000; $n += $h{$_} for sort keys %h"
 SECTIONS = ("summary", "table", "flame", "heat", "layouts", "sharing", "code")
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def write(memtrace, recording, path):
-    command = [memtrace, "report", "-i", recording, "--format", path.suffix[1:],
-               "--report-file", path]
-    seconds, megabytes = map(statistics.median, zip(*(measure(command) for _ in range(RUNS))))
-    return f"{seconds:6.2f} s{megabytes:5.0f} MB{path.stat().st_size / 1e6:7.1f} MB"
+    usage = path.with_suffix(".usage")
+    output_of("time", "-f", "%U %S %M", "-o", usage, memtrace, "report", "-i", recording,
+              "--format", path.suffix[1:], "--report-file", path)
+    user, system, kilobytes = map(float, usage.read_text().split())
+    return (f"{user + system:5.2f} s{kilobytes * 1024 / 1e6:6.0f} MB"
+            f"{path.stat().st_size / 1e6:6.1f} MB")
 
 
 def slowest_section(browser, page):
@@ -43,11 +43,11 @@ def main(memtrace, directory):
     sites = Builder(directory)("many_sites.c", f"-Wl,--build-id=0x{BUILD_ID}")
     recordings = {"perl, a store": store,
                   "3 million scattered loads": write_loads(sites, directory / "loads.data", True)}
-    print(f"{'':28}{'html: time, memory, size':28}{'json':28}to open")
+    print(f"{'':28}{'html: CPU, memory, size':28}{'text':28}to open")
     with closing(Chromium(directory / "chromium")) as browser:
         for title, recording in recordings.items():
             print(f"{title:28}{write(memtrace, recording, page):28}"
-                  f"{write(memtrace, recording, page.with_suffix('.json')):28}"
+                  f"{write(memtrace, recording, page.with_suffix('.text')):28}"
                   f"{slowest_section(browser, page):5.2f} s", flush=True)
         assert not browser.problems, browser.problems
 

@@ -372,7 +372,7 @@ def test_a_huge_profile_is_cut_and_says_what_is_missing(html, page, tmp_path):
     assert path.stat().st_size < 4 << 20
     page.show(path, "summary/7")
     assert "2 of 10 events" in page.text()
-    for section, missing in dict(table="6,000 more rows", flame="thinnest frames",
+    for section, missing in dict(table="6,000 more rows", flame="thinner frames",
                                  heat="4 more of these bands", code="colder functions").items():
         page.visit(section)
         assert re.search(f"Left out of this page: .*{missing}", page.text()), section

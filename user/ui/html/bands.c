@@ -1,6 +1,7 @@
 #include "ui/html/bands.h"
 
 #include "base/sort.h"
+#include "profile/periods.h"
 
 /* A gap splits a band if it is this wide, a part of the whole, and no accident of few samples. */
 #define LEAST_GAP_BYTES (256 << 10)
@@ -10,17 +11,6 @@
 #define SURE_GAP_BYTES (1ULL << 40)
 #define MOST_SPLITS 12
 
-/*
- * The windows of a store were thinned to one rate as they were read, so each access stands for the
- * same period. Only perf varies it from sample to sample; the row's mean is what is left of that.
- */
-static double weight_of(const struct event *event, const struct code_row *row)
-{
-	if (!event->imported || event->period)
-		return 1;
-	return (double)MAX(row->totals.period, 1) / (double)MAX(row->totals.samples, 1);
-}
-
 static struct spot spot_of(const struct profile *profile, const struct event *event,
 			   const struct access *access)
 {
@@ -28,7 +18,7 @@ static struct spot spot_of(const struct profile *profile, const struct event *ev
 	const struct place *place = profile__place(profile, access->place);
 	struct spot spot = { .space = (u64)access->place << 32,
 			     .position = access->address,
-			     .weight = weight_of(event, row),
+			     .weight = MAX(event__access_period(event, row), 1),
 			     .access = access };
 
 	if (place__has_offsets(place))

@@ -19,10 +19,10 @@ static const struct {
 	const char *name;
 	const char *key; /* that tells its nodes apart and names them, if any does */
 } levels[] = {
-	[LEVEL_ROOT] = { "all" },
+	[LEVEL_ROOT] = { "all", NULL },
 	[LEVEL_CONTAINER] = { "container", "container" },
-	[LEVEL_PROCESS] = { "process" },
-	[LEVEL_OTHER] = { "other" },
+	[LEVEL_PROCESS] = { "process", NULL },
+	[LEVEL_OTHER] = { "other", NULL },
 	[LEVEL_OBJECT] = { "object", "dso" },
 	[LEVEL_FUNCTION] = { "function", "symbol" },
 	[LEVEL_INSTRUCTION] = { "instruction", "symbol_iaddr" },

@@ -27,7 +27,7 @@ struct timeline {
 	struct table series;
 	vec_u32 ranked; /* the series, the largest first */
 	VEC(struct bar) bars;
-	vec_u32 bar_of_slot;
+	u32 *bar_of_slot;
 };
 
 static void timeline__free(struct timeline *timeline)
@@ -35,7 +35,7 @@ static void timeline__free(struct timeline *timeline)
 	table__free(&timeline->series);
 	vec_free(&timeline->ranked);
 	vec_free(&timeline->bars);
-	vec_free(&timeline->bar_of_slot);
+	free(timeline->bar_of_slot);
 }
 
 /* NULL for a share of another event, or one that the view leaves out. */
@@ -84,6 +84,8 @@ static void make_bars(struct timeline *timeline, const struct history *history)
 	u64 span = history->slots.items[history->slots.len - 1].start_time -
 		   history->slots.items->start_time;
 
+	timeline->bar_of_slot = alloc__zeroed(history->slots.len, sizeof(u32));
+	vec_reserve(&timeline->bars, MOST_BARS + 1);
 	vec_for_each(slot, &history->slots) {
 		struct bar *bar =
 			timeline->bars.len ? &timeline->bars.items[timeline->bars.len - 1] : NULL;
@@ -94,11 +96,11 @@ static void make_bars(struct timeline *timeline, const struct history *history)
 		}
 		bar->end = MAX(bar->end, slot->start_time + slot->duration);
 		bar->sampled += slot->duration;
-		vec_push(&timeline->bar_of_slot, timeline->bars.len - 1);
+		timeline->bar_of_slot[slot - history->slots.items] = timeline->bars.len - 1;
 	}
 	vec_for_each(share, &history->shares) {
 		const struct series *series = series_of(timeline, share);
-		struct bar *bar = &timeline->bars.items[timeline->bar_of_slot.items[share->slot]];
+		struct bar *bar = &timeline->bars.items[timeline->bar_of_slot[share->slot]];
 
 		if (!series)
 			continue;

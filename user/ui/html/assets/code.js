@@ -140,7 +140,8 @@ function listingDetails(scene, item, at) {
       'Shares are of the function.',
       !!table.querySelector('abbr') && '* The data is inferred.',
       listing.lines.some(line => 'gap' in line) &&
-          'The function is long, so only its hottest parts are here. memtrace annotate shows it whole.',
+          'The function is long, so only its hottest parts are here. ' +
+              'memtrace annotate shows it whole.',
     ]),
   ];
 }
@@ -148,10 +149,8 @@ function listingDetails(scene, item, at) {
 /** @param {Scene} scene */
 function codeSection(scene) {
   const {functions, hidden_functions} = scene.report.code;
-  const leftOut = `Left out of this page: ${
-      counted(
-          hidden_functions,
-          'colder function')}. memtrace annotate SYMBOL shows any, and so does --symbols.`;
+  const missing =
+      leftOut(counted(hidden_functions, 'colder function'), 'memtrace annotate SYMBOL shows any.');
   const picks = functions.flatMap(({symbol, events}, item) => {
     const {overhead, samples} = events[scene.place.event];
     return samples || item === scene.place.item ?
@@ -159,9 +158,9 @@ function codeSection(scene) {
         [];
   });
   if (!picks.length)
-    return hidden_functions && !scene.event.why_empty ? nothing(leftOut) : noRows(scene);
+    return hidden_functions && !scene.event.why_empty ? nothing(missing) : noRows(scene);
   picks.sort((a, b) => b.overhead - a.overhead);
   return picker(
       scene, 'Functions', picks, (item, at) => listingDetails(scene, item, at),
-      [hidden_functions > 0 && leftOut]);
+      [hidden_functions > 0 && missing]);
 }

@@ -225,7 +225,8 @@ function flameSection(scene) {
         'Width is overhead. Each object has a colour, and the kernel is orange.',
         'Click or Enter zooms in, and Escape out. The arrow keys move, and c opens the code.',
         hidden_frames > 0 &&
-            `Left out of this page: the ${counted(hidden_frames, 'thinnest frame')}. ` +
-                'Their parents still count them, and --format folded has all.',
+            leftOut(
+                counted(hidden_frames, 'thinner frame'),
+                'Their parents still count them, and --format folded has all.'),
       ]));
 }

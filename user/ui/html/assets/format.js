@@ -84,3 +84,11 @@ function timeSpan(start, end) {
   const [from, to] = [localTime(start), localTime(end ?? start)];
   return end === null ? from : `${from} to ${to.replace(from.slice(0, 11), '')}`;
 }
+
+/**
+ * @param {string} what
+ * @param {string} remedy A sentence on where to find it.
+ */
+function leftOut(what, remedy) {
+  return `Left out of this page: ${what}. ${remedy}`;
+}

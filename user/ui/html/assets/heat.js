@@ -114,12 +114,11 @@ class HeatBand {
     this.cursor.style.height = `${100 / band.rows.length}%`;
     const [, share = 0, accesses = 0, made = -1] =
         this.cells.get(this.row * map.columns + this.column) ?? [];
+    const [from, to] = [0, 1].map(step => heatTime(map, (this.column + step) / map.columns));
     const instruction = map.instructions[made];
     this.readout.replaceChildren(
         el('b', {}, `${band.variable ?? NOT_AVAILABLE} ${this.position(this.row)}`),
-        el('span', {},
-           `${heatTime(map, this.column / map.columns)} to ${
-               heatTime(map, (this.column + 1) / map.columns)}`),
+        el('span', {}, `${from} to ${to}`),
         el('span', {}, `${counted(accesses, 'sample')}, ${percent(share)}`),
         el('span', {}, instruction?.name && 'such as ',
            instruction && linked(instruction.name, codeHref(this.scene, instruction))));
@@ -149,10 +148,11 @@ function heatSection(scene) {
   const map = scene.event.heat;
   if (scene.event.why_empty) return noRows(scene);
   if ('why_empty' in map) return nothing(map.why_empty);
-  const readout = el(
-      'p', {class: 'readout', role: 'status'},
-      el('span', {class: 'muted'},
-         'Point at a cell, or move to it with Tab and the arrow keys. Enter or a double click opens its code.'));
+  const readout =
+      el('p', {class: 'readout', role: 'status'},
+         el('span', {class: 'muted'},
+            'Point at a cell, or move to it with Tab and the arrow keys. ' +
+                'Enter or a double click opens its code.'));
   const bands = map.bands.map(band => new HeatBand(scene, map, band, readout));
   const shares = map.bands
                      .flatMap(band => band.cells.map(([, share]) => share))

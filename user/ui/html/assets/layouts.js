@@ -13,8 +13,8 @@ function isUnused(member) {
 function memberText(member) {
   if (member.kind === 'undecided') return 'no one member';
   if (!isUnused(member)) return member.declaration ?? NOT_AVAILABLE;
-  return `${member.kind} of ${
-      member.bit_size ? counted(member.bit_size, 'bit') : counted(member.size, 'byte')}`;
+  const size = member.bit_size ? counted(member.bit_size, 'bit') : counted(member.size, 'byte');
+  return `${member.kind} of ${size}`;
 }
 
 /**
@@ -160,9 +160,9 @@ function layoutDetails(scene, layout, at) {
     members.length > 0 && layoutMap(layout),
     members.length > 0 && memberTable(scene, layout, at),
     notes([
-      members.length ?
-          'Cache lines are as they fall if the type starts on one. Within a line, the first member touched takes the miss.' :
-          'It has no members.',
+      members.length ? 'Cache lines are as they fall if the type starts on one. ' +
+              'Within a line, the first member touched takes the miss.' :
+                       'It has no members.',
       !layout.complete && 'It is too large or too deep to list whole.',
     ]),
   ];
@@ -175,21 +175,21 @@ function layoutsSection(scene) {
   const picks = types.flatMap(
       ({type, event, overhead}, item) =>
           event === scene.event.name ? [{item, name: type, overhead}] : []);
-  const leftOut = hidden_types > 0 ?
-      [`Left out of this page: ${
-          counted(hidden_types, 'colder type')}. memtrace annotate --data-type shows any.`] :
-      [];
+  const colder =
+      leftOut(counted(hidden_types, 'colder type'), 'memtrace annotate --data-type shows any.');
+  const missing = hidden_types ? [colder] : [];
   if (scene.event.why_empty) return noRows(scene);
   if (!picks.length) {
     return nothing(
-        'No sampled access has a known type. Types come from debug information: build with -g, or give --debug-dir.',
-        ...leftOut, ...scene.report.layouts.notes);
+        'No sampled access has a known type. ' +
+            'Types come from debug information: build with -g, or give --debug-dir.',
+        ...missing, ...scene.report.layouts.notes);
   }
   picks.sort((a, b) => b.overhead - a.overhead);
   return picker(scene, 'Types', picks, (item, at) => layoutDetails(scene, types[item], at), [
     untyped.untyped_samples > 0 &&
         `${percent(untyped.untyped_overhead ?? 0)} is at accesses of no known type.`,
-    ...leftOut,
+    ...missing,
     ...ownNotes(scene, scene.report.layouts.notes),
   ]);
 }

@@ -116,14 +116,14 @@ function showReport(report) {
   const nav = el('nav', {'aria-label': 'Sections'});
   const main = el('main', {tabindex: -1});
   const target = report.run.target ?? NOT_AVAILABLE;
+  const eventKey = report.events.length > 1 ? 'e next event, ' : '';
   document.title = `memtrace: ${target}`;
   document.body.append(
       el('header', {}, banner(el('h1', {title: target}, target), ...runFacts(report)),
          report.served && rangeForm(), nav),
       main,
       el('footer', {class: 'muted'},
-         `Keys: 1 to ${SECTIONS.length} sections, / filter, ${
-             report.events.length > 1 ? 'e next event, ' : ''}t theme.`));
+         `Keys: 1 to ${SECTIONS.length} sections, / filter, ${eventKey}t theme.`));
   const follow = () => showPlace(report, nav, main) || main.focus({preventScroll: true});
   addEventListener('hashchange', follow);
   // A jump that is taken twice in a row changes no fragment.

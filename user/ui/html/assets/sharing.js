@@ -1,6 +1,7 @@
 // The cache lines that threads contend for, and which bytes each thread touches.
 
 const MOST_MAPPED_THREADS = 16;
+const ALL_LINES = 'memtrace sharing --limit 0, with no filter, has all.';
 
 /** @param {SharedLine} line */
 function sharingKind({kind, mixed}) {
@@ -86,15 +87,15 @@ function lineDetails(scene, line) {
     threadMap(line),
     accessTable(scene, line),
     notes([
-      unlisted > 0 &&
-          `Left out of this page: accesses with ${
-              counted(unlisted, 'sample')}. memtrace sharing --limit 0 has all.`,
+      unlisted > 0 && leftOut(`accesses with ${counted(unlisted, 'sample')}`, ALL_LINES),
       line.inferred &&
-          'Inferred from timer samples: threads were on the line at nearly the same time, and one wrote it.',
+          'Inferred from timer samples: ' +
+              'threads were on the line at nearly the same time, and one wrote it.',
       line.pooled && 'It has too few samples to tell alone, and was judged with the lines like it.',
       !line.kind &&
           'A load took the line from another core, but no second thread was sampled on it.',
-      'Time on a line is evidence, not a predicted saving. The first access takes the line\'s miss.',
+      'Time on a line is evidence, not a predicted saving. ' +
+          'The first access takes the line\'s miss.',
     ]),
   ];
 }
@@ -105,13 +106,13 @@ function sharingSection(scene) {
   if (sharing.why_empty) return nothing(`${sharing.why_empty}.`);
   const remarks = ownNotes(scene, sharing.notes);
   if (sharing.hidden_lines)
-    remarks.unshift(`Left out by filters or limits: ${
-        counted(sharing.hidden_lines, 'contended line')}. memtrace sharing --limit 0 lists all.`);
+    remarks.unshift(leftOut(counted(sharing.hidden_lines, 'contended line'), ALL_LINES));
   if (!sharing.lines.length) {
     const samples = counted(sharing.timer_samples + sharing.hardware_samples, 'sample');
     if (sharing.timer_samples)
       remarks.push(
-          'Timer sampling sees a line only if a write to it takes samples. If you suspect one, sample for longer or raise --freq.');
+          'Timer sampling sees a line only if a write to it takes samples. ' +
+          'If you suspect one, sample for longer or raise --freq.');
     return nothing(
         sharing.hidden_lines ? 'No contended cache line is left to show.' :
                                `No contended cache lines among ${samples} with an address.`,

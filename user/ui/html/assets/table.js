@@ -117,12 +117,12 @@ function sortableTable(scene, table, filter, status) {
   if (sorted.every((row, i) => !i || row.overhead <= sorted[i - 1].overhead))
     headers[table.columns.findIndex(({name}) => name === 'overhead')]?.setAttribute(
         'aria-sort', 'descending');
+  const omitted =
+      `${counted(table.omitted_rows, 'more row')} with ${percent(table.omitted_overhead)}`;
   filter.oninput = () => draw();
   draw();
   return el('div', {}, grid('Rows', headers, body), more, notes([
-              table.omitted_rows > 0 &&
-                  `Left out of this page: ${counted(table.omitted_rows, 'more row')} with ` +
-                      `${percent(table.omitted_overhead)}. --format csv has every row.`,
+              table.omitted_rows > 0 && leftOut(omitted, '--format csv has every row.'),
               table.rows.some(row => row.inferred) && '* The data is inferred.',
             ]));
 }

@@ -159,9 +159,9 @@ class TimelineChart {
 
   /** @param {number} index */
   seriesLabel(index) {
-    const container = this.timeline.series[index]?.container;
-    const href = this.scene.report.served && container ? queryWith({containers: container}) : null;
-    return linked(seriesName(this.timeline, index), href);
+    const name = seriesName(this.timeline, index);
+    const canFilter = this.scene.report.served && this.timeline.series[index]?.container;
+    return linked(name, canFilter ? queryWith({containers: name}) : null);
   }
 
   /** What the reader can do next. */
