@@ -4,36 +4,17 @@
 #define PUSH_MARK "next_to_push"
 #define PUSH_PATIENCE (2 * NS_PER_SECOND)
 
-static void stop_server(struct integrations *integrations)
-{
-	/* A request may be waiting for this thread. */
-	board__close(integrations->served.board);
-	server__free(&integrations->server);
-	board__open(integrations->served.board);
-}
-
-static bool start_server(struct integrations *integrations, const struct listen_options *options,
+static bool apply_listen(struct integrations *integrations, const struct listen_options *options,
 			 struct error *error)
 {
-	if (options->address)
-		integrations->server = server__start(options, &integrations->served, error);
-	return !options->address || integrations->server;
-}
-
-/* The old address must be free first: the new one may differ only in who can reach it. */
-static bool move_server(struct integrations *integrations, const struct listen_options *old,
-			const struct listen_options *new, struct error *error)
-{
-	struct error second;
-
-	if (integrations->server && new->address && server__listens_at(integrations->server, new))
-		return server__reload(integrations->server, new, error);
-	stop_server(integrations);
-	if (start_server(integrations, new, error))
+	if (!options->address) {
+		server__free(&integrations->server);
 		return true;
-	if (!start_server(integrations, old, &second))
-		log__say(integrations->served.log, "%s", second.message);
-	return false;
+	}
+	if (integrations->server)
+		return server__reload(integrations->server, options, error);
+	integrations->server = server__start(options, &integrations->served, error);
+	return integrations->server;
 }
 
 /* If it cannot be kept, a restart pushes some windows twice; the disk's trouble is logged. */
@@ -95,7 +76,7 @@ bool integrations__apply(struct integrations *integrations, const struct daemon_
 	s64 after;
 
 	if ((new->push.url && !can_push(integrations, &new->push, error)) ||
-	    !move_server(integrations, &old->listen, &new->listen, error))
+	    !apply_listen(integrations, &new->listen, error))
 		return false;
 	/* It reads its files anew by itself. */
 	if (integrations->pusher && push_options__same(&old->push, &new->push))
@@ -129,6 +110,6 @@ bool integrations__catch_up(struct integrations *integrations, struct status *st
 
 void integrations__stop(struct integrations *integrations)
 {
-	stop_server(integrations);
+	server__free(&integrations->server);
 	stop_pusher(integrations, PUSH_PATIENCE);
 }

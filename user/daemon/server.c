@@ -14,7 +14,7 @@
 
 struct server {
 	struct site site;
-	union endpoint endpoint; /* as it was asked for */
+	union endpoint asked, bound; /* they differ if the port was 0 */
 	int listener;
 	struct http *http;
 	pthread_mutex_t lock;
@@ -103,7 +103,7 @@ static const char *advice_on(int number)
 	return number == EACCES ? " (choose a port above 1023)" : "";
 }
 
-/* Sets the port, if that was 0. */
+/* Sets the port, if that was 0. After a failure, errno has its cause. */
 static int listen_at(union endpoint *endpoint, struct error *error)
 {
 	int family = endpoint->any.sa_family, on = 1, off = 0;
@@ -120,48 +120,98 @@ static int listen_at(union endpoint *endpoint, struct error *error)
 	number = errno;
 	error__set(error, false, "cannot listen on %s: %s%s", endpoint__text(endpoint).text,
 		   strerror(number), advice_on(number));
+	errno = number;
 	return -1;
+}
+
+static bool read_token(const struct listen_options *options, const union endpoint *endpoint,
+		       char **token, struct error *error)
+{
+	if (options->token_file)
+		return (*token = secret__read(options->token_file, "--token-file", error));
+	return endpoint__is_loopback(endpoint) ||
+	       fail_usage(error,
+			  "--listen %s is not loopback, so it needs --token-file FILE: profiles "
+			  "reveal addresses",
+			  endpoint__text(endpoint).text);
+}
+
+static void swap_token(struct server *server, char **token)
+{
+	char *old = server->token;
+
+	pthread_mutex_lock(&server->lock);
+	server->token = *token;
+	pthread_mutex_unlock(&server->lock);
+	*token = old;
+}
+
+static void hang_up(struct server *server)
+{
+	AUTO_CLOSE int listener = take_fd(&server->listener);
+
+	/* A request may be waiting for this thread to store a window. */
+	board__close(server->site.served.board);
+	http__free(&server->http);
+	board__open(server->site.served.board);
+	/* A forked worker may have a copy, which would keep the port taken. */
+	shutdown(listener, SHUT_RDWR);
+}
+
+/* Takes the listener, which may be -1 with its error. */
+static bool serve(struct server *server, int listener, struct error *error)
+{
+	const struct http_handler handler = { answer_now, answer_later, charge, server };
+
+	server->listener = listener;
+	if (listener < 0 || !(server->http = http__start(listener, &handler, error)))
+		return false;
+	log__say(server->site.served.log, "listening on http://%s",
+		 endpoint__text(&server->bound).text);
+	return true;
+}
+
+/* The old address is served until the new one is ours, unless it is what stands in the way. */
+static int take_address(struct server *server, union endpoint *endpoint, struct error *error)
+{
+	int listener = listen_at(endpoint, error);
+	struct error second;
+
+	if (listener >= 0 || errno != EADDRINUSE || !server->http ||
+	    endpoint__port(endpoint) != endpoint__port(&server->bound))
+		return listener;
+	hang_up(server);
+	listener = listen_at(endpoint, error);
+	if (listener < 0 && !serve(server, listen_at(&server->bound, &second), &second))
+		log__say(server->site.served.log, "%s", second.message);
+	return listener;
 }
 
 bool server__reload(struct server *server, const struct listen_options *options,
 		    struct error *error)
 {
-	CLEANUP(secret__free) char *old = NULL;
-	char *token = NULL;
+	CLEANUP(secret__free) char *token = NULL;
+	union endpoint asked, bound;
+	int listener;
 
-	if (!options->token_file && !endpoint__is_loopback(&server->endpoint))
-		return fail_usage(error,
-				  "--listen %s is not loopback, so it needs --token-file FILE: "
-				  "profiles reveal addresses",
-				  endpoint__text(&server->endpoint).text);
-	if (options->token_file &&
-	    !(token = secret__read(options->token_file, "--token-file", error)))
+	if (!endpoint__parse(options->address, &asked, error) ||
+	    !read_token(options, &asked, &token, error))
 		return false;
-	pthread_mutex_lock(&server->lock);
-	old = server->token;
-	server->token = token;
-	pthread_mutex_unlock(&server->lock);
-	return true;
-}
-
-static bool open_server(struct server *server, const struct listen_options *options,
-			struct error *error)
-{
-	const struct http_handler handler = { answer_now, answer_later, charge, server };
-	const struct served *served = &server->site.served;
-	union endpoint bound;
-
-	if (!queries__open(&server->site.queries, served->store, served->board, error) ||
-	    !endpoint__parse(options->address, &server->endpoint, error) ||
-	    !server__reload(server, options, error))
+	if (server->http &&
+	    strcmp(endpoint__text(&asked).text, endpoint__text(&server->asked).text) == 0) {
+		swap_token(server, &token);
+		return true;
+	}
+	bound = asked;
+	listener = take_address(server, &bound, error);
+	if (listener < 0)
 		return false;
-	bound = server->endpoint;
-	server->listener = listen_at(&bound, error);
-	if (server->listener < 0 ||
-	    !(server->http = http__start(server->listener, &handler, error)))
-		return false;
-	log__say(served->log, "listening on http://%s", endpoint__text(&bound).text);
-	return true;
+	/* Neither address may be served with the other's token, or its lack of one. */
+	hang_up(server);
+	swap_token(server, &token);
+	server->asked = asked;
+	server->bound = bound;
+	return serve(server, listener, error);
 }
 
 struct server *server__start(const struct listen_options *options, const struct served *served,
@@ -172,18 +222,10 @@ struct server *server__start(const struct listen_options *options, const struct 
 	server->site.served = *served;
 	server->listener = -1;
 	pthread_mutex_init(&server->lock, NULL);
-	if (!open_server(server, options, error))
+	if (!queries__open(&server->site.queries, served->store, served->board, error) ||
+	    !server__reload(server, options, error))
 		server__free(&server);
 	return server;
-}
-
-bool server__listens_at(const struct server *server, const struct listen_options *options)
-{
-	union endpoint wanted;
-	struct error error;
-
-	return options->address && endpoint__parse(options->address, &wanted, &error) &&
-	       strcmp(endpoint__text(&wanted).text, endpoint__text(&server->endpoint).text) == 0;
 }
 
 void server__free(struct server **pointer)
@@ -192,10 +234,7 @@ void server__free(struct server **pointer)
 
 	if (!server)
 		return;
-	http__free(&server->http);
-	/* A forked worker may have a copy, which would keep the port taken. */
-	shutdown(server->listener, SHUT_RDWR);
-	cleanup_fd(&server->listener);
+	hang_up(server);
 	queries__close(&server->site.queries);
 	secret__free(&server->token);
 	pthread_mutex_destroy(&server->lock);

@@ -16,9 +16,7 @@ struct server;
 /* Listens, and logs where. It copies the options. NULL if it cannot. */
 struct server *server__start(const struct listen_options *options, const struct served *served,
 			     struct error *error);
-/* Whether these options name the address that it listens on. */
-bool server__listens_at(const struct server *server, const struct listen_options *options);
-/* Takes the token that the options' file has now. If it cannot, it keeps the old one. */
+/* Takes the options' address, and the token that their file has now; or else keeps both. */
 bool server__reload(struct server *server, const struct listen_options *options,
 		    struct error *error);
 /* Ends its requests and their processes at once. */

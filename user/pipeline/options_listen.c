@@ -54,6 +54,12 @@ bool endpoint__is_loopback(const union endpoint *endpoint)
 	return ntohl(endpoint->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
+u16 endpoint__port(const union endpoint *endpoint)
+{
+	return ntohs(endpoint->any.sa_family == AF_INET6 ? endpoint->v6.sin6_port
+							 : endpoint->v4.sin_port);
+}
+
 struct endpoint_text endpoint__text(const union endpoint *endpoint)
 {
 	struct endpoint_text result;
@@ -62,11 +68,11 @@ struct endpoint_text endpoint__text(const union endpoint *endpoint)
 	if (endpoint->any.sa_family == AF_INET6)
 		snprintf(result.text, sizeof(result.text), "[%s]:%u",
 			 inet_ntop(AF_INET6, &endpoint->v6.sin6_addr, host, sizeof(host)),
-			 ntohs(endpoint->v6.sin6_port));
+			 endpoint__port(endpoint));
 	else
 		snprintf(result.text, sizeof(result.text), "%s:%u",
 			 inet_ntop(AF_INET, &endpoint->v4.sin_addr, host, sizeof(host)),
-			 ntohs(endpoint->v4.sin_port));
+			 endpoint__port(endpoint));
 	return result;
 }
 

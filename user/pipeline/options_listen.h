@@ -20,5 +20,6 @@ bool endpoint__parse(const char *text, union endpoint *endpoint, struct error *e
 /* The first `length` bytes of `host` are such an address, without a port. */
 bool endpoint__parse_host(const char *host, size_t length, union endpoint *endpoint);
 bool endpoint__is_loopback(const union endpoint *endpoint);
+u16 endpoint__port(const union endpoint *endpoint);
 /* As in a URL. */
 struct endpoint_text endpoint__text(const union endpoint *endpoint);
