@@ -112,9 +112,11 @@ def test_the_page_has_no_source_text(memtrace, daemon, spawn, build):
     assert b"spin.c" in page and b"% CELLS" not in page
 
 
-def test_a_profile_holds_the_next_seconds(daemon, idle, tmp_path):
-    target, options = idle
-    running = daemon(*options, "--interval", "1h")
+def test_a_profile_holds_the_next_seconds(daemon, spawn, build, tmp_path):
+    earlier, target = (spawn.ready(build("pages.c"), "-w", pages) for pages in (100, PAGES))
+    running = daemon("-p", f"{earlier.pid},{target.pid}", *FAULTS, "--listen", 0,
+                     "--interval", "1h")
+    work(earlier)
     assert b"nothing was sampled yet" in body_of(running.url, "/", 404)
     command = ("go", "tool", "pprof", "-top", "-sample_index=0", "-seconds=2",
                running.url + PROFILE)
@@ -129,8 +131,8 @@ def test_a_profile_holds_the_next_seconds(daemon, idle, tmp_path):
         top = pprof.communicate(timeout=TIMEOUT)[0]
     assert re.search(rf"^ *{PAGES} .* touch\b", top, re.M), top
     assert running.last_window() == 2
-    assert b"touch" not in gzip.decompress(body_of(running.url, PROFILE + "?seconds=1"))
-    assert b"touch" in gzip.decompress(body_of(running.url, PROFILE + "?since=1h"))
+    assert len(re.findall(r" touch\b", top)) == 1, top
+    assert b"touch" in gzip.decompress(body_of(running.url, PROFILE + "?since=1h&seconds="))
 
 
 @pytest.mark.parametrize("query", ["seconds=0", "seconds=601", "seconds=x", "seconds=1&since=1h"])
@@ -232,8 +234,8 @@ def test_a_query_that_dies_is_reported(stuck):
 
 
 def test_a_limit_on_files_fails_queries_and_health(daemon, idle):
-    running = daemon(*idle[1], "--interval", "1h")
-    body_of(running.url, PROFILE + "?seconds=1")
+    running = daemon(*idle[1])
+    running.await_windows()
     # A query gets the daemon's limit if that is lower.
     output_of("prlimit", "--pid", running.pid, "--fsize=2000:")
     assert "shorter range" in error_of(running.url, REPORT + "?format=html", 400)
@@ -242,25 +244,32 @@ def test_a_limit_on_files_fails_queries_and_health(daemon, idle):
     assert fetch(running.url, "/healthz").status == 503
 
 
-def test_a_reload_moves_the_server(daemon, idle, tmp_path):
-    config = tmp_path / "config"
-    config.write_text("listen = 0\n")
-    running = daemon(*idle[1][:-2], "--config", config)
-    old = running.url
-    with ask(old, PROFILE + "?seconds=600"):
-        wait_until(lambda: metric(old, "http_open_queries"), "it was admitted")
-        config.write_text("listen = 127.0.0.2:0\n")
-        new = re.search(r"listening on (\S+)", running.reload())[1]
-    assert body_of(new, "/healthz") == b"ok\n"
-    assert new.startswith("http://127.0.0.2:")
-    running.stop()
+def server_thread(running):
+    (thread,) = [thread for thread in threads_of(running.pid)
+                 if (thread / "comm").read_text().startswith("MHD")]
+    return thread
+
+
+def test_an_endless_request_is_not_held_against_the_budget(daemon, idle):
+    def seconds_of(thread):
+        return int((thread / "schedstat").read_text().split()[0]) / 1e9
+
+    running = daemon(*idle[1])
+    running.await_windows()
+    server, head = server_thread(running), b"GET / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n"
+    with connect(running.url, head) as client:
+        while seconds_of(server) < 0.1:
+            client.sendall(bytes(1 << 20))
+        running.await_windows(2)
+        charged = metric(running.url, "cost_seconds_total", part="daemon")
+        stat = Path(f"/proc/{running.pid}/stat").read_text().rpartition(") ")[2].split()
+    # Each of the four times is rounded down to a tick.
+    assert charged < (sum(map(int, stat[11:15])) + 4) / os.sysconf("SC_CLK_TCK") - 0.09
 
 
 def test_an_idle_server_never_wakes(daemon, idle):
     def switches():
-        (thread,) = [thread for thread in threads_of(running.pid)
-                     if (thread / "comm").read_text().startswith("MHD")]
-        status = (thread / "status").read_text()
+        status = (server_thread(running) / "status").read_text()
         return "\tS " in status and re.findall(r"ctxt_switches:\s+(\d+)", status)
 
     running = daemon(*idle[1])

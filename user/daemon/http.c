@@ -67,6 +67,7 @@ struct exchange {
 };
 
 struct delivery {
+	struct http *http;
 	struct answer answer;
 	u64 deadline;
 };
@@ -89,6 +90,7 @@ static u64 thread_time(void)
 	return clock__nanoseconds(time);
 }
 
+/* From each callback that a client can cause again and again. */
 static void charge_library_thread(struct http *http)
 {
 	u64 time = thread_time();
@@ -143,10 +145,10 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 		if (http->clients.len >= MAX_CONNECTIONS)
 			evict_idlest(http);
 		vec_push(&http->clients, (struct client){ connection, clock__now(), false });
-		charge_library_thread(http);
 	} else if (client) {
 		forget_client(http, client);
 	}
+	charge_library_thread(http);
 }
 
 static void note_request(struct http *http, const struct MHD_Connection *connection, bool has_job)
@@ -222,6 +224,7 @@ static ssize_t read_delivery(void *context, uint64_t offset, char *buffer, size_
 {
 	const struct delivery *delivery = context;
 
+	charge_library_thread(delivery->http);
 	size = file__read_at(delivery->answer.body, offset, buffer, size);
 	return size && clock__now() < delivery->deadline ? (ssize_t)size
 							 : MHD_CONTENT_READER_END_WITH_ERROR;
@@ -240,7 +243,7 @@ static enum MHD_Result deliver(struct http *http, struct exchange *exchange)
 	struct MHD_Response *response;
 	enum MHD_Result result;
 
-	*delivery = (struct delivery){ exchange->answer, clock__now() + DELIVERY_TIME };
+	*delivery = (struct delivery){ http, exchange->answer, clock__now() + DELIVERY_TIME };
 	exchange->answer = NO_ANSWER;
 	response = http->mhd.MHD_create_response_from_callback(
 		answer__size(answer), BLOCK_BYTES, read_delivery, delivery, free_delivery);
@@ -308,6 +311,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	}
 	if (*body_size) {
 		*body_size = 0;
+		charge_library_thread(http);
 		return MHD_YES;
 	}
 	if (exchange->is_job) {

@@ -224,12 +224,15 @@ static enum http_status judge(const struct child *child, int status, struct erro
 	return HTTP_FAILED;
 }
 
-static enum http_status give_up(enum wait_end end, struct error *error)
+static enum http_status give_up(enum wait_end end, bool has_run, struct error *error)
 {
-	if (end == WAIT_TIME_UP)
+	if (end != WAIT_TIME_UP)
+		error__set(error, false, ABANDONED_SENTENCE);
+	else if (has_run)
 		error__set(error, false, "the query took over %d s " NARROW_IT, QUERY_SECONDS);
 	else
-		error__set(error, false, ABANDONED_SENTENCE);
+		error__set(error, false, "other queries kept this one waiting for %d s: try again",
+			   QUERY_SECONDS);
 	return HTTP_UNAVAILABLE;
 }
 
@@ -250,7 +253,7 @@ static enum http_status run_child(const struct queries *queries, const struct re
 	}
 	end = request__wait(request, child.handle, deadline);
 	status = reap(&child, queries->board);
-	return end == WAIT_READY ? judge(&child, status, error) : give_up(end, error);
+	return end == WAIT_READY ? judge(&child, status, error) : give_up(end, true, error);
 }
 
 enum http_status queries__run(const struct queries *queries, const struct request *request,
@@ -264,7 +267,7 @@ enum http_status queries__run(const struct queries *queries, const struct reques
 		enum wait_end end = request__wait(request, queries->turns, deadline);
 
 		if (end != WAIT_READY)
-			return give_up(end, error);
+			return give_up(end, false, error);
 	} while (eventfd_read(queries->turns, &turn) != 0);
 	status = run_child(queries, request, options, answer, error);
 	eventfd_write(queries->turns, 1);

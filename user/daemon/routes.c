@@ -157,7 +157,8 @@ static bool cut_at(struct call *call, u64 time, const char *option)
 		return fail(&call->error, ABANDONED_SENTENCE);
 	date = board__cut(call->site->served.board, CUT_PATIENCE);
 	if (!date)
-		return fail(&call->error, "the open window could not be stored (see /healthz)");
+		return fail(&call->error, "the open window could not be stored, or the server is "
+					  "stopping (see /healthz)");
 	snprintf(value, sizeof(value), "@%llu.%09llu", date / NS_PER_SECOND, date % NS_PER_SECOND);
 	report_options__add(&call->options, option, value);
 	return true;
@@ -168,7 +169,7 @@ static bool find_seconds(struct call *call, u64 *seconds)
 	const char *value = request__value(call->request, "seconds");
 
 	*seconds = has_range(call) ? 0 : DEFAULT_PROFILE_SECONDS;
-	if (!value)
+	if (!value || !*value)
 		return true;
 	if (has_range(call))
 		return fail(&call->error, "give seconds for what comes next, or since and until "
