@@ -4,6 +4,9 @@
 #include "made_up_host.h"
 #include "scratch_store.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+
 #include "store/archive.h"
 #include "store/uses.h"
 
@@ -121,4 +124,14 @@ static inline u64 stored_digest(struct archive **archive, enum meaning meaning)
 	assert_sound();
 	profile = must_read("a");
 	return digest(profile, meaning);
+}
+
+static inline void limit_files(rlim_t bytes)
+{
+	struct rlimit limit;
+
+	signal(SIGXFSZ, SIG_IGN);
+	assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+	limit.rlim_cur = MIN(bytes, limit.rlim_max);
+	assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
 }

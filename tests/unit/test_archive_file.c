@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 static void assert_refused(const char *path, const char *cause)
@@ -177,16 +176,6 @@ TEST(a_kill_at_any_moment_loses_nothing_that_was_committed)
 		if (promised)
 			assert_int_equal(stored_digest(&archive, BY_SYMBOL), sum);
 	}
-}
-
-static void limit_files(rlim_t bytes)
-{
-	struct rlimit limit;
-
-	signal(SIGXFSZ, SIG_IGN);
-	assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
-	limit.rlim_cur = MIN(bytes, limit.rlim_max);
-	assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
 }
 
 TEST(with_no_room_an_append_fails_whole_and_works_again_later)

@@ -65,6 +65,18 @@ static void count_commit(struct keeper *keeper)
 	status->commit_clock = clock__now();
 }
 
+/* An append evicts too, to make room on a full disk. */
+static void take_stock(struct keeper *keeper)
+{
+	struct archive_stats *stats = &keeper->status->store;
+	bool had_evicted = stats->evicted;
+
+	*stats = archive__stats(keeper->archive);
+	if (stats->evicted && !had_evicted)
+		log__say(keeper->log, "the store has reached --max-size, or its disk is full: its "
+				      "oldest windows go before --retain is up");
+}
+
 static bool commit_waiting(struct keeper *keeper)
 {
 	struct status *status = keeper->status;
@@ -74,7 +86,7 @@ static bool commit_waiting(struct keeper *keeper)
 		count_commit(keeper);
 		remove_oldest(keeper);
 	}
-	status->store = archive__stats(keeper->archive);
+	take_stock(keeper);
 	keeper->has_chores = true;
 	if (!keeper->waiting.len)
 		return true;
@@ -98,19 +110,14 @@ bool keeper__commit(struct keeper *keeper, struct named_window window)
 
 void keeper__tend(struct keeper *keeper, const struct retention *retention, u64 date)
 {
-	struct status *status = keeper->status;
-	u64 evicted = status->store.evicted;
 	bool more = false, had_failed = keeper->cannot_tend;
 	struct error error;
 
 	keeper->cannot_tend = !archive__tend(keeper->archive, retention, date, &more, &error);
 	keeper->has_chores = more && !keeper->cannot_tend;
-	status->store = archive__stats(keeper->archive);
-	if (keeper->cannot_tend && !had_failed && !status->cannot_write)
+	take_stock(keeper);
+	if (keeper->cannot_tend && !had_failed && !keeper->status->cannot_write)
 		log__say(keeper->log, "%s; each window tries again", error.message);
-	if (!evicted && status->store.evicted)
-		log__say(keeper->log, "the store has reached --max-size, or its disk is full: its "
-				      "oldest windows go before --retain is up");
 }
 
 bool keeper__flush(struct keeper *keeper)
