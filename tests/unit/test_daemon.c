@@ -121,6 +121,54 @@ static void pass(struct watch *watch, u64 time, s64 step)
 		      (struct moment){ watch->last.clock + time, watch->last.date + time + step });
 }
 
+static void complain_of_rate(const char *sentence)
+{
+	function_called();
+	assert_non_null(strstr(sentence, "budget of 0.2% allows only 2.3 samples a second"));
+}
+
+static void run_at(struct watch *watch, double pace, double hertz, int windows)
+{
+	struct pacing pacing = { .health.frequency = hertz,
+				 .budget = { LIMIT, MINUTE, .pace = pace } };
+
+	while (windows--)
+		watch__pacing(
+			watch, &pacing,
+			(struct moment){ watch->last.clock + MINUTE, watch->last.date + MINUTE });
+}
+
+TEST(a_rate_that_the_budget_keeps_near_nothing_is_logged_once)
+{
+	struct status status = { .budget = 0.002 };
+	struct watch watch = { &(struct log){ complain_of_rate }, .status = &status };
+
+	run_at(&watch, 1, 2.3, 5);  /* as --freq asked */
+	run_at(&watch, 0.01, 0, 5); /* only faults */
+	run_at(&watch, 0.01, 2.3, 2);
+	run_at(&watch, 0.1, 23, 1);
+	run_at(&watch, 0.01, 2.3, 2);
+	expect_function_call(complain_of_rate);
+	run_at(&watch, 0.01, 2.3, 60);
+}
+
+static void tell_of_pause(const char *sentence)
+{
+	function_called();
+	assert_non_null(strstr(sentence, "records of mappings"));
+}
+
+TEST(a_pause_of_the_records_is_logged)
+{
+	struct status status = {};
+	struct watch watch = { &(struct log){ tell_of_pause }, .status = &status };
+	struct pacing pacing = { .health.record_pauses = 1, .budget = { LIMIT, MINUTE } };
+
+	expect_function_call(tell_of_pause);
+	for (u64 time = MINUTE; time < 60 * MINUTE; time += MINUTE)
+		watch__pacing(&watch, &pacing, (struct moment){ time, time });
+}
+
 TEST(a_step_forward_is_believed_only_once_it_lasts)
 {
 	const u64 date = 30000000 * MINUTE;

@@ -7,6 +7,9 @@
 /* The kernel skips a few samples on any host. */
 #define USUAL_LOSS_PERCENT 2
 #define USUAL_LOSSES 10
+/* So many windows in a row under this rate make a profile that looks broken. */
+#define STARVED_WINDOWS 3
+#define STARVED_HERTZ 10
 
 struct moment moment__now(void)
 {
@@ -52,6 +55,28 @@ static void watch_processes(struct watch *watch, u64 started, u64 duration)
 			 rate);
 }
 
+static void watch_budget(struct watch *watch, const struct pacing *pacing)
+{
+	double hertz = pacing->health.frequency, percent = 100 * watch->status->budget;
+	bool is_starved = pacing->budget.pace < 1 && hertz > 0 && hertz < STARVED_HERTZ;
+
+	watch->starved_windows = is_starved ? watch->starved_windows + 1 : 0;
+	if (budget__is_hopeless(&pacing->budget)) {
+		if (may_log(watch, &watch->next_budget_line))
+			log__say(watch->log,
+				 "no rate keeps the budget of %g%%: the last window cost %.3g%% "
+				 "(raise --interval or --budget)",
+				 percent, 100 * pacing->spent);
+	} else if (watch->starved_windows == STARVED_WINDOWS &&
+		   may_log(watch, &watch->next_rate_line)) {
+		log__say(watch->log,
+			 "the budget of %g%% allows only %.2g samples a second on a busy CPU for "
+			 "now: it also pays for starting up and for storing each window (raise "
+			 "--budget or --interval)",
+			 percent, hertz);
+	}
+}
+
 void watch__pacing(struct watch *watch, const struct pacing *pacing, struct moment now)
 {
 	struct status *status = watch->status;
@@ -63,11 +88,12 @@ void watch__pacing(struct watch *watch, const struct pacing *pacing, struct mome
 	if (health->cpu_changes > status->health.cpu_changes)
 		log__say(watch->log, "CPUs came or went: %u online", health->online_cpus);
 	watch_processes(watch, health->processes - status->health.processes, duration);
-	if (budget__is_hopeless(&pacing->budget) && may_log(watch, &watch->next_budget_line))
+	if (health->record_pauses > status->health.record_pauses &&
+	    may_log(watch, &watch->next_pause_line))
 		log__say(watch->log,
-			 "no rate keeps the budget of %g%%: the last window cost %.3g%% (raise "
-			 "--interval or --budget)",
-			 100 * status->budget, 100 * pacing->spent);
+			 "the kernel's records of mappings cost too much, and were turned "
+			 "off for now: brief processes may lack names (raise --budget)");
+	watch_budget(watch, pacing);
 	status->health = *health;
 	status->own_time = pacing->own_time;
 	status->spent = pacing->spent;

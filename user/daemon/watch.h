@@ -18,7 +18,8 @@ struct watch {
 	u64 doubted;	    /* how far the date has stepped forward of late */
 	u64 doubted_since;  /* by the clock */
 	u64 next_loss_line; /* likewise, and the next */
-	u64 next_storm_line, next_budget_line;
+	u64 next_storm_line, next_pause_line, next_budget_line, next_rate_line;
+	u64 starved_windows; /* in a row */
 	u64 unlogged_losses;
 	bool in_storm;
 };
