@@ -10,6 +10,7 @@
 import re
 import signal
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -35,6 +36,9 @@ class Daemon:
     def __init__(self, memtrace, spawn, store, *args, defaults=QUICK, prefix=(), **options):
         assert TARGETS & set(args) or IN_GUEST, "only a guest may sample its whole host"
         more = [word for pair in defaults.items() if pair[0] not in args for word in pair]
+        if "1h" in args:
+            # The test wants no window to end by itself, as one does on the hour.
+            wait_until(lambda: time.time() % 3600 < 3600 - 20, "the hour had struck")
         self.memtrace = memtrace
         self.store = store
         self.log_path = store.parent.parent / f"{store.name}.{len(spawn.processes)}.log"

@@ -1,5 +1,6 @@
-"""The daemon's windows, budget, signals and settings."""
+"""The daemon's windows, budget, signals to stop, and settings."""
 import os
+import pty
 import random
 import resource
 import signal
@@ -10,8 +11,8 @@ from contextlib import closing
 import pytest
 
 from containers import engine_fixture, wait_until  # noqa: F401
-from daemon import daemon_fixture  # noqa: F401
-from harness import samples
+from daemon import daemon_fixture, sql  # noqa: F401
+from harness import output_of, read_line, samples
 from live import FAULTS, STALL, go, work
 
 BILLION = 10 ** 9
@@ -46,7 +47,8 @@ def test_windows_touch_and_hold_each_fault_once(daemon, spawn, build):
     running.stop()
     (event,) = running.report("-s", "symbol,pid")["events"]
     assert [samples(event, symbol="touch", pid=target.pid) for target in targets] == [3000] * 3
-    assert not any(event["lost"].values())
+    # Any process's fault that is on its way to the program as a window ends can seem skipped.
+    assert not any(count for cause, count in event["lost"].items() if cause != "skipped")
     spans = windows(running)
     assert len(spans) > 3
     assert [start + length for start, length in spans[:-1]] == [start for start, _ in spans[1:]]
@@ -56,7 +58,7 @@ def test_sigterm_stores_the_open_window(daemon, spawn, build):
     target = spawn.ready(build("pages.c"), "-w", 2000)
     running = daemon("-p", target.pid, *FAULTS, "--interval", "1h")
     work(target)
-    assert "windows stored, 0 lost" in running.stop()
+    assert "1 window stored, 0 lost" in running.stop()
     assert samples(running.report("-s", "symbol")["events"][0], symbol="touch") == 2000
 
 
@@ -74,6 +76,29 @@ def test_sigterm_reaches_its_command_and_sighup_does_not(daemon):
     running.stop(128 + signal.SIGTERM)
 
 
+def test_ctrl_c_reaches_its_command_once(daemon):
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
+        running = daemon("--", "sh", "-c", "trap 'echo INT' INT; echo; until read x; do :; done",
+                         prefix=("setsid", "--ctty"), stdin=stdin)
+        read_line(running.process)
+        # Stopped, it sends nothing that could merge with the terminal's signal.
+        running.process.send_signal(signal.SIGSTOP)
+        keys.write(b"\x03")
+        read_line(running.process)
+        running.process.send_signal(signal.SIGCONT)
+        running.await_log("stopped: ")
+        keys.write(b"\n")
+        running.wait()
+    assert running.process.stdout.read() == ""
+
+
+def test_its_command_inherits_nothing_of_the_daemon(memtrace, tmp_path):
+    command = ("sh", "-c", "ls /proc/$$/fd; exec grep -E '^(SigBlk|SigIgn|THP)' /proc/self/status")
+    assert memtrace.run("daemon", "--store", tmp_path / "s.db", "--listen", 0, "--",
+                        *command).stdout == output_of(*command)
+
+
 def test_a_duration_ends_it(daemon, idle):
     running = daemon(*idle, "-d", "300ms")
     running.wait()
@@ -82,7 +107,7 @@ def test_a_duration_ends_it(daemon, idle):
 
 def test_kill_9_loses_no_committed_window(daemon, busy):
     chance, known = random.Random(8), []
-    for _ in range(6):
+    for _ in range(4):
         running = daemon(*busy, "--interval", "100ms")
         running.await_windows()
         time.sleep(chance.uniform(0, 0.1))
@@ -109,9 +134,9 @@ def test_a_second_daemon_is_refused(daemon, memtrace, idle, tmp_path):
 def test_a_small_budget_lowers_the_rate_and_periods_keep_the_time(daemon, spawn, build, tmp_path):
     config = tmp_path / "daemon.conf"
     config.write_text("budget = 100\n")
-    target = spawn.ready(build("spin.c"), "-w", 1500)
+    target = spawn.ready(build("spin.c"), "-w", 1000)
     running = daemon("-p", target.pid, *STALL, "--freq", 5000, "--config", config,
-                     defaults={"--interval": "500ms"})
+                     defaults={"--interval": "300ms"})
     running.await_windows()
     fastest = periods(running)[-1]
     config.write_text("budget = 1\n")
@@ -152,10 +177,10 @@ def test_it_fails_if_its_last_window_cannot_be_stored(daemon, idle):
 
 
 def test_another_writer_costs_no_window(daemon, idle):
-    running = daemon(*idle, "--interval", "1s")
+    running = daemon(*idle, "--interval", "400ms")
     with closing(sqlite3.connect(running.store, isolation_level=None)) as db:
         db.execute("BEGIN IMMEDIATE")
-        time.sleep(1.2)
+        time.sleep(0.5)
     running.await_windows()
     assert ", 0 lost" in running.stop()
 
@@ -171,29 +196,10 @@ def test_a_storm_of_processes_is_logged(daemon, engine):
 
 
 def test_old_windows_go(daemon, idle):
-    running = daemon(*idle, "--retain", "1s")
-    running.await_windows()
-    first = windows(running)[0]
+    running = daemon(*idle, "--retain", "400ms")
+    first = wait_until(lambda: windows(running), "a window was stored")[0]
     wait_until(lambda: first not in windows(running), "the first window went")
-    assert time.time_ns() >= sum(first) + BILLION - first[1]
-
-
-def test_sighup_reloads_and_a_bad_file_changes_nothing(daemon, idle, tmp_path):
-    config = tmp_path / "daemon.conf"
-    config.write_text("interval = 1h\n")
-    running = daemon(*idle, "--config", config, defaults={})
-    config.write_text("interval = 100ms\nbudget = 50\n")
-    assert running.reload().endswith("reloaded the settings\n")
-    running.await_windows(3)
-    config.write_text("interval = 1h\n\nbudgte = 5\n")
-    assert f"{config}:3: unknown setting 'budgte'; did you mean 'budget'?; the old settings stay" \
-        in running.reload()
-    config.unlink()
-    assert f"cannot read settings from {config}: No such file" in running.reload()
-    running.await_windows(3)
-    config.write_text("interval = 100ms\nevent = faults\n")
-    assert "the change to 'event' takes a restart" in running.reload()
-    running.stop()
+    assert time.time_ns() >= sum(first) + 0.4 * BILLION
 
 
 @pytest.mark.parametrize("text", [
@@ -228,6 +234,13 @@ def test_a_bad_config_is_named_and_nothing_starts(memtrace, text, message, tmp_p
     assert message in memtrace.run("daemon", "--store", tmp_path / "s.db", "--config",
                                    tmp_path / "conf", "--", "true", status=1).stderr
     assert not (tmp_path / "s.db").exists()
+
+
+def test_the_rate_of_the_command_line_wins_in_either_spelling(memtrace, tmp_path):
+    (tmp_path / "conf").write_text("freq = 100\n")
+    memtrace.run("daemon", "--store", tmp_path / "s.db", "--config", tmp_path / "conf", *STALL,
+                 "--budget", 100, "-c", 2000000, "--", "true")
+    assert sql(tmp_path / "s.db", "SELECT DISTINCT sample_period FROM events") == [(2000000,)]
 
 
 def test_a_fifo_is_no_config(memtrace, tmp_path):

@@ -140,7 +140,6 @@ static void reload(struct daemon *daemon)
 {
 	struct error error;
 	struct settings *settings = settings__load(daemon->command_line, &error);
-	const char *fixed;
 
 	if (!settings || !integrations__apply(&daemon->integrations, options_of(daemon),
 					      &settings->options.daemon, &error)) {
@@ -153,9 +152,11 @@ static void reload(struct daemon *daemon)
 	daemon->reloaded = settings;
 	daemon->status.reloads++;
 	apply_schedule(daemon);
-	fixed = settings__fixed_change(daemon->first, settings);
-	if (fixed)
-		log__say(daemon->log, "the change to '%s' takes a restart", fixed);
+	for (size_t i = 0; options__at(i); i++) {
+		if (settings__need_restart(daemon->first, settings, options__at(i)))
+			log__say(daemon->log, "the change to '%s' takes a restart",
+				 options__at(i)->name);
+	}
 	log__say(daemon->log, "reloaded the settings");
 }
 
@@ -176,44 +177,44 @@ static int do_chores(struct daemon *daemon)
 	return has_pushed ? -1 : PUSH_CHECK_MS;
 }
 
-/* Returns the signal that ended it, or 0. */
-static int serve(struct daemon *daemon, const struct stop_signals *signals)
+/* Returns the signal that ended it, if one did. */
+static struct stop_signal serve(struct daemon *daemon, const struct stop_signals *signals)
 {
 	struct pollfd waits[] = { { .fd = live_sampler__fd(daemon->sampler), .events = POLLIN },
 				  { .fd = signals->fd, .events = POLLIN } };
 
 	while (daemon->state == SAMPLER_RUNNING) {
-		int signal;
+		struct stop_signal signal = {};
 
 		if (poll(waits, ARRAY_SIZE(waits), do_chores(daemon)) <= 0)
 			continue;
 		if (waits[0].revents)
 			take_delivery(daemon);
-		signal = waits[1].revents ? stop_signals__arrived(signals, NULL) : 0;
-		if (signal == SIGHUP)
+		if (waits[1].revents)
+			signal = stop_signals__take(signals);
+		if (signal.number == SIGHUP)
 			reload(daemon);
-		else if (signal)
+		else if (signal.number)
 			return signal;
 	}
-	return 0;
+	return (struct stop_signal){};
 }
 
-static bool finish(struct daemon *daemon, int signal, struct error *error)
+static bool finish(struct daemon *daemon, struct stop_signal signal, struct error *error)
 {
 	const struct status *status = &daemon->status;
 	bool is_whole;
 
-	if (signal) {
+	if (signal.number) {
 		live_sampler__stop(daemon->sampler);
-		if (daemon->command->pid)
-			command__pass_signal(daemon->command, signal, SI_USER);
+		command__pass_signal(daemon->command, signal.number, signal.code);
 		take_delivery(daemon);
 	}
 	is_whole = keeper__flush(&daemon->keeper);
 	do_chores(daemon);
-	log__say(daemon->log, "%s: %" PRIu64 " windows stored, %" PRIu64 " lost",
+	log__say(daemon->log, "%s: %" PRIu64 " window%s stored, %" PRIu64 " lost",
 		 daemon->state == SAMPLER_TARGET_ENDED ? "the target has ended" : "stopped",
-		 status->windows, status->lost_windows);
+		 status->windows, status->windows == 1 ? "" : "s", status->lost_windows);
 	return is_whole || fail(error, "the last windows could not be written to %s",
 				daemon->first->options.daemon.store);
 }

@@ -43,12 +43,17 @@ static const struct option_entry *find_option(char *name, struct error *error)
 	return NULL;
 }
 
+static bool sets_rate(const struct option_entry *entry)
+{
+	return strcmp(entry->name, "freq") == 0 || strcmp(entry->name, "count") == 0;
+}
+
 static bool is_overridden(const struct options *command_line, const struct option_entry *entry)
 {
 	if (entry->group == GROUP_TARGET)
 		return command_line->capture.target != TARGET_NONE;
 	vec_for_each(given, &command_line->given) {
-		if (given->entry == entry)
+		if (given->entry == entry || (sets_rate(given->entry) && sets_rate(entry)))
 			return true;
 	}
 	return false;
@@ -231,23 +236,25 @@ static bool is_fixed(const struct option_entry *entry)
 	return entry->group != GROUP_DAEMON || strcmp(entry->name, "store") == 0;
 }
 
-/* A fixed option that `a` has, and `b` has not with the same value. */
-static const char *fixed_only_in(const struct options *a, const struct options *b)
+/* Whether `a` gives the option a value that `b` does not. */
+static bool has_more(const struct options *a, const struct options *b,
+		     const struct option_entry *entry)
 {
 	vec_for_each(given, &a->given) {
 		bool is_shared = false;
 
 		vec_for_each(other, &b->given)
-			is_shared |= other->entry == given->entry &&
-				     text__same(other->value, given->value);
-		if (!is_shared && is_fixed(given->entry))
-			return given->entry->name;
+			is_shared |=
+				other->entry == entry && text__same(other->value, given->value);
+		if (given->entry == entry && !is_shared)
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
-const char *settings__fixed_change(const struct settings *old, const struct settings *new)
+bool settings__need_restart(const struct settings *old, const struct settings *new,
+			    const struct option_entry *entry)
 {
-	return fixed_only_in(&new->options, &old->options)
-		       ?: fixed_only_in(&old->options, &new->options);
+	return is_fixed(entry) && (has_more(&old->options, &new->options, entry) ||
+				   has_more(&new->options, &old->options, entry));
 }

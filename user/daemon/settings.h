@@ -11,5 +11,6 @@ struct settings {
 /* Reads the file as it is now. NULL if anything is wrong with it, or with the whole. */
 struct settings *settings__load(const struct options *command_line, struct error *error);
 void settings__free(struct settings **settings);
-/* The name of an option that differs, and that only a restart applies; or NULL. */
-const char *settings__fixed_change(const struct settings *old, const struct settings *new);
+/* Whether they differ in an option, and only a restart applies that one. */
+bool settings__need_restart(const struct settings *old, const struct settings *new,
+			    const struct option_entry *entry);

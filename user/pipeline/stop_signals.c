@@ -12,15 +12,22 @@ bool stop_signals__catch(struct stop_signals *signals, struct error *error)
 	return signals->fd >= 0 || fail(error, "cannot watch for Ctrl-C: %s", strerror(errno));
 }
 
-int stop_signals__arrived(const struct stop_signals *signals, const struct command *command)
+struct stop_signal stop_signals__take(const struct stop_signals *signals)
 {
 	struct signalfd_siginfo info;
 
 	if (read(signals->fd, &info, sizeof(info)) != sizeof(info))
-		return 0;
-	if (command)
-		command__pass_signal(command, (int)info.ssi_signo, info.ssi_code);
-	return (int)info.ssi_signo;
+		return (struct stop_signal){};
+	return (struct stop_signal){ (int)info.ssi_signo, info.ssi_code };
+}
+
+int stop_signals__arrived(const struct stop_signals *signals, const struct command *command)
+{
+	struct stop_signal signal = stop_signals__take(signals);
+
+	if (signal.number && command)
+		command__pass_signal(command, signal.number, signal.code);
+	return signal.number;
 }
 
 void stop_signals__release(struct stop_signals *signals)
