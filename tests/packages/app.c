@@ -31,10 +31,11 @@ int main(int argc, char **argv)
 		return 1;
 	signal(SIGUSR1, wake);
 	madvise(bytes, BYTES, MADV_NOHUGEPAGE);
-	do {
+	for (;;) {
 		sleep(seconds);
 		touch(bytes);
 		madvise(bytes, BYTES, MADV_DONTNEED);
-	} while (seconds);
-	return read(open("/dev/zero", O_RDONLY), bytes, BYTES) < 0;
+		if (!seconds)
+			return read(open("/dev/zero", O_RDONLY), bytes, BYTES) < 0;
+	}
 }

@@ -149,8 +149,7 @@ static void check_containers(void)
 		    "opening a container's binaries takes CAP_SYS_PTRACE");
 	if (!may_open_under_roots())
 		print_line("openat2", "no",
-			   "a seccomp filter, such as systemd's RestrictSUIDSGID, forbids it, and so "
-			   "names");
+			   "names need it, but a filter such as RestrictSUIDSGID forbids it");
 	runtimes__survey(&runtimes, print_state, &has_state);
 	if (!has_state)
 		print_line("state", "no", "no runtime's files were found");
