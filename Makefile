@@ -167,6 +167,9 @@ bench:
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/footprint.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/store_growth.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/html_page.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/push_cost.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/daemon_churn.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/daemon_cost.py $(BUILD)/memtrace
 	@$(PYTHON) -B tests/bench/remedies.py
 
 lint:

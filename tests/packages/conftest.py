@@ -42,5 +42,5 @@ def image(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def kubernetes():
-    """Debian has no kubelet or API server. conda-forge has: see docs/install.md."""
+    """Debian has no API server. conda-forge has: see docs/install.md."""
     return Path(os.getenv("MEMTRACE_KUBERNETES") or pytest.skip("MEMTRACE_KUBERNETES is not set"))

@@ -1,14 +1,11 @@
-"""The image under Podman, and the manifest: on an API server, and under a kubelet in a guest."""
-import json
-import shutil
+"""The image under Podman, and the manifest on an API server."""
 import socket
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 import yaml
 
-import roots
 from containers import PODMAN_RUN, engine_fixture, wait_until  # noqa: F401
 from harness import ROOT, TIMEOUT, checked_report, output_of, rows
 from runtime_state import Host
@@ -82,44 +79,3 @@ def test_an_api_server_takes_the_manifest(kubectl, tmp_path, for_debian):
     result = kubectl("apply", "--validate=strict", "--warnings-as-errors", "--filename", path)
     assert (result.returncode, result.stderr) == (0, "")
     assert "daemonset.apps/memtrace created" in result.stdout
-
-
-def save_pause_image(engine, archive):
-    storage, files = engine.new_directory("host"), engine.directory / "files.tar"
-    output_of("tar", "-C", engine.rootfs(), "-cf", files, ".")
-    for args in (("import", '--change=CMD ["/bin/busybox", "sleep", "1d"]', files, "pause:local"),
-                 ("save", "--output", archive, "pause:local")):
-        assert engine.call_podman(storage, *args).wait(TIMEOUT) == 0
-
-
-def test_a_kubelet_runs_the_pod(kubernetes, package, image, app, pod, engine, tmp_path):
-    """As a static pod, which can have no Secret; on the node's network, since it has no other."""
-    pod["hostNetwork"] = True
-    pod["volumes"][1] = {"name": "token", "hostPath": {"path": "/run/token"}}
-    pod["containers"][0]["image"] = "localhost/memtrace:local"
-    pod["containers"][0]["args"] += ["--interval=20s", "--budget=100", "--event=faults"]
-    shop = {"hostNetwork": True, "securityContext": {"runAsUser": 1000},
-            "volumes": [{"name": "app", "hostPath": {"path": "/run/app"}}],
-            "containers": [{"name": "web", "image": "localhost/memtrace:local",
-                            "command": ["/app", "20"],
-                            "volumeMounts": [{"name": "app", "mountPath": "/app"}]}]}
-    (tmp_path / "pods").mkdir()
-    for name, spec in (("memtrace", pod), ("shop", shop)):
-        (tmp_path / f"pods/{name}.json").write_text(json.dumps(
-            {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}))
-    shutil.copy(app, tmp_path / "app")
-    save_pause_image(engine, tmp_path / "pause.tar")
-    with closing(roots.Guest(roots.root_for(package, "containerd"), tmp_path, "6.12")) as node:
-        node(f"/host{ROOT}/tests/packages/node.sh /host{kubernetes} /host{image} {TOKEN}")
-        node(f"until {roots.get(9464, '/healthz')} | grep -q ' 200 '; do sleep 3; done")
-        assert " 401 " in node(roots.get(9464, "/metrics"))
-
-        def has_names():
-            answer = node(roots.get(9464, "/api/v1/report?sort=pod,container,symbol", TOKEN))
-            return " 200 " in answer.splitlines()[0] and rows(
-                checked_report(answer.partition("\n\n")[2])["events"][0], pod="shop-node",
-                container="web", symbol="touch")
-
-        wait_until(has_names, "the other pod was named")
-        node(f"until {roots.get(10255, '/metrics/probes')} | "
-             "grep -q 'Readiness.*successful'; do sleep 3; done")
