@@ -110,13 +110,13 @@ static void look_at_cpus(struct collector *collector, u64 now)
 
 static void wait_for_work(struct collector *collector, int wake_fd)
 {
-	bool is_restful = collector->options->continuous && !collector->tracker;
+	bool continuous = collector->options->continuous;
 	u64 now = clock__now();
-	u64 until = MIN(is_restful ? collector->next_look : now + TICK, collector->deadline);
+	u64 until = MIN(continuous ? collector->next_look : now + TICK, collector->deadline);
 	u64 left = MAX(MIN(until, collector->wake_by ?: UINT64_MAX), now) - now;
 	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
 
-	if (collector->options->continuous)
+	if (continuous)
 		allow_wake(collector, now);
 	collector->waits.items[0].fd = wake_fd;
 	ppoll(collector->waits.items, collector->waits.len, &timeout, NULL);

@@ -210,7 +210,7 @@ static void begin(struct collector *collector, const struct capture_options *opt
 	drain__init(&collector->drain, &collector->programs, &collector->resolver,
 		    &collection->kallsyms);
 	collector__list_rings(collector);
-	if (options->continuous && !options->allocs)
+	if (options->continuous)
 		collector->attachment.sideband.stamps = collector->programs.stamps;
 
 	choose_cgroup_roots(collector);

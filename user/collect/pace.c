@@ -41,8 +41,7 @@ void collector__wake_by(struct collector *collector, u64 time)
 
 void collector__limit_records(struct collector *collector, double limit)
 {
-	/* The allocator's probes follow the records. */
-	collector->ration.limit = collector->tracker ? 0 : limit;
+	collector->ration.limit = limit;
 }
 
 static u64 record_time(const struct collector *collector)
