@@ -57,7 +57,7 @@ def await_rows(daemon, query, *parameters):
 def storm_on_last_cpu(daemon, spawn):
     """Both the samples and the records of that CPU come."""
     before = metric(daemon, "processes_total")
-    storm = spawn(*on_cpu(CPUS - 1), STORM, 0)
+    storm = spawn(*on_cpu(CPUS - 1), STORM)
     await_rows(daemon, "SELECT 1 FROM contexts JOIN images i ON i.id = image_id "
                "WHERE pid >= ? AND i.comm = 'storm'", storm.pid)
     await_metric(daemon, "processes_total", before + 50)

@@ -1,4 +1,4 @@
-/* storm COUNT: starts so many processes in turn, or for ever if it is 0. Each maps, and exits. */
+/* storm [COUNT]: starts processes in turn, for ever; or so many, which each map a file 16 times. */
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -11,7 +11,7 @@
 
 static int live(void *file)
 {
-	for (int i = 0; i < MAPPINGS; i++)
+	for (int i = 0; file && i < MAPPINGS; i++)
 		munmap(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, *(int *)file, 0), PAGE);
 	return 0;
 }
@@ -24,7 +24,8 @@ int main(int argc, char **argv)
 
 	/* With no address space to copy, even an emulated CPU starts hundreds a second. */
 	for (long i = 0; !count || i < count; i++) {
-		if (clone(live, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, &file) < 0)
+		if (clone(live, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD,
+			  count ? &file : NULL) < 0)
 			return 1;
 		wait(NULL);
 	}
