@@ -14,7 +14,7 @@ void scribe__protect_store(const char *path);
 
 /* `open_limit` is the live sampler's. The options must outlast it. */
 struct scribe *scribe__new(const struct load_options *options, u32 open_limit);
-void scribe__free(struct scribe **scribe);
+void scribe__free(struct scribe **pointer);
 
 /* Takes a delivery's loans. Its windows must be described before the next is accepted. */
 void scribe__accept(struct scribe *scribe, struct delivery *delivery);
