@@ -32,7 +32,7 @@ struct board;
 
 /* `nudge` makes the sampler look at board__wants_cut(). */
 struct board *board__new(void (*nudge)(void *context), void *context);
-void board__free(struct board **board);
+void board__free(struct board **pointer);
 
 void board__post(struct board *board, const struct status *status);
 struct status board__status(struct board *board);
