@@ -83,6 +83,18 @@ TEST(a_burst_is_paid_off)
 	assert_true(budget__allowance(&budget, MINUTE) > 0.1 * LIMIT * MINUTE);
 }
 
+TEST(paying_for_the_start_leaves_some_samples)
+{
+	struct budget budget = started(NS_PER_SECOND, 0.04);
+
+	budget.debt = 0.1 * NS_PER_SECOND;
+	for (int i = 0; i < 100; i++) {
+		run(&budget, (struct host){ 0.04, 0, 0.001 }, 1);
+		assert_true(0.04 * budget.pace > 0.2 * LIMIT);
+	}
+	assert_true(budget.debt < 0.01 * NS_PER_SECOND);
+}
+
 TEST(a_hopeless_budget_still_samples_and_recovers)
 {
 	struct budget budget = started(MINUTE, 0.04);

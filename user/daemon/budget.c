@@ -10,6 +10,8 @@
 /* With less than this the rest would be paid for nothing, so it holds even past the limit. */
 #define LEAST_SAMPLING 0.02
 #define OPTIONAL_WORK 0.15
+/* Of what the aim leaves for sampling, a debt takes no more: else each start would be blind. */
+#define MOST_REPAID 0.6
 
 /* A target that is idle costs nothing at any pace, and may be busy in the next window. */
 #define MAX_RISE 2
@@ -55,7 +57,9 @@ double budget__next_pace(struct budget *budget, const struct spending *spending)
 	double wanted, factor;
 
 	take_in(budget, spending);
-	wanted = AIM * budget->limit - fmax(0, budget->debt) / horizon(budget);
+	wanted = AIM * budget->limit;
+	wanted -= fmin(fmax(0, budget->debt) / horizon(budget),
+		       MOST_REPAID * fmax(0, wanted - rest_rate(budget)));
 	factor = fmax(wanted / fmax(paced + rest_rate(budget), 1e-12),
 		      LEAST_SAMPLING * budget->limit / fmax(paced, 1e-12));
 	if (fabs(factor - 1) < LEAST_CHANGE)
