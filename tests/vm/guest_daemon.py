@@ -45,8 +45,8 @@ def metric(daemon, name):
     return float(re.search(rf"^memtrace_{name} (\S+)", text, re.M)[1])
 
 
-def await_metric(daemon, name, least):
-    daemon.await_while_alive(lambda: metric(daemon, name) >= least or time.sleep(0.1), name)
+def await_metric(daemon, name, least, pause=0.1):
+    daemon.await_while_alive(lambda: metric(daemon, name) >= least or time.sleep(pause), name)
 
 
 def await_rows(daemon, query, *parameters):
@@ -92,13 +92,14 @@ def stopped(daemon):
 
 def weather_storms(daemon, spawn):
     storm = storm_on_last_cpu(daemon, spawn)
-    daemon.await_log("a storm of processes")
+    # Polling takes the one thread of the emulator from the storm.
+    await_metric(daemon, "process_storms_total", 1, pause=0.5)
     end(storm)
+    daemon.await_log("a storm of processes")
     with stopped(daemon):
         assert spawn(*on_cpu(0), STORM, 450).wait() == 0
     await_rows(daemon, "SELECT 1 FROM windows WHERE lost_mapping_records > 100")
     daemon.await_log(r"lost \d+ samples")
-    await_metric(daemon, "process_storms_total", 1)
 
 
 @contextmanager
