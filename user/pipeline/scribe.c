@@ -42,11 +42,13 @@ void scribe__protect_store(const char *path)
 
 /*
  * Left to itself, glibc raises the size from which it maps blocks by themselves, and then keeps
- * the largest that was ever freed. A huge page would make a few live bytes cost 2 MB.
+ * the largest that was ever freed; and each thread that reads a table would leave an arena.
+ * A huge page would make a few live bytes cost 2 MB.
  */
 static void keep_heap_small(void)
 {
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK_BYTES);
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	malloc_trim(0);
@@ -202,6 +204,8 @@ void scribe__describe(struct scribe *scribe, struct profile *window, struct arch
 	struct sheet sheet = { .enricher = enricher__of(window, &scribe->binaries, NULL),
 			       .details = details };
 
+	/* What the sampler has freed in this window would add to the peak. */
+	malloc_trim(0);
 	sheet.enricher.skips_kernel = true;
 	archive__recall(archive, window, &sheet.recall);
 	divide(&sheet);
