@@ -1,5 +1,6 @@
 #include "base/worker.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -7,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -52,6 +54,31 @@ bool worker__start(struct worker *worker, void (*serve)(int fd, void *context), 
 	}
 	*worker = (struct worker){ .pid = pid, .fd = ends[0] };
 	return true;
+}
+
+static bool is_only_read(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 &&
+	       (S_ISDIR(status.st_mode) ||
+		(S_ISREG(status.st_mode) &&
+		 ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY || !status.st_nlink)));
+}
+
+void worker__close_shared(int fd)
+{
+	DIR *listing = opendir("/proc/self/fd");
+
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		int other = (int)strtol(entry->d_name, NULL, 10);
+
+		if (other > STDERR_FILENO && other != fd && !is_only_read(other))
+			close(other);
+	}
+	closedir(listing);
 }
 
 void worker__limit_time(u64 limit)

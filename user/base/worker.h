@@ -21,6 +21,11 @@ bool worker__start(struct worker *worker, void (*serve)(int fd, void *context), 
 /* Ends it, if it runs. Returns the signal of which it had died by itself, or 0. */
 int worker__stop(struct worker *worker);
 
+/*
+ * In a worker, whose own socket is `fd`: closes what its parent writes to or waits on, such as
+ * sockets, a store and perf events. Folders, files to read and files in memory stay open.
+ */
+void worker__close_shared(int fd);
 /* In a worker: ends it with SIGPROF once it has had so many nanoseconds of CPU time. */
 void worker__limit_time(u64 limit);
 

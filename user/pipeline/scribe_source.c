@@ -331,7 +331,7 @@ static bool consider(const struct reading *reading, const struct object_part *pa
 		return true;
 	cost = time_spent(reading->sheet) - began;
 	reading->savings->time -= (s64)cost;
-	build->reading_cost = build->was_cut_short ? 2 * most : MIN(cost, most);
+	build->reading_cost = build->is_too_slow ? 2 * most : MIN(cost, most);
 	build->readings++;
 	return true;
 }

@@ -46,6 +46,7 @@ void build__stop_reader(struct build *build)
 		return;
 	build->owner->readers--;
 	death = worker__stop(&build->reader);
+	build->is_too_slow |= death == SIGPROF;
 	/* What stops a service, or comes from a terminal, reaches its children too. */
 	build->was_cut_short |=
 		death == SIGPROF || death == SIGTERM || death == SIGINT || death == SIGHUP;

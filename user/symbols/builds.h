@@ -40,6 +40,7 @@ struct build {
 	enum source_gap source_gap;
 	bool types_failed;  /* they ended the reader, which may still be good for lines */
 	bool was_cut_short; /* a reader ran out of time, or was told to end */
+	bool is_too_slow;   /* it was the former */
 
 	/* For a continuous run, which reads its DWARF again and again. */
 	u64 waiting_samples; /* that have lacked it since the last time */

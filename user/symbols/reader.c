@@ -48,6 +48,9 @@ static void serve(int fd, void *context)
 
 	if (files->binary->owner->builds.reader_time_limit)
 		worker__limit_time(files->binary->owner->builds.reader_time_limit);
+	/* A port or a perf event that the daemon closes must not live on in here. */
+	if (files->binary->owner->continuous)
+		worker__close_shared(fd);
 	symtab__focus(files->binary, NULL);
 	if (!dwarf_files__confine(files->file.status.st_size + files->shared.status.st_size))
 		return;
