@@ -89,8 +89,10 @@ static __always_inline void tell_layout(__u32 *told_of, __u32 pid, __u64 time)
 
 	if (!mm)
 		return;
-	news.program = program__key(mm->start_code, mm->end_code, mm->start_stack);
-	hash = hash__mix(hash__mix(news.program + image_of(task), mm->exec_vm),
+	if (mm->start_code)
+		news.program = program__key(mm->start_code, mm->end_code, mm->start_stack);
+	news.image = image_of(task);
+	hash = hash__mix(hash__mix(news.program + news.image, mm->exec_vm),
 			 mm->total_vm - mm->data_vm - mm->stack_vm);
 	if (*told_of == hash)
 		return;

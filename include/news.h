@@ -35,15 +35,16 @@ _Static_assert(NEWS_HEADER_BYTES == 24, "no implicit padding");
 
 /* In a continuous run: a sample has found a process new, or its code or files changed in size. */
 struct layout_news {
-	__u64 program; /* see program__key() */
+	__u64 program; /* see program__key(); 0 during an exec */
 	__u64 time;    /* the sample's */
 	__u32 kind;
 	__u32 pid;
 	char comm[COMM_LENGTH];
 	__u32 code_pages;
 	__u32 is_young;
+	__u64 image;
 };
-_Static_assert(sizeof(struct layout_news) == NEWS_HEADER_BYTES + 24, "it starts as any news does");
+_Static_assert(sizeof(struct layout_news) == NEWS_HEADER_BYTES + 32, "it starts as any news does");
 
 /* What an exec has set up, from three addresses that /proc/PID/stat shows too. */
 static inline __u64 program__key(__u64 start_code, __u64 end_code, __u64 start_stack)

@@ -12,6 +12,7 @@ struct running {
 	u32 key;
 	u32 code_pages;
 	u64 program;
+	u64 image; /* forks of one process have the same program, and may get the same pid */
 };
 
 void layouts__init(struct layouts *layouts)
@@ -105,11 +106,12 @@ static void follow(struct layouts *layouts, struct processes *processes,
 {
 	struct running *running = table__intern(&layouts->by_pid, &news->pid);
 	struct space *space = processes__latest(processes, news->pid);
-	bool is_new = running->program != news->program;
+	bool is_new = running->program != news->program || running->image != news->image;
 	bool is_code_same = running->code_pages == news->code_pages;
 	bool was_missed = space && space->superseded && !is_new;
 
 	running->program = news->program;
+	running->image = news->image;
 	running->code_pages = news->code_pages;
 	/* Records have told all about an image that began, or was read, since they came back. */
 	if (was_missed || (space ? space->checked : news->time) >= layouts->unrecorded_until ||
@@ -120,7 +122,7 @@ static void follow(struct layouts *layouts, struct processes *processes,
 	if (!read_mappings(processes, space, news)) {
 		/* This also keeps later samples from reading /proc. */
 		space->superseded = true;
-		layouts->missed += !space->mappings.live.len;
+		layouts->missed += news->program && !space->mappings.live.len;
 	}
 	if (space->checked < news->time)
 		doubt(space, news->time, is_code_same);
