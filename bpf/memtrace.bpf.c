@@ -9,10 +9,10 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 enum program {
-	PROGRAM_TIMER,
-	PROGRAM_MINOR_FAULT,
-	PROGRAM_MAJOR_FAULT,
-	PROGRAM_HARDWARE,
+	PROGRAM_TIMER = BEAT_TIMER,
+	PROGRAM_MINOR_FAULT = BEAT_MINOR_FAULT,
+	PROGRAM_MAJOR_FAULT = BEAT_MAJOR_FAULT,
+	PROGRAM_HARDWARE = BEAT_COUNT,
 	PROGRAM_BRANCHES, /* takes no sample, only its branch records */
 };
 
@@ -64,6 +64,20 @@ static __always_inline void count_cost(struct program_costs *costs, enum program
 	costs->time += bpf_ktime_get_ns() - start;
 }
 
+/* A timer is late for the task that it then finds, so that task is taken to have lost the rest. */
+static __always_inline void count_skipped(struct bpf_perf_event_data *ctx, struct beat *beat,
+					  bool is_of_target)
+{
+	struct bpf_perf_event_value value;
+	__u64 missed;
+
+	if (!settings.continuous || bpf_perf_prog_read_value(ctx, &value, sizeof(value)))
+		return;
+	missed = beat__follow(beat, value.counter, ctx->sample_period);
+	if (is_of_target)
+		beat->skipped += missed;
+}
+
 /*
  * Test each constant on its own: clang hides `a == x || a == y` from its optimizer, and the branch
  * code would stay in programs whose maps for it do not exist.
@@ -89,6 +103,8 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 		if (outcome != COUNTER_SEEN)
 			cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
 	}
+	if (program < PROGRAM_HARDWARE)
+		count_skipped(ctx, &cpu->beats[program], outcome != COUNTER_NOT_TARGET);
 	if (keeps_branches && outcome != COUNTER_NOT_TARGET)
 		add_branches(ctx, &scratch->raw.sample, &cpu->branches);
 	if (settings.continuous)

@@ -183,12 +183,42 @@ struct program_costs {
 	__u64 fork_time;
 };
 
+/* In a continuous run: how one CPU's timer, or its event for a kind of fault, has kept time. */
+struct beat {
+	__u64 period;
+	__u64 due;     /* the event's count at which its next sample is */
+	__u64 skipped; /* just before a sample of the target */
+};
+
+enum beat_id {
+	BEAT_TIMER,
+	BEAT_MINOR_FAULT,
+	BEAT_MAJOR_FAULT,
+	BEAT_COUNT
+};
+
+/* Takes the event's count at a sample, and returns how many before that one never came. */
+static inline __u64 beat__follow(struct beat *beat, __u64 count, __u64 period)
+{
+	__u64 missed = 0, next = count + period;
+
+	/* Each period has an event of its own, with its own count. */
+	if (period && period == beat->period && count >= beat->due) {
+		missed = (count - beat->due) / period;
+		next = beat->due + (missed + 1) * period;
+	}
+	beat->period = period;
+	beat->due = next;
+	return missed;
+}
+
 struct cpu_counters {
 	/* Odd while a program runs: a drain waits until each CPU has left the old side. */
 	__u64 running;
 	struct branch_counts branches;
 	struct program_costs costs;
-	__u64 unused[6];
+	struct beat beats[BEAT_COUNT];
+	__u64 unused[5];
 	__u64 counts[MAX_EVENTS][COUNTER_COUNT];
 };
 _Static_assert(sizeof(struct cpu_counters) % 64 == 0, "CPUs share no cache line");

@@ -12,7 +12,7 @@ import pytest
 
 from containers import engine_fixture, wait_until  # noqa: F401
 from daemon import daemon_fixture, sql  # noqa: F401
-from harness import output_of, read_line, samples
+from harness import checked_report, output_of, read_line, samples
 from live import FAULTS, STALL, go, work
 
 BILLION = 10 ** 9
@@ -47,8 +47,7 @@ def test_windows_touch_and_hold_each_fault_once(daemon, spawn, build):
     running.stop()
     (event,) = running.report("-s", "symbol,pid")["events"]
     assert [samples(event, symbol="touch", pid=target.pid) for target in targets] == [3000] * 3
-    # Any process's fault that is on its way to the program as a window ends can seem skipped.
-    assert not any(count for cause, count in event["lost"].items() if cause != "skipped")
+    assert not any(event["lost"].values())
     spans = windows(running)
     assert len(spans) > 3
     assert [start + length for start, length in spans[:-1]] == [start for start, _ in spans[1:]]
@@ -67,6 +66,28 @@ def test_it_ends_with_its_command_and_has_its_status(daemon, build):
     running.process.stdin.close()
     assert "the target has ended" in running.wait(7)
     assert samples(running.report("-s", "symbol")["events"][0], symbol="touch") == 1500
+
+
+def test_the_first_faults_of_a_brief_command_are_sampled(memtrace, build, tmp_path):
+    store = tmp_path / "s.db"
+    memtrace.run("daemon", "--store", store, "--budget", 100, *FAULTS, "--", build("pages.c"), 50)
+    (event,) = checked_report(memtrace.run("report", "-i", store, "--format", "json", "-s",
+                                           "symbol,dso").stdout)["events"]
+    assert samples(event, symbol="touch") == 50
+    assert samples(event, dso="ld-linux-x86-64.so.2")
+
+
+def test_a_report_says_when_the_rate_left_it_little(daemon, memtrace, busy, idle, tmp_path):
+    def report(running):
+        running.stop()
+        text = memtrace.run("report", "-i", running.store).stdout
+        return " ".join(text.replace("#", "").split())
+
+    running = daemon(*busy, "--freq", 10)
+    running.await_while_alive(lambda: running.sql("SELECT 1 FROM code_rows"), "a sample")
+    assert ", so all figures are rough (try a longer range" in report(running)
+    assert "too little for the daemon's rate" in report(
+        daemon(*idle, *STALL, "--freq", 1, store=tmp_path / "store/idle.db"))
 
 
 def test_sigterm_reaches_its_command_and_sighup_does_not(daemon):

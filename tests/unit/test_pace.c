@@ -1,13 +1,16 @@
 /* A continuous run on a child of this program, whose own CPU time and faults are the truth. */
+#include <linux/sched.h>
 #include <math.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "collect/collector_state.h"
 #include "collect/command.h"
 #include "collect/pace.h"
 #include "collect/sources.h"
@@ -74,16 +77,23 @@ static void start(struct run *run, enum source_id source)
 		assert_string_equal(error.message, "");
 }
 
-/* The child is left stopped. */
-static void start_on(struct run *run, void (*work)(void), enum source_id source)
+static pid_t stopped_child(void (*work)(void))
 {
-	run->child = fork();
-	if (!run->child) {
+	pid_t child = fork();
+
+	if (!child) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		raise(SIGSTOP);
 		work();
 	}
-	waitpid(run->child, NULL, WUNTRACED);
+	waitpid(child, NULL, WUNTRACED);
+	return child;
+}
+
+/* The child is left stopped. */
+static void start_on(struct run *run, void (*work)(void), enum source_id source)
+{
+	run->child = stopped_child(work);
 	run->options.target = TARGET_PROCESSES;
 	vec_push(&run->options.ids, run->child);
 	start(run, source);
@@ -235,6 +245,80 @@ TEST(children_that_live_under_a_period_have_their_share)
 	finish(&run);
 	assert_sums_to(&run, cpu_time(usage));
 	assert_in_range(collector__health(run.collector).processes, 1200, 1210);
+}
+
+TEST(a_late_sample_counts_only_the_whole_periods_that_it_missed)
+{
+	static const struct {
+		u64 count, period, missed;
+	} samples[] = {
+		{ 1000, 100, 0 }, { 1190, 100, 0 }, { 1200, 100, 0 }, { 1650, 100, 3 },
+		{ 1700, 100, 0 }, { 9000, 70, 0 },  { 9140, 70, 1 },  { 70, 70, 0 },
+		{ 210, 70, 1 },	  { 5, 1, 0 },	    { 6, 1, 0 },      { 9, 1, 2 },
+	};
+	struct beat beat = {};
+
+	array_for_each(sample, samples)
+		assert_int_equal(beat__follow(&beat, sample->count, sample->period),
+				 sample->missed);
+}
+
+/* Makes it seem that each CPU has just skipped some samples, and returns the window's loss. */
+static u64 skipped_after_a_gap(const struct run *run)
+{
+	const struct programs *programs = &run->collector->programs;
+	CLEANUP(profile__free) struct profile *window = NULL;
+
+	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++) {
+		struct beat *beat = &programs->counters[cpu].beats[BEAT_TIMER];
+
+		beat->due -= MIN(beat->due, 5 * beat->period);
+	}
+	assert_true(step_for(run, 10 * NS_PER_MS));
+	window = collector__cut(run->collector);
+	return window->events.items[0]->lost[LOSS_SKIPPED];
+}
+
+TEST(only_the_targets_skipped_samples_are_lost)
+{
+	CLEANUP(run__free) struct run run = {};
+	u64 deadline = clock__now() + PATIENCE;
+
+	start_on(&run, spin, SOURCE_STALL);
+	collector__set_pace(run.collector, 1);
+	for (int i = 0; i < 5; i++)
+		assert_int_equal(skipped_after_a_gap(&run), 0);
+	kill(run.child, SIGCONT);
+	while (skipped_after_a_gap(&run) < 4)
+		assert_true(clock__now() < deadline);
+	end_child(&run);
+}
+
+TEST(a_stranger_that_gets_the_pid_of_a_target_is_not_sampled)
+{
+	CLEANUP(run__free) struct run run = {};
+	pid_t first = stopped_child(spin), stranger;
+	struct clone_args arguments = { .exit_signal = SIGCHLD,
+					.set_tid = (uintptr_t)&first,
+					.set_tid_size = 1 };
+	u64 before;
+
+	vec_push(&run.options.ids, first);
+	run.options.period = 1;
+	start_on(&run, spin, SOURCE_FAULTS);
+	collector__set_pace(run.collector, 1);
+	kill(first, SIGKILL);
+	waitpid(first, NULL, 0);
+	assert_true(step_for(&run, NS_PER_MS));
+	before = collector__progress(run.collector).samples;
+	stranger = (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
+	if (!stranger) {
+		map_and_touch(PROT_READ | PROT_WRITE);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(stranger, NULL, 0), first);
+	assert_int_equal(collector__progress(run.collector).samples, before);
+	end_child(&run);
 }
 
 TEST(lost_records_are_counted_in_their_own_window)

@@ -108,6 +108,14 @@ static void look_at_cpus(struct collector *collector, u64 now)
 		collector__list_rings(collector);
 }
 
+/* Of several processes, the others may run for long after one's pid has gone to a stranger. */
+static void drop_ended_process(struct collector *collector, size_t index)
+{
+	if (collector->target.kind == TARGET_PROCESSES)
+		__atomic_store_n(&collector->programs.control->targets[index], NO_ID,
+				 __ATOMIC_RELAXED);
+}
+
 static void wait_for_work(struct collector *collector, int wake_fd)
 {
 	bool continuous = collector->options->continuous;
@@ -122,10 +130,13 @@ static void wait_for_work(struct collector *collector, int wake_fd)
 	ppoll(collector->waits.items, collector->waits.len, &timeout, NULL);
 	/* The ring of a thread that has exited is always ready, but others still write to it. */
 	vec_for_each(wait, &collector->waits) {
-		bool is_exit = wait >= collector->waits.items + collector->first_exit_wait;
+		struct pollfd *first_exit = collector->waits.items + collector->first_exit_wait;
 
-		if (wait->revents & (is_exit ? POLLIN : POLLHUP))
-			wait->fd = -1;
+		if (!(wait->revents & (wait >= first_exit ? POLLIN : POLLHUP)))
+			continue;
+		wait->fd = -1;
+		if (wait >= first_exit)
+			drop_ended_process(collector, (size_t)(wait - first_exit));
 	}
 }
 
@@ -202,17 +213,30 @@ static void drain_to_the_count(struct collector *collector)
 	while (!recount(collector) && ++drains < MAX_CUT_DRAINS);
 }
 
-/* Adds to a window's own count of the programs' samples those that never reached a program. */
-static void add_unseen(struct collector *collector, struct event *event,
-		       const struct chosen_source *chosen)
+static u64 unseen_of(const struct event *event)
 {
-	u64 unseen = event->lost[LOSS_SKIPPED] + event->lost[LOSS_BYPASSED];
+	return event->lost[LOSS_SKIPPED] + event->lost[LOSS_BYPASSED];
+}
 
-	event->expected = event->has_expected ? event->expected + unseen : 0;
+/*
+ * Adds to a window's own count of the programs' samples those that never reached a program. All
+ * tasks' are a cost, but only the target's are a loss, where the programs can tell which those are.
+ */
+static void add_unseen(struct collector *collector, struct event *event, u32 index)
+{
 	if (event->kind != EVENT_FAULTS)
-		collector->unseen_interrupts += unseen;
-	if (event->kind == EVENT_MEMORY)
-		samplers__begin_window(&collector->attachment.samplers, chosen->fed_by);
+		collector->unseen_interrupts += unseen_of(event);
+	if (event->kind == EVENT_MEMORY) {
+		samplers__begin_window(&collector->attachment.samplers,
+				       collector->plan.chosen.items[index].fed_by);
+	} else {
+		u64 skips = ledger__count_own_skips(&collector->programs, event->kind);
+
+		event->lost[LOSS_SKIPPED] =
+			event->has_expected ? skips - collector->noted_skips[index] : 0;
+		collector->noted_skips[index] = skips;
+	}
+	event->expected = event->has_expected ? event->expected + unseen_of(event) : 0;
 }
 
 /* The window's samples and the run's ledger are in. */
@@ -227,8 +251,8 @@ static void close_window(struct collector *collector)
 	collector__add_notes(collector);
 	if (!collector->options->continuous)
 		return;
-	for (size_t i = 0; i < profile->events.len; i++)
-		add_unseen(collector, profile->events.items[i], &collector->plan.chosen.items[i]);
+	for (u32 i = 0; i < profile->events.len; i++)
+		add_unseen(collector, profile->events.items[i], i);
 	collector->resolver.processes.maps_hidden = false;
 	layouts__forget(&collector->layouts, &collector->resolver.processes);
 }

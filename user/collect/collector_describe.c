@@ -51,7 +51,7 @@ void collector__describe(const struct collector *collector)
 	struct profile *profile = collector->collection->profile;
 
 	profile->info.target = profile__string(profile, collector->target.title);
-	profile->info.per_cpu = collector->attachment.per_cpu;
+	profile->info.per_cpu = collector->attachment.per_cpu && !options->continuous;
 	profile->info.whole_host = options->target == TARGET_CPUS;
 	profile->info.has_cpu = options->by_cpu;
 	profile->info.has_tid = options->by_tid;
@@ -65,8 +65,11 @@ void collector__describe(const struct collector *collector)
 		struct event *event = event__new(profile, source->name, source->kind);
 
 		event->period = chosen->rate.period;
-		if (event->kind == EVENT_MEMORY)
+		if (event->kind == EVENT_MEMORY) {
 			describe_hardware(profile, &collector->plan, chosen, &event->hardware);
+			/* Not even a continuous run can tell whose samples a PMU has skipped. */
+			profile->info.per_cpu = collector->attachment.per_cpu;
+		}
 		if (options->wants_addresses)
 			event->data_row_limit = DETAILED_DATA_ROW_LIMIT;
 	}

@@ -53,6 +53,7 @@ struct collector {
 	u64 record_pauses;
 	bool lacked_records; /* in this window */
 	u64 noted_misses;
+	u64 noted_skips[MAX_EVENTS];
 	struct branch_counts noted_branches;
 	u64 unseen_interrupts; /* that ran no program */
 	u64 busy_at_start;

@@ -67,6 +67,14 @@ void ledger__read_running(struct profile *profile, const struct plan *plan,
 	}
 }
 
+u64 ledger__count_own_skips(const struct programs *programs, enum event_kind kind)
+{
+	if (kind == EVENT_STALL)
+		return programs__count_skipped(programs, BEAT_TIMER);
+	return programs__count_skipped(programs, BEAT_MINOR_FAULT) +
+	       programs__count_skipped(programs, BEAT_MAJOR_FAULT);
+}
+
 u64 ledger__count_wanted(const struct programs *programs, u32 event)
 {
 	u64 not_target = programs__count(programs, event, COUNTER_NOT_TARGET);

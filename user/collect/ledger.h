@@ -9,6 +9,8 @@ void ledger__close(struct profile *profile, const struct plan *plan,
 /* The same so far, while the samplers run. */
 void ledger__read_running(struct profile *profile, const struct plan *plan,
 			  const struct programs *programs, const struct samplers *samplers);
+/* In a continuous run: of the timer's or the faults' skipped samples, the target's. */
+u64 ledger__count_own_skips(const struct programs *programs, enum event_kind kind);
 /* The samples of the target that the programs have seen. */
 u64 ledger__count_wanted(const struct programs *programs, u32 event);
 /* Notes the branch records that the run or one window has lost, or why it has kept none. */

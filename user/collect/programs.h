@@ -76,6 +76,7 @@ void programs__reset(struct programs *programs, u32 set);
 /* A counter of one event, summed over all CPUs. */
 u64 programs__count(const struct programs *programs, u32 event, enum counter counter);
 /* Likewise one of the probes on the allocator. */
+u64 programs__count_skipped(const struct programs *programs, enum beat_id beat);
 u64 programs__count_allocs(const struct programs *programs, enum alloc_counter counter);
 /* Those of all events and CPUs. */
 struct branch_counts programs__count_branches(const struct programs *programs);

@@ -11,6 +11,16 @@ u64 programs__count(const struct programs *programs, u32 event, enum counter cou
 	return sum;
 }
 
+u64 programs__count_skipped(const struct programs *programs, enum beat_id beat)
+{
+	u64 sum = 0;
+
+	for (u32 cpu = 0; cpu < programs->possible_cpus; cpu++)
+		sum += __atomic_load_n(&programs->counters[cpu].beats[beat].skipped,
+				       __ATOMIC_RELAXED);
+	return sum;
+}
+
 u64 programs__count_allocs(const struct programs *programs, enum alloc_counter counter)
 {
 	u64 sum = 0;

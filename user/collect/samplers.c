@@ -157,8 +157,7 @@ static void park(struct sampler *sampler)
 	sampler->is_parked = true;
 }
 
-/* Its counts stay. The part of a period that it had will make no sample, and so shows as skipped.
- */
+/* Its counts stay. The part of a period that it had will make no sample. */
 static void close_at(struct samplers *samplers, size_t index)
 {
 	struct sampler *sampler = &samplers->all.items[index];

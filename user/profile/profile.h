@@ -366,7 +366,7 @@ struct capture_info {
 	u64 lost_mapping_records;
 	struct alloc_tracking allocs;
 	struct time_span span;
-	bool per_cpu;	 /* the events ran on CPUs, so skipped samples may be anybody's */
+	bool per_cpu;	 /* events ran on CPUs, and their skipped samples may be anybody's */
 	bool whole_host; /* the target was -a or -C */
 	bool merged;	 /* it is several recordings, whose durations were added up */
 	bool has_cpu;

@@ -148,7 +148,7 @@ static void put_summary(json_t *object, const struct hist *hist, const struct vi
 	json__put(object, "source", page__sentences(&source));
 	json__put(object, "caveats", page__sentences(&caveats));
 	json__put(object, "why_empty",
-		  json__string(hist->all.samples ? NULL : summary__why_no_samples(hist->event)));
+		  json__string(hist->all.samples ? NULL : summary__why_no_samples(hist)));
 }
 
 static u64 limit_of(const struct view *view)

@@ -15,6 +15,15 @@
 /* Samples without an address are a blind spot once they are so many, and one in so many. */
 #define BLIND_SAMPLES 100
 #define BLIND_ONE_IN 3
+/* With fewer, a share can be off by more than 10 points. */
+#define ROUGH_SAMPLES 100
+#define PACED_ADVICE "(try a longer range, a larger --budget, or a live run)"
+
+/* Whether a daemon's budget chose the rate, and so may have left a small target few samples. */
+static bool is_paced(const struct hist *hist)
+{
+	return hist->profile->history.slots.len && hist->event->period != 1;
+}
 
 /* The lost samples that cannot have been some other task's. */
 static u64 own_losses(const struct hist *hist)
@@ -106,6 +115,9 @@ void summary__add_source(vec_string *notes, const struct hist *hist, bool with_l
 		add_fault_summary(notes, hist);
 	else if (hist->event->kind == EVENT_MEMORY)
 		hardware__add_summary(notes, hist, with_levels);
+	if (is_paced(hist) && hist->all.samples && hist->all.samples < ROUGH_SAMPLES)
+		notes__add(notes, "Only %" PRIu64 " sample%s, so all figures are rough %s.",
+			   (u64)hist->all.samples, plural(hist->all.samples), PACED_ADVICE);
 	if (hist->all.samples && own_losses(hist) > hist->all.samples / 10)
 		notes__add(notes,
 			   "Warning: %.0f%% of the samples were lost; all percentages are of the "
@@ -114,12 +126,16 @@ void summary__add_source(vec_string *notes, const struct hist *hist, bool with_l
 				   (double)(own_losses(hist) + hist->all.samples));
 }
 
-const char *summary__why_no_samples(const struct event *event)
+const char *summary__why_no_samples(const struct hist *hist)
 {
+	const struct event *event = hist->event;
+
 	if (event->lost[LOSS_TABLE_FULL] || event->lost[LOSS_RING_FULL])
 		return "all were lost";
 	if (event->imported)
 		return "perf recorded none of this event";
+	if (is_paced(hist))
+		return "the target was idle, or did too little for the daemon's rate " PACED_ADVICE;
 	if (event->kind == EVENT_STALL)
 		return "the target was asleep or stopped, or ran for less than one period "
 		       "(give it work, or raise --freq)";
@@ -137,7 +153,7 @@ static void add_missing_rows(vec_string *notes, const struct hist *hist, const s
 	size_t omitted = hist->entries.len - hist->shown;
 
 	if (!hist->all.samples)
-		notes__add(notes, "No samples: %s.", summary__why_no_samples(hist->event));
+		notes__add(notes, "No samples: %s.", summary__why_no_samples(hist));
 	else if (hist->all.samples == hist->other.samples)
 		notes__add(notes, NO_ACCESS_NOTE);
 	if (omitted)
@@ -297,7 +313,7 @@ static void add_losses(vec_string *notes, const struct hist *hist)
 			   lost[LOSS_BYPASSED], plural(lost[LOSS_BYPASSED]),
 			   hist->profile->info.per_cpu ? " of any task" : "");
 	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu &&
-	    event->kind != EVENT_MEMORY)
+	    event->kind != EVENT_MEMORY && !hist->profile->history.slots.len)
 		notes__add(notes,
 			   "Short-lived threads are under-counted: use a shorter period, or -a "
 			   "with --comms.");

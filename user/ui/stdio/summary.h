@@ -20,7 +20,7 @@ void summary__add_caveats(vec_string *notes, const struct hist *hist, const stru
 			  const struct text_style *style);
 /* What holds for the whole run. */
 void summary__add_notes(vec_string *notes, const struct profile *profile);
-const char *summary__why_no_samples(const struct event *event);
+const char *summary__why_no_samples(const struct hist *hist);
 
 /* The same as comments. */
 void summary__write_header(FILE *out, const struct hist *hist);

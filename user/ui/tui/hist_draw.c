@@ -144,8 +144,7 @@ static void draw_emptiness(const struct hist_pane *pane, const struct tui *tui, 
 	char text[COMMENT_BYTES];
 
 	if (!hist->all.samples)
-		snprintf(text, sizeof(text), "No samples: %s.",
-			 summary__why_no_samples(hist->event));
+		snprintf(text, sizeof(text), "No samples: %s.", summary__why_no_samples(hist));
 	else if (hist->all.samples == hist->other.samples)
 		snprintf(text, sizeof(text), "%s", NO_ACCESS_NOTE);
 	else
