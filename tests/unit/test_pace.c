@@ -1,6 +1,7 @@
 /* A continuous run on a child of this program, whose own CPU time and faults are the truth. */
 #include <linux/sched.h>
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -428,6 +429,41 @@ TEST(an_exec_that_no_record_told_of_is_found_once_records_are_back)
 	assert_string_equal(
 		run.collection.profile->images.items[run.collection.profile->images.len - 1].comm,
 		"dash");
+}
+
+static void *spin_alone(void *main_thread)
+{
+	pthread_join((pthread_t)main_thread, NULL);
+	prctl(PR_SET_NAME, "alone");
+	spin();
+	return NULL;
+}
+
+static void leave_a_thread(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, spin_alone, (void *)pthread_self());
+	syscall(SYS_exit, 0);
+}
+
+TEST(without_records_a_process_is_read_though_its_main_thread_has_ended)
+{
+	CLEANUP(run__free) struct run run = {};
+	u64 deadline = clock__now() + PATIENCE;
+	struct task_status status;
+
+	start_on(&run, leave_a_thread, SOURCE_STALL);
+	turn_records_off(&run);
+	kill(run.child, SIGCONT);
+	while (process__status(run.child, &status) && !status.exited)
+		assert_true(step_for(&run, NS_PER_MS) && clock__now() < deadline);
+	collector__set_pace(run.collector, 1);
+	while (!samples_in(run.collection.profile, "alone", "test_pace") &&
+	       !collector__health(run.collector).missed_processes)
+		assert_true(step_for(&run, 20 * NS_PER_MS) && clock__now() < deadline);
+	end_child(&run);
+	assert_int_equal(collector__health(run.collector).missed_processes, 0);
 }
 
 TEST(a_quiet_run_sleeps)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "host/process.h"
 
 /* The number of startcode in /proc/PID/stat, where endcode and startstack follow. */
 #define START_CODE_FIELD 26
@@ -37,7 +38,7 @@ static bool still_runs(const struct layout_news *news)
 	AUTO_CLOSE int fd = -1;
 	u64 bounds[3];
 
-	snprintf(path, sizeof(path), "/proc/%u/stat", news->pid);
+	snprintf(path, sizeof(path), "/proc/%u/stat", process__living_thread(news->pid));
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	text[file__read_at(fd, 0, text, sizeof(text) - 1)] = '\0';
 	/* The name can hold any character. */
