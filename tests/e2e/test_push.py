@@ -43,12 +43,13 @@ def pushing(daemon, spawn, build):
 
 
 @pytest.fixture
-def replay(memtrace, pushing, spawn, tmp_path):
+def replay(daemon, pushing, spawn):
     """Stores a command as one window, edits that, and has an idle daemon push it."""
     def start(mock, command, *edits, options=()):
-        store, idle = tmp_path / "store/host.db", spawn.ready("sh", "-c", "echo; read line")
-        memtrace.run("daemon", "--store", store, "--budget", 100, *FAULTS, "--", *command)
-        edit(store, *edits, "INSERT OR REPLACE INTO marks VALUES ('next_to_push', 1)")
+        idle = spawn.ready("sh", "-c", "echo; read line")
+        recording = daemon("--interval", "1h", *FAULTS, "--", *command)
+        recording.wait()
+        edit(recording.store, *edits, "INSERT OR REPLACE INTO marks VALUES ('next_to_push', 1)")
         return pushing(mock.url, "-p", idle.pid, *FAULTS, *options)
 
     return start
@@ -109,7 +110,7 @@ def test_each_window_arrives_once_with_its_names(pushing, server, pages, tmp_pat
                       "--push-tenant", "team-a", env=DIRECT | {"http_proxy": proxy.url})
     work(pages)
     running.await_windows()
-    assert "push:" not in drain(running, mock)
+    assert not re.search(r"push: (?!\d+ windows? waits? in the store)", drain(running, mock))
     assert_all_arrived_once(running, mock)
     assert not proxy.requests and mock.requests[0].headers["X-Scope-OrgID"] == "team-a"
     touches = [sample for sample in mock.samples() if "touch" in sample.stack]
@@ -236,6 +237,19 @@ def test_the_backlog_is_bounded(pushing, server):
     waiting = sum(map(int, re.findall(r"(\d+) windows? waits? in the store", log)))
     # A window without samples makes no request.
     assert skipped and len(dates_of(running)) <= skipped + len(mock.profiles) + waiting <= windows
+
+
+def test_windows_that_left_the_store_during_an_outage_hold_up_no_others(pushing, server):
+    mock = server(outage=503)
+    running = pushing(mock.url, "--retain", "300ms")
+    mock.wait_for(lambda: mock.requests)
+    running.await_while_alive(lambda: running.sql("SELECT min(id) FROM windows")[0][0] > 3,
+                              "the store dropped windows")
+    mock.outage = None
+    mock.wait_for(lambda: mock.profiles)
+    log = drain(running, mock)
+    assert sum(map(int, re.findall(r"skipped (\d+) windows? that the store has rolled", log))) >= 2
+    assert "cannot give" not in log
 
 
 @pytest.fixture(scope="module")

@@ -136,6 +136,13 @@ static void trim_backlog(struct pusher *pusher)
 	} while (waiting->len < before);
 }
 
+static void post_backlog(struct pusher *pusher)
+{
+	pthread_mutex_lock(&pusher->lock);
+	pusher->counts.backlog = pusher->waiting.len;
+	pthread_mutex_unlock(&pusher->lock);
+}
+
 static void find_new_windows(struct pusher *pusher)
 {
 	window_entries *waiting = &pusher->waiting;
@@ -152,9 +159,25 @@ static void find_new_windows(struct pusher *pusher)
 		return;
 	if (!windows__list(pusher->store, after, waiting, &error))
 		push_log__add(&pusher->log, PUSH_FAILED, 1, error.message);
-	pthread_mutex_lock(&pusher->lock);
-	pusher->counts.backlog = waiting->len;
-	pthread_mutex_unlock(&pusher->lock);
+	post_backlog(pusher);
+}
+
+/*
+ * Whether the oldest window has left the store while it waited; all that have are then forgotten,
+ * and settle() counts them. With a pause for each, the store could drop them faster than that.
+ */
+static bool forget_gone_windows(struct pusher *pusher)
+{
+	AUTO_VEC window_entries left = {};
+	struct error ignored;
+
+	if (!windows__list(pusher->store, pusher->position, &left, &ignored) ||
+	    (left.len && left.items[0].id == pusher->waiting.items[0].id))
+		return false;
+	vec_splice(&pusher->waiting, 0, pusher->waiting.len, left.items, left.len);
+	pusher->attempts = (struct attempts){ .max_bytes = MAX_PUSHED_BYTES };
+	post_backlog(pusher);
+	return true;
 }
 
 /* The jitter keeps a fleet from coming back all at once. */
@@ -172,8 +195,7 @@ static void back_off(struct pusher *pusher, u64 at_least, const char *cause)
 	pthread_mutex_unlock(&pusher->lock);
 }
 
-/* Whether to send the window again. A gateway's failure, or no answer, is not the window's fault.
- */
+/* Whether to send the window again. A gateway's failure, or no answer, is not its fault. */
 static bool deserves_retry(struct attempts *attempts, long status, size_t size)
 {
 	if (!status || (status >= 502 && status <= 504))
@@ -219,6 +241,8 @@ static bool begin_request(struct pusher *pusher, struct pushed_profile *pushed)
 	CLEANUP(profile__free)
 	struct profile *window = windows__read(pusher->store, pusher->waiting.items[0].id, &error);
 
+	if (!window && forget_gone_windows(pusher))
+		return false;
 	if (!window && ++pusher->attempts.read_failures < MAX_READ_FAILURES)
 		back_off(pusher, 0, error.message);
 	else if (!window)
