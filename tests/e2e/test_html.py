@@ -73,9 +73,9 @@ def page(chromium):
 
 @pytest.fixture
 def html(memtrace, tmp_path):
-    def write(store, *args):
+    def write(store, *args, command="report"):
         path = tmp_path / f"{len(list(tmp_path.glob('*.html')))}.html"
-        memtrace.run("report", "-i", store, "--format", "html", "--report-file", path, *args)
+        memtrace.run(command, "-i", store, "--format", "html", "--report-file", path, *args)
         return path
 
     return write
@@ -140,6 +140,7 @@ def test_a_live_run_says_all_that_its_text_says(memtrace, build, page, tmp_path)
     assert page.each(".legend b") == [percent(share) for share in event["time_split"].values()]
     page.visit("flame")
     assert ("all", "100.00%") in page.frames()
+    assert ("[other] is CPU time" in page.text()) == (event["time_split"]["other"] > 0)
 
 
 @pytest.mark.parametrize("view", [("-s", "mem,symbol_iaddr"),
@@ -279,6 +280,16 @@ def test_a_finding_leads_to_its_contended_line(memtrace, html, page, hardware):
          str(access["local_hitm"])) for access in line["accesses"])
 
 
+def test_a_contended_line_names_each_variable_on_it(html, page, hardware):
+    path = html(hardware)
+    page.show(path, "sharing")
+    assert "Data Symbol" not in page.table()[0]
+    path.write_text(path.read_text().replace('"variable": "[anon]", "symbol_daddr": "',
+                                             '"variable": "stop", "symbol_daddr": "stop '))
+    page.show(path, "sharing")
+    assert {row["Data Symbol"].split()[0] for row in page.table()} == {"stop"}
+
+
 def test_an_empty_section_says_why(html, page, hardware, tmp_path):
     recording = server(Event("cycles"), Event("idle", config=1))
     recording.sample(pid=PID, ip=CODE)
@@ -309,7 +320,8 @@ def test_names_like_markup_stay_text(memtrace, build, html, page, tmp_path):
     path = html(store, "-s", "+comm,container")
     page.show(path)
     for section, names in dict(
-            summary=["<b>\\xe2\\x80\\xae"], flame=["function" + SCRIPT], heat=["variable" + IMAGE],
+            summary=["<b>\\xe2\\x80\\xae"], flame=["function" + SCRIPT],
+            heat=["variable" + IMAGE, "container" + SCRIPT],
             table=[THREAD, "container" + SCRIPT, "variable" + IMAGE, "function" + SCRIPT],
             layouts=["type" + IMAGE, "member" + IMAGE, "hole of 7 bytes"],
             code=["function" + SCRIPT, SCRIPT + "<!-- &amp;"]).items():
@@ -389,12 +401,14 @@ def test_the_timeline_selects_a_range_of_a_daemon(daemon, spawn, build, html, pa
     first, second = (spawn.ready(build("pages.c"), "-w", count) for count in (300, 500))
     running = daemon("-p", f"{first.pid},{second.pid}", *FAULTS, "--listen", 0)
     for process in first, second:
-        ((earlier,),) = running.sql("SELECT count(*) FROM windows")
+        ((ended,),) = running.sql("SELECT (max(start_time) + 1000000) / 1000000 FROM windows")
         work(process)
         running.await_windows(2)
     page.open(running.url + "/")
     assert len(page.each(".bar:has(span)")) >= 2
-    # The windows before the second process began.
+    # The windows before the second process began. A short one may share the next one's bar.
+    earlier = page.value(f"readData().events[0].timeline.bars.filter(bar => bar.start < {ended})"
+                         ".length")
     page.value("document.querySelector('.plot').focus()")
     page.press("Home")
     page.press(*["ArrowRight"] * (earlier - 1), shift=True)
@@ -420,20 +434,20 @@ def test_the_timeline_selects_a_range_of_a_daemon(daemon, spawn, build, html, pa
     running.stop()
 
     with closing(sqlite3.connect(running.store)) as db, db:
-        db.execute("UPDATE contexts SET container = iif((SELECT pid FROM images WHERE id = "
-                   "image_id) = ?, ?, 'second')", (first.pid, IMAGE))
-    (event,) = running.report("-s", "container")["events"]
+        db.execute("UPDATE contexts SET container = ?, pod = 'db-0', namespace = iif((SELECT pid "
+                   "FROM images WHERE id = image_id) = ?, 'first', 'second')", (IMAGE, first.pid))
+    (event,) = running.report("-s", "pid")["events"]
     page.show(html(running.store))
     assert not page.each("#range, img")
     legend = page.each("[aria-label=Containers] li",
                        "[it.childNodes[1].data, it.lastChild.innerText]")
-    assert [name for name, _ in legend] == ["second", IMAGE]
+    assert [name for name, _ in legend] == [f"second/db-0/{IMAGE}", f"first/db-0/{IMAGE}"]
     rates = [float(rate.replace("K", "e3")) for _, rate in legend]
     assert rates[0] / rates[1] == pytest.approx(
-        samples(event, container="second") / samples(event, container=IMAGE), rel=0.02)
-    page.drag(".plot", 0.001, 0.999)
+        samples(event, pid=second.pid) / samples(event, pid=first.pid), rel=0.02)
+    page.drag(".plot", 0.001, 1.005)
     selected = page.text(".readout code").split()
-    assert running.report(*selected, "-s", "container")["events"] == [event]
+    assert running.report(*selected, "-s", "pid")["events"] == [event]
 
 
 @pytest.mark.parametrize("command, why", [

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "export/caveats.h"
 #include "symbols/demangle.h"
+#include "ui/html/html.h"
 #include "ui/stdio/data_types.h"
 
 #define LISTED_CANDIDATES 50
@@ -117,10 +118,14 @@ static int show_types(struct session *session, struct output *output)
 	/* Lines tell an object that has no debug information from one whose types are unknown. */
 	finder__add_source_lines(&session->finder);
 	report = type_report__of(session->annotator.profile, &options->view);
-	if ((name && !type_report__narrow(&report, name, &error)) ||
-	    !write_types(output, options, &report, &error))
+	if (name && !type_report__narrow(&report, name, &error))
 		return cli__fail(&error);
-	return STATUS_OK;
+	if (output__format(output->options)->write_page)
+		return cli__show_page(
+			session, output,
+			&(struct opening){ OPEN_LAYOUTS,
+					   .type = name ? report.types.items->type : NULL });
+	return write_types(output, options, &report, &error) ? STATUS_OK : cli__fail(&error);
 }
 
 static int show_functions(struct session *session, struct output *output)
@@ -138,6 +143,12 @@ static int show_functions(struct session *session, struct output *output)
 		return cli__fail(&error);
 	if (options->symbol && functions->len > 1)
 		return refuse_ambiguous(&selection, options->symbol);
+	if (output__format(output->options)->write_page)
+		return cli__show_page(
+			session, output,
+			&(struct opening){ OPEN_CODE,
+					   .function = options->symbol ? &functions->items->function
+								       : NULL });
 	if (options->tui
 		    ? session__browse(session, functions->len ? &functions->items->function : NULL,
 				      NULL, &error)

@@ -39,6 +39,7 @@ const struct subcommand *subcommands__at(size_t index);
 /* Reports, annotates or browses, as the options say. `files` is as for session__open(). */
 int cli__show(const struct options *options, struct output *output, struct profile *profile,
 	      struct binaries *files);
+int cli__show_page(struct session *session, struct output *output, const struct opening *opening);
 int cli__show_annotations(struct session *session, struct output *output);
 int cli__show_sharing(struct session *session, struct output *output);
 

@@ -10,7 +10,7 @@ static bool needs_session(const struct options *options)
 	       output__format(&options->output)->write_page;
 }
 
-static int show_page(struct session *session, struct output *output)
+int cli__show_page(struct session *session, struct output *output, const struct opening *opening)
 {
 	const struct options *options = session->options;
 	const char *served = getenv(SERVED_VARIABLE);
@@ -19,7 +19,8 @@ static int show_page(struct session *session, struct output *output)
 	if (!output__begin(output, &error))
 		return cli__fail(&error);
 	output__format(output->options)
-		->write_page(output->file, &session->annotator, &options->view, served && *served);
+		->write_page(output->file, &session->annotator, &options->view, opening,
+			     served && *served);
 	return output__end(output, &error) ? STATUS_OK : cli__fail(&error);
 }
 
@@ -36,7 +37,8 @@ int cli__show(const struct options *options, struct output *output, struct profi
 	if (options->command == COMMAND_SHARING)
 		return cli__show_sharing(&session, output);
 	if (output__format(&options->output)->write_page)
-		return show_page(&session, output);
+		return cli__show_page(&session, output,
+				      &(struct opening){ .section = OPEN_SUMMARY });
 	if (options->tui ? session__browse(&session, NULL, NULL, &error)
 			 : output__write(output, profile, &options->view, &error))
 		return STATUS_OK;

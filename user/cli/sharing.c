@@ -2,6 +2,7 @@
 #include "ui/stdio/sharing.h"
 #include "cli/cli.h"
 #include "export/sharing.h"
+#include "ui/html/html.h"
 
 static bool write_report(struct session *session, struct output *output, struct error *error)
 {
@@ -27,8 +28,10 @@ int cli__show_sharing(struct session *session, struct output *output)
 {
 	struct error error;
 
-	if (sharing_report__check(session->annotator.profile, &error) &&
-	    write_report(session, output, &error))
-		return STATUS_OK;
-	return cli__fail(&error);
+	if (!sharing_report__check(session->annotator.profile, &error))
+		return cli__fail(&error);
+	if (output__format(output->options)->write_page)
+		return cli__show_page(session, output,
+				      &(struct opening){ .section = OPEN_SHARING });
+	return write_report(session, output, &error) ? STATUS_OK : cli__fail(&error);
 }

@@ -4,6 +4,7 @@
 #include "analysis/selection.h"
 #include "ui/stdio/report.h"
 
+struct opening;
 struct sharing_report;
 struct type_report;
 
@@ -13,7 +14,7 @@ struct format {
 		      const struct text_style *style);
 	/* In place of `write`, for a format that has code, layouts and sharing beside the rows. */
 	void (*write_page)(FILE *out, struct annotator *annotator, const struct view *view,
-			   bool is_served);
+			   const struct opening *opening, bool is_served);
 	/* NULL for text, and for a format that has no place for them. */
 	void (*write_annotations)(FILE *out, const struct selection *selection);
 	void (*write_sharing)(FILE *out, const struct sharing_report *report);

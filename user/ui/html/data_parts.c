@@ -8,9 +8,23 @@
 #define MOST_LINES 40
 #define MOST_ACCESSES 100
 
-static size_t types_that_fit(const struct type_report *report, double percent_limit)
+/* Puts the type that was named first. Returns how many are notable with it. */
+static size_t lead_with(const struct data_type *named, struct type_report *report, size_t notable)
 {
-	size_t notable = vec_partition(&report->types, it->overhead >= percent_limit);
+	for (size_t i = 0; i < report->types.len; i++) {
+		struct hot_type each = report->types.items[i];
+
+		if (each.type != named)
+			continue;
+		vec_remove(&report->types, i, 1);
+		vec_splice(&report->types, 0, 0, &each, 1);
+		return notable + (i >= notable);
+	}
+	return notable;
+}
+
+static size_t types_that_fit(const struct type_report *report, size_t notable)
+{
 	size_t count = 0, members = 0;
 
 	for (; count < MIN(notable, MOST_TYPES); count++) {
@@ -29,8 +43,9 @@ void layouts__write(FILE *out, const struct page *page)
 {
 	CLEANUP(type_report__free)
 	struct type_report report = type_report__of(page->profile, &page->filters);
+	size_t notable = vec_partition(&report.types, it->overhead >= page->view->percent_limit);
 
-	report.shown = types_that_fit(&report, page->view->percent_limit);
+	report.shown = types_that_fit(&report, lead_with(page->opening->type, &report, notable));
 	data_types__write_json(out, &report);
 }
 

@@ -109,20 +109,51 @@ static json_t *cells_of(struct plot *plot, const struct band *band, u32 shift, u
 	return list;
 }
 
-static void put_names(json_t *object, const struct plot *plot, const struct access *access)
+/* Whether one process, and one container, made all of a band's accesses. */
+struct owners {
+	bool one_process, one_container;
+};
+
+static const struct context *context_of(const struct plot *plot, const struct spot *spot)
 {
+	return profile__context(plot->page->profile,
+				event__code_row(plot->event, spot->access->code_row)->key.context);
+}
+
+static struct owners owners_of(const struct plot *plot, const struct band *band)
+{
+	const struct context *first = context_of(plot, band->spots);
+	struct owners owners = { true, true };
+
+	for (size_t i = 1; i < band->count; i++) {
+		const struct context *context = context_of(plot, &band->spots[i]);
+
+		owners.one_process &= context->key.image == first->key.image;
+		owners.one_container &=
+			context->container.name == first->container.name &&
+			context->container.pod == first->container.pod &&
+			context->container.pod_namespace == first->container.pod_namespace;
+	}
+	return owners;
+}
+
+static void put_names(json_t *object, const struct plot *plot, const struct band *band)
+{
+	const struct access *access = band->spots->access;
 	const struct profile *profile = plot->page->profile;
 	const struct place *place = profile__place(profile, access->place);
 	struct row row = { profile, plot->event, event__code_row(plot->event, access->code_row),
 			   &(struct data_row){ .key.place = access->place } };
-	bool is_private = !place__has_offsets(place) && place->key.kind != PLACE_KERNEL;
+	struct owners owners = owners_of(plot, band);
 
 	json__put(object, "variable", page__key(&row, "variable"));
 	json__put(object, "alloc_site",
 		  place->key.site ? page__key(&row, "alloc_site") : json_null());
 	json__put(object, "has_offsets", json_boolean(place__has_offsets(place)));
-	json__put(object, "comm", is_private ? page__key(&row, "comm") : json_null());
-	json__put(object, "pid", is_private ? page__key(&row, "pid") : json_null());
+	json__put(object, "comm", owners.one_process ? page__key(&row, "comm") : json_null());
+	json__put(object, "pid", owners.one_process ? page__key(&row, "pid") : json_null());
+	json__put(object, "container",
+		  owners.one_container ? page__key(&row, "container") : json_null());
 }
 
 static json_t *band_of(struct plot *plot, const struct band *band)
@@ -134,7 +165,7 @@ static json_t *band_of(struct plot *plot, const struct band *band)
 
 	for (u64 row = 0; row < rows; row++)
 		page__append(starts, page__address((first + row) << shift));
-	put_names(object, plot, band->spots->access);
+	put_names(object, plot, band);
 	json__put(object, "share", json_real(share_of(plot, band->weight)));
 	json__put_count(object, "accesses", band->count);
 	json__put(object, "row_size", json_string(units__bytes(1ULL << shift).text));
@@ -189,7 +220,8 @@ static json_t *notes_of(const struct plot *plot)
 		   "each weighted by its period.",
 		   bands->spots.len);
 	if (inferred)
-		notes__add(&notes, "%zu of those addresses are inferred.", inferred);
+		notes__add(&notes, "%zu of those addresses %s inferred.", inferred,
+			   inferred == 1 ? "is" : "are");
 	if (bands->list.len > MOST_BANDS)
 		notes__add(&notes,
 			   "Left out of this page: %zu more of these bands, with %.2f%%. --comms, "

@@ -76,6 +76,17 @@ static json_t *event_of(const struct page *page, u32 index)
 	return object;
 }
 
+static json_t *opening_of(const struct opening *opening)
+{
+	static const char *const sections[] = { [OPEN_SUMMARY] = "summary",
+						[OPEN_LAYOUTS] = "layouts",
+						[OPEN_SHARING] = "sharing",
+						[OPEN_CODE] = "code" };
+
+	return json_pack("{ss sb}", "section", sections[opening->section], "is_named",
+			 opening->function || opening->type);
+}
+
 static void write_member(FILE *out, const char *name, json_t *value)
 {
 	fprintf(out, ",\n\"%s\": ", name);
@@ -83,14 +94,19 @@ static void write_member(FILE *out, const char *name, json_t *value)
 }
 
 void html__write_report(FILE *out, struct annotator *annotator, const struct view *view,
-			bool is_served)
+			const struct opening *opening, bool is_served)
 {
 	CLEANUP(page__free)
-	struct page page = { annotator->profile, view, filters_of(view),
-			     SET_OF(struct function_identity), choose_events(annotator->profile) };
+	struct page page = { .profile = annotator->profile,
+			     .view = view,
+			     .opening = opening,
+			     .filters = filters_of(view),
+			     .annotated = SET_OF(struct function_identity),
+			     .events = choose_events(annotator->profile) };
 	FILE *data = document__begin(out);
 
 	fprintf(data, "{\"served\": %s", is_served ? "true" : "false");
+	write_member(data, "opening", opening_of(opening));
 	write_member(data, "code", listings__of(&page, annotator));
 	fputs(",\n\"sharing\": ", data);
 	contention__write(data, &page, annotator->finder);

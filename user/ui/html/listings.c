@@ -4,6 +4,7 @@
 #define MOST_FUNCTIONS 40
 /* A longer function keeps its hottest instructions, and what is near them. */
 #define MOST_LINES 600
+#define MOST_LINES_IF_NAMED 20000
 #define CONTEXT_LINES 8
 #define TAB_COLUMNS 4
 
@@ -11,6 +12,7 @@ struct lister {
 	const vec_u32 *events; /* those of the page */
 	const struct annotation *annotation;
 	json_t *listings;
+	size_t most_lines; /* of the next function */
 };
 
 struct heated {
@@ -26,20 +28,20 @@ static int compare_heat(const void *a, const void *b)
 }
 
 /* A new array that says of each line whether it is kept. */
-static bool *choose_lines(const struct annotation *annotation)
+static bool *choose_lines(const struct annotation *annotation, size_t most)
 {
 	size_t count = annotation->lines.len, total = 0;
 	bool *kept = alloc__zeroed(count, sizeof(*kept));
 	AUTO_VEC VEC(struct heated) hottest = {};
 
-	if (count <= MOST_LINES)
+	if (count <= most)
 		return memset(kept, true, count);
 	for (size_t i = 0; i < count; i++) {
 		if (annotation->lines.items[i].heat > 0)
 			vec_push(&hottest, (struct heated){ i, annotation->lines.items[i].heat });
 	}
 	vec_sort(&hottest, compare_heat);
-	for (size_t rank = 0; rank < hottest.len && total < MOST_LINES; rank++) {
+	for (size_t rank = 0; rank < hottest.len && total < most; rank++) {
 		size_t line = hottest.items[rank].line;
 
 		for (size_t i = line - MIN(line, CONTEXT_LINES);
@@ -156,7 +158,7 @@ static json_t *gap_of(const struct lister *lister, const bool *kept, size_t *at)
 static json_t *lines_of(const struct lister *lister)
 {
 	const struct annotation *annotation = lister->annotation;
-	AUTO_FREE bool *kept = choose_lines(annotation);
+	AUTO_FREE bool *kept = choose_lines(annotation, lister->most_lines);
 	json_t *lines = json_array();
 
 	for (size_t at = 0; at < annotation->lines.len;) {
@@ -193,7 +195,27 @@ static bool add_listing(void *context, const struct annotation *annotation)
 	json__put(listing, "notes", notes);
 	json__put(listing, "lines", lines_of(lister));
 	page__append(lister->listings, listing);
+	lister->most_lines = MOST_LINES;
 	return true;
+}
+
+/* Puts the function that was named first. Returns how many are notable with it. */
+static size_t lead_with_named(const struct page *page, vec_ranked *functions, size_t notable)
+{
+	struct function_identity named = function__identity(page->opening->function, page->profile);
+
+	for (size_t i = 0; i < functions->len; i++) {
+		struct ranked each = functions->items[i];
+		struct function_identity identity =
+			function__identity(&each.function, page->profile);
+
+		if (memcmp(&identity, &named, sizeof(named)) != 0)
+			continue;
+		vec_remove(functions, i, 1);
+		vec_splice(functions, 0, 0, &each, 1);
+		return notable + (i >= notable);
+	}
+	return notable;
 }
 
 json_t *listings__of(struct page *page, struct annotator *annotator)
@@ -204,8 +226,12 @@ json_t *listings__of(struct page *page, struct annotator *annotator)
 				       .functions = choice__rank(page->profile, &page->filters) };
 	size_t notable =
 		vec_partition(&selection.functions, it->overhead >= page->view->percent_limit);
-	json_t *listings = json_array();
+	struct lister lister = { &page->events, NULL, json_array(), MOST_LINES };
 
+	if (page->opening->function) {
+		notable = lead_with_named(page, &selection.functions, notable);
+		lister.most_lines = MOST_LINES_IF_NAMED;
+	}
 	selection.shown = MIN(notable, MOST_FUNCTIONS);
 	for (size_t i = 0; i < selection.shown; i++) {
 		struct function_identity identity =
@@ -213,8 +239,7 @@ json_t *listings__of(struct page *page, struct annotator *annotator)
 
 		table__intern(&page->annotated, &identity);
 	}
-	selection__annotate(&selection, add_listing,
-			    &(struct lister){ &page->events, NULL, listings });
-	return json_pack("{so sI}", "functions", listings, "hidden_functions",
+	selection__annotate(&selection, add_listing, &lister);
+	return json_pack("{so sI}", "functions", lister.listings, "hidden_functions",
 			 (json_int_t)(selection.functions.len - selection.shown));
 }

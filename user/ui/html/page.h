@@ -5,10 +5,12 @@
 #include "analysis/selection.h"
 #include "export/json_value.h"
 #include "hist/hist.h"
+#include "ui/html/html.h"
 
 struct page {
 	const struct profile *profile;
 	const struct view *view;
+	const struct opening *opening;
 	struct view filters;	/* only those of the view; it shares their names */
 	struct table annotated; /* the struct function_identity of each listing, in order */
 	vec_u32 events;		/* the numbers of those that it shows */

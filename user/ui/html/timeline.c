@@ -15,7 +15,7 @@ struct bar {
 
 struct series {
 	struct series_key {
-		const char *name, *pod;
+		const char *name, *pod, *pod_namespace;
 	} key;
 	u64 period;
 	u32 rank;
@@ -49,7 +49,8 @@ static struct series *series_of(struct timeline *timeline, const struct slot_sha
 	if (!is_wanted || share->event != timeline->event)
 		return NULL;
 	return table__intern(&timeline->series,
-			     &(struct series_key){ share->container.name, share->container.pod });
+			     &(struct series_key){ share->container.name, share->container.pod,
+						   share->container.pod_namespace });
 }
 
 static int compare_series(const void *a, const void *b, void *table)
@@ -145,8 +146,10 @@ static json_t *names_of(const struct timeline *timeline)
 		const struct series *series =
 			table__at(&timeline->series, timeline->ranked.items[rank]);
 
-		page__append(names, json_pack("{so so}", "container", page__text(series->key.name),
-					      "pod", page__text(series->key.pod)));
+		page__append(names,
+			     json_pack("{so so so}", "container", page__text(series->key.name),
+				       "pod", page__text(series->key.pod), "namespace",
+				       page__text(series->key.pod_namespace)));
 	}
 	return names;
 }

@@ -223,6 +223,8 @@ function flameSection(scene) {
       'div', {}, el('div', {class: 'toolbar'}, search, flame.reset, status), flame.readout,
       flame.graph, flame.parts, notes([
         'Width is overhead. Each object has a colour, and the kernel is orange.',
+        !!scene.event.time_split?.[2] &&
+            '[other] is CPU time at no memory access, which the tables leave out.',
         'Click or Enter zooms in, and Escape out. The arrow keys move, and c opens the code.',
         hidden_frames > 0 &&
             leftOut(

@@ -129,6 +129,7 @@ class HeatBand {
     const last = band.rows.length - 1;
     const facts = [
       band.alloc_site,
+      band.container,
       band.pid && `${band.comm ?? NOT_AVAILABLE} (${band.pid})`,
       counted(band.accesses, 'sample'),
       `rows of ${band.row_size.replace(/\d$/, '$& bytes')}`,
@@ -154,10 +155,8 @@ function heatSection(scene) {
             'Point at a cell, or move to it with Tab and the arrow keys. ' +
                 'Enter or a double click opens its code.'));
   const bands = map.bands.map(band => new HeatBand(scene, map, band, readout));
-  const shares = map.bands
-                     .flatMap(band => band.cells.map(([, share]) => share))
-
-                     .sort((a, b) => a - b);
+  const shares =
+      map.bands.flatMap(band => band.cells.map(([, share]) => share)).sort((a, b) => a - b);
   // A few very cold cells would press all others into one colour.
   const least = shares[Math.floor(shares.length / 20)];
   const most = Math.min(100, Math.max(shares[shares.length - 1], LEAST_HEAT_RANGE * least));

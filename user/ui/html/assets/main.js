@@ -51,12 +51,24 @@ function tab(title, place, isCurrent, key) {
 }
 
 /**
+ * Where the command that wrote the page leads, with an event that has samples of what it named.
+ * @param {Report} report
+ * @returns {Place}
+ */
+function openingPlace({opening: {section, is_named}, events, code, layouts}) {
+  if (!is_named) return {section, event: 0, item: -1, at: ''};
+  const event = section === 'code' ? code.functions[0].events.findIndex(({samples}) => samples) :
+                                     events.findIndex(({name}) => name === layouts.types[0].event);
+  return {section, event: Math.max(event, 0), item: 0, at: ''};
+}
+
+/**
  * @param {Report} report
  * @param {HTMLElement} nav
  * @param {HTMLElement} main
  */
 function showPlace(report, nav, main) {
-  const asked = placeOf(location.hash, report.events.length);
+  const asked = location.hash ? placeOf(location.hash, report.events.length) : openingPlace(report);
   const section = SECTIONS.find(each => each.name === asked.section) ?? SECTIONS[0];
   const place = {...asked, section: section.name};
   const top = {...place, item: -1, at: ''};

@@ -48,6 +48,7 @@ function accessTable(scene, line) {
   const most = Math.max(...line.accesses.map(access => access.samples));
   /** @param {number | null} value */
   const figure = value => cell(value === null ? null : count(value), 'number');
+  const hasVariables = line.accesses.some(({variable}) => variable && variable[0] !== '[');
   const byOffset =
       [...line.accesses].sort((a, b) => (a.offset ?? LINE_BYTES) - (b.offset ?? LINE_BYTES));
   const rows = byOffset.map(access => {
@@ -60,14 +61,15 @@ function accessTable(scene, line) {
         cell(access.writes && access.op === 'load' ? 'load+store' : access.op),
         cell(threadName(access), 'name'),
         cell(linked(access.symbol_iaddr, namedCodeHref(scene, access)), 'name'),
-        cell(access.srcline, 'name'), cell(memberLink(scene, access.typeoff), 'name'));
+        cell(access.srcline, 'name'), hasVariables && cell(access.symbol_daddr, 'name'),
+        cell(memberLink(scene, access.typeoff), 'name'));
   });
   const transfers = line.inferred ? [] : ['>Local HitM', '>Remote HitM', '>Peer'];
   return grid(
       'Accesses',
       [
         '>Samples', ...transfers, '>Offset', '>Size', 'Op', 'Thread', 'Code Symbol', 'Source:Line',
-        'Data Type Offset'
+        ...(hasVariables ? ['Data Symbol'] : []), 'Data Type Offset'
       ],
       el('tbody', {}, ...rows));
 }
@@ -83,6 +85,7 @@ function lineDetails(scene, line) {
         `${sharingKind(line)}: line ${line.address}${line.variable ? ` of ${line.variable}` : ''}`,
         `${percent(line.overhead)} of ${line.inferred ? 'CPU time' : 'sampled latency'}`,
         counted(line.samples, 'sample'), counted(line.threads, 'thread'),
+        !!line.window && `on different CPUs within ${rounded(1000 * line.window)} ms`,
         line.alloc_site && `allocated at ${line.alloc_site}`),
     threadMap(line),
     accessTable(scene, line),

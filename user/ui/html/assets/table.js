@@ -123,6 +123,8 @@ function sortableTable(scene, table, filter, status) {
   draw();
   return el('div', {}, grid('Rows', headers, body), more, notes([
               table.omitted_rows > 0 && leftOut(omitted, '--format csv has every row.'),
+              !!scene.event.time_split?.[2] &&
+                  'No row has the CPU time at no memory access, which the summary calls Other.',
               table.rows.some(row => row.inferred) && '* The data is inferred.',
             ]));
 }

@@ -6,8 +6,9 @@
  */
 function seriesName(timeline, index) {
   if (index === timeline.series.length) return counted(timeline.further_series, 'more container');
-  const {container, pod} = timeline.series[index];
-  return pod ? `${pod}/${container ?? NOT_AVAILABLE}` : container ?? 'No container';
+  const {container, pod, namespace} = timeline.series[index];
+  if (!pod) return container ?? 'No container';
+  return [...(namespace ? [namespace] : []), pod, container ?? NOT_AVAILABLE].join('/');
 }
 
 /**

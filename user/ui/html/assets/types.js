@@ -4,6 +4,7 @@
 /**
  * @typedef {object} Report
  * @property {boolean} served
+ * @property {{section: string, is_named: boolean}} opening What was named is first in its section.
  * @property {Run} run
  * @property {Finding[] | null} findings
  * @property {ReportEvent[]} events
@@ -99,7 +100,8 @@
  * @property {string | null} variable
  * @property {string | null} alloc_site
  * @property {string | null} comm
- * @property {string | null} pid
+ * @property {string | null} pid If one process made all of its accesses.
+ * @property {string | null} container Likewise.
  * @property {boolean} has_offsets
  * @property {number} share
  * @property {number} accesses
@@ -110,7 +112,7 @@
 
 /**
  * @typedef {object} Timeline
- * @property {{container: string | null, pod: string | null}[]} series
+ * @property {{container: string | null, pod: string | null, namespace: string | null}[]} series
  * @property {number} further_series How many share the last value of each bar.
  * @property {Bar[]} bars
  * @property {boolean} counts_time
@@ -213,6 +215,7 @@
  * @property {boolean} mixed
  * @property {boolean} inferred
  * @property {boolean} pooled
+ * @property {number | null} window In seconds.
  * @property {number} overhead
  * @property {number} samples
  * @property {number} threads
@@ -231,6 +234,8 @@
  * @property {string | null} symbol_iaddr
  * @property {string | null} dso
  * @property {string | null} srcline
+ * @property {string | null} variable
+ * @property {string | null} symbol_daddr
  * @property {string | null} typeoff
  * @property {number} samples
  * @property {number | null} local_hitm
