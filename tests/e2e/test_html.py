@@ -261,6 +261,27 @@ def test_a_row_leads_to_its_code_and_its_member(memtrace, html, page, typed):
     assert page.text(".heading h2") == page.each(".picks span")[-1]
 
 
+@pytest.mark.parametrize("args, section, title", [
+    (("write_through", "--percent-limit", 99), "code", "write_through"),
+    (("--data-type=ledger", "--percent-limit", 99), "layouts", "struct ledger")])
+def test_annotate_opens_at_what_it_names_however_cold(html, page, typed, args, section, title):
+    page.open(html(typed, *args, command="annotate").as_uri())
+    assert page.each("main", "it.className") == [section]
+    assert page.each(".heading h2") == page.each(".picks span") == [title]
+
+
+def test_annotate_and_sharing_write_the_whole_page(memtrace, html, hardware):
+    def data(command):
+        text = html(hardware, command=command).read_text()
+        return json.loads(text.partition('id="data">')[2].partition("</script>")[0])
+
+    report = data("report")
+    for command, section in ("annotate", "code"), ("sharing", "sharing"):
+        assert data(command) == report | {"opening": {"section": section, "is_named": False}}
+    refused = memtrace.run("annotate", "-i", hardware, "--format", "html", "nothing", status=1)
+    assert "'nothing'" in refused.stderr and not refused.stdout
+
+
 def test_no_source_leaves_the_text_out_of_the_file(html, typed):
     whole, bare = (html(typed, *more).read_text() for more in ((), ("--no-source",)))
     assert [text.count("books.counts.writes = 1;") for text in (whole, bare)] == [1, 0]
@@ -281,12 +302,12 @@ def test_a_finding_leads_to_its_contended_line(memtrace, html, page, hardware):
 
 
 def test_a_contended_line_names_each_variable_on_it(html, page, hardware):
-    path = html(hardware)
-    page.show(path, "sharing")
+    path = html(hardware, command="sharing")
+    page.open(path.as_uri())
     assert "Data Symbol" not in page.table()[0]
     path.write_text(path.read_text().replace('"variable": "[anon]", "symbol_daddr": "',
                                              '"variable": "stop", "symbol_daddr": "stop '))
-    page.show(path, "sharing")
+    page.open(path.as_uri())
     assert {row["Data Symbol"].split()[0] for row in page.table()} == {"stop"}
 
 
@@ -451,7 +472,6 @@ def test_the_timeline_selects_a_range_of_a_daemon(daemon, spawn, build, html, pa
 
 
 @pytest.mark.parametrize("command, why", [
-    (("annotate",), "no html form"), (("sharing",), "no html form"),
     (("top", "--", "true"), "no html form"), (("script",), "text, json or csv"),
     (("diff", "old.db", "new.db"), "no html form")])
 def test_other_commands_refuse(memtrace, command, why):

@@ -42,9 +42,9 @@ static void offer_sources(const struct completion *completion,
 static bool has_form(const struct format *format, enum command_id command)
 {
 	if (command == COMMAND_ANNOTATE)
-		return format->write_annotations;
+		return format->write_annotations || format->write_page;
 	if (command == COMMAND_SHARING)
-		return format->write_sharing;
+		return format->write_sharing || format->write_page;
 	/* These have only tables, of which a format with keys of its own makes none. */
 	return !(command & (COMMAND_DIFF | COMMAND_SCRIPT)) || !format->flags;
 }

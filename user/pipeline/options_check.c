@@ -79,11 +79,11 @@ static void find_needs(struct options *options)
 		      (view->containers.len ? COLUMN_CGROUP : 0);
 	if (options->tui) {
 		load->needs = load->named | NEEDS_OF_BROWSER;
-	} else if (options->command == COMMAND_ANNOTATE) {
+	} else if (options->command == COMMAND_ANNOTATE && !format->write_page) {
 		load->needs = load->named | NEEDS_OF_ANNOTATION;
 		load->wanted = options->symbol;
 		load->filters = view;
-	} else if (options->command == COMMAND_SHARING) {
+	} else if (options->command == COMMAND_SHARING && !format->write_page) {
 		load->needs = load->named | NEEDS_OF_SHARING;
 	} else if (options->command == COMMAND_SCRIPT) {
 		load->needs = load->named | COLUMN_TID | COLUMN_CPU;
@@ -172,10 +172,12 @@ static bool choose_front_end(struct options *options, struct error *error)
 	char sentence[sizeof(error->message) + 64];
 	struct error why;
 
-	if (options->command == COMMAND_ANNOTATE && !is_text && !format->write_annotations)
-		return fail_usage(error,
-				  "an annotation has no %s form: --format takes text, json or csv",
-				  format->name);
+	if (options->command == COMMAND_ANNOTATE && !is_text && !format->write_annotations &&
+	    !format->write_page)
+		return fail_usage(
+			error,
+			"an annotation has no %s form: --format takes html, text, json or csv",
+			format->name);
 	if (was_asked && asks_for_print)
 		return fail_usage(
 			error,
@@ -218,8 +220,9 @@ static bool check_sharing(const struct options *options, struct error *error)
 	const struct format *format = output__format(&options->output);
 	u32 sources = options->capture.sources;
 
-	if (format != formats__at(0) && !format->write_sharing)
-		return fail_usage(error, "sharing has no %s form: --format takes text, json or csv",
+	if (format != formats__at(0) && !format->write_sharing && !format->write_page)
+		return fail_usage(error,
+				  "sharing has no %s form: --format takes html, text, json or csv",
 				  format->name);
 	if (options->view.fields.len)
 		return fail_usage(error, "sharing has fixed columns, so its -F takes only a rate, "

@@ -277,7 +277,7 @@ static const struct option_entry entries[] = {
 	{ GROUP_VIEW, 0, "since", "TIME", "only a store's windows from then: 10m (ago), or ISO 8601",
 	  apply_since, COMMANDS_THAT_LOAD },
 	{ GROUP_VIEW, 0, "until", "TIME", "only those before then", apply_until, COMMANDS_THAT_LOAD },
-	{ GROUP_VIEW, 0, "format", "FORMAT", "text (default), json, csv; for a report also folded, pprof, html",
+	{ GROUP_VIEW, 0, "format", "FORMAT", "text (default), json, csv, html; for a report also folded, pprof",
 	  apply_format, 0 },
 	{ GROUP_VIEW, 0, "color", "WHEN", "auto, always or never", apply_color, 0 },
 	{ GROUP_VIEW, 0, "report-file", "FILE", "write the report there", apply_report_file, 0 },
