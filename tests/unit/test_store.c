@@ -133,6 +133,7 @@ TEST(windows_add_up_as_a_merge_does_while_a_writer_appends_them)
 TEST(reading_a_store_in_wal_mode_leaves_no_files)
 {
 	IN_NEW_DIRECTORY;
+	struct stat status;
 	sqlite3 *writer;
 
 	assert_true(save_marked("a", 1));
@@ -150,6 +151,26 @@ TEST(reading_a_store_in_wal_mode_leaves_no_files)
 	assert_int_equal(mark_of("a"), 2);
 	assert_string_equal(listing(), "a a-wal");
 	assert_false(save_marked("a", 3));
+
+	/* A full disk leaves this, and would not let it grow. */
+	close(creat("a-shm", 0600));
+	assert_int_equal(mark_of("a"), 2);
+	assert_true(stat("a-shm", &status) == 0 && status.st_size == 0);
+}
+
+TEST(a_lack_of_memory_is_not_blamed_on_the_files)
+{
+	IN_NEW_DIRECTORY;
+	struct profile *profile;
+	struct error error;
+
+	assert_true(save_marked("a", 1));
+	sqlite3_hard_heap_limit64(sqlite3_memory_used() + 20000);
+	profile = store__read("a", &error);
+	sqlite3_hard_heap_limit64(0);
+	sqlite3_soft_heap_limit64(0);
+	assert_null(profile);
+	assert_has(error.message, "out of memory (free some");
 }
 
 TEST(a_store_that_breaks_a_rule_is_refused)

@@ -65,6 +65,10 @@ bool archive_file__fail(struct archive_file *file, struct error *error)
 		error__set(error, false,
 			   "cannot write %s: it was moved or removed (restart the daemon)",
 			   file->path);
+	else if (sql->result == SQLITE_NOMEM)
+		error__set(error, false,
+			   "cannot write %s: out of memory (free some, or raise the limit on it)",
+			   file->path);
 	else if (sql->result == SQLITE_BUSY)
 		error__set(error, false,
 			   "cannot write %s: another program is changing it (end its transaction)",

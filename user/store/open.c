@@ -21,6 +21,7 @@
 #define SHARED_BYTES 510
 #define LOG "-wal"
 #define LOG_INDEX "-shm"
+#define LOG_INDEX_REGION 32768
 
 /* The start of every SQLite file: sqlite.org/fileformat.html. Numbers are big-endian. */
 struct header {
@@ -66,7 +67,14 @@ bool store__fail_reading(const char *path, sqlite3 *db, struct error *error)
 			    "cannot read %s: a change to it was left unfinished (open it once with "
 			    "sqlite3, as its owner)",
 			    path);
-	if (code == SQLITE_CANTOPEN || code == SQLITE_NOMEM)
+	if (code == SQLITE_NOMEM)
+		return fail(error,
+			    "cannot read %s: out of memory (free some, or raise the limit on it)",
+			    path);
+	if (code == SQLITE_IOERR || code == SQLITE_FULL)
+		return fail(error, "cannot read %s: %s (check that its disk works and is not full)",
+			    path, sqlite3_errmsg(db));
+	if (code == SQLITE_CANTOPEN)
 		return fail(error,
 			    "cannot read %s: %s (check the permissions of its -wal and -shm files)",
 			    path, sqlite3_errmsg(db));
@@ -130,12 +138,15 @@ static bool check_size(const char *path, const struct header *header, u64 size, 
 				   expected);
 }
 
+/* A full disk leaves an index that is too short to use. */
 static bool has_side_file(const char *path, const char *suffix)
 {
 	char name[PATH_MAX + 8];
+	struct stat status;
 
 	snprintf(name, sizeof(name), "%s%s", path, suffix);
-	return access(name, F_OK) == 0;
+	return stat(name, &status) == 0 &&
+	       (strcmp(suffix, LOG_INDEX) != 0 || status.st_size >= LOG_INDEX_REGION);
 }
 
 static int open_uri(const char *path, const char *parameters, sqlite3 **db)
