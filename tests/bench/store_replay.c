@@ -42,6 +42,8 @@ static struct profile *draw(struct replay *replay, u64 minute)
 
 		if (share < 1)
 			thin__event(*event, share, &replay->seed);
+		vec_for_each(access, &(*event)->reservoir.accesses)
+			access->time = (1 + minute) * MINUTE + access->time % MINUTE;
 	}
 	window->info.start_time = START + minute * MINUTE;
 	window->info.clock_start = (1 + minute) * MINUTE;
@@ -77,7 +79,7 @@ static bool append(struct replay *replay, const struct profile *window)
 
 static bool tend(struct replay *replay, u64 now)
 {
-	const struct retention defaults = { 90 * MINUTES_A_DAY * MINUTE, 2ULL << 30 };
+	const struct retention defaults = { 90 * MINUTES_A_DAY * MINUTE, 2ULL << 30, false };
 
 	for (bool more = true; more;) {
 		u64 start = cpu_time(), took;

@@ -11,7 +11,7 @@
 #include "store/uses.h"
 
 #define AUTO_ARCHIVE CLEANUP(archive__close) struct archive
-#define FOREVER ((struct retention){ 10000 * DAY, 1ULL << 40 })
+#define FOREVER ((struct retention){ 10000 * DAY, 1 << 30, false })
 
 #define assert_done(call)                                       \
 	do {                                                    \

@@ -52,10 +52,10 @@ TEST(every_kind_of_side_row_is_written_once_and_goes_with_its_last_window)
 		      "SELECT count(*) FROM mappings",
 		      once);
 	assert_answer(counts, "2 3 5 6 2 2 4 2 1 1 1");
-	assert_answer("PRAGMA user_version", "2");
+	assert_answer("PRAGMA user_version", "3");
 	assert_int_equal(stored_digest(&archive, BY_EVERYTHING), 2 * digest(window, BY_EVERYTHING));
 	archive = must_open();
-	tend(archive, (struct retention){ DAY, 1 << 30 }, window->info.start_time + 2 * DAY);
+	tend(archive, (struct retention){ DAY, 1 << 30, false }, window->info.start_time + 2 * DAY);
 	assert_answer(counts, "0 0 0 0 0 0 0 0 0 0 0");
 	assert_sound();
 	archive__close(&archive);
@@ -231,7 +231,7 @@ TEST(a_window_over_its_quota_needs_only_the_names_that_the_store_lacks)
 	AUTO_VEC vec_u8 details = {};
 	u32 spared = 0;
 
-	tend(archive, (struct retention){ DAY, 4 << 20 }, MIDNIGHT);
+	tend(archive, (struct retention){ DAY, 4 << 20, false }, MIDNIGHT);
 	for (u32 id = 0; id < window->locations.len; id++)
 		vec_push(&details, DETAIL_SOURCE);
 	assert_done(archive__append(archive, window, &details, &error));
@@ -242,6 +242,9 @@ TEST(a_window_over_its_quota_needs_only_the_names_that_the_store_lacks)
 			spared++;
 		}
 	}
+	/* A window can wait for the disk, and meet another quota than the one that it was named
+	 * for. */
+	tend(archive, (struct retention){ DAY, 3 << 20, false }, MIDNIGHT);
 	append(archive, window);
 	assert_true(spared > 10);
 	assert_int_equal(archive__stats(archive).slimmed, 2);

@@ -229,7 +229,7 @@ TEST(with_no_room_the_oldest_hours_give_theirs)
 
 TEST(a_reader_that_holds_on_blocks_nothing_until_the_log_fills_the_store)
 {
-	const struct retention retention = { DAY, 2 << 20 };
+	const struct retention retention = { DAY, 2 << 20, false };
 	IN_NEW_DIRECTORY;
 	struct host host = made_up_host(1, 300, 20);
 	AUTO_ARCHIVE *archive = must_open();

@@ -19,14 +19,14 @@ TEST(windows_pass_through_the_tiers_with_their_sums)
 		sum += append_windows(archive, &host, 12, BY_SYMBOL);
 		tend(archive, FOREVER, host.time);
 	}
-	assert_answer(TIERS, "0 24 24 600 12 24");
-	assert_int_equal(archive__stats(archive).rolled_up, 24);
+	assert_answer(TIERS, "0 12 12 600 12 24 3600 1 12");
+	assert_int_equal(archive__stats(archive).rolled_up, 36 + 6);
 	assert_answer("SELECT count(tid) FROM code JOIN windows w ON w.id = window_id"
 		      " WHERE rolled_up",
 		      "0");
 	assert_int_equal(stored_digest(&archive, BY_SYMBOL), sum);
 	archive = must_open();
-	tend(archive, FOREVER, MIDNIGHT + 15 * HOUR - 1);
+	tend(archive, FOREVER, MIDNIGHT + 6 * HOUR - 1);
 	assert_answer(TIERS, "600 12 24 3600 2 24");
 	tend(archive, FOREVER, MIDNIGHT + 2 * DAY);
 	assert_answer(TIMES, "0 60 60 60 60 60 120 60 60 180 60 60");
@@ -54,7 +54,7 @@ TEST(a_gap_is_kept_and_no_window_spans_a_boot_or_a_step_of_the_clock)
 	sum += append_windows(archive, &host, 2, BY_SYMBOL);
 	host.boot = "boot-2";
 	sum += append_windows(archive, &host, 2, BY_SYMBOL);
-	tend(archive, FOREVER, MIDNIGHT + 3 * HOUR);
+	tend(archive, FOREVER, MIDNIGHT + 2 * HOUR);
 	assert_answer(TIMES " ORDER BY id", "0 10 5 10 2 2 13 2 2 13 2 2 15 2 2");
 	tend(archive, FOREVER, MIDNIGHT + 2 * DAY);
 	assert_answer(TIMES " ORDER BY id", "0 12 7 13 2 2 13 2 2 15 2 2");
@@ -106,7 +106,7 @@ TEST(busy_windows_keep_their_sums_by_comm_whatever_happens_between_them)
 
 TEST(old_windows_expire_but_not_because_the_clock_leapt)
 {
-	const struct retention retention = { 5 * MINUTE, 1 << 30 };
+	const struct retention retention = { 5 * MINUTE, 1 << 30, false };
 	IN_NEW_DIRECTORY;
 	struct host host = made_up_host(1, 50, 8);
 	AUTO_ARCHIVE *archive = must_open();
@@ -129,7 +129,7 @@ TEST(old_windows_expire_but_not_because_the_clock_leapt)
 
 TEST(the_files_stay_under_their_size_by_rolling_up_and_then_evicting)
 {
-	const struct retention retention = { 100 * DAY, 1 << 20 };
+	const struct retention retention = { 100 * DAY, 1 << 20, false };
 	IN_NEW_DIRECTORY;
 	struct host host = made_up_host(1, 600, 100);
 	AUTO_ARCHIVE *archive = must_open();
@@ -166,6 +166,43 @@ TEST(a_damaged_window_is_named_and_the_size_still_holds)
 	assert_in_range(archive__stats(archive).bytes, 0, retention.max_bytes);
 }
 
+TEST(a_damaged_window_stops_no_other_rollup)
+{
+	IN_NEW_DIRECTORY;
+	struct host host = made_up_host(1, 20, 8);
+	AUTO_ARCHIVE *archive = must_open();
+	struct error error;
+	bool more;
+
+	host.interval = 5 * MINUTE;
+	append_windows(archive, &host, 6, BY_COMM);
+	ask("UPDATE data_rows SET samples = 9999 WHERE id = 1");
+	for (u64 now = MIDNIGHT + DAY; now <= MIDNIGHT + 2 * DAY; now += DAY) {
+		assert_false(archive__tend(archive, &FOREVER, now, &more, &error));
+		tend(archive, FOREVER, now);
+		assert_answer(TIERS, "0 2 2 3600 1 4");
+	}
+}
+
+TEST(a_lavish_store_keeps_fresh_windows_whole)
+{
+	IN_NEW_DIRECTORY;
+	struct host host = made_up_host(1, 10000, 3000);
+	AUTO_PROFILE *window = next_window(&host);
+	AUTO_ARCHIVE *archive = must_open();
+
+	for (int is_lavish = 0; is_lavish < 2; is_lavish++) {
+		CLEANUP(recall__free) struct recall recall = {};
+
+		tend(archive, (struct retention){ DAY, 2ULL << 30, is_lavish }, host.time);
+		archive__recall(archive, window, &recall);
+		assert_int_equal(!memchr(recall.fleeting.items, true, recall.fleeting.len),
+				 is_lavish);
+	}
+	append(archive, window);
+	assert_int_equal(stored_digest(&archive, BY_EVERYTHING), digest(window, BY_EVERYTHING));
+}
+
 TEST(a_lower_size_shrinks_the_file)
 {
 	IN_NEW_DIRECTORY;
@@ -174,7 +211,7 @@ TEST(a_lower_size_shrinks_the_file)
 
 	append_windows(archive, &host, 10, BY_COMM);
 	assert_true(archive__stats(archive).bytes > 2 << 20);
-	tend(archive, (struct retention){ DAY, 3 << 19 }, host.time);
+	tend(archive, (struct retention){ DAY, 3 << 19, false }, host.time);
 	assert_in_range(archive__stats(archive).bytes, 0, 3 << 19);
 	assert_sound();
 }

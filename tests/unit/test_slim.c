@@ -161,3 +161,34 @@ TEST(what_fits_is_left_as_it_is)
 	assert_true(quota__holds(&quota, window));
 	assert_same_profile(window, copy);
 }
+
+TEST(threads_go_before_any_instruction_or_pid_does)
+{
+	struct host host = made_up_host(1, 6000, 2);
+	AUTO_PROFILE *window = next_window(&host);
+	struct quota quota = { sum_over_events(window, code_rows.len) - 1, 100, false };
+	AUTO_BORROWED *copy = slimmed(window, quota);
+	u32 brief = window->images.items[2].pid;
+
+	assert_false(copy->info.has_tid);
+	assert_false(profile__has_folds(copy));
+	assert_true(samples_of(window, NULL, brief) > 0);
+	assert_int_equal(samples_of(copy, NULL, brief), samples_of(window, NULL, brief));
+}
+
+TEST(rare_code_keeps_its_object)
+{
+	struct host host = made_up_host(1, 4000, 1000);
+	AUTO_PROFILE *window = next_window(&host);
+	AUTO_BORROWED *copy = slimmed(window, (struct quota){ 300, 100, true });
+
+	assert_true(samples_of(copy, RARE_CODE, SERVER_PID) > 0);
+	vec_for_each(event, &copy->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows) {
+			u32 object = profile__location(copy, row->key.location)->key.object;
+
+			assert_int_not_equal(profile__object(copy, object)->key.kind,
+					     OBJECT_UNKNOWN);
+		}
+	}
+}

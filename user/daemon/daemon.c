@@ -168,7 +168,8 @@ static int do_chores(struct daemon *daemon)
 
 	if (daemon->keeper.has_chores)
 		keeper__tend(&daemon->keeper,
-			     &(struct retention){ options->retain, options->max_size },
+			     &(struct retention){ options->retain, options->max_size,
+						  options->asks_for_more },
 			     watch__trusted_date(&daemon->watch));
 	has_pushed = integrations__catch_up(&daemon->integrations, &daemon->status);
 	board__post(daemon->board, &daemon->status);

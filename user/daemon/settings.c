@@ -192,6 +192,9 @@ static bool finish(struct options *options, struct error *error)
 	daemon->max_size = daemon->max_size ?: DEFAULT_MAX_SIZE;
 	if (daemon->budget <= 0)
 		daemon->budget = DEFAULT_BUDGET;
+	daemon->asks_for_more = daemon->budget > DEFAULT_BUDGET ||
+				daemon->max_size > DEFAULT_MAX_SIZE || is_given(options, "freq") ||
+				is_given(options, "count");
 	options->capture.target = options->capture.target ?: TARGET_CPUS;
 	options->capture.continuous = true;
 	options->capture.by_tid = true;

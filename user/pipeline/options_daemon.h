@@ -36,7 +36,8 @@ struct daemon_options {
 	const char *config;
 	u64 interval, retain; /* in nanoseconds */
 	u64 max_size;
-	double budget; /* in percent of the machine's CPU time */
+	double budget;	    /* in percent of the machine's CPU time */
+	bool asks_for_more; /* samples or room than the defaults give */
 	struct listen_options listen;
 	struct push_options push;
 };

@@ -6,8 +6,7 @@
 /* Most code rows need one data row, and the hottest a few more. */
 #define DATA_ROWS(code_rows) ((code_rows) + (code_rows) / 2)
 
-/* With fewer, it is chance which instructions are the hottest, and each brings its function's code.
- */
+/* With fewer, the hottest instructions are chance, and each brings its function's code. */
 #define LEAST_SAMPLES 3
 
 struct row_counts {
@@ -76,11 +75,12 @@ void quota__find_fleeting(const struct quota *quota, const struct profile *profi
 			  vec_u8 *fleeting)
 {
 	u64 rows = count_rows(profile).code;
+	bool is_over = rows > quota->code_rows && slim__rows_by_process(profile) > quota->code_rows;
 
 	vec_reserve(fleeting, profile->locations.len);
 	fleeting->len = profile->locations.len;
-	memset(fleeting->items, rows > quota->code_rows, fleeting->len);
-	if (rows <= quota->code_rows)
+	memset(fleeting->items, is_over, fleeting->len);
+	if (!is_over)
 		return;
 	vec_for_each(event, &profile->events)
 		keep_hottest(profile, *event,
@@ -182,24 +182,24 @@ void profile__slim(struct profile *profile, const struct quota *quota)
 {
 	CLEANUP(table__free) struct table pidless = PIDLESS_IMAGES;
 	struct row_counts counts = count_rows(profile);
-	bool was_over = counts.code > quota->code_rows;
+	bool is_over = counts.code > quota->code_rows;
 	AUTO_VEC vec_u8 fleeting = {};
 	u32 accesses;
 
 	/* Whoever named a fresh window has asked already, and must get the same answer. */
 	if (!quota->lasting)
 		quota__find_fleeting(quota, profile, &fleeting);
-	if (quota->lasting || was_over || counts.other > quota->code_rows) {
+	if (quota->lasting || is_over || counts.other > quota->code_rows) {
 		slim__contexts(profile, quota, &pidless);
 		vec_for_each(event, &profile->events)
 			drop_stray_addresses(profile, *event, quota->lasting);
 	}
 	counts = count_rows(profile);
-	if (quota->lasting) {
+	if (quota->lasting)
 		quota__find_fleeting(quota, profile, &fleeting);
-		was_over = counts.code > quota->code_rows;
-	}
-	for (size_t i = 0; was_over && i < profile->events.len; i++) {
+	is_over = counts.code > quota->code_rows ||
+		  (fleeting.len && memchr(fleeting.items, true, fleeting.len));
+	for (size_t i = 0; is_over && i < profile->events.len; i++) {
 		struct event *event = profile->events.items[i];
 
 		slim__code(profile, event,

@@ -16,6 +16,7 @@ static inline bool location__is_folded(const struct location *location)
 	return location->key.version == FOLDED_CODE;
 }
 
+bool profile__has_folds(const struct profile *profile);
 /* Another offset for a folded location, whose own is taken by a function of another name. */
 u64 location__next_folded_offset(const struct location *location);
 

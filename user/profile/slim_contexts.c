@@ -8,9 +8,10 @@
 #define LONG_LIFE (120 * NS_PER_SECOND)
 /* Any other keeps its pid if it has one sample in so many. */
 #define NOTABLE_PART 8
-/* Or, in a fresh window, if there are no more processes than this. */
+/* Or, in a fresh window, if there are no more processes than this, or all have room. */
 #define FRESH_PROCESSES 8
-#define ROWS_FOR_A_PROCESS 10
+/* Each one that keeps its pid splits the rows of its functions. */
+#define ROWS_FOR_A_PROCESS 30
 #define ROWS_FOR_A_CONTEXT 4
 
 u32 slim__pidless_image(struct profile *profile, struct table *known, const char *comm)
@@ -25,6 +26,28 @@ u32 slim__pidless_image(struct profile *profile, struct table *known, const char
 		entry->number = profile->images.len;
 	}
 	return entry->number - 1;
+}
+
+u64 slim__rows_by_process(const struct profile *profile)
+{
+	CLEANUP(table__free) struct table contexts = SET_OF(struct context_key);
+	u64 count = 0;
+
+	vec_for_each(event, &profile->events) {
+		CLEANUP(table__free) struct table rows = SET_OF(struct code_row_key);
+
+		table_for_each(struct code_row, row, &(*event)->code_rows) {
+			struct context_key context =
+				profile__context(profile, row->key.context)->key;
+			struct code_row_key key = row->key;
+
+			context.tid = context.cpu = NO_ID;
+			key.context = table__intern_id(&contexts, &context);
+			table__intern(&rows, &key);
+		}
+		count += rows.len;
+	}
+	return count;
 }
 
 /* By context. Events of all kinds have samples, though not the same measure. */
@@ -64,6 +87,9 @@ static bool *find_long_lived(const struct profile *profile)
 static bool *choose_processes(const struct profile *profile, const struct quota *quota,
 			      const u64 *samples)
 {
+	bool has_room = !quota->lasting &&
+			profile->images.len <= quota->code_rows / ROWS_FOR_A_CONTEXT &&
+			slim__rows_by_process(profile) <= quota->code_rows;
 	CLEANUP(podium__free) struct podium old = podium__new(sizeof(u32));
 	AUTO_FREE u64 *sums = alloc__zeroed(profile->images.len, sizeof(*sums));
 	bool *keeps = alloc__zeroed(profile->images.len, sizeof(*keeps));
@@ -83,8 +109,8 @@ static bool *choose_processes(const struct profile *profile, const struct quota 
 	}
 	podium__pick(&old, quota->code_rows / ROWS_FOR_A_PROCESS);
 	for (u32 id = 0; id < profile->images.len; id++)
-		keeps[id] |=
-			podium__has(&old, &id) || (!quota->lasting && processes <= FRESH_PROCESSES);
+		keeps[id] |= podium__has(&old, &id) || has_room ||
+			     (!quota->lasting && processes <= FRESH_PROCESSES);
 	return keeps;
 }
 

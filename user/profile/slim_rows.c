@@ -6,7 +6,7 @@
 
 /* No file is that long, so nobody looks for an instruction at such an offset. */
 #define FOLDED_BIT (1ULL << 62)
-/* Of the rows, one in so many is for objects, and at least as many for addresses. */
+/* Of the data rows, at least one in so many is for addresses. */
 #define MINOR_PART 8
 
 struct folder {
@@ -16,6 +16,15 @@ struct folder {
 	struct code_row_key *keys; /* by row */
 	bool *settled;		   /* likewise */
 };
+
+bool profile__has_folds(const struct profile *profile)
+{
+	for (u32 id = 0; id < profile->locations.len; id++) {
+		if (location__is_folded(profile__location(profile, id)))
+			return true;
+	}
+	return false;
+}
 
 u64 location__next_folded_offset(const struct location *location)
 {
@@ -114,12 +123,26 @@ static u32 settle(const struct folder *folder, const struct code_row_key *keys, 
 	return count;
 }
 
+/* How many rows these keys would add. */
+static u32 count_waiting(const struct folder *folder, const struct code_row_key *keys)
+{
+	CLEANUP(table__free) struct table seen = SET_OF(struct code_row_key);
+
+	for (u32 id = 0; id < folder->event->code_rows.len; id++) {
+		if (!folder->settled[id])
+			table__intern(&seen, &keys[id]);
+	}
+	return seen.len;
+}
+
+/* Objects may take half of the rows from functions, so that hardly a sample is in no object. */
 static void fold(const struct folder *folder, u32 rows, const vec_u8 *fleeting)
 {
 	struct profile *profile = folder->profile;
 	const struct event *event = folder->event;
-	u32 count = event->code_rows.len, left = rows - rows / MINOR_PART;
+	u32 count = event->code_rows.len, left = rows, for_objects = 0;
 	AUTO_FREE struct code_row_key *keys = alloc__zeroed(count, sizeof(*keys));
+	AUTO_FREE struct code_row_key *rare = alloc__zeroed(count, sizeof(*rare));
 
 	for (u32 id = 0; id < count; id++) {
 		keys[id] = event__code_row(event, id)->key;
@@ -128,16 +151,17 @@ static void fold(const struct folder *folder, u32 rows, const vec_u8 *fleeting)
 	}
 	left -= settle(folder, keys, rows / 3);
 	for (u32 id = 0; id < count; id++) {
-		keys[id].location = function_of(profile, event__code_row(event, id)->key.location);
+		const struct code_row_key *key = &event__code_row(event, id)->key;
+
 		keys[id].stack = 0;
+		rare[id] = keys[id];
+		rare[id].location = folder->settled[id] ? NO_ID : rare_code_near(folder, key);
+		keys[id].location = function_of(profile, key->location);
 	}
-	left -= settle(folder, keys, left);
-	for (u32 id = 0; id < count; id++)
-		keys[id].location =
-			folder->settled[id]
-				? NO_ID
-				: rare_code_near(folder, &event__code_row(event, id)->key);
-	settle(folder, keys, left + rows / MINOR_PART);
+	if (count_waiting(folder, keys) > left)
+		for_objects = MIN(count_waiting(folder, rare), rows / 2);
+	left -= settle(folder, keys, left - for_objects);
+	settle(folder, rare, left);
 	for (u32 id = 0; id < count; id++) {
 		if (!folder->settled[id]) {
 			folder->keys[id] = keys[id];

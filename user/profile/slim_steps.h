@@ -8,6 +8,8 @@ u32 slim__pidless_image(struct profile *profile, struct table *known, const char
 #define PIDLESS_IMAGES \
 	((struct table){ .key_size = sizeof(char *), .record_size = 2 * sizeof(char *) })
 
+/* The code rows that it would have without threads and CPUs. */
+u64 slim__rows_by_process(const struct profile *profile);
 /* Drops threads, CPUs, and the pids and comms of the coldest. */
 void slim__contexts(struct profile *profile, const struct quota *quota, struct table *pidless);
 /* Folds instructions into functions, and those into objects. `fleeting` ones never stay. */

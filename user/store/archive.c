@@ -3,10 +3,9 @@
 #include "base/units.h"
 #include "store/archive_state.h"
 #include "store/clerk.h"
-#include "store/store.h"
 
-/* The quota of a fresh window of a minute, which is about 160 KB. */
-#define FRESH_CODE_ROWS 1400
+/* The quota of a fresh window of a minute, which is about 240 KB. */
+#define FRESH_CODE_ROWS 2000
 #define FRESH_ACCESSES 600
 #define FRESH_SECONDS 60.0
 /* A window may take this many quotas while there is credit, which starts at its most. */
@@ -15,8 +14,12 @@
 /* With its data rows and accesses. */
 #define ROWS_FOR_A_CODE_ROW 3
 #define STORE_BYTES_FOR_A_CODE_ROW 4096
-/* Of max_bytes, one window's new functions get one part in so many. */
+/* For each minute of a lavish store, whose fresh windows then take up to a quarter of it. */
+#define LAVISH_BYTES_FOR_A_CODE_ROW 32768
+#define MAX_CODE_ROWS (1 << 24)
+/* One window's new functions get at most one part in so many of max_bytes, and so many bytes. */
 #define CODE_PART 64
+#define CODE_BYTES (512 << 10)
 #define MAX_LOG_BYTES (1 << 20)
 #define EVICTIONS_FOR_A_WINDOW 2
 #define LAST_WINDOW "last_window"
@@ -148,11 +151,22 @@ bool archive__set_mark(struct archive *archive, const char *name, s64 value, str
 	return archive__commit(archive, &uses) || archive_file__fail(&archive->file, error);
 }
 
-struct quota archive__quota(const struct archive *archive, u32 code_rows, u32 accesses)
+struct quota archive__quota(const struct archive *archive, struct quota quota, double scale)
 {
-	u64 most = MIN(archive->max_bytes / STORE_BYTES_FOR_A_CODE_ROW, code_rows);
+	u64 most = MIN(archive->max_bytes / STORE_BYTES_FOR_A_CODE_ROW, MAX_CODE_ROWS);
 
-	return (struct quota){ .code_rows = most, .accesses = most * accesses / code_rows };
+	most = (u64)fmin((double)most, scale * quota.code_rows);
+	quota.accesses = most * quota.accesses / quota.code_rows;
+	quota.code_rows = most;
+	return quota;
+}
+
+/* What a minute's quota is multiplied by. */
+static double generosity(const struct archive *archive)
+{
+	double rows = (double)archive->max_bytes / LAVISH_BYTES_FOR_A_CODE_ROW;
+
+	return archive->is_lavish ? fmax(rows / FRESH_CODE_ROWS, 1) : 1;
 }
 
 /* In quotas of a minute. */
@@ -166,8 +180,8 @@ static struct quota quota_of(const struct archive *archive, const struct profile
 {
 	double scale = fmin(earnings_of(window) + archive->credit, MAX_BURST);
 
-	return archive__quota(archive, (u32)(scale * FRESH_CODE_ROWS),
-			      (u32)(scale * FRESH_ACCESSES));
+	return archive__quota(archive, (struct quota){ FRESH_CODE_ROWS, FRESH_ACCESSES, false },
+			      scale * generosity(archive));
 }
 
 void archive__recall(struct archive *archive, const struct profile *window, struct recall *recall)
@@ -201,14 +215,13 @@ u64 archive__write(struct archive *archive, struct uses *uses, const struct prof
 	clerk.details = details;
 	clerk.from_store = !details;
 	clerk.window = slot->id;
-	clerk.code_allowance = archive->max_bytes / CODE_PART;
+	clerk.code_allowance =
+		(u64)fmin((double)archive->max_bytes / CODE_PART, CODE_BYTES * generosity(archive));
 	rows = clerk__write(&clerk);
 	SQL_RUN(sql,
 		"UPDATE windows SET span = ?2, rolled_up = ?3, parts = ?4, row_count = ?5"
 		" WHERE id = ?1",
 		slot->id, (s64)slot->span, slot->tier, slot->parts, (s64)rows);
-	if (profile->info.allocs.recorded && SQL_RUN(sql, "PRAGMA user_version") < STORE_VERSION)
-		sql__exec(sql, "PRAGMA user_version = 2");
 	return rows;
 }
 
@@ -217,11 +230,9 @@ static struct profile *slim_copy(struct archive *archive, const struct profile *
 {
 	struct profile *copy = slim__borrow(window);
 	CLEANUP(clerk__free) struct clerk clerk = clerk__new(&archive->file.sql, NULL, window);
-	AUTO_VEC vec_u8 fleeting = {};
 
-	quota__find_fleeting(quota, window, &fleeting);
 	SQL_RUN(clerk.sql, "BEGIN");
-	clerk__lend_names(&clerk, copy, &fleeting);
+	clerk__lend_names(&clerk, copy);
 	sql__recover(clerk.sql);
 	profile__slim(copy, quota);
 	return copy;
@@ -246,7 +257,7 @@ static bool try_append(struct archive *archive, const struct profile *window, co
 				    TIER_FRESH, 1 };
 	CLEANUP(uses__free) struct uses uses = archive__begin(archive);
 	double used = (double)archive__write(archive, &uses, window, details, &slot) /
-		      (ROWS_FOR_A_CODE_ROW * FRESH_CODE_ROWS);
+		      (ROWS_FOR_A_CODE_ROW * FRESH_CODE_ROWS * generosity(archive));
 
 	write_mark(archive, LAST_WINDOW, slot.id);
 	if (!archive__commit(archive, &uses))
@@ -257,8 +268,7 @@ static bool try_append(struct archive *archive, const struct profile *window, co
 	return true;
 }
 
-/* Its pages then serve new windows. The finer tiers are never given up for somebody else's files.
- */
+/* Its pages then serve new windows. The finer tiers never give way to somebody else's files. */
 static bool evict_an_old_hour(struct archive *archive)
 {
 	CLEANUP(uses__free) struct uses uses = archive__begin(archive);

@@ -43,13 +43,14 @@ bool archive__append(struct archive *archive, const struct profile *window, cons
 		     struct error *error);
 
 struct retention {
-	u64 retain;    /* nanoseconds */
-	u64 max_bytes; /* of all its files */
+	u64 retain;	/* nanoseconds */
+	u64 max_bytes;	/* of all its files */
+	bool is_lavish; /* only max_bytes bounds fresh windows, and not a size for each day */
 };
 
 /*
  * Rolls up and drops what is due at `now`, in nanoseconds since 1970. It does a bounded amount of
- * work, and sets `more` if some is left. Appends keep to the `max_bytes` of the latest call.
+ * work, and sets `more` if some is left. Appends keep to the `retention` of the latest call.
  */
 bool archive__tend(struct archive *archive, const struct retention *retention, u64 now, bool *more,
 		   struct error *error);

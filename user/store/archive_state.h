@@ -24,7 +24,11 @@ struct archive {
 	struct archive_stats stats;
 	struct clock_record clock;
 	u64 max_bytes;
-	double credit; /* the quota that fresh windows have left unused, in windows */
+	bool is_lavish;
+	/* By tier: windows that start before this are left alone, since one could not be read. */
+	u64 skipped_until[2];
+	u64 retry_time; /* of those */
+	double credit;	/* the quota that fresh windows have left unused, in windows */
 };
 
 /* Where a window stands in the store. */
@@ -37,8 +41,8 @@ struct window_slot {
 
 /* What the store keeps free under max_bytes, for its log and the next window. */
 u64 archive__headroom(const struct archive *archive);
-/* Scales a quota down if the store is tiny. */
-struct quota archive__quota(const struct archive *archive, u32 code_rows, u32 accesses);
+/* A quota times `scale`, or less if the store is tiny. */
+struct quota archive__quota(const struct archive *archive, struct quota quota, double scale);
 
 /* A transaction. After a failure of the second, use archive_file__fail(). */
 struct uses archive__begin(struct archive *archive);

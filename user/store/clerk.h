@@ -31,7 +31,7 @@ s64 clerk__id(struct clerk *clerk, enum table_id id, u32 number);
 u64 clerk__write(struct clerk *clerk);
 void clerk__recall(struct clerk *clerk, struct recall *recall);
 /* Fills in the names that were left out of the profile because the store has them. */
-void clerk__lend_names(struct clerk *clerk, struct profile *profile, const vec_u8 *fleeting);
+void clerk__lend_names(struct clerk *clerk, struct profile *profile);
 
 /* For clerk_*.c: */
 

@@ -50,6 +50,7 @@ static struct stored location_row(const struct clerk *clerk, u32 number)
 static s64 search(struct clerk *clerk, const struct stored *row, s64 found[FOUND_COLUMNS])
 {
 	enum object_kind kind = kind_of(clerk, &row->location);
+	bool is_folded = location__is_folded(&row->location);
 
 	return sql__first(
 		clerk->sql,
@@ -63,8 +64,9 @@ static s64 search(struct clerk *clerk, const struct stored *row, s64 found[FOUND
 			"  + 16 * (type_id IS NULL) FROM locations"
 			" WHERE object_id = :object_id AND offset = :offset AND version IS "
 			":version",
-			TABLE_LOCATIONS, row, kind == OBJECT_FILE,
-			kind == OBJECT_KERNEL && !location__is_folded(&row->location)),
+			TABLE_LOCATIONS, row,
+			kind == OBJECT_FILE && (!is_folded || row->location.has_function),
+			kind == OBJECT_KERNEL && !is_folded),
 		found, FOUND_COLUMNS);
 }
 
@@ -233,13 +235,13 @@ static const char *column_text(struct profile *profile, sqlite3_stmt *select, in
 	return profile__string(profile, (const char *)sqlite3_column_text(select, column));
 }
 
-void clerk__lend_names(struct clerk *clerk, struct profile *profile, const vec_u8 *fleeting)
+void clerk__lend_names(struct clerk *clerk, struct profile *profile)
 {
 	for (u32 number = 0; number < profile->locations.len; number++) {
 		struct location *location = profile__location(profile, number);
 		sqlite3_stmt *select;
 
-		if (fleeting->items[number] || location->symbol || location->has_function)
+		if (location->symbol || location->has_function)
 			continue;
 		select = SQL_BIND(clerk->sql,
 				  "SELECT symbol, linkage_name, function, address FROM locations"

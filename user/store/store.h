@@ -4,9 +4,11 @@
 #include "base/moment.h"
 #include "profile/profile.h"
 
-/* Format 2 is format 1 with places that only their allocation site tells apart. */
-#define STORE_VERSION 2
 #define STORE_VERSION_WITHOUT_SITES 1
+/* It may have places that only their allocation site tells apart. */
+#define STORE_VERSION_WITH_SITES 2
+/* A daemon's. An earlier reader would take its folded locations for instructions. */
+#define STORE_VERSION 3
 
 /* Whether a file that begins with these 8 bytes is meant to be a SQLite database. */
 bool store__has_magic(const u8 bytes[8]);

@@ -1,4 +1,6 @@
 /* Each call does one transaction: it expires, rolls up, evicts or gives back pages. */
+#include <math.h>
+
 #include "base/units.h"
 #include "profile/event.h"
 #include "store/archive_state.h"
@@ -14,16 +16,21 @@
 #define MAX_NOTES 12
 /* When the store is full, a tier that has over one row in so many is rolled up early. */
 #define CROWDING_PART 3
+/* The tiers' quotas fill two thirds of this in 90 days. They follow max_bytes, within bounds. */
+#define USUAL_BYTES 0x1p31
+#define LEAST_SCALE 0.4
+#define MOST_SCALE 16.0
+#define RETRY_AFTER (24 * HOUR)
 
 struct tier {
 	u32 from, to; /* the second is also the seconds of its slots */
 	u64 age;      /* of the end of a slot, when it is due */
-	u32 code_rows, accesses;
+	struct quota quota;
 };
 
 static const struct tier tiers[] = {
-	{ TIER_FRESH, TIER_MINUTES, 2 * HOUR, 1500, 500 },
-	{ TIER_MINUTES, TIER_HOURS, 12 * HOUR, 3000, 1500 },
+	{ TIER_FRESH, TIER_MINUTES, HOUR, { 4500, 500, true } },
+	{ TIER_MINUTES, TIER_HOURS, 3 * HOUR, { 6500, 1500, true } },
 };
 
 /* The windows that become one. */
@@ -77,8 +84,7 @@ static void add_part(struct group *group, const s64 part[PART_COLUMNS])
 static void gather(struct sql *sql, const struct tier *tier, s64 first, u64 most,
 		   struct group *group)
 {
-	s64 unit = tier->to * (s64)NS_PER_SECOND, part[PART_COLUMNS], before[PART_COLUMNS],
-	    rows = 0;
+	s64 unit = tier->to * (s64)NS_PER_SECOND, part[PART_COLUMNS], before[PART_COLUMNS], rows;
 	const char *next = NEIGHBOURS("w.id >= ?4 ORDER BY w.id");
 
 	sql__first(sql, SQL_BIND(sql, next, first, unit, CLOCK_SLACK, first), part, PART_COLUMNS);
@@ -89,6 +95,7 @@ static void gather(struct sql *sql, const struct tier *tier, s64 first, u64 most
 	if (before[PART_JOINS] && before[PART_TIER] == tier->to &&
 	    follows(part, before[PART_START] + before[PART_SPAN]))
 		add_part(group, before);
+	rows = group->ids.len ? before[PART_ROWS] : 0;
 	do {
 		add_part(group, part);
 		rows += part[PART_ROWS];
@@ -103,7 +110,9 @@ static bool roll_up(struct archive *archive, const struct tier *tier, s64 first,
 		    struct error *error)
 {
 	CLEANUP(uses__free) struct uses uses = archive__begin(archive);
-	struct quota quota = archive__quota(archive, tier->code_rows, tier->accesses);
+	double scale =
+		fmin(fmax((double)archive->max_bytes / USUAL_BYTES, LEAST_SCALE), MOST_SCALE);
+	struct quota quota = archive__quota(archive, tier->quota, scale);
 	CLEANUP(profile__free) struct profile *sum = NULL;
 	struct group group = { .slot.tier = tier->to };
 	AUTO_VEC vec_u64 ids = {};
@@ -115,11 +124,11 @@ static bool roll_up(struct archive *archive, const struct tier *tier, s64 first,
 	sum = store__read_windows(uses.sql->db, archive->file.path, &ids,
 				  (struct summing){ .is_bare = true }, error);
 	if (!sum) {
+		archive->skipped_until[tier - tiers] = group.start_time + group.slot.span;
 		sql__recover(uses.sql);
 		return false;
 	}
 	sum->info.notes.len = MIN(sum->info.notes.len, MAX_NOTES);
-	quota.lasting = true;
 	profile__slim(sum, &quota);
 	vec_for_each(id, &ids)
 		uses__delete_window(&uses, (s64)*id);
@@ -130,14 +139,15 @@ static bool roll_up(struct archive *archive, const struct tier *tier, s64 first,
 	return true;
 }
 
-static s64 first_due(struct sql *sql, const struct tier *tier, u64 now)
+static s64 first_due(struct archive *archive, const struct tier *tier, u64 now)
 {
 	u64 unit = tier->to * NS_PER_SECOND;
 
-	return SQL_RUN(sql,
+	return SQL_RUN(&archive->file.sql,
 		       "SELECT id FROM windows WHERE rolled_up = ?1 AND start_time < ?2"
-		       " ORDER BY start_time LIMIT 1",
-		       tier->from, (s64)((now - MIN(now, tier->age)) / unit * unit));
+		       " AND start_time >= ?3 ORDER BY start_time LIMIT 1",
+		       tier->from, (s64)((now - MIN(now, tier->age)) / unit * unit),
+		       (s64)archive->skipped_until[tier - tiers]);
 }
 
 /* A clock that leapt ahead has made no window older. It may have, since the last one ended. */
@@ -198,8 +208,8 @@ static bool make_room(struct archive *archive, struct error *error)
 		sql__first(sql,
 			   SQL_BIND(sql,
 				    "SELECT min(id), count(*), sum(row_count) FROM windows"
-				    " WHERE rolled_up = ?1",
-				    tier->from),
+				    " WHERE rolled_up = ?1 AND start_time >= ?2",
+				    tier->from, (s64)archive->skipped_until[tier - tiers]),
 			   found, 3);
 		if (found[1] > 1 && found[2] * CROWDING_PART > all &&
 		    roll_up(archive, tier, found[0], found[1] / 2, error))
@@ -250,13 +260,16 @@ static bool step(struct archive *archive, u64 retain, u64 now, bool *more, struc
 	if (first_expired(archive, retain, now))
 		return expire(archive, retain, now, error);
 	array_for_each(tier, tiers) {
-		s64 first = first_due(&archive->file.sql, tier, now);
+		s64 first = first_due(archive, tier, now);
+		u64 skipped = archive->skipped_until[tier - tiers];
 
-		/* A window that cannot be rolled up must not let the store outgrow its size. */
-		if (first && !roll_up(archive, tier, first, STEP_WINDOWS, error))
-			return fit(archive, more, &(struct error){}) && *more;
-		if (first)
+		if (!first)
+			continue;
+		if (roll_up(archive, tier, first, STEP_WINDOWS, error))
 			return true;
+		/* The size holds all the same. An error that will come again can wait for that. */
+		return fit(archive, more, &(struct error){}) && *more &&
+		       archive->skipped_until[tier - tiers] == skipped;
 	}
 	return fit(archive, more, error);
 }
@@ -267,6 +280,11 @@ bool archive__tend(struct archive *archive, const struct retention *retention, u
 	bool done;
 
 	archive->max_bytes = MIN(retention->max_bytes, INT64_MAX) ?: INT64_MAX;
+	archive->is_lavish = retention->is_lavish;
+	if (now >= archive->retry_time) {
+		memset(archive->skipped_until, 0, sizeof(archive->skipped_until));
+		archive->retry_time = now + RETRY_AFTER;
+	}
 	*more = true;
 	/* Whatever it did would add to a log that cannot be emptied. */
 	done = archive__check_log(archive, error) &&

@@ -62,8 +62,8 @@ sqlite3 *store__build(const struct profile *profile, struct error *error)
 	struct builder builder = { .sink = row_sink__new(insert) };
 
 	builder.result =
-		begin(&builder.db,
-		      profile->info.allocs.recorded ? STORE_VERSION : STORE_VERSION_WITHOUT_SITES);
+		begin(&builder.db, profile->info.allocs.recorded ? STORE_VERSION_WITH_SITES
+								 : STORE_VERSION_WITHOUT_SITES);
 	write_side_tables(&builder.sink, profile);
 	rows__put_window(&builder.sink, profile);
 	if (!builder.result)
