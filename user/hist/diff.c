@@ -67,6 +67,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 		order = layout->order.items[i]->compare(&b->entries[SIDE_NEW],
 							&a->entries[SIDE_NEW]);
 	order = order ?: COMPARE(rank(a), rank(b)) ?: COMPARE(b->is_driver, a->is_driver);
+	order = order ?: COMPARE(a->is_vague, b->is_vague);
 	order = order ?: COMPARE(fabs(b->size), fabs(a->size)) ?: COMPARE(b->size, a->size);
 	order = order ?: COMPARE(b->entries[SIDE_NEW].overhead, a->entries[SIDE_NEW].overhead);
 	return order ?: COMPARE(a->id, b->id);

@@ -17,10 +17,12 @@ enum basis {
 struct diff_row {
 	struct entry entries[SIDES]; /* a side that lacks the row has no samples */
 	struct amount amounts[SIDES];
+	struct amount judged[SIDES]; /* with what it may have lost to a daemon's quotas */
 	enum change change;
-	bool by_cost;	/* its verdict is on its cost, and not on its share */
-	double size;	/* of the change: its growth if by_cost, else points of share */
-	bool is_other;	/* the samples at no memory access; it has no keys */
+	bool is_vague; /* it holds samples that lost a key to those quotas, so it gets no verdict */
+	bool by_cost;  /* its verdict is on its cost, and not on its share */
+	double size;   /* of the change: its growth if by_cost, else points of share */
+	bool is_other; /* the samples at no memory access; it has no keys */
 	bool is_driver; /* it grew the most, in a total that is worse */
 	u32 id;
 };

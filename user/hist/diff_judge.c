@@ -46,9 +46,10 @@ static int compare_ratios(const void *a, const void *b)
 static void find_witnesses(const struct diff_event *event, vec_ratio *ratios)
 {
 	vec_for_each(row, &event->rows) {
-		const struct amount *amounts = row->amounts, *whole = event->trial.whole;
+		const struct amount *amounts = row->judged, *whole = event->trial.whole;
 
-		if (fmin(amounts[SIDE_OLD].samples, amounts[SIDE_NEW].samples) >= WITNESS_SAMPLES &&
+		if (!row->is_vague &&
+		    fmin(amounts[SIDE_OLD].samples, amounts[SIDE_NEW].samples) >= WITNESS_SAMPLES &&
 		    amounts[SIDE_OLD].cost > 0 && amounts[SIDE_NEW].cost > 0 &&
 		    fmax(amounts[SIDE_OLD].cost / whole[SIDE_OLD].cost,
 			 amounts[SIDE_NEW].cost / whole[SIDE_NEW].cost) >= WITNESS_PART)
@@ -91,9 +92,11 @@ static bool judge_without_operations(struct diff *diff, struct diff_event *event
 	costs.least_ratio = least_ratio(event, true);
 	vec_for_each(row, &event->rows) {
 		enum change by_cost =
-			equal_work ? trial__judge_cost(&costs, row->amounts) : CHANGE_NONE;
+			equal_work ? trial__judge_cost(&costs, row->judged) : CHANGE_NONE;
 
-		row->change = trial__judge_share(&shares, row->amounts);
+		if (row->is_vague)
+			continue;
+		row->change = trial__judge_share(&shares, row->judged);
 		/* Rows that grow together keep their shares. */
 		row->by_cost = by_cost != CHANGE_NONE && by_cost != row->change;
 		if (row->by_cost)
@@ -110,11 +113,12 @@ static bool judge_without_operations(struct diff *diff, struct diff_event *event
 
 static void mark_driver(struct diff_event *event)
 {
-	struct diff_row *driver = event->rows.items;
+	struct diff_row *driver = NULL;
 
 	vec_for_each(row, &event->rows) {
-		if (trial__growth(&event->trial, row->amounts) >
-		    trial__growth(&event->trial, driver->amounts))
+		if (!row->is_vague &&
+		    (!driver || trial__growth(&event->trial, row->judged) >
+					trial__growth(&event->trial, driver->judged)))
 			driver = row;
 	}
 	if (driver)
@@ -169,11 +173,18 @@ void diff_event__judge(struct diff *diff, struct diff_event *event)
 	trial->weighted = diff_event__side(event, SIDE_NEW)->kind == EVENT_MEMORY;
 	trial->least_ratio = least_ratio(event, false);
 	trial->tests = event->rows.len + 1;
+	/* A daemon samples a whole host, of which a container may be next to nothing. */
+	if (diff__is_of_ranges(diff) && diff->view->containers.len)
+		trial->ignored = 1 - fmax(event->total.entries[SIDE_OLD].overhead,
+					  event->total.entries[SIDE_NEW].overhead) /
+					     100;
+	diff_event__allow_for_folds(diff, event);
 	if (diff->basis != BASIS_OPERATIONS)
 		equal_work = judge_without_operations(diff, event);
 	vec_for_each(row, &event->rows) {
 		if (diff->basis == BASIS_OPERATIONS) {
-			row->change = trial__judge_cost(trial, row->amounts);
+			row->change =
+				row->is_vague ? CHANGE_NONE : trial__judge_cost(trial, row->judged);
 			row->by_cost = true;
 		}
 		row->size =

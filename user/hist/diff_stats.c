@@ -119,7 +119,7 @@ static bool is_large(const struct trial *trial, double old, double new, double v
 
 static bool is_notable(const struct trial *trial, double points)
 {
-	return fabs(points) >= POINTS_PER_EFFECT * (trial->least_ratio - 1);
+	return fabs(points) >= POINTS_PER_EFFECT * (trial->least_ratio - 1) * (1 - trial->ignored);
 }
 
 static bool has_both_sides(const struct trial *trial)

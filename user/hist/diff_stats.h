@@ -34,6 +34,7 @@ struct trial {
 	double spread[SIDES];
 	bool weighted;	    /* the measure is latency, not the period */
 	double least_ratio; /* runs of one program differ by less */
+	double ignored;	    /* the part of the whole that does not make a change small */
 	size_t tests;
 };
 

@@ -1,4 +1,5 @@
 #include "hist/grouping.h"
+#include "profile/slim.h"
 
 #define FIRST_LATENCIES 64
 /* In `code_key_of`, a row that is wanted, but whose key has not been needed yet. */
@@ -32,6 +33,7 @@ void grouping__init(struct grouping *grouping, struct hist *hist, const struct v
 	const struct event *event = hist->event;
 
 	*grouping = (struct grouping){ .hist = hist, .view = view, .grouper = grouper };
+	hist->has_folds = profile__has_folds(hist->profile);
 	vec_for_each(key, &hist->layout.keys)
 		*((*key)->flags & COLUMN_DATA ? &entry_bytes : &code_bytes) +=
 			sizeof(struct identity);
@@ -392,7 +394,10 @@ int grouping__compare(const struct grouping *grouping, const struct entry *a, co
 
 	for (size_t i = 0; !order && i < fields->len; i++)
 		order = fields->items[i]->compare(b, a);
-	return order ?: COMPARE(b->overhead, a->overhead) ?: compare_keys(grouping, a->id, b->id);
+	order = order
+			?: COMPARE(hist__standing(grouping->hist, b),
+				   hist__standing(grouping->hist, a));
+	return order ?: compare_keys(grouping, a->id, b->id);
 }
 
 u32 grouping__find(struct grouping *grouping, const struct row *row)

@@ -1,7 +1,10 @@
 #include "hist/hist.h"
 
+#include "base/text.h"
 #include "hist/container_filter.h"
 #include "hist/grouping.h"
+#include "hist/values.h"
+#include "profile/slim.h"
 
 /* Of the shown rows' overhead, for a default text report to have `typeoff`. */
 #define LEAST_TYPED_SHARE 0.02
@@ -9,6 +12,21 @@
 double hist__share(const struct hist *hist, const struct totals *totals)
 {
 	return event__share(hist->event, totals, &hist->whole);
+}
+
+bool hist__is_remainder(const struct hist *hist, const struct entry *entry)
+{
+	const struct location *at =
+		row__is_other(&entry->first) ? NULL : row__location(&entry->first);
+
+	if (!at || !location__is_folded(at))
+		return false;
+	vec_for_each(key, &hist->layout.keys) {
+		if ((*key)->identify == identify_code_symbol ||
+		    ((*key)->identify == identify_symbol && text__same(at->symbol, RARE_CODE)))
+			return true;
+	}
+	return false;
 }
 
 static bool matches(const vec_string *names, const char *key, const struct row *row,

@@ -9,6 +9,7 @@ struct hist {
 	struct layout layout;
 	VEC(struct entry) entries; /* those within the limits first, and only they in order */
 	size_t shown;
+	bool has_folds;			      /* its profile has folded locations */
 	struct code_row *other_rows;	      /* for a grouper: what row__is_other() holds for */
 	VEC(struct latency *) latency_blocks; /* of the entries' histograms */
 	size_t spare_latencies;		      /* in the last block */
@@ -58,6 +59,16 @@ void hist__free(struct hist *hist);
 bool hist__accepts(const struct view *view, const struct row *row);
 /* Some samples' percentage of the whole event. */
 double hist__share(const struct hist *hist, const struct totals *totals);
+
+/* Whether it stands for many of what a key tells apart, which a daemon's store has folded. */
+bool hist__is_remainder(const struct hist *hist, const struct entry *entry);
+
+/* What entries are ranked by. A remainder is made of the coldest, so it follows all others. */
+static inline double hist__standing(const struct hist *hist, const struct entry *entry)
+{
+	return hist->has_folds && hist__is_remainder(hist, entry) ? entry->overhead - 200
+								  : entry->overhead;
+}
 
 /* Of all the event's samples. */
 static inline double hist__mean_period(const struct hist *hist)

@@ -10,9 +10,9 @@
 /* The candidates that are left between a pivot and the end that is wanted. */
 #define PIVOT_MARGIN 3
 
-/* Most comparisons end with the overhead, so they need not fetch the entry. */
+/* Most comparisons end with hist__standing(), so they need not fetch the entry. */
 struct ranked {
-	double overhead;
+	double standing;
 	u32 entry;
 };
 
@@ -47,7 +47,8 @@ bool ranking__collect(struct ranking *ranking)
 			totals__add(&ranking->unmatched, &entry->totals);
 		} else if (entry->overhead >= ranking->grouping->view->percent_limit) {
 			totals__add(&ranking->passed, &entry->totals);
-			vec_push(&ranking->items, (struct ranked){ entry->overhead, entry->id });
+			vec_push(&ranking->items,
+				 (struct ranked){ hist__standing(hist, entry), entry->id });
 		}
 	}
 	if (end == hist->entries.len && ranking->items.len)
@@ -61,8 +62,8 @@ static int compare_items(const void *left, const void *right, void *context)
 	const struct entry *entries = grouping->hist->entries.items;
 	const struct ranked *a = left, *b = right;
 
-	if (a->overhead != b->overhead && !grouping->hist->layout.order.len)
-		return COMPARE(b->overhead, a->overhead);
+	if (a->standing != b->standing && !grouping->hist->layout.order.len)
+		return COMPARE(b->standing, a->standing);
 	return grouping__compare(grouping, &entries[a->entry], &entries[b->entry])
 		       ?: COMPARE(a->entry, b->entry);
 }

@@ -1,6 +1,7 @@
 #include "ui/html/page.h"
 
 #include "export/stacks.h"
+#include "profile/slim.h"
 
 /* In columns. A C++ name can have thousands. */
 #define LONGEST_NAME 400
@@ -69,7 +70,7 @@ void page__link_code(const struct page *page, json_t *object, u32 location, bool
 	if (!listed)
 		return;
 	json__put_count(object, "code", table__id(&page->annotated, listed));
-	if (exact)
+	if (exact && !location__is_folded(at))
 		json__put(object, "at", page__address(at->address - function.start));
 }
 
