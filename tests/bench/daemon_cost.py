@@ -1,7 +1,7 @@
 """daemon_cost.py MEMTRACE [MINUTES]: what the daemon costs with its defaults, on busy CPUs.
 
-Its target is a cgroup that keeps every CPU busy: Python and Perl servers, and a build. It also
-listens, to tell its own account.
+Its target is a cgroup that keeps every CPU busy: with Python and Perl servers, and then with a
+build beside them. It also listens, to tell its own account.
 """
 import os
 import re
@@ -93,14 +93,16 @@ def run_daemon(memtrace, engine, work, minutes, per_interrupt):
 
 
 def main(memtrace, minutes=10):
-    with tempfile.TemporaryDirectory() as directory, closing(Engine(Path(directory))) as engine:
-        work = Path(directory)
-        cost, least, most = interrupt_cost(memtrace, work)
+    with tempfile.TemporaryDirectory() as directory:
+        cost, least, most = interrupt_cost(memtrace, Path(directory))
         print(f"one sample takes {cost * 1e6:.1f} us ({least * 1e6:.1f} to {most * 1e6:.1f})")
-        for number in range(max(CPUS, 2) + 1):
-            engine.spawn(*engine.within(f"docker-{new_id()}.scope"),
-                         *(*SERVERS, BUILD)[number % 3], cwd=ROOT)
-        run_daemon(memtrace, engine, work, int(minutes), cost)
+        for name, loads in (("servers", SERVERS), ("build", (*SERVERS, BUILD))):
+            print(f"-- {name}")
+            with closing(Engine(Path(directory, name))) as engine:
+                for number in range(max(CPUS, len(loads))):
+                    engine.spawn(*engine.within(f"docker-{new_id()}.scope"),
+                                 *loads[number % len(loads)], cwd=ROOT)
+                run_daemon(memtrace, engine, engine.directory, int(minutes), cost)
 
 
 if __name__ == "__main__":

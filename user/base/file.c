@@ -121,6 +121,13 @@ bool file__is_same_version(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+const char *file__irregularity(const struct stat *status)
+{
+	if (S_ISDIR(status->st_mode))
+		return "is a directory";
+	return S_ISLNK(status->st_mode) ? "is a symbolic link" : "is not a regular file";
+}
+
 bool file__path_of(int fd, char *path, size_t size)
 {
 	char link[32];

@@ -42,6 +42,8 @@ PRINTF_LIKE(1) int file__handle(const char *path_format, ...);
 int file__handle_by_id(const char *mount_point, int type, const void *id, size_t size);
 /* Whether two looks found the same file, with the same size and time of change. */
 bool file__is_same_version(const struct stat *a, const struct stat *b);
+/* What a file that is not regular is instead: "is a directory". */
+const char *file__irregularity(const struct stat *status);
 /* What /proc calls an open file. */
 bool file__path_of(int fd, char *path, size_t size);
 /* Closes an O_PATH descriptor, and opens what it stood for if that is a regular file. Else -1. */

@@ -90,12 +90,8 @@ static bool check_entry(const struct archive_file *file, const char *suffix, boo
 
 	if (lstat(name_of(file, suffix).text, &status))
 		return errno == ENOENT || fail_errno(file, errno, error);
-	if (S_ISDIR(status.st_mode))
-		cause = "is a directory";
-	else if (S_ISLNK(status.st_mode))
-		cause = "is a symbolic link";
-	else if (!S_ISREG(status.st_mode))
-		cause = "is not a regular file";
+	if (!S_ISREG(status.st_mode))
+		cause = file__irregularity(&status);
 	else if (is_shared && status.st_uid != geteuid() && status.st_uid != owner__sudo_user())
 		cause = "belongs to another user";
 	else

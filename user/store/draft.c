@@ -59,12 +59,8 @@ static bool check_replaceable(const struct draft *draft, const char *suffix, str
 	snprintf(name, sizeof(name), "%s%s", draft->name, suffix);
 	if (!find_entry(draft, name, &status))
 		return errno == ENOENT || fail_errno(draft, error);
-	if (S_ISDIR(status.st_mode))
-		cause = "is a directory";
-	else if (S_ISLNK(status.st_mode))
-		cause = "is a symbolic link";
-	else if (!S_ISREG(status.st_mode))
-		cause = "is not a regular file";
+	if (!S_ISREG(status.st_mode))
+		cause = file__irregularity(&status);
 	else if (!may_rename(draft, &status))
 		cause = "belongs to another user";
 	else
