@@ -101,7 +101,7 @@ def test_ctrl_c_reaches_its_command_once(daemon):
     keyboard, terminal = pty.openpty()
     with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
         running = daemon("--", "sh", "-c", "trap 'echo INT' INT; echo; until read x; do :; done",
-                         prefix=("setsid", "--ctty"), stdin=stdin)
+                         prefix=("env", "--default-signal", "setsid", "--ctty"), stdin=stdin)
         read_line(running.process)
         # Stopped, it sends nothing that could merge with the terminal's signal.
         running.process.send_signal(signal.SIGSTOP)

@@ -129,7 +129,7 @@ static void say_nothing(const char *sentence UNUSED)
 
 static void pass(struct watch *watch, u64 time, s64 step)
 {
-	watch__pacing(watch, &(struct pacing){ .budget = { LIMIT, MINUTE } },
+	watch__pacing(watch, &(struct pacing){ .budget = { .limit = LIMIT, .interval = MINUTE } },
 		      (struct moment){ watch->last.clock + time, watch->last.date + time + step });
 }
 
@@ -174,7 +174,8 @@ TEST(a_pause_of_the_records_is_logged)
 {
 	struct status status = {};
 	struct watch watch = { &(struct log){ tell_of_pause }, .status = &status };
-	struct pacing pacing = { .health.record_pauses = 1, .budget = { LIMIT, MINUTE } };
+	struct pacing pacing = { .health.record_pauses = 1,
+				 .budget = { .limit = LIMIT, .interval = MINUTE } };
 
 	expect_function_call(tell_of_pause);
 	for (u64 time = MINUTE; time < 60 * MINUTE; time += MINUTE)

@@ -134,7 +134,9 @@ void enricher__name(struct enricher *enricher, u32 location)
 
 void enrich__kernel(struct profile *profile, struct kallsyms *kallsyms, u32 first)
 {
-	struct enricher enricher = { .profile = profile, .kallsyms = kallsyms };
+	struct enricher enricher = { .profile = profile,
+				     .binaries = &(struct binaries){},
+				     .kallsyms = kallsyms };
 
 	for (u32 id = first; id < profile->locations.len; id++) {
 		u32 object = profile__location(profile, id)->key.object;
