@@ -132,10 +132,11 @@ void enricher__name(struct enricher *enricher, u32 location)
 	enrich_location(enricher, profile__location(enricher->profile, location));
 }
 
-void enrich__kernel(struct profile *profile, struct kallsyms *kallsyms, u32 first)
+void enrich__kernel(struct profile *profile, struct binaries *binaries, struct kallsyms *kallsyms,
+		    u32 first)
 {
 	struct enricher enricher = { .profile = profile,
-				     .binaries = &(struct binaries){},
+				     .binaries = binaries,
 				     .kallsyms = kallsyms };
 
 	for (u32 id = first; id < profile->locations.len; id++) {

@@ -40,7 +40,8 @@ struct binary *enricher__binary(const struct enricher *enricher, u32 object);
 /* Names one location, out of turn. */
 void enricher__name(struct enricher *enricher, u32 location);
 /* Names only the kernel's locations, from the one with this number on. */
-void enrich__kernel(struct profile *profile, struct kallsyms *kallsyms, u32 first);
+void enrich__kernel(struct profile *profile, struct binaries *binaries, struct kallsyms *kallsyms,
+		    u32 first);
 /* Does all that the profile has gained since the last call. */
 void enricher__catch_up(struct enricher *enricher);
 

@@ -79,7 +79,8 @@ static void lend(struct live_sampler *sampler, struct binary *binary)
 static void name_kernel_code(struct live_sampler *sampler, struct profile *window)
 {
 	if (sampler->collection.binaries.continuous)
-		enrich__kernel(window, &sampler->collection.kallsyms, sampler->named_locations);
+		enrich__kernel(window, &sampler->collection.binaries, &sampler->collection.kallsyms,
+			       sampler->named_locations);
 	sampler->named_locations = window->locations.len;
 }
 
