@@ -12,6 +12,8 @@ command -v dpkg-query >/dev/null || exit 0
 
 wanted=$(for purpose in "$@"; do sed -n "s/^$purpose  *//p" "$list"; done | tr ' ' '\n' | sort -u)
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+# Any flavour of libcurl has the headers, and to install one would remove the other.
+installed=$(echo "$installed" | sed 's/^libcurl4-.*-dev$/libcurl4-gnutls-dev/')
 missing=$(echo "$wanted" | grep -vxF "$installed" | paste -sd ' ')
 [ -n "$missing" ] || exit 0
 

@@ -48,7 +48,8 @@ def test_the_package_has_the_programs_version_and_libraries(memtrace, package):
 
 def test_the_build_dependencies_are_those_of_the_list():
     listed = re.findall(r"^build +(.*)", (ROOT / "packages.txt").read_text(), re.M)
-    declared = re.findall(r"^ ([a-z][\w.+-]+),$", (ROOT / "debian/control").read_text(), re.M)
+    control = (ROOT / "debian/control").read_text()
+    declared = re.findall(r"^ ([a-z][\w.+-]+)(?: \| \S+)?,$", control, re.M)
     assert set(" ".join(listed).split()) ^ set(declared) == {
         "make", "gcc", "libc6-dev", "linux-libc-dev", "dh-sequence-installsysusers"}
 
