@@ -128,6 +128,17 @@ TEST(what_is_no_time_is_refused)
 	assert_refused("2027-01-31T14:60", "no such date");
 }
 
+TEST(a_time_after_a_dash_is_no_zone)
+{
+	const char *const texts[] = { "2027-01-31-10:00", "20270131-1000", "2027-01-31 -10:00",
+				      "09:00-10:00", "2027-01-31T13:00-14:00" };
+
+	array_for_each(text, texts)
+		assert_refused(*text, "takes a time such as");
+	assert_moment("2027-01-31T02:00-12:00", NOW);
+	assert_moment("2027-02-01T04:00+14:00", NOW);
+}
+
 TEST(either_end_of_a_range_may_be_left_out)
 {
 	const char *const wrong[] = {

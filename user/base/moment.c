@@ -9,6 +9,8 @@
 /* A store's times are signed, and end in 2262. */
 #define LAST_SECOND (INT64_MAX / (s64)NS_PER_SECOND - 1)
 #define DIGITS "0123456789"
+#define MAX_HOURS_WEST 12
+#define MAX_HOURS_EAST 14
 
 /* A date and a time of day, as typed. */
 struct civil_time {
@@ -175,7 +177,8 @@ static bool parse_zone(const char *text, struct civil_time *civil)
 		return false;
 	take_next_part(&text, &minutes);
 	civil->offset = sign * (hours * 3600 + minutes * 60);
-	return hours < 24 && minutes < 60 && is_over(text);
+	return hours <= (sign < 0 ? MAX_HOURS_WEST : MAX_HOURS_EAST) && minutes < 60 &&
+	       is_over(text);
 }
 
 /* A time alone is today's, where its zone is. */
@@ -186,6 +189,9 @@ static bool parse_time_alone(const char *text, u64 now, struct civil_time *civil
 
 	if (text[strspn(text, DIGITS)] != ':' || !take_time(&text, civil) ||
 	    !parse_zone(text, civil))
+		return false;
+	/* 09:00-10:00 is more likely an hour than a morning in Hawaii. */
+	if (-civil->offset > civil->fields.tm_hour * 3600L + civil->fields.tm_min * 60L)
 		return false;
 	seconds += civil->offset;
 	(civil->has_zone ? gmtime_r : localtime_r)(&seconds, &today);
@@ -207,7 +213,8 @@ static bool parse_civil(const char *text, u64 now, struct civil_time *civil)
 	skip_blanks(&text);
 	if (text > after_date)
 		take_time(&text, civil);
-	return parse_zone(text, civil);
+	/* Whoever types 2027-01-31-10:00 means a time, and no zone. */
+	return (civil->has_time || *text != '-') && parse_zone(text, civil);
 }
 
 /* 24:00 and a leap second are the start of what follows. */
