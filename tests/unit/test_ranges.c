@@ -162,11 +162,19 @@ TEST(damage_in_a_range_is_refused)
 		  "is not the sum of its data rows" },
 		{ "DELETE FROM extents WHERE name = 'code_rows'", "has a bad code_row_id" },
 		{ "UPDATE extents SET first_id = 1", "has a bad " },
+		{ "DELETE FROM extents WHERE window_id = 3",
+		  "the rows of window 3 do not match its extents" },
+		{ "DELETE FROM extents WHERE name = 'accesses'", "do not match its extents" },
+		{ "UPDATE events SET window_id = 2 WHERE window_id = 3",
+		  "the rows of window 3 do not match its extents" },
 		{ "UPDATE windows SET duration = -1", "of windows has a bad time" },
 		{ "UPDATE windows SET span = 0x7fffffffffffffff", "of windows has a bad time" },
 		{ "UPDATE data_rows SET period = 1", "is not the sum of its data rows" },
 		{ "ALTER TABLE extents DROP last_id; ALTER TABLE extents ADD last_id AS (1)",
 		  "extents.last_id is computed" },
+		{ "DROP INDEX windows_by_tier; ALTER TABLE windows DROP row_count;"
+		  "ALTER TABLE windows ADD row_count AS (1)",
+		  "windows.row_count is computed" },
 	};
 
 	array_for_each(damage, damages) {

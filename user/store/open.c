@@ -229,7 +229,7 @@ static bool has_field(const struct table_schema *table, const char *name, u32 ad
 			return field__is_in(&table->fields[i], additions);
 	}
 	return sqlite3_stricmp("id", name) == 0 || sqlite3_stricmp("span", name) == 0 ||
-	       sqlite3_stricmp("rolled_up", name) == 0 ||
+	       sqlite3_stricmp("rolled_up", name) == 0 || sqlite3_stricmp("row_count", name) == 0 ||
 	       sqlite3_stricmp("weighted_period", name) == 0;
 }
 

@@ -187,17 +187,30 @@ static bool read_side_tables(struct reader *reader)
 	       store__fail_damaged(reader->path, reader->error, "windows.id is not its rowid");
 }
 
-static bool read_window(struct reader *reader, s64 window)
+/* A wrong extent would leave rows out of the sum, or add those of another window twice. */
+static bool read_window(struct reader *reader, const struct window *window)
 {
+	const s64 *window_ids = reader->referents.ids[TABLE_WINDOWS].items;
+	bool are_its_own = true;
 	struct id_range extent;
+	s64 rows = 0;
 
 	for (int id = 0; id < TABLE_COUNT; id++) {
-		if (table__is_per_window(id) &&
-		    (!reader__find_extent(reader, window, id, &extent) ||
-		     !read_rows(reader, id, extent)))
+		if (!table__is_per_window(id))
+			continue;
+		if (!reader__find_extent(reader, window->id, id, &extent) ||
+		    !read_rows(reader, id, extent))
 			return false;
+		rows += (s64)reader->referents.ids[id].len;
 	}
-	return end_events(reader);
+	vec_for_each(event, &reader->events)
+		are_its_own &= window_ids[event->window] == window->id;
+	if (!end_events(reader))
+		return false;
+	return (are_its_own && rows == window->row_count) ||
+	       store__fail_damaged(reader->path, reader->error,
+				   "the rows of window %" PRId64 " do not match its extents",
+				   window->id);
 }
 
 /* The clock of the earliest window serves for all, whatever their boots. */
@@ -219,7 +232,7 @@ static bool read_chosen(struct reader *reader)
 	set_clock(reader);
 	reader__begin_history(reader);
 	vec_for_each(window, reader->chosen) {
-		if (!read_window(reader, window->id))
+		if (!read_window(reader, window))
 			return false;
 	}
 	reader__end_history(reader);

@@ -16,13 +16,13 @@ bool windows__scan(sqlite3 *db, const char *path, struct id_range ids, vec_windo
 		   struct error *error)
 {
 	CLEANUP(cleanup_statement) sqlite3_stmt *select = NULL;
-	char sql[128];
+	char sql[160];
 	int result;
 
 	snprintf(sql, sizeof(sql),
 		 "SELECT id, start_time, duration, %s FROM windows "
 		 "WHERE rowid BETWEEN ? AND ? ORDER BY rowid",
-		 store__is_archive(db) ? "span, rolled_up" : "duration, 0");
+		 store__is_archive(db) ? "span, rolled_up, row_count" : "duration, 0, 0");
 	if (sqlite3_prepare_v2(db, sql, -1, &select, NULL))
 		return store__fail_reading(path, db, error);
 	id_range__bind(ids, select);
@@ -35,7 +35,8 @@ bool windows__scan(sqlite3 *db, const char *path, struct id_range ids, vec_windo
 			return store__fail_damaged(path, error,
 						   "row %" PRId64 " of windows has a bad time", id);
 		vec_push(windows, (struct window){ id, start, end, duration,
-						   sqlite3_column_int64(select, 4) != 0 });
+						   sqlite3_column_int64(select, 4) != 0,
+						   sqlite3_column_int64(select, 5) });
 	}
 	return result == SQLITE_DONE || store__fail_reading(path, db, error);
 }

@@ -24,6 +24,7 @@ struct window {
 	u64 start, end; /* in nanoseconds since 1970; the start is 0 if unknown */
 	u64 duration;	/* less than that if it has gaps inside */
 	bool rolled_up;
+	s64 row_count; /* in all of its extents */
 };
 typedef VEC(struct window) vec_window;
 
