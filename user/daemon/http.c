@@ -10,6 +10,7 @@
 #include "base/library.h"
 #include "base/thread.h"
 #include "base/units.h"
+#include "collect/thread_clock.h"
 
 #define SILENCE_SECONDS 20
 /* A client has so long to take an answer, however steadily it reads. */
@@ -82,18 +83,10 @@ static const struct header common_headers[] = {
 	  "img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'" },
 };
 
-static u64 thread_time(void)
-{
-	struct timespec time = {};
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return clock__nanoseconds(time);
-}
-
 /* From each callback that a client can cause again and again. */
 static void charge_library_thread(struct http *http)
 {
-	u64 time = thread_time();
+	u64 time = clock__thread();
 
 	http->handler.charge(http->handler.context, time - http->charged);
 	http->charged = time;
@@ -271,7 +264,7 @@ static void *run_job(void *context)
 	struct http *http = exchange->http;
 
 	http->handler.answer_later(http->handler.context, &exchange->request, &exchange->answer);
-	http->handler.charge(http->handler.context, thread_time());
+	http->handler.charge(http->handler.context, clock__thread());
 	pthread_mutex_lock(&http->lock);
 	http->mhd.MHD_resume_connection(exchange->connection);
 	http->running_jobs--;
