@@ -251,7 +251,7 @@ bool daemon__run(const struct options *command_line, const struct log *log, stru
 		return false;
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* It reloads under nohup too, and reaps its own workers. */
+	/* It reloads under nohup too, and reaps its own workers and queries. */
 	signal(SIGHUP, SIG_DFL);
 	signal(SIGCHLD, SIG_DFL);
 	return stop_signals__catch(&signals, error) && start(&daemon, error) &&

@@ -36,8 +36,6 @@ struct child {
 bool queries__open(struct queries *queries, const char *store, struct board *board,
 		   struct error *error)
 {
-	/* If our parent left it ignored, the exit status would be thrown away. */
-	signal(SIGCHLD, SIG_DFL);
 	*queries = (struct queries){ store, board,
 				     eventfd(MAX_RUNNING_QUERIES,
 					     EFD_SEMAPHORE | EFD_NONBLOCK | EFD_CLOEXEC) };
