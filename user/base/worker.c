@@ -12,9 +12,8 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include "base/rusage.h"
 #include "base/units.h"
-
-#define NS_PER_US (NS_PER_MS / 1000)
 
 static void become_worker(pid_t parent)
 {
@@ -90,11 +89,6 @@ void worker__limit_time(u64 limit)
 	setitimer(ITIMER_PROF, &timer, NULL);
 }
 
-static u64 nanoseconds_of(struct timeval time)
-{
-	return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
-}
-
 int worker__stop(struct worker *worker)
 {
 	struct rusage usage = {};
@@ -104,7 +98,7 @@ int worker__stop(struct worker *worker)
 		return 0;
 	kill(worker->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(wait4(worker->pid, &status, 0, &usage));
-	worker->cpu_time = nanoseconds_of(usage.ru_utime) + nanoseconds_of(usage.ru_stime);
+	worker->cpu_time = rusage__cpu_time(&usage);
 	close(worker->fd);
 	worker->pid = 0;
 	return WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL ? WTERMSIG(status) : 0;

@@ -1,7 +1,8 @@
 #include "daemon/pacer.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
+
+#include "base/rusage.h"
 
 /* Of one that ends early, on request or because it costs too much. */
 #define SHORTEST_WINDOW (250 * NS_PER_MS)
@@ -35,8 +36,7 @@ static u64 cpu_time(int who)
 	struct rusage usage = {};
 
 	getrusage(who, &usage);
-	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_SECOND +
-	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+	return rusage__cpu_time(&usage);
 }
 
 static u64 own_time(struct daemon_pacer *pacer)

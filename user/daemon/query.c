@@ -8,10 +8,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/rusage.h"
 #include "base/text.h"
 #include "store/store.h"
 #include "ui/html/html.h"
@@ -181,15 +181,13 @@ static const char *read_complaint(const struct child *child, char *text, size_t 
 static int reap(const struct child *child, struct board *board)
 {
 	struct rusage usage = {};
-	struct timeval time;
 	int status = -1;
 
 	if (!child->pid)
 		return status;
 	kill(-child->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(wait4(child->pid, &status, 0, &usage));
-	timeradd(&usage.ru_utime, &usage.ru_stime, &time);
-	board__add_query_time(board, time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000ULL);
+	board__add_query_time(board, rusage__cpu_time(&usage));
 	return status;
 }
 
