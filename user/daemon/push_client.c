@@ -1,7 +1,6 @@
 #include "daemon/push_client.h"
 
 #define CURL_DISABLE_TYPECHECK
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <errno.h>
 
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "daemon/secret.h"
 #include "export/pprof_push.h"
+#include "pipeline/options_listen.h"
 
 #define CONNECT_SECONDS 10L
 #define REQUEST_SECONDS 30L
@@ -50,11 +50,10 @@ struct push_client {
 
 static bool is_loopback(const char *host)
 {
-	struct in_addr address;
+	union endpoint endpoint;
 
-	if (inet_pton(AF_INET, host, &address) == 1)
-		return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-	return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
+	return endpoint__parse_host(host, strlen(host), &endpoint) &&
+	       endpoint__is_loopback(&endpoint);
 }
 
 static bool set_url(struct push_client *client, const char *given, struct error *error)
