@@ -35,6 +35,8 @@ int cli__doctor(int argc, char **argv);
 
 /* Entry `index` of the table, or NULL past its end. */
 const struct subcommand *subcommands__at(size_t index);
+/* By its name or its alias; NULL if there is none. */
+const struct subcommand *subcommands__named(const char *word);
 
 /* Reports, annotates or browses, as the options say. `files` is as for session__open(). */
 int cli__show(const struct options *options, struct output *output, struct profile *profile,

@@ -22,17 +22,6 @@ void completion__offer(const struct completion *completion, const char *candidat
 		printf("%s\t%s\n", name, text);
 }
 
-static const struct subcommand *find_subcommand(const char *word)
-{
-	const struct subcommand *subcommand;
-
-	for (size_t i = 0; (subcommand = subcommands__at(i)); i++) {
-		if (text__same(word, subcommand->name) || text__same(word, subcommand->alias))
-			return subcommand;
-	}
-	return subcommands__at(0);
-}
-
 /* By its letter, or else by a name that may end in an equals sign. */
 static const struct option_entry *find_option(char letter, const char *name)
 {
@@ -131,7 +120,8 @@ static void complete_word(struct completion *completion, bool is_first)
 int cli__complete(int argc, char **argv)
 {
 	const char *last = argc > 1 ? argv[argc - 1] : "";
-	struct completion completion = { find_subcommand(argc > 2 ? argv[1] : ""), last, last };
+	const struct subcommand *named = argc > 2 ? subcommands__named(argv[1]) : NULL;
+	struct completion completion = { named ?: subcommands__at(0), last, last };
 	const struct option_entry *pending = NULL;
 
 	for (int i = 1; i < argc - 1; i++) {

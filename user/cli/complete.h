@@ -1,6 +1,6 @@
 /*
- * `memtrace complete WORD...` answers the scripts in packaging/completion. The words are those
- *after "memtrace", up to the cursor. The first line of the answer is one of
+ * `memtrace complete WORD...` answers the scripts in packaging/completion. The words are
+ * those after "memtrace", up to the cursor. The first line of the answer is one of
  *
  *	KIND N		N characters of the last word stay, and the rest is to become one of the
  *			lines that follow, each a candidate, a tab and a description

@@ -43,6 +43,15 @@ const struct subcommand *subcommands__at(size_t index)
 	return index < ARRAY_SIZE(subcommands) ? &subcommands[index] : NULL;
 }
 
+const struct subcommand *subcommands__named(const char *word)
+{
+	array_for_each(subcommand, subcommands) {
+		if (text__same(word, subcommand->name) || text__same(word, subcommand->alias))
+			return subcommand;
+	}
+	return NULL;
+}
+
 void cli__warn(const char *sentence)
 {
 	AUTO_FREE char *message = text__printable(sentence);
@@ -89,24 +98,19 @@ static int run(const struct subcommand *subcommand, int argc, char **argv)
 	return STATUS_OK;
 }
 
-static bool is_called(const struct subcommand *subcommand, const char *word)
-{
-	return text__same(word, subcommand->name) || text__same(word, subcommand->alias);
-}
-
 static int dispatch(int argc, char **argv)
 {
+	const struct subcommand *named;
 	struct suggestion suggestion = {};
 	struct error error;
 
 	if (argc < 2 || argv[1][0] == '-')
 		return run(subcommands, argc, argv);
+	named = subcommands__named(argv[1]);
+	if (named)
+		return run(named, argc - 1, argv + 1);
 	suggestion.typed = argv[1];
 	array_for_each(subcommand, subcommands) {
-		if (!subcommand->name)
-			continue;
-		if (is_called(subcommand, argv[1]))
-			return run(subcommand, argc - 1, argv + 1);
 		if (subcommand__is_public(subcommand))
 			suggestion__offer(&suggestion, subcommand->name);
 	}
@@ -123,10 +127,10 @@ static int dispatch(int argc, char **argv)
 
 static int run_help(int argc, char **argv)
 {
-	array_for_each(subcommand, subcommands) {
-		if (argc > 1 && is_called(subcommand, argv[1]) && subcommand__is_public(subcommand))
-			return run(subcommand, 2, (char *[]){ argv[1], "--help", NULL });
-	}
+	const struct subcommand *named = argc > 1 ? subcommands__named(argv[1]) : NULL;
+
+	if (named && subcommand__is_public(named))
+		return run(named, 2, (char *[]){ argv[1], "--help", NULL });
 	cli__print_help(subcommands);
 	return STATUS_OK;
 }
