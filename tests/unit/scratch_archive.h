@@ -54,6 +54,18 @@ static inline void tend(struct archive *archive, struct retention retention, u64
 		assert_done(archive__tend(archive, &retention, now, &more, &error));
 }
 
+/* It has eight windows, all in the tier of hours, and was just opened anew. */
+static inline struct archive *open_with_old_hours(struct host *host)
+{
+	AUTO_ARCHIVE *archive = must_open();
+
+	host->interval = HOUR;
+	append_windows(archive, host, 8, BY_COMM);
+	tend(archive, FOREVER, host->time += 2 * DAY);
+	archive__close(&archive);
+	return must_open();
+}
+
 static inline int add_values(void *out, int count, char **values, char **names UNUSED)
 {
 	for (int i = 0; i < count; i++)

@@ -204,16 +204,11 @@ TEST(with_no_room_the_oldest_hours_give_theirs)
 {
 	IN_NEW_DIRECTORY;
 	struct host host = made_up_host(1, 500, 20);
-	AUTO_ARCHIVE *archive = must_open();
+	AUTO_ARCHIVE *archive = open_with_old_hours(&host);
 	struct error error;
 	struct stat status;
 	bool appended = true;
 
-	host.interval = HOUR;
-	append_windows(archive, &host, 8, BY_COMM);
-	tend(archive, FOREVER, host.time += 2 * DAY);
-	archive__close(&archive);
-	archive = must_open();
 	assert_int_equal(stat("a", &status), 0);
 	limit_files(status.st_size);
 	for (int i = 0; appended && i < 8 && !archive__stats(archive).evicted; i++) {

@@ -18,17 +18,14 @@ TEST(hours_that_give_way_on_a_full_disk_are_logged_once)
 {
 	IN_NEW_DIRECTORY;
 	struct host host = made_up_host(1, 500, 20);
-	AUTO_ARCHIVE *archive = must_open();
+	AUTO_ARCHIVE *archive = open_with_old_hours(&host);
 	struct status status = {};
-	struct keeper keeper = { .log = &(struct log){ tell_of_eviction }, .status = &status };
+	struct keeper keeper = { .archive = archive,
+				 .log = &(struct log){ tell_of_eviction },
+				 .status = &status };
 	struct stat file;
 	bool is_stored = true;
 
-	host.interval = HOUR;
-	append_windows(archive, &host, 8, BY_COMM);
-	tend(archive, FOREVER, host.time += 2 * DAY);
-	archive__close(&archive);
-	keeper.archive = archive = must_open();
 	assert_int_equal(stat("a", &file), 0);
 	expect_function_call(tell_of_eviction);
 	limit_files(file.st_size);
