@@ -12,7 +12,7 @@ static s64 id_of_referent(struct clerk *clerk, const struct field *field, const 
 	value -= (u32)field->null + 1;
 	if (field->detail == TABLE_WINDOWS)
 		return clerk->window;
-	if (uses__is_of_window(field->detail))
+	if (table__is_of_window(field->detail))
 		return clerk->bases[field->detail] + 1 + value;
 	return clerk__id(clerk, field->detail, value) ?: -1;
 }
@@ -178,7 +178,7 @@ u64 clerk__write(struct clerk *clerk)
 	u64 rows = 0;
 
 	for (int id = 0; id < TABLE_COUNT; id++) {
-		if (uses__is_of_window(id))
+		if (table__is_of_window(id))
 			clerk->bases[id] = SQL_RUN(sql, sql__template(sql, id, TEMPLATE_LAST_ID));
 	}
 	rows__put_window(&clerk->sink, clerk->profile);
@@ -192,6 +192,6 @@ u64 clerk__write(struct clerk *clerk)
 	clerk__write_functions(clerk);
 	clerk__write_mappings(clerk);
 	for (int id = 0; id < TABLE_COUNT; id++)
-		rows += uses__is_of_window(id) ? write_extent(clerk, id) : 0;
+		rows += table__is_of_window(id) ? write_extent(clerk, id) : 0;
 	return rows;
 }

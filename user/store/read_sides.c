@@ -47,8 +47,7 @@ static bool prepare_references(struct search *search, enum table_id id)
 
 	for (const struct field *field = table->fields; field < table->fields + table->count;
 	     field++) {
-		if (field->type != FIELD_REFERENCE || field->detail == TABLE_WINDOWS ||
-		    table__is_per_window(field->detail) ||
+		if (field->type != FIELD_REFERENCE || table__is_of_window(field->detail) ||
 		    !reader__wants_field(search->reader, field))
 			continue;
 		writer__add(&list, ", %s", field->name);

@@ -83,12 +83,6 @@ struct reader {
 	VEC(struct period_sums) periods; /* by event */
 };
 
-/* Whether each row belongs to one window. */
-static inline bool table__is_per_window(enum table_id id)
-{
-	return id == TABLE_NOTES || (id >= TABLE_EVENTS && id <= TABLE_ACCESSES);
-}
-
 /* Any other reads as zeros. */
 static inline bool reader__wants_field(const struct reader *reader, const struct field *field)
 {

@@ -37,6 +37,18 @@ enum table_id {
 	TABLE_COUNT,
 };
 
+/* Whether each row belongs to one window. */
+static inline bool table__is_per_window(enum table_id id)
+{
+	return id == TABLE_NOTES || (id >= TABLE_EVENTS && id <= TABLE_ACCESSES);
+}
+
+/* Those, and the windows themselves: the rows that are written and deleted together. */
+static inline bool table__is_of_window(enum table_id id)
+{
+	return id == TABLE_WINDOWS || table__is_per_window(id);
+}
+
 /* The groups of columns that came after the first stores. A store has all of a group, or none. */
 enum addition {
 	ADDED_NAMES = 1,      /* containers and inlined calls */

@@ -37,14 +37,9 @@ void uses__free(struct uses *uses)
 	table__free(&uses->changes);
 }
 
-bool uses__is_of_window(enum table_id id)
-{
-	return id <= TABLE_NOTES || (id >= TABLE_EVENTS && id <= TABLE_ACCESSES);
-}
-
 bool uses__holds(enum table_id id, const struct field *field)
 {
-	if (field->type != FIELD_REFERENCE || uses__is_of_window(field->detail))
+	if (field->type != FIELD_REFERENCE || table__is_of_window(field->detail))
 		return false;
 	array_for_each(part, parts) {
 		if (part->part == id && field == schema__tables[id].fields)
@@ -130,7 +125,7 @@ void uses__delete_window(struct uses *uses, s64 window)
 		const char *name = (const char *)sqlite3_column_text(extents, 0);
 
 		for (int id = 0; name && id < TABLE_COUNT; id++) {
-			if (uses__is_of_window(id) && strcmp(schema__tables[id].name, name) == 0)
+			if (table__is_of_window(id) && strcmp(schema__tables[id].name, name) == 0)
 				delete_rows(uses, id, sqlite3_column_int64(extents, 1),
 					    sqlite3_column_int64(extents, 2));
 		}

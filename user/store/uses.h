@@ -14,8 +14,6 @@ struct uses {
 struct uses uses__new(struct sql *sql);
 void uses__free(struct uses *uses);
 
-/* Whether a table's rows are a window's own. They are written and deleted with it. */
-bool uses__is_of_window(enum table_id id);
 /* Whether this field holds on to the row that it refers to. One's owner is not held. */
 bool uses__holds(enum table_id id, const struct field *field);
 
