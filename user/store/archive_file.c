@@ -206,10 +206,7 @@ static bool connect_to(struct archive_file *file, struct error *error)
 	if (!sql__check(sql, sqlite3_open_v2(file->real, &sql->db, flags, NULL)))
 		return archive_file__fail(file, error);
 	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_drop_modules(sql->db, NULL);
+	store__distrust(sql->db);
 	sqlite3_busy_timeout(sql->db, BUSY_MILLISECONDS);
 	sqlite3_wal_hook(sql->db, note_log, file);
 	sql__exec(sql, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"

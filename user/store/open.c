@@ -162,13 +162,11 @@ static int open_uri(const char *path, const char *parameters, sqlite3 **db)
 			       SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
 }
 
-/* A view or a virtual table could pose as one of ours, and never end. */
-static void distrust(sqlite3 *db)
+void store__distrust(sqlite3 *db)
 {
 	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_drop_modules(db, NULL);
 }
 
@@ -182,7 +180,8 @@ static int connect_to(const char *path, const char *lacked, sqlite3 **db)
 	result = open_uri(path, parameters, db);
 	if (result)
 		return result;
-	distrust(*db);
+	store__distrust(*db);
+	sqlite3_db_config(*db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_busy_timeout(*db, BUSY_MILLISECONDS);
 	/* In this mode the log's index is kept in memory. */
 	if (lacks_index)

@@ -25,6 +25,9 @@ void snapshot__close(struct snapshot *snapshot);
 /* For a store that this process writes: only SQLite touches the file. NULL if it cannot. */
 sqlite3 *store__open_own(const char *path, struct error *error);
 
+/* Turns off views and virtual tables, which could pose as one of our tables and never end. */
+void store__distrust(sqlite3 *db);
+
 /* Both yield false. The second explains SQLite's last error. */
 PRINTF_LIKE(3)
 bool store__fail_damaged(const char *path, struct error *error, const char *format, ...);
