@@ -80,17 +80,10 @@ static void merge_pmus(struct profile *into, struct sampling *sum, const struct 
 static u32 merge_code_row(const struct merger *merger, struct event *sum, const struct event *event,
 			  struct code_row row)
 {
-	struct latency *latency;
-	u32 id;
-
 	row.key.location = merger->locations[row.key.location];
 	row.key.context = merger->contexts[row.key.context];
 	row.key.stack = merger->stacks[row.key.stack];
-	id = event__merge_code(sum, &row);
-	latency = row.latency ? event__latency(sum, id) : NULL;
-	for (int bucket = 0; latency && bucket < LATENCY_BUCKETS; bucket++)
-		latency->buckets[bucket] += event->latencies.items[row.latency - 1].buckets[bucket];
-	return id;
+	return event__merge_code_from(sum, event, &row);
 }
 
 static void merge_rows(const struct merger *merger, struct event *sum, const struct event *event)

@@ -106,16 +106,6 @@ void event__rekey_data(struct event *event, const struct data_row_key *keys)
 	}
 }
 
-static u32 rekey_row(struct event *event, const struct event *old, struct code_row row)
-{
-	u32 id = event__merge_code(event, &row);
-	struct latency *sum = row.latency ? event__latency(event, id) : NULL;
-
-	for (int bucket = 0; sum && bucket < LATENCY_BUCKETS; bucket++)
-		sum->buckets[bucket] += old->latencies.items[row.latency - 1].buckets[bucket];
-	return id;
-}
-
 void event__rekey(struct event *event, const struct code_row_key *keys)
 {
 	AUTO_FREE struct data_row_key *data = alloc__zeroed(event->data_rows.len, sizeof(*data));
@@ -129,7 +119,7 @@ void event__rekey(struct event *event, const struct code_row_key *keys)
 		struct code_row row = *event__code_row(&old, id);
 
 		row.key = keys[id];
-		numbers[id] = rekey_row(event, &old, row);
+		numbers[id] = event__merge_code_from(event, &old, &row);
 	}
 	for (u32 id = 0; id < event->data_rows.len; id++) {
 		data[id] = ((struct data_row *)table__at(&event->data_rows, id))->key;

@@ -190,6 +190,16 @@ u32 event__merge_code(struct event *into, const struct code_row *row)
 	return id;
 }
 
+u32 event__merge_code_from(struct event *into, const struct event *from, const struct code_row *row)
+{
+	u32 id = event__merge_code(into, row);
+	struct latency *sum = row->latency ? event__latency(into, id) : NULL;
+
+	for (int bucket = 0; sum && bucket < LATENCY_BUCKETS; bucket++)
+		sum->buckets[bucket] += from->latencies.items[row->latency - 1].buckets[bucket];
+	return id;
+}
+
 void event__merge_data(struct event *into, const struct data_row *row)
 {
 	struct data_row *sum = table__intern(&into->data_rows, &row->key);

@@ -21,3 +21,6 @@ struct event *event_sums__add(event_sums *sums, struct profile *into, const stru
 /* Both add a row whose key has the profile's numbers, and coarsen nothing. */
 u32 event__merge_code(struct event *into, const struct code_row *row);
 void event__merge_data(struct event *into, const struct data_row *row);
+/* Adds a code row like that, and its histogram, which `from` has. */
+u32 event__merge_code_from(struct event *into, const struct event *from,
+			   const struct code_row *row);
