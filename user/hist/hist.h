@@ -73,5 +73,5 @@ static inline double hist__standing(const struct hist *hist, const struct entry 
 /* Of all the event's samples. */
 static inline double hist__mean_period(const struct hist *hist)
 {
-	return (double)hist->all.period / (double)MAX(hist->all.samples, 1);
+	return totals__mean_period(&hist->all);
 }

@@ -25,9 +25,7 @@ static inline double event__case_share(const struct event *event, enum verdict v
 /* The period of an access of this row in the reservoir. */
 static inline double event__access_period(const struct event *event, const struct code_row *row)
 {
-	return event->mean_period > 0
-		       ? event->mean_period
-		       : (double)row->totals.period / (double)MAX(row->totals.samples, 1);
+	return event->mean_period > 0 ? event->mean_period : totals__mean_period(&row->totals);
 }
 
 /* The samples of which `totals` has the weight. */

@@ -500,6 +500,11 @@ static inline void totals__subtract(struct totals *sum, const struct totals *les
 	sum->weighed -= less->weighed;
 }
 
+static inline double totals__mean_period(const struct totals *totals)
+{
+	return (double)totals->period / (double)MAX(totals->samples, 1);
+}
+
 /* The sum of max(weight, 1) over the samples. */
 static inline u64 totals__cost(const struct totals *totals)
 {

@@ -39,7 +39,7 @@ void reader__begin_history(struct reader *reader)
 static void add_periods(struct reader *reader, u32 event, u64 weighted_period,
 			const struct totals *totals)
 {
-	double period = (double)totals->period, mean = period / (double)MAX(totals->samples, 1);
+	double period = (double)totals->period, mean = totals__mean_period(totals);
 
 	while (reader->periods.len <= event)
 		vec_push(&reader->periods, (struct period_sums){});
@@ -80,7 +80,7 @@ static void describe_periods(const struct reader *reader, struct event *event,
 	if (reader->sums_windows)
 		event->weighted_period = (u64)MIN(sums->squares / sums->periods, 0x1p63);
 	if (event->weighted_period)
-		event->mean_period = (double)rows.period / (double)MAX(rows.samples, 1);
+		event->mean_period = totals__mean_period(&rows);
 }
 
 void reader__end_history(struct reader *reader)
