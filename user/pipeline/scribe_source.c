@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "collect/thread_clock.h"
 #include "enrich/code.h"
 #include "enrich/names.h"
 #include "enrich/types.h"
@@ -292,10 +293,7 @@ static void read_part(const struct reading *reading, const struct object_part *p
 
 static u64 time_spent(const struct sheet *sheet)
 {
-	struct timespec own = {};
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
-	return clock__nanoseconds(own) + sheet->enricher.binaries->builds.reader_time;
+	return clock__thread() + sheet->enricher.binaries->builds.reader_time;
 }
 
 /* However large its file, a build gets one try. */
