@@ -209,6 +209,12 @@ static void keep_kernel_code(const struct reading *reading, const struct object_
 					       part->object, hot.items[i].key));
 }
 
+/* Its reader could not start or finish, which says nothing against the file. */
+static bool is_unfinished(const struct build *build)
+{
+	return build->was_cut_short || build->source_gap == SOURCE_NO_WORKER;
+}
+
 /* The store keeps a function's first copy, so one goes there only with all its lines. */
 static void keep_code(const struct reading *reading, const struct object_part *part,
 		      const vec_hot *hot)
@@ -220,7 +226,7 @@ static void keep_code(const struct reading *reading, const struct object_part *p
 		struct range bounds = { hot->items[i].key, hot->items[i].end };
 		struct function_code *code;
 
-		if (build->was_cut_short || build->source_gap == SOURCE_NO_WORKER)
+		if (is_unfinished(build))
 			return;
 		code = code__keep(enricher->profile, part->binary, part->object, bounds);
 		if (code)
@@ -256,18 +262,15 @@ static vec_u32 queue_locations(const struct reading *reading, const struct objec
 	return queued;
 }
 
-/* False if the reader could not start or finish, which says nothing against the file. */
+/* False if the reading is unfinished. It then leaves no mark against a later one. */
 static bool close_reader(struct build *build)
 {
-	bool is_cut_short;
-
 	build__stop_reader(build);
-	is_cut_short = build->was_cut_short || build->source_gap == SOURCE_NO_WORKER;
-	if (is_cut_short) {
-		build->source_gap = SOURCE_WHOLE;
-		build->types_failed = false;
-	}
-	return !is_cut_short;
+	if (!is_unfinished(build))
+		return true;
+	build->source_gap = SOURCE_WHOLE;
+	build->types_failed = false;
+	return false;
 }
 
 static void read_part(const struct reading *reading, const struct object_part *part,
