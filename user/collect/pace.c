@@ -94,14 +94,14 @@ void collector__ration_records(struct collector *collector)
 		sideband->images += use.forks - collector->forks;
 	collector->forks = use.forks;
 	collector->lacked_records |= sideband->is_withheld || !allows;
-	if (allows != sideband->is_withheld || (allows && !restore_records(collector)))
-		return;
-	if (!allows) {
+	if (!allows && !sideband->is_withheld) {
 		withhold_records(collector);
 		collector->layouts.unrecorded_until = UINT64_MAX;
 		collector->record_pauses++;
+		collector__list_rings(collector);
+	} else if (allows && sideband->is_withheld && restore_records(collector)) {
+		collector__list_rings(collector);
 	}
-	collector__list_rings(collector);
 }
 
 u64 collector__estimate_cost(const struct collector *collector)
