@@ -76,8 +76,9 @@ void programs__reset(struct programs *programs, u32 set);
 /* A counter of one event, summed over all CPUs. */
 u64 programs__count(const struct programs *programs, u32 event, enum counter counter);
 /* Likewise one of the probes on the allocator. */
-u64 programs__count_skipped(const struct programs *programs, enum beat_id beat);
 u64 programs__count_allocs(const struct programs *programs, enum alloc_counter counter);
+/* Likewise the target's samples that a timer, or an event for faults, has skipped. */
+u64 programs__count_skipped(const struct programs *programs, enum beat_id beat);
 /* Those of all events and CPUs. */
 struct branch_counts programs__count_branches(const struct programs *programs);
 struct program_costs programs__count_costs(const struct programs *programs);
