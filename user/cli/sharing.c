@@ -8,9 +8,10 @@ static bool write_report(struct session *session, struct output *output, struct 
 {
 	const struct format *format = output__format(output->options);
 	CLEANUP(sharing_report__free)
-	struct sharing_report report =
-		sharing_report__of(&session->finder, &session->options->view,
-				   format->write_sharing ? 0 : DEFAULT_SHARED_LINES);
+	struct sharing_report report = sharing_report__of(
+		sharing__find(session->annotator.profile, &session->options->view),
+		&session->finder, &session->options->view,
+		format->write_sharing ? 0 : DEFAULT_SHARED_LINES);
 	CLEANUP(vec_string__free) vec_string caveats = sharing__caveats(&report);
 
 	if (!output__begin(output, error))

@@ -149,14 +149,15 @@ static json_t *finding_of(const struct finding *finding)
 	return object;
 }
 
-json_t *json__findings(const struct profile *profile, const struct view *view)
+json_t *json__findings(const struct profile *profile, const struct view *view,
+		       const struct sharing *sharing)
 {
 	CLEANUP(findings__free) vec_finding findings = {};
 	json_t *list;
 
 	if (!findings__are_known(profile, view, true))
 		return json_null();
-	findings = findings__of(profile, view);
+	findings = sharing ? findings__given(sharing, view) : findings__of(profile, view);
 	list = json_array();
 	vec_for_each(finding, &findings)
 		json_array_append_new(list, finding_of(finding));
@@ -178,7 +179,7 @@ void json__write_report(FILE *out, const struct profile *profile, const struct v
 	vec_for_each(note, &profile->info.notes)
 		json_array_append_new(notes, json__string(*note));
 	json__put(run, "notes", notes);
-	json__put(run, "findings", json__findings(profile, view));
+	json__put(run, "findings", json__findings(profile, view, NULL));
 	json__open_list(out, run, "events");
 	vec_for_each(event, &profile->events) {
 		CLEANUP(hist__free) struct hist hist = hist__build(profile, *event, view, true, 0);

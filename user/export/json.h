@@ -5,6 +5,9 @@
 
 #include "hist/view.h"
 
-/* A list, or null if the view does not let them be known. */
-json_t *json__findings(const struct profile *profile, const struct view *view);
+struct sharing;
+
+/* A list, or null if the view does not let them be known. `sharing` is NULL unless at hand. */
+json_t *json__findings(const struct profile *profile, const struct view *view,
+		       const struct sharing *sharing);
 void json__write_report(FILE *out, const struct profile *profile, const struct view *view);

@@ -50,18 +50,25 @@ static void run_detectors(const struct survey *survey, vec_finding *best)
 	}
 }
 
-vec_finding findings__of(const struct profile *profile, const struct view *view)
+vec_finding findings__given(const struct sharing *sharing, const struct view *view)
 {
-	CLEANUP(sharing__free) struct sharing sharing = sharing__find(profile, view);
+	const struct profile *profile = sharing->profile;
 	vec_finding best = {};
 
 	vec_for_each(event, &profile->events) {
 		CLEANUP(survey__free) struct survey survey = survey__of(profile, *event, view);
 
-		survey.sharing = &sharing;
+		survey.sharing = sharing;
 		run_detectors(&survey, &best);
 	}
 	return best;
+}
+
+vec_finding findings__of(const struct profile *profile, const struct view *view)
+{
+	CLEANUP(sharing__free) struct sharing sharing = sharing__find(profile, view);
+
+	return findings__given(&sharing, view);
 }
 
 void findings__free(vec_finding *findings)

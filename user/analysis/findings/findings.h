@@ -5,6 +5,8 @@
 
 #define MAX_FINDINGS 5
 
+struct sharing;
+
 /* One fact behind a finding, for programs. */
 struct evidence {
 	const char *name;
@@ -29,6 +31,8 @@ typedef VEC(struct finding) vec_finding;
 
 /* The costliest first. Of the view, only the filters count. */
 vec_finding findings__of(const struct profile *profile, const struct view *view);
+/* The same, for a caller that has what sharing__find() gives for these filters. */
+vec_finding findings__given(const struct sharing *sharing, const struct view *view);
 void findings__free(vec_finding *findings);
 
 /* False if a perf.data was read for this view, which needs less of it than findings do. */

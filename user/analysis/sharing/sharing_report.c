@@ -142,11 +142,10 @@ static void add_types(const struct sharing_report *report, struct finder *finder
 		finder__add_types(finder, table__at(&locations, 0), locations.len);
 }
 
-struct sharing_report sharing_report__of(struct finder *finder, const struct view *view,
-					 u64 default_limit)
+struct sharing_report sharing_report__of(struct sharing sharing, struct finder *finder,
+					 const struct view *view, u64 default_limit)
 {
-	struct sharing_report report = { .sharing = sharing__find(finder->enricher.profile, view),
-					 .view = view };
+	struct sharing_report report = { .sharing = sharing, .view = view };
 
 	apply_limits(&report, default_limit);
 	add_types(&report, finder);

@@ -13,9 +13,9 @@ struct sharing_report {
 
 /* The error says what to record instead. */
 bool sharing_report__check(const struct profile *profile, struct error *error);
-/* `default_limit` holds unless the view has its own; 0 is no limit. */
-struct sharing_report sharing_report__of(struct finder *finder, const struct view *view,
-					 u64 default_limit);
+/* It takes over `sharing`. `default_limit` holds unless the view has its own; 0 is no limit. */
+struct sharing_report sharing_report__of(struct sharing sharing, struct finder *finder,
+					 const struct view *view, u64 default_limit);
 void sharing_report__free(struct sharing_report *report);
 
 /* A value of a line, or of one of its accesses. */

@@ -66,7 +66,8 @@ static void cut_accesses(struct shared_line *line, struct line_access *hottest)
 	line->accesses.len = MOST_ACCESSES;
 }
 
-void contention__write(FILE *out, const struct page *page, struct finder *finder)
+void contention__write(FILE *out, const struct page *page, struct sharing sharing,
+		       struct finder *finder)
 {
 	CLEANUP(sharing_report__free) struct sharing_report report = {};
 	struct line_access hottest[MOST_LINES];
@@ -77,10 +78,11 @@ void contention__write(FILE *out, const struct page *page, struct finder *finder
 		json__dump(out,
 			   json_pack("{s[] so}", "lines", "why_empty", json__string(error.message)),
 			   0);
+		sharing__free(&sharing);
 		return;
 	}
 	view.percent_limit = page->view->percent_limit;
-	report = sharing_report__of(finder, &view, MOST_LINES);
+	report = sharing_report__of(sharing, finder, &view, MOST_LINES);
 	for (size_t i = 0; i < report.shown; i++) {
 		if (report.sharing.lines.items[i].accesses.len > MOST_ACCESSES)
 			cut_accesses(&report.sharing.lines.items[i], &hottest[i]);

@@ -104,15 +104,19 @@ void html__write_report(FILE *out, struct annotator *annotator, const struct vie
 			     .annotated = SET_OF(struct function_identity),
 			     .events = choose_events(annotator->profile) };
 	FILE *data = document__begin(out);
+	struct sharing sharing;
+	json_t *findings;
 
 	fprintf(data, "{\"served\": %s", is_served ? "true" : "false");
 	write_member(data, "opening", opening_of(opening));
 	write_member(data, "code", listings__of(&page, annotator));
+	sharing = sharing__find(page.profile, &page.filters);
+	findings = json__findings(page.profile, &page.filters, &sharing);
 	fputs(",\n\"sharing\": ", data);
-	contention__write(data, &page, annotator->finder);
+	contention__write(data, &page, sharing, annotator->finder);
 	fputs(",\n\"layouts\": ", data);
 	layouts__write(data, &page);
-	write_member(data, "findings", json__findings(page.profile, &page.filters));
+	write_member(data, "findings", findings);
 	write_member(data, "run", run_of(&page));
 	fputs(",\n\"events\": [", data);
 	for (u32 i = 0; i < page.events.len && !ferror(out); i++) {

@@ -3,6 +3,7 @@
 
 #include "analysis/data_types.h"
 #include "analysis/selection.h"
+#include "analysis/sharing/sharing.h"
 #include "export/json_value.h"
 #include "hist/hist.h"
 #include "ui/html/html.h"
@@ -42,4 +43,6 @@ json_t *heat_map__of(const struct page *page, const struct event *event);
 json_t *timeline__of(const struct page *page, u32 event);
 /* These write the JSON of `annotate --data-type` and of `sharing`, cut to size. */
 void layouts__write(FILE *out, const struct page *page);
-void contention__write(FILE *out, const struct page *page, struct finder *finder);
+/* It takes over `sharing`, which it reorders and cuts. */
+void contention__write(FILE *out, const struct page *page, struct sharing sharing,
+		       struct finder *finder);
