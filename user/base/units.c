@@ -142,6 +142,12 @@ u64 clock__nanoseconds(struct timespec time)
 	return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
+struct timespec clock__timespec(u64 nanoseconds)
+{
+	return (struct timespec){ (time_t)(nanoseconds / NS_PER_SECOND),
+				  (long)(nanoseconds % NS_PER_SECOND) };
+}
+
 static u64 read_clock(clockid_t clock)
 {
 	struct timespec now;
@@ -163,4 +169,9 @@ u64 clock__raw(void)
 u64 clock__wall(void)
 {
 	return read_clock(CLOCK_REALTIME);
+}
+
+u64 clock__thread(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }

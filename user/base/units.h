@@ -29,9 +29,12 @@ struct unit_text units__count(u64 count);
 struct unit_text units__bytes(u64 bytes);
 
 u64 clock__nanoseconds(struct timespec time);
+struct timespec clock__timespec(u64 nanoseconds);
 /* CLOCK_MONOTONIC in nanoseconds. */
 u64 clock__now(void);
 /* The same, without the corrections of NTP. */
 u64 clock__raw(void);
 /* Nanoseconds since 1970. */
 u64 clock__wall(void);
+/* The CPU time of the calling thread. */
+u64 clock__thread(void);

@@ -9,7 +9,6 @@
 #include "arch/probes.h"
 #include "base/units.h"
 #include "base/worker.h"
-#include "collect/thread_clock.h"
 #include "host/process.h"
 
 #define SYS_URETPROBE 335

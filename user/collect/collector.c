@@ -1,7 +1,6 @@
 /* A run under way: the drains, and the ends of its windows. */
 #include "collect/collector_state.h"
 #include "collect/ledger.h"
-#include "collect/thread_clock.h"
 
 #define MAX_DRAIN_INTERVAL (250 * NS_PER_MS)
 /* A continuous run looks at its rings and the CPUs this often, and at its tables more seldom. */
@@ -122,7 +121,7 @@ static void wait_for_work(struct collector *collector, int wake_fd)
 	u64 now = clock__now();
 	u64 until = MIN(continuous ? collector->next_look : now + TICK, collector->deadline);
 	u64 left = MAX(MIN(until, collector->wake_by ?: UINT64_MAX), now) - now;
-	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
+	struct timespec timeout = clock__timespec(left);
 
 	if (continuous)
 		allow_wake(collector, now);

@@ -96,8 +96,7 @@ u64 board__cut(struct board *board, u64 patience)
 {
 	HOLD(board);
 	struct request request = { .window = board->windows_cut + 1 };
-	u64 end = clock__now() + patience;
-	struct timespec deadline = { (time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND) };
+	struct timespec deadline = clock__timespec(clock__now() + patience);
 
 	if (board->is_closed)
 		return 0;

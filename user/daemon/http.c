@@ -10,7 +10,6 @@
 #include "base/library.h"
 #include "base/thread.h"
 #include "base/units.h"
-#include "collect/thread_clock.h"
 
 #define SILENCE_SECONDS 20
 /* A client has so long to take an answer, however steadily it reads. */

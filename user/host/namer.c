@@ -60,11 +60,6 @@ static void free_inquiry(struct inquiry *inquiry)
 	free(inquiry);
 }
 
-static struct timespec as_timespec(u64 time)
-{
-	return (struct timespec){ (time_t)(time / NS_PER_SECOND), (long)(time % NS_PER_SECOND) };
-}
-
 static int richness(const struct container_names *names)
 {
 	return 2 * !text__starts_with(names->id, names->name) + (names->pod[0] != '\0');
@@ -125,7 +120,7 @@ static void *run(void *argument)
 
 	pthread_mutex_lock(&namer->lock);
 	while (!namer->stopping) {
-		struct timespec next = as_timespec(look_at_those_due(namer, clock__now()));
+		struct timespec next = clock__timespec(look_at_those_due(namer, clock__now()));
 
 		if (!namer->stopping)
 			pthread_cond_clockwait(&namer->changed, &namer->lock, CLOCK_MONOTONIC,
@@ -188,7 +183,7 @@ void namer__look_now(struct namer *namer, const char *cgroup)
 /* False if the thread is stuck, as on a dead network file system. */
 static bool stop(struct namer *namer, u64 patience)
 {
-	struct timespec deadline = as_timespec(clock__wall() + patience);
+	struct timespec deadline = clock__timespec(clock__wall() + patience);
 
 	pthread_mutex_lock(&namer->lock);
 	namer->stopping = true;

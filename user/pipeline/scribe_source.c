@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "collect/thread_clock.h"
 #include "enrich/code.h"
 #include "enrich/names.h"
 #include "enrich/types.h"
