@@ -8,7 +8,6 @@
 #include "base/units.h"
 
 #define MAX_CACHED_BYTES (128 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* How much of its path a library's file must share with one in a moved tree. */
 #define LIBRARY_COMPONENTS 3
 

@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 #define MAX_FILE_BYTES (64 << 10)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 /* What is wrong with the file, or NULL. */

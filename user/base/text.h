@@ -3,6 +3,8 @@
 
 #include "base/vec.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static inline bool text__starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

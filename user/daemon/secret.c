@@ -4,8 +4,7 @@
 #include <errno.h>
 
 #include "base/file.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
 
 static bool open_small_file(const char *path, const char *option, int *fd, struct error *error)
 {

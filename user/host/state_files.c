@@ -6,11 +6,11 @@
 #include <pwd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 /* Podman's list takes about 500 bytes for each container. */
 #define MAX_FILE_BYTES (8 << 20)
 #define MAX_DIRECTORY_ENTRIES 65536
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *given_root(void)
 {
