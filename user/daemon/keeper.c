@@ -25,10 +25,8 @@ static void remove_oldest(struct keeper *keeper)
 
 static void lose_oldest(struct keeper *keeper)
 {
-	u64 samples = 0;
+	u64 samples = profile__samples(keeper->waiting.items[0].profile);
 
-	vec_for_each(event, &keeper->waiting.items[0].profile->events)
-		samples += event__all_totals(*event).samples;
 	keeper__count_lost(keeper, 1, samples, "the store cannot be written");
 	remove_oldest(keeper);
 }

@@ -101,12 +101,11 @@ void watch__pacing(struct watch *watch, const struct pacing *pacing, struct mome
 
 void watch__window(struct watch *watch, const struct profile *window)
 {
-	u64 samples = 0, lost = 0, records = window->info.lost_mapping_records;
+	u64 samples = profile__samples(window), lost = 0,
+	    records = window->info.lost_mapping_records;
 
-	vec_for_each(event, &window->events) {
-		samples += event__all_totals(*event).samples;
+	vec_for_each(event, &window->events)
 		lost += event__lost(*event);
-	}
 	watch->unlogged_losses += lost;
 	if (!records && lost <= USUAL_LOSSES + samples * USUAL_LOSS_PERCENT / 100)
 		return;

@@ -106,8 +106,7 @@ static void deliver(struct live_sampler *sampler, struct profile *window, enum s
 	vec_push(&waiting->windows, window);
 	if (waiting->windows.len > sampler->schedule.backlog) {
 		waiting->dropped_windows++;
-		vec_for_each(event, &waiting->windows.items[0]->events)
-			waiting->dropped_samples += event__all_totals(*event).samples;
+		waiting->dropped_samples += profile__samples(waiting->windows.items[0]);
 		profile__free(waiting->windows.items);
 		vec_remove(&waiting->windows, 0, 1);
 	}

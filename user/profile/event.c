@@ -211,6 +211,15 @@ bool event__lacked_counter(const struct event *event)
 	return !event->imported && event->hardware.running_share < FULL_RUNNING_SHARE;
 }
 
+u64 profile__samples(const struct profile *profile)
+{
+	u64 sum = 0;
+
+	vec_for_each(event, &profile->events)
+		sum += event__all_totals(*event).samples;
+	return sum;
+}
+
 u64 event__lost(const struct event *event)
 {
 	u64 sum = 0;

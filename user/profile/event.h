@@ -70,6 +70,8 @@ double event__share(const struct event *event, const struct totals *part,
 /* Whether a hardware event waited for a counter for a notable part of the time. */
 bool event__lacked_counter(const struct event *event);
 u64 event__lost(const struct event *event);
+/* Of all its events, other samples included. */
+u64 profile__samples(const struct profile *profile);
 
 /* Names for reports and JSON. */
 const char *loss__name(enum loss loss);
