@@ -221,7 +221,7 @@ void missing__advise(struct profile *profile, bool shows_source, enum typing typ
 		asked ? "no debug info, here or from debuginfod (build with -g)"
 		      : "no debug info (build with -g, install it, or set DEBUGINFOD_URLS)";
 
-	if (profile->history.slots.len)
+	if (profile__is_from_daemon(profile))
 		no_debug_info = "no debug info, or the daemon's budget had no room to read it";
 	vec_for_each(event, &profile->events)
 		find_notable(profile, *event, &lacking);

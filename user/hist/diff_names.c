@@ -195,7 +195,7 @@ struct rename rename__find(const struct profile *old, const struct profile *new)
 	};
 
 	/* On a host that is sampled all day, programs come and go. */
-	if (!rename.old || !rename.new || (new->info.whole_host &&new->history.slots.len))
+	if (!rename.old || !rename.new || (new->info.whole_host &&profile__is_from_daemon(new)))
 		rename.old = rename.new = NULL;
 	compare_objects(old, new, &rename);
 	find_overloads(old, &rename.overloaded);

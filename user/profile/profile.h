@@ -420,6 +420,11 @@ struct profile {
 	struct history history;
 };
 
+static inline bool profile__is_from_daemon(const struct profile *profile)
+{
+	return profile->history.slots.len;
+}
+
 /* Every profile has this place. */
 #define UNKNOWN_PLACE 0
 

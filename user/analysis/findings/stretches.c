@@ -27,7 +27,7 @@ static bool has_one_clock(const struct survey *survey)
 	const vec_access *all = &survey->accesses;
 
 	/* The windows of one store are put on one clock. */
-	return (!info->merged || survey->profile->history.slots.len) && info->clock_start &&
+	return (!info->merged || profile__is_from_daemon(survey->profile)) && info->clock_start &&
 	       info->duration >= BINS && all->len &&
 	       time_of(survey, all->items[all->len - 1]) <= info->duration + info->duration / BINS;
 }

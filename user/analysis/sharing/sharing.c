@@ -310,5 +310,5 @@ void sharing__free(struct sharing *sharing)
 
 bool sharing__blurs_turns(const struct sharing *sharing, u64 window)
 {
-	return window >= LONG_WINDOW && sharing->profile->history.slots.len;
+	return window >= LONG_WINDOW && profile__is_from_daemon(sharing->profile);
 }

@@ -36,7 +36,7 @@ static void add_timer_notes(struct sharing_report *report, const struct event *e
 {
 	const struct sharing *sharing = &report->sharing;
 	const struct capture_info *info = &sharing->profile->info;
-	bool is_from_daemon = sharing->profile->history.slots.len;
+	bool is_from_daemon = profile__is_from_daemon(sharing->profile);
 	u64 all = event__all_totals(event).samples, unknown = 0;
 
 	for (int verdict = VERDICT_EXACT + 1; verdict__is_access(verdict); verdict++)

@@ -22,7 +22,7 @@
 /* Whether a daemon's budget chose the rate, and so may have left a small target few samples. */
 static bool is_paced(const struct hist *hist)
 {
-	return hist->profile->history.slots.len && hist->event->period != 1;
+	return profile__is_from_daemon(hist->profile) && hist->event->period != 1;
 }
 
 /* The lost samples that cannot have been some other task's. */
@@ -86,7 +86,8 @@ static void add_stall_summary(vec_string *notes, const struct hist *hist)
 			   "%.0f%% could be wide or narrow: its instructions have too few "
 			   "addresses (try %s).",
 			   split.unknown,
-			   hist->profile->history.slots.len ? "a longer range" : "a higher --freq");
+			   profile__is_from_daemon(hist->profile) ? "a longer range"
+								  : "a higher --freq");
 }
 
 static void add_fault_summary(vec_string *notes, const struct hist *hist)
@@ -313,7 +314,7 @@ static void add_losses(vec_string *notes, const struct hist *hist)
 			   lost[LOSS_BYPASSED], plural(lost[LOSS_BYPASSED]),
 			   hist->profile->info.per_cpu ? " of any task" : "");
 	if (lost[LOSS_SKIPPED] > hist->all.samples / 4 && !hist->profile->info.per_cpu &&
-	    event->kind != EVENT_MEMORY && !hist->profile->history.slots.len)
+	    event->kind != EVENT_MEMORY && !profile__is_from_daemon(hist->profile))
 		notes__add(notes,
 			   "Short-lived threads are under-counted: use a shorter period, or -a "
 			   "with --comms.");
@@ -370,7 +371,7 @@ void summary__add_caveats(vec_string *notes, const struct hist *hist, const stru
 	add_missing_rows(notes, hist, view);
 	if (hist->event->kind == EVENT_STALL && hist->all.samples)
 		add_stall_caveats(notes, hist, style);
-	if ((hist->layout.flags & COLUMN_TID) && hist->profile->history.slots.len &&
+	if ((hist->layout.flags & COLUMN_TID) && profile__is_from_daemon(hist->profile) &&
 	    !hist->profile->info.has_tid)
 		notes__add(notes, "Thread ids are N/A in windows that were rolled up, or made "
 				  "smaller to bound the store.");
