@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from actors import identity, open_files, wait_until_held
+from actors import catch_up, identity, open_files, wait_until_held
 from containers import engine_fixture, new_id, remove_cgroup  # noqa: F401
 from harness import all_samples, read_line, rows, samples
 from live import FAULTS, STALL, STEADY_TIMER, Live, accounted, go, work
@@ -59,6 +59,8 @@ def test_a_process_counts_only_while_it_is_inside(memtrace, engine, build, spawn
         go(mover)
         read_line(mover)
     wait_until_held(live, first)
+    # Its return is checked against /proc, which the exec will change.
+    catch_up(live)
     mover.stdin.write("exec\n")
     mover.stdin.flush()
     read_line(mover)

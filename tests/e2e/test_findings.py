@@ -54,7 +54,7 @@ def findings(memtrace, build, tmp_path):
 
 @live
 def test_false_sharing(findings):
-    found = findings("neighbours", "slow", 30)
+    found = findings("neighbours", "slow", 300)
     assert "contended_atomic" not in found
     sharing = found["false_sharing"]
     assert (sharing["variable"], sharing["symbol"], sharing["threads"]) == ("adjacent", "add_up", 2)
