@@ -25,6 +25,7 @@ from pathlib import Path
 from harness import EMULATED
 
 PATIENCE = 300 if EMULATED else 30
+SETTLING = 0.3
 COLORS = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 # What the parameters of "select graphic rendition" change.
 RENDITIONS = {
@@ -201,8 +202,29 @@ class Terminal:
     def resize(self, columns, rows):
         self.tmux("resize-window", "-x", columns, "-y", rows)
 
+    def capture(self):
+        return self.tmux("capture-pane", "-p", "-e", "-N")
+
     def screen(self):
-        return Screen(self.tmux("capture-pane", "-p", "-e", "-N"))
+        return Screen(self.capture())
+
+    def is_running(self):
+        with suppress(OSError, ValueError):
+            return Path(f"/proc/{self.pid}/stat").read_text().rpartition(") ")[2][0] in "RD"
+        return False
+
+    def whole_screen(self):
+        """One that stays as it is while the program sleeps; the latest if it never rests."""
+        deadline, earlier = time.monotonic() + SETTLING, None
+        while time.monotonic() < deadline:
+            if self.is_running():
+                earlier = None
+                time.sleep(0.001)
+            elif (lines := self.capture()) == earlier:
+                return Screen(lines)
+            else:
+                earlier = lines
+        return self.screen()
 
     @property
     def pid(self):
@@ -230,16 +252,16 @@ class Terminal:
             pause = min(pause * 1.5, 0.03)
 
     def wait(self, *conditions):
-        """The first screen that meets all: texts, compiled patterns, or functions of a Screen.
+        """A screen that meets all: texts, compiled patterns, or functions of a Screen.
 
-        A screen can be caught half drawn, so name all that the test goes on to rely on.
+        The first to do so may be half drawn, so the whole one after it is preferred.
         """
-        def met():
-            screen = self.screen()
+        def met(screen):
             return all(condition(screen) if callable(condition) else condition in screen
                        for condition in conditions) and screen
 
-        return self.until(met, conditions)
+        first = self.until(lambda: met(self.screen()), conditions)
+        return met(self.whole_screen()) or first
 
     def wait_gone(self, text):
         return self.wait(lambda screen: text not in screen)
