@@ -132,15 +132,16 @@ static void count_on_thread_stack(void)
 		abort();
 }
 
+/* The vDSO's store of the answer faults. Then nearly all that runs is the vDSO's few accesses. */
 static void ask_the_time(void)
 {
-	time_t now;
+	char *page = map(NULL, NULL, MAP_PRIVATE);
+	time_t *now = (time_t *)(page + OFFSET);
 
+	REFAULT(page, time(now));
 	while (has_time_left()) {
-		for (int i = 0; i < 100000; i++) {
-			__builtin_ia32_clflush(&now);
-			time(&now);
-		}
+		for (int i = 0; i < 100000; i++)
+			time(now);
 	}
 }
 
