@@ -2,6 +2,7 @@
 import os
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -93,9 +94,18 @@ def identity(path):
     return status.st_dev, status.st_ino
 
 
+def sleeps_in_loop(task):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return (task / "syscall").read_text().startswith(f"{SYS_PPOLL} ")
+    return False
+
+
 def wait_until_held(live, *paths):
     wanted = set(map(identity, paths))
     wait_until(lambda: wanted <= open_files(live), f"memtrace held {paths}")
+    # It has read, and perhaps copied, what it opened once it is back in its loop.
+    wait_until(lambda: any(map(sleeps_in_loop, Path(f"/proc/{live.pid}/task").iterdir())),
+               f"memtrace had read {paths}")
 
 
 def catch_up(live, turns=3):
@@ -104,7 +114,7 @@ def catch_up(live, turns=3):
 
     def has_slept():
         status = Path(f"/proc/{live.pid}/status").read_text()
-        if Path(f"/proc/{live.pid}/syscall").read_text().startswith(f"{SYS_PPOLL} "):
+        if sleeps_in_loop(Path(f"/proc/{live.pid}")):
             sleeps.add(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", status)[1])
         return len(sleeps) >= turns
 

@@ -67,6 +67,24 @@ def test_both_builds_of_a_deploy_are_named(daemon, engine, build, spawn, tmp_pat
     assert rounds(event_of(running, *KEYS)) == {"one": 1, "two": 1}
 
 
+def test_a_file_overwritten_as_it_is_read_gives_no_names(daemon, engine, build, spawn, tmp_path):
+    one, two = actor(build, "one"), actor(build, "two")
+    path = Path(shutil.copy(one, tmp_path / "deployed"))
+    slow_first_read = ("strace", "-Df", "-o", os.devnull, "-P", path, "-e",
+                       "inject=pread64:delay_enter=500ms:when=1")
+    running = watch(daemon, engine, *FAULTS, "--interval", "1h", prefix=slow_first_read,
+                    env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+    process = spawn.ready(*engine.within("app"), path, "ready", "wait", "faults", "ready", "wait")
+    advance(process)
+    wait_until(lambda: identity(path) in open_files(running), "the daemon opened it")
+    go(process)
+    assert process.wait() == 0
+    shutil.copy(two, path)
+    running.stop()
+    event = event_of(running, *KEYS)
+    assert rows(event, dso="deployed") and "two" not in rounds(event)
+
+
 def test_a_deleted_program_keeps_its_lines_and_code(daemon, memtrace, engine, build, spawn,
                                                     tmp_path):
     path = Path(shutil.copy(actor(build, "one"), tmp_path / "deployed"))

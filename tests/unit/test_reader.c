@@ -1,7 +1,10 @@
 /* A continuous run's reader of DWARF, on this program's own. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
+#include "base/file.h"
 #include "symbols/binaries.h"
 #include "symbols/held.h"
 #include "symbols/reader.h"
@@ -49,4 +52,22 @@ TEST(a_reader_holds_no_pipe_of_ours_and_a_signal_is_not_its_files_fault)
 		assert_true(build->was_cut_short);
 		assert_int_equal(build->is_too_slow, *number == SIGPROF);
 	}
+}
+
+TEST(answers_end_when_the_file_is_overwritten_and_not_when_it_is_touched)
+{
+	CLEANUP(binaries__free) struct binaries binaries = {};
+	AUTO_CLOSE int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	int copy = memfd_create("copy", MFD_CLOEXEC);
+	struct binary *binary;
+
+	assert_true(sendfile(copy, self, NULL, INT32_MAX) > 0);
+	binaries__init(&binaries, 8);
+	binary = binaries__add(&binaries, &(struct inode_entry){}, "/copy");
+	held__adopt(binary, copy);
+	assert_true(reader__start(binary));
+	assert_int_equal(futimens(copy, (struct timespec[]){ { 1, 0 }, { 1, 0 } }), 0);
+	assert_true(answers(binary->build));
+	assert_int_equal(pwrite(copy, "another", 8, (off_t)binary->build_id_offset), 8);
+	assert_false(answers(binary->build));
 }

@@ -116,6 +116,7 @@ static void adopt_located(struct binary *binary, struct located *located)
 	binary->origin.is_pathless = located->is_pathless;
 	held__adopt(binary, take_fd(&located->fd));
 	variants__number(binary);
+	held__confirm(binary, &located->status);
 }
 
 /* `latest` is what the key has stood for so far. */

@@ -205,6 +205,8 @@ void builds__forget(struct binary *binary)
 		if (build->copies.items[i] == binary)
 			vec_remove(&build->copies, i, 1);
 	}
+	if (build->reader_copy == binary)
+		build->reader_copy = NULL;
 	if (build->symbol_copy == binary)
 		drop_symbols(build);
 	if (build->debug.seen_by == binary) {

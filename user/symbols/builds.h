@@ -35,8 +35,9 @@ struct build {
 	struct symbol_table variables;
 	vec_u64 focus; /* see symtab__focus() */
 
-	struct worker reader; /* of its DWARF */
-	int reader_patience;  /* in milliseconds; 0 until DWARF has been found */
+	struct worker reader;	    /* of its DWARF */
+	struct binary *reader_copy; /* which it reads; NULL for a debug file */
+	int reader_patience;	    /* in milliseconds; 0 until DWARF has been found */
 	enum source_gap source_gap;
 	bool types_failed;  /* they ended the reader, which may still be good for lines */
 	bool was_cut_short; /* a reader ran out of time, or was told to end */

@@ -114,6 +114,19 @@ void held__reject(struct binary *binary)
 	binary__unload(binary);
 }
 
+void held__confirm(struct binary *binary, const struct stat *accepted)
+{
+	struct stat now;
+
+	if (!binary->opened)
+		return;
+	/* A writer can set mtime back, but not ctime. Deleting a file changes that too. */
+	if (fstat(binary->fd, &now) != 0 || now.st_size != accepted->st_size ||
+	    clock__nanoseconds(now.st_mtim) != clock__nanoseconds(accepted->st_mtim) ||
+	    (stamps_of(&now) != stamps_of(accepted) && now.st_nlink == accepted->st_nlink))
+		held__reject(binary);
+}
+
 /* `was_held` says that the inode cannot have gone to another file. */
 static bool is_unchanged(struct binary *binary, bool was_held)
 {
@@ -220,6 +233,11 @@ bool held__is_intact(struct binary *binary)
 		return fstat(binary->origin.original, &now) == 0 &&
 		       stamps_of(&now) == binary->origin.compared;
 	return (binary->fd >= 0 || binary->origin.parked) && binaries__descriptor(binary) >= 0;
+}
+
+bool held__is_overwritten(struct binary *binary)
+{
+	return binary->fd >= 0 && !binary->origin.copy && !is_unchanged(binary, true);
 }
 
 bool held__resume(struct binary *binary, int *fd)

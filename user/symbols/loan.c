@@ -36,27 +36,28 @@ struct loan loan__of(struct binary *binary)
 	return loan;
 }
 
-static bool is_as_lent(const struct loan *loan)
+static bool is_as_lent(const struct loan *loan, struct stat *now)
 {
 	const struct stat *then = &loan->status;
-	struct stat now;
 
-	return fstat(loan->fd, &now) == 0 && now.st_dev == then->st_dev &&
-	       now.st_ino == then->st_ino && now.st_size == then->st_size &&
-	       clock__nanoseconds(now.st_mtim) == clock__nanoseconds(then->st_mtim);
+	return fstat(loan->fd, now) == 0 && now->st_dev == then->st_dev &&
+	       now->st_ino == then->st_ino && now->st_size == then->st_size &&
+	       clock__nanoseconds(now->st_mtim) == clock__nanoseconds(then->st_mtim);
 }
 
 struct binary *loan__accept(struct loan *loan, struct binaries *binaries)
 {
 	struct inode_entry entry = { .key = { .device = loan->device, .inode = loan->inode } };
 	struct binary *binary = binaries__add(binaries, &entry, loan->path);
+	struct stat status = {};
 
 	binary->origin = loan->origin;
 	binary->loan = loan->id;
 	binaries__hold_root(binaries, loan->root);
 	if (loan->is_by_path)
 		loan->fd = file__reopen_regular(origin__handle(binary, loan->path));
-	held__adopt(binary, is_as_lent(loan) ? take_fd(&loan->fd) : -1);
+	held__adopt(binary, is_as_lent(loan, &status) ? take_fd(&loan->fd) : -1);
+	held__confirm(binary, &status);
 	binary->successions = loan->successions;
 	loan__free(loan);
 	return binary;

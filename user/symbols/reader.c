@@ -1,6 +1,7 @@
 #include "symbols/reader.h"
 
 #include "symbols/binaries.h"
+#include "symbols/held.h"
 #include "symbols/symtab.h"
 
 #define MAX_TEXT_BYTES 4096
@@ -85,6 +86,11 @@ bool reader__start(struct binary *binary)
 	}
 	if (!debug_files__find_shared(files.file.seen_by ?: binary, &files.file, &files.shared))
 		build->source_gap = SOURCE_NO_SHARED_FILE;
+	build->reader_copy = NULL;
+	vec_for_each(copy, &build->copies) {
+		if (*copy == files.file.seen_by && (*copy)->fd == files.file.fd)
+			build->reader_copy = *copy;
+	}
 	size = files.file.status.st_size + files.shared.status.st_size;
 	build->reader_patience = (int)MIN(BASE_PATIENCE_MS + size / BYTES_PER_MS, MAX_PATIENCE_MS);
 	if (worker__start(&build->reader, serve, &files))
@@ -102,5 +108,6 @@ bool reader__ask(struct build *build, reader_task *task, const vec_u64 *request,
 	vec_push(&message, (uintptr_t)task);
 	vec_splice(&message, 1, 0, request->items, request->len);
 	return message__send(build->reader.fd, message.items, message.len * sizeof(u64)) &&
-	       message__receive(build->reader.fd, answer, build->reader_patience);
+	       message__receive(build->reader.fd, answer, build->reader_patience) &&
+	       !(build->reader_copy && held__is_overwritten(build->reader_copy));
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "symbols/binaries.h"
 #include "symbols/frames.h"
+#include "symbols/held.h"
 #include "symbols/mini_debug.h"
 
 #define MAX_NAME_BYTES 4096
@@ -177,6 +178,10 @@ char *symtab__name(struct binary *binary, const struct symbol *symbol)
 		} else {
 			free(name);
 		}
+	}
+	if (build->symbol_copy && held__is_overwritten(build->symbol_copy)) {
+		free(best);
+		return NULL;
 	}
 	return best;
 }
