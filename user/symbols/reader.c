@@ -88,7 +88,7 @@ bool reader__start(struct binary *binary)
 		build->source_gap = SOURCE_NO_SHARED_FILE;
 	build->reader_copy = NULL;
 	vec_for_each(copy, &build->copies) {
-		if (*copy == files.file.seen_by && (*copy)->fd == files.file.fd)
+		if ((*copy)->fd == files.file.fd)
 			build->reader_copy = *copy;
 	}
 	size = files.file.status.st_size + files.shared.status.st_size;
