@@ -62,7 +62,8 @@ def test_false_sharing(findings):
 
 @live
 def test_a_contended_atomic(findings):
-    found = findings("atomic", "slow", 10)
+    # Long enough for the threads to run at once, even if one is kept waiting at first.
+    found = findings("atomic", "slow", 100)
     assert "false_sharing" not in found
     assert found["contended_atomic"]["variable"] == "total"
     assert found["contended_atomic"]["srcline"].startswith("atomic.c:")
