@@ -33,21 +33,23 @@ def await_samples(running, first, count):
 @pytest.mark.real_cpu
 def test_what_changed_with_the_deploy(memtrace, daemon, engine, build):
     within = engine.within("web")
-    old = engine.spawn(*within, build("diff_phases.c"), FOREVER, 40, 5, 0)
+    # Costs are compared per second, so gather must grow by more than other tests can slow it.
+    old = engine.spawn(*within, build("diff_phases.c"), FOREVER, 80, 1, 0)
     new_build = build("diff_phases.c", "-DSLOTS=(1<<17)")
     running = daemon("--cgroup", engine.path("web"), "-e", "stall")
     await_samples(running, 1, 300)
     old.kill()
-    new = engine.spawn(*within, new_build, FOREVER, 5, 40, 0)
+    old.wait()
     running.await_windows(2)
     first = running.last_window()
+    new = engine.spawn(*within, new_build, FOREVER, 5, 40, 0)
     deploy = at(start_of(running, first))
     await_samples(running, first, 300)
     sides = ("diff", running.store, "--old", f"..{deploy}", "--new", f"{deploy}..")
 
     diff = json.loads(memtrace.run(*sides, "--format", "json").stdout)
     (gather,), (chase,) = (rows(diff["events"][0], symbol=name) for name in ("gather", "chase"))
-    assert (gather["change"], diff["compared_per"]) == ("worse", "second")
+    assert (gather["change"], diff["compared_per"]) == ("worse", "second"), gather
     assert chase["delta"] < 0
     assert gather["cost_per_second"] == pytest.approx(gather["cost"] / diff["duration"], 1e-3)
     assert diff["old_range"]["windows"] == first - 1
