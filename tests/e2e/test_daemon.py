@@ -47,7 +47,9 @@ def test_windows_touch_and_hold_each_fault_once(daemon, spawn, build):
     running.stop()
     (event,) = running.report("-s", "symbol,pid")["events"]
     assert [samples(event, symbol="touch", pid=target.pid) for target in targets] == [3000] * 3
-    assert not any(event["lost"].values())
+    assert event["lost"]["table_full"] == event["lost"]["ring_full"] == 0
+    # The events count every task's faults, so this is an estimate (docs/formats.md).
+    assert event["lost"]["skipped"] < 10
     spans = windows(running)
     assert len(spans) > 3
     assert [start + length for start, length in spans[:-1]] == [start for start, _ in spans[1:]]
