@@ -127,14 +127,12 @@ def test_plt_entries(memtrace, build, flags):
 
 
 def test_the_vdso(memtrace, build):
-    def in_time(event, **wanted):
-        return sum(samples(event, dso="[vdso]", symbol=name, **wanted)
-                   for name in ("time", "__vdso_time"))
-
+    in_time = {"dso": "[vdso]", "symbol": re.compile("(__vdso_)?time")}
     event = faults(memtrace, build("regions.c"), "vdso")
-    assert in_time(event, symbol_daddr=AT_OFFSET) == FAULTS, rows(event, dso="[vdso]")
+    assert samples(event, **in_time, symbol_daddr=AT_OFFSET) == FAULTS, rows(event, dso="[vdso]")
     event = stalls(memtrace, build("regions.c"), "vdso")
-    assert in_time(event) >= 10, event
+    assert samples(event, **in_time) >= 10, event
+    assert tally(event, "symbol", dso="[vdso]").most_common(1)[0][0] in ("time", "__vdso_time")
 
 
 def test_kernel_names_agree_with_kallsyms(memtrace, build):
