@@ -65,8 +65,7 @@ static void add_latency(struct entry *sum, const struct latency *latency)
 {
 	if (!sum->latency)
 		sum->latency = NEW(struct latency);
-	for (int i = 0; i < LATENCY_BUCKETS; i++)
-		sum->latency->buckets[i] += latency->buckets[i];
+	latency__add(sum->latency, latency);
 }
 
 static struct diff_row empty_row(const struct diff_event *event)

@@ -110,10 +110,7 @@ static void add_latency(struct entry *entry, const struct row *row, const struct
 	if (row->data && row->data->key.latency) {
 		entry->latency->buckets[row->data->key.latency] += totals->weighed;
 	} else if (row->code->latency && totals->weighed == row->code->totals.weighed) {
-		const struct latency *own = &row->event->latencies.items[row->code->latency - 1];
-
-		for (int i = 0; i < LATENCY_BUCKETS; i++)
-			entry->latency->buckets[i] += own->buckets[i];
+		latency__add(entry->latency, &row->event->latencies.items[row->code->latency - 1]);
 	} else {
 		/* Samples with no address have no bucket of their own. */
 		entry->partial_latency |= totals->weighed != 0;

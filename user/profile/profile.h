@@ -266,6 +266,12 @@ struct latency {
 	u64 buckets[LATENCY_BUCKETS];
 };
 
+static inline void latency__add(struct latency *sum, const struct latency *more)
+{
+	for (int i = 0; i < LATENCY_BUCKETS; i++)
+		sum->buckets[i] += more->buckets[i];
+}
+
 enum loss {
 	LOSS_TABLE_FULL,
 	LOSS_RING_FULL,

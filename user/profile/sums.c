@@ -195,8 +195,8 @@ u32 event__merge_code_from(struct event *into, const struct event *from, const s
 	u32 id = event__merge_code(into, row);
 	struct latency *sum = row->latency ? event__latency(into, id) : NULL;
 
-	for (int bucket = 0; sum && bucket < LATENCY_BUCKETS; bucket++)
-		sum->buckets[bucket] += from->latencies.items[row->latency - 1].buckets[bucket];
+	if (sum)
+		latency__add(sum, &from->latencies.items[row->latency - 1]);
 	return id;
 }
 
