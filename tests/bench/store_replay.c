@@ -24,14 +24,6 @@ struct replay {
 	struct error error;
 };
 
-static u64 cpu_time(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return clock__nanoseconds(time);
-}
-
 static struct profile *draw(struct replay *replay, u64 minute)
 {
 	struct profile *window =
@@ -66,13 +58,13 @@ static void note_size(struct replay *replay)
 static bool append(struct replay *replay, const struct profile *window)
 {
 	CLEANUP(recall__free) struct recall recall;
-	u64 start = cpu_time();
+	u64 start = clock__thread();
 	bool appended;
 
 	archive__recall(replay->archive, window, &recall);
 	memset(recall.details.items, DETAIL_SOURCE, recall.details.len);
 	appended = archive__append(replay->archive, window, &recall.details, &replay->error);
-	replay->append_time += cpu_time() - start;
+	replay->append_time += clock__thread() - start;
 	note_size(replay);
 	return appended;
 }
@@ -82,11 +74,11 @@ static bool tend(struct replay *replay, u64 now)
 	const struct retention defaults = { 90 * MINUTES_A_DAY * MINUTE, 2ULL << 30, false };
 
 	for (bool more = true; more;) {
-		u64 start = cpu_time(), took;
+		u64 start = clock__thread(), took;
 
 		if (!archive__tend(replay->archive, &defaults, now, &more, &replay->error))
 			return false;
-		took = cpu_time() - start;
+		took = clock__thread() - start;
 		replay->tend_time += took;
 		replay->longest_step = MAX(replay->longest_step, took);
 		note_size(replay);

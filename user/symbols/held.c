@@ -121,8 +121,7 @@ void held__confirm(struct binary *binary, const struct stat *accepted)
 	if (!binary->opened)
 		return;
 	/* A writer can set mtime back, but not ctime. Deleting a file changes that too. */
-	if (fstat(binary->fd, &now) != 0 || now.st_size != accepted->st_size ||
-	    clock__nanoseconds(now.st_mtim) != clock__nanoseconds(accepted->st_mtim) ||
+	if (fstat(binary->fd, &now) != 0 || !file__is_same_version(&now, accepted) ||
 	    (stamps_of(&now) != stamps_of(accepted) && now.st_nlink == accepted->st_nlink))
 		held__reject(binary);
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/units.h"
 #include "symbols/held.h"
 
 struct loan loan__by_path(const struct binary *binary)
@@ -38,11 +37,7 @@ struct loan loan__of(struct binary *binary)
 
 static bool is_as_lent(const struct loan *loan, struct stat *now)
 {
-	const struct stat *then = &loan->status;
-
-	return fstat(loan->fd, now) == 0 && now->st_dev == then->st_dev &&
-	       now->st_ino == then->st_ino && now->st_size == then->st_size &&
-	       clock__nanoseconds(now->st_mtim) == clock__nanoseconds(then->st_mtim);
+	return fstat(loan->fd, now) == 0 && file__is_same_version(now, &loan->status);
 }
 
 struct binary *loan__accept(struct loan *loan, struct binaries *binaries)

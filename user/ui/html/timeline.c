@@ -159,7 +159,7 @@ json_t *timeline__of(const struct page *page, u32 event)
 	CLEANUP(timeline__free)
 	struct timeline timeline = { page, event, .series = TABLE_OF(struct series) };
 
-	if (!page->profile->history.slots.len)
+	if (!profile__is_from_daemon(page->profile))
 		return json_null();
 	rank_series(&timeline);
 	make_bars(&timeline, &page->profile->history);
