@@ -102,7 +102,7 @@ static inline void add_host_sample(struct host *host, struct profile *profile, s
 
 	code.context = random_below(seed, random_below(seed, 2) ? 2 : profile->contexts.len);
 	if (!random_below(seed, 10)) {
-		event__add_other(event, code.context, &totals);
+		event__add_other(event, (struct other_row_key){ .context = code.context }, &totals);
 		return;
 	}
 	code.location = add_instruction(host, profile, skewed_below(seed, 3));

@@ -90,7 +90,7 @@ static inline void add_deed(struct profile *profile, struct deed deed, struct ac
 				     .flags = deed.flags | (deed.code == IN_KERNEL) * CODE_KERNEL };
 
 	if (deed.code == AT_NO_ACCESS)
-		event__add_other(event, context, &totals);
+		event__add_other(event, (struct other_row_key){ .context = context }, &totals);
 	if (deed.code <= ASLEEP)
 		return;
 	code.location = location_of_deed(profile, &deed);

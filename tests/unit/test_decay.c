@@ -92,7 +92,7 @@ static void add_second(struct run *run, u32 pid, u64 offset, u32 samples)
 	for (u32 i = 0; i < samples; i++)
 		add_sample(run, window, context, offset + i % 4);
 	if (few) {
-		event__add_other(event, context,
+		event__add_other(event, (struct other_row_key){ .context = context },
 				 &(struct totals){ .samples = few, .period = (u64)few * PERIOD });
 		event__add_block(event,
 				 &(struct block_row){ { 0, NO_ID, context }, few, 7ULL * few });

@@ -65,7 +65,8 @@ static struct profile *add_other(struct profile *profile, u64 samples)
 {
 	struct event *event = profile->events.items[0];
 
-	event__add_other(event, 0, &(struct totals){ samples, samples * event->period, 0, 0 });
+	event__add_other(event, (struct other_row_key){ .context = 0 },
+			 &(struct totals){ samples, samples * event->period, 0, 0 });
 	return profile;
 }
 

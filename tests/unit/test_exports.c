@@ -73,7 +73,8 @@ static struct profile *stall_profile(const char *comm)
 				   .stack = profile__add_frame(profile, entry, first),
 				   .flags = CODE_KERNEL },
 	    15);
-	event__add_other(event, 0, &(struct totals){ .samples = 40, .period = 40000 });
+	event__add_other(event, (struct other_row_key){ .context = 0 },
+			 &(struct totals){ .samples = 40, .period = 40000 });
 	return profile;
 }
 
@@ -136,7 +137,7 @@ TEST(an_uneven_period_is_counted_itself)
 {
 	CLEANUP(profile__free) struct profile *profile = stall_profile("app");
 
-	event__add_other(profile->events.items[0], 0,
+	event__add_other(profile->events.items[0], (struct other_row_key){ .context = 0 },
 			 &(struct totals){ .samples = 1, .period = 5 });
 	assert_written(folded__write, profile, "comm", (struct view){},
 		       "app 60000\napp;[other] 40005\n");

@@ -192,7 +192,8 @@ TEST(overhead_counts_a_sample_without_latency_as_one_cycle)
 	add_loads(profile, 1, 1, 60);
 	add_loads(profile, 1, 15, 0);
 	add_loads(profile, 2, 25, 0);
-	event__add_other(profile->events.items[0], 0, &(struct totals){ .samples = 900 });
+	event__add_other(profile->events.items[0], (struct other_row_key){ .context = 0 },
+			 &(struct totals){ .samples = 900 });
 	assert_rows(profile, "variable,overhead,weight,local_weight",
 		    "first 75.00% 60 3.8; second 25.00% 0 ?;");
 }

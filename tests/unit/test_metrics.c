@@ -111,7 +111,8 @@ TEST(time_at_no_access_is_an_op_of_its_own)
 	const struct container names = { "db", NULL, "db-0", "shop" };
 
 	window->events.items[0]->counts_time = true;
-	event__add_other(window->events.items[0], add_container(window, &names),
+	event__add_other(window->events.items[0],
+			 (struct other_row_key){ .context = add_container(window, &names) },
 			 &(struct totals){ .samples = 3, .period = 1500 * NS_PER_MS });
 	metrics__add(metrics, window);
 	assert_found(metrics,

@@ -140,7 +140,7 @@ static inline struct profile *profile_of_run(struct run run)
 					  step * length + random_below(&run.seed, length),
 					  &run.seed);
 			else
-				event__add_other(event, 0,
+				event__add_other(event, (struct other_row_key){ .context = 0 },
 						 &(struct totals){ 1, event->period, 0, 0 });
 		}
 	}

@@ -90,7 +90,7 @@ static struct code_target add_code(struct drain *drain, struct event *event,
 	if (!target.kernel && key->verdict < VERDICT_COUNT)
 		event->verdicts[key->verdict] += totals->samples;
 	if (!target.kernel && !verdict__is_access(key->verdict)) {
-		event__add_other(event, row.context, totals);
+		event__add_other(event, (struct other_row_key){ .context = row.context }, totals);
 		return target;
 	}
 	row.location = locate(drain, event, target.space, key, times);

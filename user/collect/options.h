@@ -37,6 +37,7 @@ struct capture_options {
 	 */
 	bool continuous;
 	bool branches; /* also keep the CPU's branch records */
+	bool stacks;
 	bool by_tid;
 	bool by_cpu;
 	bool wants_addresses; /* the report shows data addresses, so keep more of them */

@@ -112,9 +112,9 @@ void event__add_unknown_data(struct event *event, u32 code_row, const struct tot
 	event__add_data(event, key, totals);
 }
 
-void event__add_other(struct event *event, u32 context, const struct totals *totals)
+void event__add_other(struct event *event, struct other_row_key key, const struct totals *totals)
 {
-	struct other_row *row = table__intern(&event->other_rows, &context);
+	struct other_row *row = table__intern(&event->other_rows, &key);
 
 	totals__add(&row->totals, totals);
 }

@@ -19,6 +19,7 @@ enum object_kind {
 	OBJECT_FILE,
 	OBJECT_ANONYMOUS, /* generated code; offsets are addresses */
 	OBJECT_KERNEL,	  /* offsets are addresses */
+	OBJECT_MARK,	  /* no code, but where a stack is cut short; see profile/stacks.h */
 };
 
 /* Which of an object's functions could be named. */
@@ -245,8 +246,9 @@ struct data_row {
 
 /* Samples at no memory access. */
 struct other_row {
-	struct {
+	struct other_row_key {
 		u32 context;
+		u32 stack; /* unlike a code row's, it starts with the function that was running */
 	} key;
 	struct totals totals;
 };

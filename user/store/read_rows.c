@@ -297,7 +297,8 @@ static const char *read_data_row(struct reader *reader, struct stored *row, u32 
 
 static const char *read_other_row(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
-	event__add_other(reader->events.items[row->owner].sum, row->other.key.context,
+	event__add_other(reader->events.items[row->owner].sum,
+			 (struct other_row_key){ .context = row->other.key.context },
 			 &row->other.totals);
 	if (reader->is_archive)
 		reader__chronicle(reader, row->owner, row->other.key.context, &row->other.totals,

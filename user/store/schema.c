@@ -70,10 +70,8 @@ static const char *const coverages[] = {
 };
 
 static const char *const object_kinds[] = {
-	[OBJECT_UNKNOWN] = "unknown",
-	[OBJECT_FILE] = "file",
-	[OBJECT_ANONYMOUS] = "anonymous",
-	[OBJECT_KERNEL] = "kernel",
+	[OBJECT_UNKNOWN] = "unknown", [OBJECT_FILE] = "file", [OBJECT_ANONYMOUS] = "anonymous",
+	[OBJECT_KERNEL] = "kernel",   [OBJECT_MARK] = "mark",
 };
 
 static const char *const place_kinds[] = {

@@ -1,0 +1,187 @@
+/*
+ * A rule leads from one frame to its caller's. User space writes it once for a code address, and
+ * either side follows it with the code below: BPF on the live stack, user space on a copy.
+ */
+#pragma once
+
+#include "recipe.h"
+
+#define MAX_USER_FRAMES 256
+#define MAX_KERNEL_FRAMES 127
+/* A frame is the address that a call returns to, or with this bit one that was interrupted. */
+#define FRAME_INTERRUPTED (1ULL << 62)
+
+#define REGISTER_SP 4
+#define REGISTER_BP 5
+#define ALL_REGISTERS ((1U << GENERAL_REGISTERS) - 1)
+/* bx, bp and r12 to r15, which a call preserves. */
+#define KEPT_REGISTERS 6
+#define KEPT_REGISTER(index) ((index) < 2 ? 3 + 2 * (index) : 10 + (index))
+#define KEPT_REGISTER_SET 0xf028U
+#define SAVED_IN_PLACE 0
+#define SAVED_NOWHERE 1
+
+/* Why a stack ends before its thread's entry. */
+enum stack_cut {
+	CUT_NONE,
+	CUT_DEPTH,	/* it has more frames than the limit */
+	CUT_NO_RULE,	/* neither unwind information nor a frame pointer leads on */
+	CUT_UNREADABLE, /* the next frame could not be read, or lay beyond the copy */
+	CUT_NO_ROOM,	/* a table or the ring was full */
+	CUT_FOLDED,	/* its outer frames were given up to keep a store or a window small */
+	CUT_COUNT,
+};
+
+enum rule_kind {
+	RULE_NONE,
+	RULE_CALL,
+	RULE_SIGNAL, /* the frame is the kernel's ucontext */
+	RULE_OUTERMOST,
+};
+
+enum rule_flag {
+	RULE_DEREFERENCES = 1, /* the frame's address is stored at register + offset */
+	RULE_RETURN_IN_REGISTER = 2,
+	RULE_32_BITS = 4,
+	RULE_GUESSED = 8, /* it takes bp for a frame pointer */
+};
+
+/* Offsets count from the frame's address, DWARF's CFA: the caller's sp before the call. */
+struct unwind_rule {
+	__s32 frame_offset;
+	__s32 frame_addend;		/* after RULE_DEREFERENCES */
+	__s16 return_at;		/* an offset, or with RULE_RETURN_IN_REGISTER a register */
+	__s16 saved_at[KEPT_REGISTERS]; /* an offset, SAVED_IN_PLACE or SAVED_NOWHERE */
+	__u8 kind;
+	__u8 flags;
+	__u8 frame_register;
+	__u8 unused[7];
+};
+_Static_assert(sizeof(struct unwind_rule) == 32, "no implicit padding");
+
+/* One frame's registers. Most that were saved are never needed, so they are read on demand. */
+struct unwind_state {
+	__u64 general[GENERAL_REGISTERS];
+	__u64 ip;
+	__u16 known;	 /* a bit for each register */
+	__u16 in_memory; /* likewise: `general` has the address of its value */
+	__u8 is_interrupted;
+	__u8 unused[3];
+};
+_Static_assert(sizeof(struct unwind_state) == 144, "no implicit padding");
+
+/* Reads 8 bytes of the stack. It returns 0 if it cannot. */
+typedef int stack_reader(void *stack, __u64 address, __u64 *word);
+
+#define UNWIND_INLINE static inline __attribute__((always_inline))
+
+/* The address whose rule applies: a call can be the last instruction of its function. */
+UNWIND_INLINE __u64 unwind__rule_address(const struct unwind_state *state)
+{
+	return state->ip - !state->is_interrupted;
+}
+
+UNWIND_INLINE __u64 unwind__frame(const struct unwind_state *state)
+{
+	return state->ip | (state->is_interrupted ? FRAME_INTERRUPTED : 0);
+}
+
+UNWIND_INLINE enum stack_cut unwind__register(const struct unwind_state *state, __u32 number,
+					      stack_reader *read, void *stack, __u64 *value)
+{
+	number &= GENERAL_REGISTERS - 1;
+	if (!(state->known >> number & 1))
+		return CUT_NO_RULE;
+	*value = state->general[number];
+	return !(state->in_memory >> number & 1) || read(stack, *value, value) ? CUT_NONE
+									       : CUT_UNREADABLE;
+}
+
+UNWIND_INLINE enum stack_cut unwind__leave_signal(struct unwind_state *state, stack_reader *read,
+						  void *stack)
+{
+	/* Each nibble, from the lowest, is a register's place in the kernel's struct sigcontext. */
+	const __u64 places = 0x7654321089afbcedULL;
+	__u64 context = state->general[REGISTER_SP] + 40, sp = 0, ip = 0;
+
+	if (!read(stack, context + 15 * sizeof(sp), &sp) ||
+	    !read(stack, context + 16 * sizeof(ip), &ip))
+		return CUT_UNREADABLE;
+	for (int i = 0; i < GENERAL_REGISTERS; i++)
+		state->general[i] = context + (places >> 4 * i & 15) * sizeof(sp);
+	state->general[REGISTER_SP] = sp;
+	state->ip = ip;
+	state->known = ALL_REGISTERS;
+	state->in_memory = ALL_REGISTERS & ~(1U << REGISTER_SP);
+	state->is_interrupted = 1;
+	return CUT_NONE;
+}
+
+UNWIND_INLINE void unwind__restore(struct unwind_state *state, const struct unwind_rule *rule,
+				   __u64 frame)
+{
+	__u32 known = state->known & KEPT_REGISTER_SET, in_memory = state->in_memory;
+
+	for (int i = 0; i < KEPT_REGISTERS; i++) {
+		if (rule->saved_at[i] == SAVED_NOWHERE) {
+			known &= ~(1U << KEPT_REGISTER(i));
+		} else if (rule->saved_at[i] != SAVED_IN_PLACE) {
+			state->general[KEPT_REGISTER(i)] = frame + rule->saved_at[i];
+			known |= 1U << KEPT_REGISTER(i);
+			in_memory |= 1U << KEPT_REGISTER(i);
+		}
+	}
+	state->general[REGISTER_SP] = frame;
+	state->known = known | 1U << REGISTER_SP;
+	state->in_memory = in_memory;
+}
+
+/* Turns a frame's state into its caller's. The walk ends before this at RULE_OUTERMOST. */
+UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
+					  const struct unwind_rule *rule, stack_reader *read,
+					  void *stack)
+{
+	__u64 mask = rule->flags & RULE_32_BITS ? 0xffffffffULL : ~0ULL, frame = 0, ip = 0;
+	enum stack_cut cut;
+
+	if (rule->kind == RULE_SIGNAL)
+		return unwind__leave_signal(state, read, stack);
+	if (rule->kind != RULE_CALL)
+		return CUT_NO_RULE;
+	cut = unwind__register(state, rule->frame_register, read, stack, &frame);
+	if (cut)
+		return cut;
+	frame = (frame & mask) + rule->frame_offset;
+	if ((rule->flags & RULE_DEREFERENCES) && !read(stack, frame, &frame))
+		return CUT_UNREADABLE;
+	frame = (frame & mask) + rule->frame_addend;
+	if (rule->flags & RULE_RETURN_IN_REGISTER)
+		cut = unwind__register(state, rule->return_at, read, stack, &ip);
+	else if (!read(stack, frame + rule->return_at, &ip))
+		cut = rule->flags & RULE_GUESSED ? CUT_NO_RULE : CUT_UNREADABLE;
+	if (cut)
+		return cut;
+	unwind__restore(state, rule, frame);
+	state->ip = ip & mask;
+	state->is_interrupted = 0;
+	return CUT_NONE;
+}
+
+#define RULE_WAYS 4
+
+/* A rule as BPF finds it. */
+struct rule_slot {
+	__u32 sequence; /* odd while user space is writing */
+	__u32 pid;
+	__u64 image;   /* as in struct code_key */
+	__u64 address; /* see unwind__rule_address() */
+	__u64 unused;
+	struct unwind_rule rule;
+};
+_Static_assert(sizeof(struct rule_slot) == 64, "a cache line");
+
+/* The first of the RULE_WAYS slots where a rule can be. `slots` is a power of two. */
+UNWIND_INLINE __u32 rule__first_slot(__u32 pid, __u64 address, __u32 slots)
+{
+	return hash__mix(hash__mix(0, pid), address) & (slots - 1) & ~(RULE_WAYS - 1U);
+}
