@@ -165,7 +165,7 @@ def test_a_bad_path_costs_no_run(memtrace, tmp_path, name, cause):
 
 
 @pytest.mark.parametrize("change, sentence", [
-    ("PRAGMA user_version = 4", r"is a store of format 4, .* \(use a newer memtrace\)"),
+    ("PRAGMA user_version = 5", r"is a store of format 5, .* \(use a newer memtrace\)"),
     ("PRAGMA application_id = 0", r"is another program's SQLite database, .*record makes one\)"),
     ("UPDATE code_rows SET location_id = 9999", r"is damaged: .* bad location_id \(.* again\)"),
     (lambda data: data[:-1], r"is damaged: it is cut short after \d+ of \d+ bytes \(.* again\)"),

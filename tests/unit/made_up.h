@@ -174,7 +174,7 @@ static inline struct event *add_event(struct profile *profile, const char *name,
 	event->lost_addresses = 7;
 	event->has_expected = kind != EVENT_COUNTER;
 	event->expected = event->has_expected ? 333 : 0;
-	event__add_other(event, (struct other_row_key){ .context = 2 },
+	event__add_other(event, (struct other_row_key){ .context = 2, .stack = 2 },
 			 &(struct totals){ .samples = 5, .period = 5000 });
 	event__add_other(event, (struct other_row_key){ .context = 0 },
 			 &(struct totals){ .samples = 1, .period = 1000 });

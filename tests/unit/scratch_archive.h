@@ -94,13 +94,14 @@ static inline void assert_no_garbage(void)
 {
 	static char references[4096], sql[16384];
 	struct writer out = writer__over(references, sizeof(references));
+	u32 additions = strcmp(ask("PRAGMA user_version"), "3") ? UINT32_MAX : ~(u32)ADDED_STACKS;
 
 	writer__add(&out, "SELECT '' AS t, 0 AS id WHERE 0");
 	for (int id = 0; id < TABLE_COUNT; id++) {
 		const struct table_schema *table = &schema__tables[id];
 
 		for (const struct field *f = table->fields; f < table->fields + table->count; f++) {
-			if (uses__holds(id, f))
+			if (uses__holds(id, f) && field__is_in(f, additions))
 				writer__add(&out,
 					    " UNION ALL SELECT '%s', %s FROM %s WHERE %s > %d",
 					    schema__tables[f->detail].name, f->name, table->name,

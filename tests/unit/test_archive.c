@@ -52,7 +52,7 @@ TEST(every_kind_of_side_row_is_written_once_and_goes_with_its_last_window)
 		      "SELECT count(*) FROM mappings",
 		      once);
 	assert_answer(counts, "2 3 5 6 2 2 4 2 1 1 1");
-	assert_answer("PRAGMA user_version", "3");
+	assert_answer("PRAGMA user_version", "4");
 	assert_int_equal(stored_digest(&archive, BY_EVERYTHING), 2 * digest(window, BY_EVERYTHING));
 	archive = must_open();
 	tend(archive, (struct retention){ DAY, 1 << 30, false }, window->info.start_time + 2 * DAY);

@@ -269,11 +269,18 @@ static int format_of(const struct profile *profile)
 	return last_byte_of_user_version;
 }
 
-TEST(only_allocation_sites_need_format_2)
+TEST(only_allocation_sites_need_format_2_and_only_stacks_format_4)
 {
 	IN_NEW_DIRECTORY;
 	AUTO_PROFILE *profile = made_up_profile(1);
 
+	assert_int_equal(format_of(profile), 4);
+	vec_for_each(event, &profile->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows)
+			row->key.stack = 0;
+		table_for_each(struct other_row, row, &(*event)->other_rows)
+			row->key.stack = 0;
+	}
 	profile__location(profile, 0)->typed.type = add_node_type(profile, "next");
 	assert_int_equal(format_of(profile), 1);
 	add_data_tables(profile, "next");

@@ -195,8 +195,10 @@ static void carry_needs(const struct trip *trip, const struct event *event)
 		carry_place(trip, row->key.place);
 	vec_for_each(access, &event->reservoir.accesses)
 		carry_place(trip, access->place);
-	table_for_each(struct other_row, row, &event->other_rows)
+	table_for_each(struct other_row, row, &event->other_rows) {
 		carry_context(trip, row->key.context);
+		carry_stack(trip, row->key.stack);
+	}
 	table_for_each(struct block_row, row, &event->block_rows) {
 		carry_context(trip, row->key.context);
 		carry_location(trip, row->key.end);

@@ -99,11 +99,12 @@ static void merge_rows(const struct merger *merger, struct event *sum, const str
 		moved.key.place = merger->places[row->key.place];
 		event__merge_data(sum, &moved);
 	}
-	table_for_each(struct other_row, row, &event->other_rows)
-		event__add_other(
-			sum,
-			(struct other_row_key){ .context = merger->contexts[row->key.context] },
-			&row->totals);
+	table_for_each(struct other_row, row, &event->other_rows) {
+		struct other_row_key key = { merger->contexts[row->key.context],
+					     merger->stacks[row->key.stack] };
+
+		event__add_other(sum, key, &row->totals);
+	}
 	table_for_each(struct block_row, row, &event->block_rows) {
 		struct block_row moved = *row;
 

@@ -175,10 +175,10 @@ static void move_rows(struct event *event, const u32 *heirs)
 	}
 	event__rekey(event, keys);
 	event->other_rows = TABLE_OF(struct other_row);
-	table_for_each(struct other_row, row, &others)
-		event__add_other(event,
-				 (struct other_row_key){ .context = heirs[row->key.context] },
-				 &row->totals);
+	table_for_each(struct other_row, row, &others) {
+		row->key.context = heirs[row->key.context];
+		event__add_other(event, row->key, &row->totals);
+	}
 	event->block_rows = TABLE_OF(struct block_row);
 	table_for_each(struct block_row, row, &blocks) {
 		row->key.context = heirs[row->key.context];

@@ -69,3 +69,12 @@ bool event__has_stacks(const struct event *event)
 	}
 	return false;
 }
+
+bool profile__has_stacks(const struct profile *profile)
+{
+	vec_for_each(event, &profile->events) {
+		if (event__has_stacks(*event))
+			return true;
+	}
+	return table__find(&profile->objects, &(struct object_key){ .kind = OBJECT_MARK });
+}

@@ -5,6 +5,8 @@
 #include "unwind.h"
 
 #define TRUNCATED_FRAME "[truncated]"
+/* No source has more: a record of a perf.data ends at 64 KiB. */
+#define MAX_STACK_DEPTH 8192
 
 /* The stack below which to add the frames that are known: a mark, or for CUT_NONE the empty one. */
 u32 profile__add_cut(struct profile *profile, enum stack_cut cut);
@@ -22,3 +24,5 @@ struct stack_counts {
 struct stack_counts event__count_stacks(const struct event *event, const struct profile *profile);
 /* Whether any of its samples has a caller, or a mark. */
 bool event__has_stacks(const struct event *event);
+/* Whether any event has, or the stack of an allocation site has a mark. */
+bool profile__has_stacks(const struct profile *profile);

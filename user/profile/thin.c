@@ -172,9 +172,7 @@ static void thin_rows(struct thinning *thinning)
 
 		count(&thinning->other, &row->totals, &kept);
 		if (kept.samples)
-			event__add_other(thinning->event,
-					 (struct other_row_key){ .context = row->key.context },
-					 &kept);
+			event__add_other(thinning->event, row->key, &kept);
 	}
 	table_for_each(struct block_row, row, &old->block_rows) {
 		struct tally records = { row->records, thin__count(row->records, thinning->share,

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "profile/stacks.h"
 #include "store/archive_state.h"
 #include "store/clerk.h"
 
@@ -251,7 +252,21 @@ static void watch_clock(struct archive *archive, const struct capture_info *info
 	clock->last_end = info->start_time + info->duration;
 }
 
-static bool try_append(struct archive *archive, const struct profile *window, const vec_u8 *details)
+/* From then on earlier releases refuse the store, so it waits for the first window with stacks. */
+static bool admit_stacks(struct archive *archive)
+{
+	struct sql *sql = &archive->file.sql;
+	CLEANUP(uses__free) struct uses uses = archive__begin(archive);
+
+	if (!sql->result)
+		sql__check(sql, schema__add_stacks(sql->db));
+	if (!archive__commit(archive, &uses))
+		return false;
+	sql__learn_schema(sql);
+	return true;
+}
+
+static bool write_window(struct archive *archive, const struct profile *window, const vec_u8 *details)
 {
 	struct window_slot slot = { archive->stats.last_window + 1, window->info.duration,
 				    TIER_FRESH, 1 };
@@ -266,6 +281,13 @@ static bool try_append(struct archive *archive, const struct profile *window, co
 	archive->credit = fmin(fmax(archive->credit + earnings_of(window) - used, 0), MAX_CREDIT);
 	watch_clock(archive, &window->info);
 	return true;
+}
+
+static bool try_append(struct archive *archive, const struct profile *window, const vec_u8 *details)
+{
+	bool suits = (archive->file.sql.additions & ADDED_STACKS) || !profile__has_stacks(window);
+
+	return (suits || admit_stacks(archive)) && write_window(archive, window, details);
 }
 
 /* Its pages then serve new windows. The finer tiers never give way to somebody else's files. */

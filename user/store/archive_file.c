@@ -213,6 +213,7 @@ static bool connect_to(struct archive_file *file, struct error *error)
 		       "PRAGMA cache_size = -1024; PRAGMA temp_store = MEMORY;"
 		       "PRAGMA secure_delete = OFF; PRAGMA cell_size_check = ON");
 	file->page_bytes = SQL_RUN(sql, "PRAGMA page_size");
+	sql__learn_schema(sql);
 	return !sql->result || archive_file__fail(file, error);
 }
 

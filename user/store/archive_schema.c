@@ -50,6 +50,6 @@ int archive_schema__create(sqlite3 *db)
 	int result = sqlite3_exec(db, "PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL",
 				  NULL, NULL, NULL);
 
-	result = result ?: schema__create(db, STORE_VERSION);
+	result = result ?: schema__create(db, STORE_VERSION_OF_DAEMON);
 	return result ?: sqlite3_exec(db, additions, NULL, NULL, NULL);
 }

@@ -126,6 +126,7 @@ static struct profile *reader__finish(struct reader *reader, bool succeeded)
 	vec_free(&reader->events);
 	vec_free(&reader->code_rows);
 	vec_free(&reader->source_files);
+	vec_free(&reader->depths);
 	vec_free(&reader->slots);
 	vec_free(&reader->periods);
 	table__free(&reader->thinnings);

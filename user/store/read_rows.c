@@ -1,5 +1,6 @@
 /* One stored row into a profile, checking all that the code to the right of a profile relies on. */
 #include "profile/event.h"
+#include "profile/stacks.h"
 #include "store/open.h"
 #include "store/reader.h"
 
@@ -149,9 +150,16 @@ static const char *read_label(struct reader *reader, struct stored *row, u32 num
 
 static const char *read_frame(struct reader *reader, struct stored *row, u32 number)
 {
-	return unless_new(
-		profile__add_frame(reader->profile, row->frame.location, row->frame.callers) - 1,
-		number);
+	const struct frame_key *frame = &row->frame;
+	u32 depth = frame->callers ? reader->depths.items[frame->callers - 1] + 1 : 1;
+
+	vec_push(&reader->depths, depth);
+	if (depth > MAX_STACK_DEPTH)
+		return "is deeper than any stack";
+	if (frame->callers && profile__mark(reader->profile, frame->location))
+		return "is a mark, but has a caller";
+	return unless_new(profile__add_frame(reader->profile, frame->location, frame->callers) - 1,
+			  number);
 }
 
 static const char *read_place(struct reader *reader, struct stored *row, u32 number)
@@ -238,6 +246,8 @@ static const char *read_code_row(struct reader *reader, struct stored *row, u32 
 	struct event *event = reader->events.items[row->owner].sum;
 	u32 id;
 
+	if (profile__mark(reader->profile, row->code.key.location))
+		return "has a mark as its instruction";
 	/* That one window is coarse is no reason to coarsen the others. */
 	if (reader->sums_windows)
 		row->code.grain = GRAIN_BYTE;
@@ -297,8 +307,7 @@ static const char *read_data_row(struct reader *reader, struct stored *row, u32 
 
 static const char *read_other_row(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
-	event__add_other(reader->events.items[row->owner].sum,
-			 (struct other_row_key){ .context = row->other.key.context },
+	event__add_other(reader->events.items[row->owner].sum, row->other.key,
 			 &row->other.totals);
 	if (reader->is_archive)
 		reader__chronicle(reader, row->owner, row->other.key.context, &row->other.totals,

@@ -62,6 +62,7 @@ struct reader {
 	VEC(struct stored_event) events;
 	VEC(struct stored_code_row) code_rows;
 	vec_text source_files;
+	vec_u32 depths; /* by frame */
 	u64 samples, records, cycles;
 	const vec_window *chosen; /* by id; NULL for all */
 	struct profile *unwanted; /* where every row is read, it takes those of the other windows */

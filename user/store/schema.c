@@ -6,6 +6,8 @@
 #include "store/schema.h"
 
 #include "profile/slim.h"
+#include "profile/stacks.h"
+#include "store/store.h"
 
 _Static_assert(FOLDED_CODE == 4294967294, "the view `code` knows it");
 _Static_assert(LATENCY_BUCKETS == 64, "format 1 numbers the buckets of latency__bucket()");
@@ -344,6 +346,8 @@ static const struct field other_rows[] = {
 	REFERENCE("event_id", owner, TABLE_EVENTS),
 	REFERENCE("context_id", other.key.context, TABLE_CONTEXTS),
 	TOTALS(other),
+	FIELD("frame_id", other.key.stack, FIELD_REFERENCE, TABLE_FRAMES, .nullable = true,
+	      .added = ADDED_STACKS),
 };
 
 static const struct field block_rows[] = {
@@ -447,6 +451,27 @@ static const char views[] =
 	"  LEFT JOIN locations a ON a.id = f.location_id\n"
 	"  LEFT JOIN objects o ON o.id = p.object_id;\n";
 
+_Static_assert(CUT_DEPTH == 1 && CUT_FOLDED == 5 && CUT_COUNT == 6, "stores have these numbers");
+
+/* The view goes from the outermost frames inwards, so it takes one step for each frame. */
+static const char stack_additions[] =
+	"ALTER TABLE other_rows ADD COLUMN frame_id INTEGER REFERENCES frames;\n"
+	"CREATE VIEW IF NOT EXISTS stacks AS WITH RECURSIVE\n"
+	"  named AS MATERIALIZED (SELECT f.id, f.caller_id, coalesce(l.module, o.name) AS dso,\n"
+	"      l.symbol, l.source_file, l.source_line,\n"
+	"      CASE iif(o.kind = 'mark', l.offset, 0) WHEN 1 THEN 'too_deep' WHEN 2 THEN 'no_rule'\n"
+	"        WHEN 3 THEN 'unreadable' WHEN 4 THEN 'no_room' WHEN 5 THEN 'folded' END AS cut\n"
+	"    FROM frames f\n"
+	"      JOIN locations l ON l.id = f.location_id\n"
+	"      JOIN objects o ON o.id = l.object_id),\n"
+	"  walk (frame_id, caller_id, dso, symbol, source_file, source_line, truncated, depth, "
+	"path)\n"
+	"  AS (SELECT *, 1, coalesce(symbol, dso, '[unknown]') FROM named WHERE caller_id IS NULL\n"
+	"    UNION ALL SELECT n.id, n.caller_id, n.dso, n.symbol, n.source_file, n.source_line,\n"
+	"      truncated, depth + 1, path || ';' || coalesce(n.symbol, n.dso, '[unknown]')\n"
+	"    FROM walk JOIN named n ON n.caller_id = frame_id)\n"
+	"SELECT * FROM walk;\n";
+
 static void add_definition(sqlite3_str *sql, const struct table_schema *table)
 {
 	static const char *const sql_types[] = {
@@ -460,6 +485,8 @@ static void add_definition(sqlite3_str *sql, const struct table_schema *table)
 	for (size_t i = 0; i < table->count; i++) {
 		const struct field *field = &table->fields[i];
 
+		if (field->added == ADDED_STACKS)
+			continue;
 		sqlite3_str_appendf(sql, ",\n  %s %s%s", field->name, sql_types[field->type],
 				    field->nullable ? "" : " NOT NULL");
 		if (field->type == FIELD_REFERENCE)
@@ -486,6 +513,15 @@ int schema__create(sqlite3 *db, int version)
 	return result;
 }
 
+int schema__add_stacks(sqlite3 *db)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "PRAGMA user_version = %d", STORE_VERSION_WITH_STACKS);
+	return sqlite3_exec(db, stack_additions, NULL, NULL, NULL)
+		       ?: sqlite3_exec(db, text, NULL, NULL, NULL);
+}
+
 static int prepare(sqlite3 *db, sqlite3_str *sql, sqlite3_stmt **statement)
 {
 	char *text = sqlite3_str_finish(sql);
@@ -495,20 +531,32 @@ static int prepare(sqlite3 *db, sqlite3_str *sql, sqlite3_stmt **statement)
 	return result;
 }
 
-int schema__prepare_insert(sqlite3 *db, enum table_id id, sqlite3_stmt **statement)
+int schema__prepare_insert(sqlite3 *db, enum table_id id, u32 additions, sqlite3_stmt **statement)
 {
 	sqlite3_str *sql = sqlite3_str_new(db);
 
 	sqlite3_str_appendf(sql, "INSERT INTO %s VALUES (NULL", schema__tables[id].name);
-	for (size_t i = 0; i < schema__tables[id].count; i++)
-		sqlite3_str_appendall(sql, ", ?");
+	for (size_t i = 0; i < schema__tables[id].count; i++) {
+		if (field__is_in(&schema__tables[id].fields[i], additions))
+			sqlite3_str_appendall(sql, ", ?");
+	}
 	sqlite3_str_appendall(sql, ")");
 	return prepare(db, sql, statement);
 }
 
+static bool has_stacks(sqlite3 *db)
+{
+	CLEANUP(cleanup_statement) sqlite3_stmt *version = NULL;
+
+	/* After a failure, asking for a column too many can only fail again. */
+	return sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &version, NULL) ||
+	       sqlite3_step(version) != SQLITE_ROW ||
+	       sqlite3_column_int(version, 0) >= STORE_VERSION_WITH_STACKS;
+}
+
 u32 schema__additions(sqlite3 *db)
 {
-	u32 additions = UINT32_MAX;
+	u32 additions = ~(u32)ADDED_STACKS;
 
 	array_for_each(table, schema__tables) {
 		for (size_t i = 0; i < table->count; i++) {
@@ -519,5 +567,5 @@ u32 schema__additions(sqlite3 *db)
 				additions &= ~(u32)table->fields[i].added;
 		}
 	}
-	return additions;
+	return additions | (has_stacks(db) ? ADDED_STACKS : 0);
 }

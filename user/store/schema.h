@@ -54,6 +54,7 @@ enum addition {
 	ADDED_NAMES = 1,      /* containers and inlined calls */
 	ADDED_ANNOTATION = 2, /* the lines and labels of functions, and branch records */
 	ADDED_DATA = 4,	      /* types, allocation sites and huge pages */
+	ADDED_STACKS = 8,     /* those of other rows; only the format's number tells of it */
 };
 
 struct blob {
@@ -150,7 +151,9 @@ extern const struct table_schema schema__tables[TABLE_COUNT];
 
 /* These return SQLite's result codes. */
 int schema__create(sqlite3 *db, int version);
-int schema__prepare_insert(sqlite3 *db, enum table_id id, sqlite3_stmt **statement);
+/* Brings a store of an earlier format to STORE_VERSION_WITH_STACKS. It needs a transaction. */
+int schema__add_stacks(sqlite3 *db);
+int schema__prepare_insert(sqlite3 *db, enum table_id id, u32 additions, sqlite3_stmt **statement);
 /* A store's enum addition. Where it has only some columns of a group, they are its user's own. */
 u32 schema__additions(sqlite3 *db);
 

@@ -4,10 +4,10 @@
 
 struct sql sql__new(void)
 {
-	return (struct sql){ .statements = TABLE_OF(struct statement) };
+	return (struct sql){ .statements = TABLE_OF(struct statement), .additions = ~(u32)ADDED_STACKS };
 }
 
-void sql__close(struct sql *sql)
+static void forget_statements(struct sql *sql)
 {
 	table_for_each(struct statement, statement, &sql->statements)
 		sqlite3_finalize(statement->handle);
@@ -16,8 +16,22 @@ void sql__close(struct sql *sql)
 		array_for_each(text, sql->templates[id])
 			sqlite3_free(*text);
 	}
+	sql->statements = TABLE_OF(struct statement);
+	memset(sql->templates, 0, sizeof(sql->templates));
+}
+
+void sql__close(struct sql *sql)
+{
+	forget_statements(sql);
 	sqlite3_close(sql->db);
 	*sql = sql__new();
+}
+
+void sql__learn_schema(struct sql *sql)
+{
+	forget_statements(sql);
+	/* A daemon's store has always had the other groups. */
+	sql->additions = schema__additions(sql->db) | ~(u32)ADDED_STACKS;
 }
 
 void sql__fail(struct sql *sql, int result, int cause, const char *message)
@@ -91,11 +105,22 @@ static char *make_template(const struct table_schema *table, enum template kind)
 	return sqlite3_str_finish(text);
 }
 
+struct table_schema sql__table(const struct sql *sql, enum table_id id)
+{
+	struct table_schema table = schema__tables[id];
+
+	/* ALTER TABLE adds columns at the end. */
+	while (!field__is_in(&table.fields[table.count - 1], sql->additions))
+		table.count--;
+	return table;
+}
+
 const char *sql__template(struct sql *sql, enum table_id id, enum template kind)
 {
+	struct table_schema table = sql__table(sql, id);
 	char **text = &sql->templates[id][kind];
 
-	*text = *text ?: make_template(&schema__tables[id], kind);
+	*text = *text ?: make_template(&table, kind);
 	if (!*text)
 		sql__fail(sql, SQLITE_NOMEM, 0, "out of memory");
 	return *text;

@@ -29,6 +29,7 @@ struct sql {
 	sqlite3 *db;
 	struct table statements;
 	char *templates[TABLE_COUNT][TEMPLATE_COUNT];
+	u32 additions; /* the columns that those have */
 	int result; /* of the first failure */
 	int cause;  /* its errno, or 0 */
 	char message[256];
@@ -36,6 +37,8 @@ struct sql {
 
 struct sql sql__new(void);
 void sql__close(struct sql *sql);
+/* Looks which columns the store has now. No statement may be in use. */
+void sql__learn_schema(struct sql *sql);
 
 /* Notes a failure of SQLite's. Returns whether all is still well. */
 bool sql__check(struct sql *sql, int result);
@@ -44,6 +47,8 @@ void sql__fail(struct sql *sql, int result, int cause, const char *message);
 /* Rolls back, and forgets the failure. */
 void sql__recover(struct sql *sql);
 
+/* With only the columns that the store has. */
+struct table_schema sql__table(const struct sql *sql, enum table_id id);
 const char *sql__template(struct sql *sql, enum table_id id, enum template kind);
 /* The text must last as long as the connection. NULL after a failure; good until the next call. */
 struct statement *sql__statement(struct sql *sql, const char *text);

@@ -8,7 +8,10 @@
 /* It may have places that only their allocation site tells apart. */
 #define STORE_VERSION_WITH_SITES 2
 /* A daemon's. An earlier reader would take its folded locations for instructions. */
-#define STORE_VERSION 3
+#define STORE_VERSION_OF_DAEMON 3
+/* Of either kind. Its other rows have stacks too, and a stack may end in a mark. */
+#define STORE_VERSION_WITH_STACKS 4
+#define STORE_VERSION STORE_VERSION_WITH_STACKS
 
 /* Whether a file that begins with these 8 bytes is meant to be a SQLite database. */
 bool store__has_magic(const u8 bytes[8]);

@@ -60,13 +60,13 @@ void uses__add(struct uses *uses, enum table_id id, s64 row, s64 count)
 /* `select` yields the id of each row, and its references. */
 static void release(struct uses *uses, enum table_id id, sqlite3_stmt *select)
 {
-	const struct table_schema *table = &schema__tables[id];
+	struct table_schema table = sql__table(uses->sql, id);
 
 	while (sql__next(uses->sql, select)) {
 		int column = 0;
 
-		for (size_t i = 0; i < table->count; i++) {
-			const struct field *field = &table->fields[i];
+		for (size_t i = 0; i < table.count; i++) {
+			const struct field *field = &table.fields[i];
 			s64 row;
 
 			column += field->type == FIELD_REFERENCE;

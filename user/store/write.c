@@ -1,5 +1,6 @@
 #include "store/write.h"
 
+#include "profile/stacks.h"
 #include "store/field.h"
 #include "store/rows.h"
 #include "store/store.h"
@@ -8,6 +9,7 @@ struct builder {
 	struct row_sink sink;
 	sqlite3 *db;
 	sqlite3_stmt *inserts[TABLE_COUNT];
+	u32 additions;
 	int result; /* the first failure, after which nothing is done */
 };
 
@@ -16,11 +18,14 @@ static void insert(struct row_sink *sink, enum table_id id, const struct stored 
 	struct builder *builder = (struct builder *)sink;
 	const struct table_schema *table = &schema__tables[id];
 	sqlite3_stmt **statement = &builder->inserts[id];
+	int column = 0;
 
 	if (!builder->result && !*statement)
-		builder->result = schema__prepare_insert(builder->db, id, statement);
-	for (size_t i = 0; !builder->result && i < table->count; i++)
-		builder->result = field__bind(&table->fields[i], row, *statement, (int)i + 1);
+		builder->result = schema__prepare_insert(builder->db, id, builder->additions, statement);
+	for (size_t i = 0; !builder->result && i < table->count; i++) {
+		if (field__is_in(&table->fields[i], builder->additions))
+			builder->result = field__bind(&table->fields[i], row, *statement, ++column);
+	}
 	if (builder->result)
 		return;
 	sqlite3_step(*statement);
@@ -59,11 +64,15 @@ static int begin(sqlite3 **db, int version)
 
 sqlite3 *store__build(const struct profile *profile, struct error *error)
 {
-	struct builder builder = { .sink = row_sink__new(insert) };
+	bool has_stacks = profile__has_stacks(profile);
+	struct builder builder = { .sink = row_sink__new(insert),
+				   .additions = has_stacks ? UINT32_MAX : ~(u32)ADDED_STACKS };
 
 	builder.result =
 		begin(&builder.db, profile->info.allocs.recorded ? STORE_VERSION_WITH_SITES
 								 : STORE_VERSION_WITHOUT_SITES);
+	if (has_stacks && !builder.result)
+		builder.result = schema__add_stacks(builder.db);
 	write_side_tables(&builder.sink, profile);
 	rows__put_window(&builder.sink, profile);
 	if (!builder.result)
