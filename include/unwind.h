@@ -43,8 +43,13 @@ enum rule_flag {
 	RULE_DEREFERENCES = 1, /* the frame's address is stored at register + offset */
 	RULE_RETURN_IN_REGISTER = 2,
 	RULE_32_BITS = 4,
-	RULE_GUESSED = 8, /* it takes bp for a frame pointer */
+	RULE_GUESSED = 8,     /* it takes bp for a frame pointer */
+	RULE_INTERRUPTS = 64, /* its return address follows no call */
+	RULE_GOROUTINE =
+		128, /* what is found so far is the address of a pointer to Go's struct g */
 };
+
+#define GO_SAVED_SP 56 /* the offset of g.sched.sp */
 
 /* Offsets count from the frame's address, DWARF's CFA: the caller's sp before the call. */
 struct unwind_rule {
@@ -155,6 +160,11 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 	if ((rule->flags & RULE_DEREFERENCES) && !read(stack, frame, &frame))
 		return CUT_UNREADABLE;
 	frame = (frame & mask) + rule->frame_addend;
+	if (rule->flags & RULE_GOROUTINE) {
+		if (!read(stack, frame, &frame) || !read(stack, frame + GO_SAVED_SP, &frame))
+			return CUT_UNREADABLE;
+		frame += sizeof(ip);
+	}
 	if (rule->flags & RULE_RETURN_IN_REGISTER)
 		cut = unwind__register(state, rule->return_at, read, stack, &ip);
 	else if (!read(stack, frame + rule->return_at, &ip))
@@ -163,7 +173,7 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 		return cut;
 	unwind__restore(state, rule, frame);
 	state->ip = ip & mask;
-	state->is_interrupted = 0;
+	state->is_interrupted = !!(rule->flags & RULE_INTERRUPTS);
 	return CUT_NONE;
 }
 

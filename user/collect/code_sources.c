@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "symbols/frames.h"
+#include "symbols/go_table.h"
 #include "symbols/relocations.h"
 #include "symbols/symtab.h"
 
@@ -15,11 +16,14 @@ static bool function_in_file(void *file, u64 address, u64 *start, u64 *end)
 {
 	const struct segment *segment = binary__segment_at(file, address);
 	const struct symbol *symbol;
+	struct go_function function;
 	struct range bounds;
 
 	if (!segment || !segment->executable)
 		return false;
-	if (!frames__find(file, address, &bounds)) {
+	if (go_table__function(file, address, &function)) {
+		bounds = function.range;
+	} else if (!frames__find(file, address, &bounds)) {
 		symbol = symtab__is_too_large(file) ? NULL : symtab__function(file, address);
 		if (!symbol)
 			return false;

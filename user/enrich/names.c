@@ -40,6 +40,8 @@ bool names__function(struct enricher *enricher, struct binary *binary, u64 addre
 	const struct plt_entry *entry = NULL;
 
 	*name = symbol ? names__of_symbol(enricher, binary, symbol) : (struct name){};
+	if (symbol)
+		*bounds = (struct range){ symbol->start, symbol->start + symbol->size };
 	/* mold gives PLT entries symbols of its own spelling. */
 	if (!name->readable || strstr(name->readable, "$plt"))
 		entry = relocations__plt_entry(binary, address);
@@ -47,8 +49,6 @@ bool names__function(struct enricher *enricher, struct binary *binary, u64 addre
 		*name = (struct name){ .readable = with_suffix(enricher->profile, binary,
 							       entry->name, PLT_SUFFIX) };
 		*bounds = entry->range;
-	} else if (symbol) {
-		*bounds = (struct range){ symbol->start, symbol->start + symbol->size };
 	}
 	return entry || symbol || frames__find(binary, address, bounds);
 }

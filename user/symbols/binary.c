@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "symbols/binaries.h"
+#include "symbols/go_search.h"
 
 /* A limit on what a hostile header can make us allocate. */
 #define MAX_PROGRAM_HEADERS 1024
@@ -66,6 +67,7 @@ void binary__load_headers(struct binary *binary)
 						   program.p_filesz, program.p_memsz,
 						   program.p_flags & PF_X });
 	}
+	binary->may_be_go = go_search__is_go(binary, elf);
 }
 
 /* It takes a pass over all relocations to find them. */
@@ -78,7 +80,8 @@ size_t binary__table_bytes(const struct binary *binary)
 {
 	const size_t usual_name = 48;
 
-	return binary->frame_index.len * (sizeof(struct frame_index_entry) + sizeof(u32)) +
+	return go_table__bytes(binary->go) +
+	       binary->frame_index.len * (sizeof(struct frame_index_entry) + sizeof(u32)) +
 	       binary->frame_pages.capacity * sizeof(s32) +
 	       binary->frames.capacity * sizeof(struct range) +
 	       binary->plt.len * (sizeof(struct plt_entry) + usual_name) +
@@ -98,6 +101,7 @@ void binary__drop_tables(struct binary *binary)
 	vec_free(&binary->frame_pages);
 	free(binary->frame_sizes);
 	vec_free(&binary->frames);
+	go_table__drop_cache(binary->go);
 	if (!keeps_code_pointers(binary)) {
 		vec_free(&binary->code_pointers);
 		binary->has_code_pointers = false;
@@ -115,6 +119,7 @@ void binary__unload(struct binary *binary)
 	vec_free(&binary->code_pointers);
 	vec_free(&binary->segments);
 	free(binary->build_id);
+	free(binary->go);
 	binary->fd = -1;
 	binary->opened = false;
 	memset(&binary->build_id, 0, sizeof(*binary) - offsetof(struct binary, build_id));

@@ -61,6 +61,7 @@ enum lent {
 
 struct binaries;
 struct build;
+struct go_table;
 
 struct binary {
 	struct binaries *owner;
@@ -103,10 +104,12 @@ struct binary {
 	u64 symtab_bytes; /* 0 if it has no .symtab */
 	u32 slow_names;	  /* for demangle() */
 	bool has_dwarf;
+	bool may_be_go; /* until its table has been looked for */
 	VEC(struct segment) segments;
 
 	/* Each of these is loaded when first asked for. */
 	struct build *build;
+	struct go_table *go;
 	bool has_frames, has_plt_bounds, has_plt, has_got, has_code_pointers;
 	u64 frame_index_address;
 	VEC(struct frame_index_entry) frame_index;

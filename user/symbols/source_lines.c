@@ -1,5 +1,6 @@
 #include "symbols/source_lines.h"
 
+#include "symbols/go_lines.h"
 #include "symbols/reader.h"
 
 #define ADDRESSES_PER_MESSAGE 1024
@@ -98,7 +99,8 @@ static void answer_query(struct binary *binary, const struct query *query)
 {
 	struct build *build = builds__of(binary);
 
-	reader__start(binary);
+	if (query->count)
+		reader__start(binary);
 	for (size_t at = 0; build->reader.pid && at < query->count; at += ADDRESSES_PER_MESSAGE) {
 		if (ask(build, query, at))
 			continue;
@@ -110,12 +112,22 @@ static void answer_query(struct binary *binary, const struct query *query)
 void source_lines__fill(struct binary *binary, struct profile *profile, const u32 *locations,
 			size_t count)
 {
-	answer_query(binary, &(struct query){ profile, count, .locations = locations });
+	AUTO_VEC vec_u32 others = {};
+
+	for (size_t i = 0; i < count; i++) {
+		if (!go_lines__fill(binary, profile, profile__location(profile, locations[i])))
+			vec_push(&others, locations[i]);
+	}
+	answer_query(binary, &(struct query){ profile, others.len, .locations = others.items });
 }
 
 void source_lines__find(struct binary *binary, struct profile *profile, const vec_u64 *addresses,
 			struct code_line *lines)
 {
-	answer_query(binary, &(struct query){ profile, addresses->len,
+	size_t found = 0;
+
+	for (size_t i = 0; i < addresses->len; i++)
+		found += go_lines__find(binary, profile, addresses->items[i], &lines[i]);
+	answer_query(binary, &(struct query){ profile, found ? 0 : addresses->len,
 					      .addresses = addresses->items, .lines = lines });
 }

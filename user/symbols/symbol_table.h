@@ -8,9 +8,10 @@ struct symbol {
 	u64 size;
 	u32 name; /* an offset into the string table */
 	u8 binding;
-	bool is_mini; /* it is from the MiniDebugInfo */
-	bool is_function;
-	bool is_label; /* it has no size of its own */
+	bool is_mini : 1; /* it is from the MiniDebugInfo */
+	bool is_go : 1;	  /* it is from Go's table */
+	bool is_function : 1;
+	bool is_label : 1; /* it has no size of its own */
 };
 
 typedef VEC(struct symbol) vec_symbol;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "symbols/binaries.h"
 #include "symbols/frames.h"
+#include "symbols/go_table.h"
 #include "symbols/held.h"
 #include "symbols/mini_debug.h"
 
@@ -87,8 +88,8 @@ static bool is_in_focus(const struct build *build, u64 address)
 	       (at < build->focus.len && build->focus.items[at] == address);
 }
 
-const struct symbol *symtab__function_around(struct binary *binary, u64 address,
-					     struct range *around)
+static const struct symbol *listed_function(struct binary *binary, u64 address,
+					    struct range *around)
 {
 	const struct symbol *symbol = find(symbols_of(binary, true), address, around);
 	struct range frame = { address, address + 1 };
@@ -104,6 +105,24 @@ const struct symbol *symtab__function_around(struct binary *binary, u64 address,
 		frame = (struct range){ address, address + 1 };
 	*around = range__intersection(*around, frame);
 	return symbol;
+}
+
+/* Go's table comes first, so that stripping changes no name. */
+const struct symbol *symtab__function_around(struct binary *binary, u64 address,
+					     struct range *around)
+{
+	struct go_function function;
+
+	if (!go_table__function(binary, address, &function))
+		return listed_function(binary, address, around);
+	builds__of(binary);
+	*around = range__intersection(*around, function.range);
+	binary->go->symbol = (struct symbol){ .start = function.range.start,
+					      .size = function.range.end - function.range.start,
+					      .name = function.name,
+					      .is_go = true,
+					      .is_function = true };
+	return &binary->go->symbol;
 }
 
 const struct symbol *symtab__function(struct binary *binary, u64 address)
@@ -153,7 +172,7 @@ static u64 alias_rank(const struct symbol *symbol, const char *name)
 	       strlen(name);
 }
 
-char *symtab__name(struct binary *binary, const struct symbol *symbol)
+static char *best_name(struct binary *binary, const struct symbol *symbol)
 {
 	struct build *build = binary->build;
 	const struct symbol_table *table =
@@ -184,4 +203,9 @@ char *symtab__name(struct binary *binary, const struct symbol *symbol)
 		return NULL;
 	}
 	return best;
+}
+
+char *symtab__name(struct binary *binary, const struct symbol *symbol)
+{
+	return symbol->is_go ? go_table__name(binary, symbol->name) : best_name(binary, symbol);
 }

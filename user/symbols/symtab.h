@@ -13,7 +13,7 @@
 void symtab__focus(struct binary *binary, const vec_u64 *addresses);
 /* Whether a continuous run should not read all of its functions. */
 bool symtab__is_too_large(const struct binary *binary);
-/* The function that covers a link-time address, or NULL. */
+/* The function that covers a link-time address, or NULL. It is good until the next call. */
 const struct symbol *symtab__function(struct binary *binary, u64 address);
 /* The same; `around` is narrowed to the addresses that get the same answer. */
 const struct symbol *symtab__function_around(struct binary *binary, u64 address,
