@@ -1,0 +1,109 @@
+// Does what $MODE names. Each fault in touch() has a known chain of callers.
+package main
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+)
+
+const pages = 300
+
+type node struct {
+	next *node
+	rest [7]uintptr
+}
+
+var modes = map[string]func(){"chase": ring, "faults": faults, "collect": collect, "clock": clock}
+var kept *node
+
+func fresh() *[pages << 12]byte {
+	memory, _ := syscall.Mmap(-1, 0, pages<<12, syscall.PROT_READ|syscall.PROT_WRITE,
+		syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	return (*[pages << 12]byte)(unsafe.Pointer(&memory[0]))
+}
+
+func store(at *byte) {
+	*at = 1 // the store
+}
+
+func visit(at *byte) {
+	store(at) // calls store
+}
+
+// It has no frame.
+//
+//go:noinline
+func touch(at *byte) {
+	visit(at) // calls visit
+}
+
+//go:noinline
+func first() {
+	memory := fresh()
+	for page := 0; page < pages; page++ {
+		touch(&memory[page<<12])
+	}
+}
+
+//go:noinline
+func second(done chan bool) {
+	memory := fresh()
+	for page := 0; page < pages/3; page++ {
+		touch(&memory[page<<12])
+	}
+	done <- true
+}
+
+func faults() {
+	done := make(chan bool)
+	first()
+	go second(done)
+	<-done
+}
+
+//go:noinline
+func chase(at *node, steps int) *node {
+	for ; steps > 0; steps-- {
+		at = at.next // the load
+	}
+	return at
+}
+
+func link(count int) *node {
+	nodes := make([]node, count)
+	for i := range nodes {
+		nodes[i].next = &nodes[(i*1664525+1013904223)&(count-1)]
+	}
+	return &nodes[0]
+}
+
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
+
+func repeat(work func()) {
+	for end := nanotime() + 400e6; nanotime() < end; {
+		work()
+	}
+}
+
+func ring() {
+	kept = link(1 << 18)
+	repeat(func() { kept = chase(kept, 100000) })
+}
+
+func collect() {
+	repeat(func() {
+		kept = link(1 << 14)
+		runtime.GC()
+	})
+}
+
+func clock() {
+	repeat(func() {})
+}
+
+func main() {
+	mode, _ := syscall.Getenv("MODE")
+	modes[mode]()
+}
