@@ -18,8 +18,9 @@ struct folder {
 	vec_column keys;
 	const struct column *called; /* the key that the callers stand before, or NULL */
 	const struct column *inlined, *inline_chain;
+	bool expands_callers; /* into the functions that were inlined at their calls */
 	char **caller_frames; /* by location, made on first use */
-	vec_u32 callers;
+	vec_u32 callers, inlined_calls;
 	vec_char text;
 	struct strings stacks;
 	struct table lines;
@@ -42,6 +43,7 @@ static void choose_keys(struct folder *folder, const struct view *view)
 		if (!folder->called && names_a_function(*key))
 			folder->called = *key;
 	}
+	folder->expands_callers = vec_contains(&folder->keys, folder->inline_chain);
 }
 
 /* A new string that flame graph tools read as one frame. */
@@ -93,17 +95,6 @@ static const char *caller_frame(struct folder *folder, u32 location)
 	return folder->caller_frames[location];
 }
 
-static void append_callers(struct folder *folder, u32 stack)
-{
-	const struct frame_key *frame;
-
-	for (; (frame = profile__frame(folder->profile, stack)); stack = frame->callers)
-		vec_push(&folder->callers, frame->location);
-	while (folder->callers.len)
-		append_frame(folder,
-			     caller_frame(folder, folder->callers.items[--folder->callers.len]));
-}
-
 /* Code that is not inlined has no such frame. */
 static void append_inlined(struct folder *folder, u32 inlined, bool innermost_only)
 {
@@ -112,14 +103,41 @@ static void append_inlined(struct folder *folder, u32 inlined, bool innermost_on
 
 	for (; (call = profile__inlined(folder->profile, inlined));
 	     inlined = innermost_only ? 0 : call->outer)
-		vec_push(&folder->callers, inlined);
-	while (folder->callers.len) {
+		vec_push(&folder->inlined_calls, inlined);
+	while (folder->inlined_calls.len) {
 		call = profile__inlined(folder->profile,
-					folder->callers.items[--folder->callers.len]);
+					folder->inlined_calls.items[--folder->inlined_calls.len]);
 		snprintf(name, sizeof(name), "%.4096s" INLINED_MARK,
 			 call->function ?: UNKNOWN_FRAME);
 		append_name(folder, name, false);
 	}
+}
+
+static void append_callers(struct folder *folder, u32 stack)
+{
+	const struct profile *profile = folder->profile;
+	const struct frame_key *frame;
+
+	for (; (frame = profile__frame(profile, stack)); stack = frame->callers)
+		vec_push(&folder->callers, frame->location);
+	while (folder->callers.len) {
+		u32 location = folder->callers.items[--folder->callers.len];
+
+		append_frame(folder, caller_frame(folder, location));
+		if (folder->expands_callers)
+			append_inlined(folder, profile__location(profile, location)->inlined, false);
+	}
+}
+
+/* Which instruction of its innermost function was running is unknown, and so what was inlined. */
+static void append_running(struct folder *folder, u32 stack)
+{
+	const struct frame_key *running = profile__frame(folder->profile, stack);
+
+	if (!running)
+		return;
+	append_callers(folder, running->callers);
+	append_frame(folder, caller_frame(folder, running->location));
 }
 
 /* Rows that read alike are one entry, so that the limits count lines. */
@@ -134,6 +152,9 @@ static struct identity identify_line(void *context, const struct row *row)
 		append_name(folder, row->event->name, false);
 	vec_for_each(key, &folder->keys) {
 		if (!stacks__has_key(row, *key)) {
+			/* Under a key such as `variable`, [other] is a branch beside its values. */
+			if (*key == folder->called)
+				append_running(folder, row->code->key.stack);
 			if (owes_other)
 				append_frame(folder, OTHER_ROW_NAME);
 			owes_other = false;
@@ -237,6 +258,7 @@ static void folder__free(struct folder *folder)
 	free(folder->caller_frames);
 	vec_free(&folder->keys);
 	vec_free(&folder->callers);
+	vec_free(&folder->inlined_calls);
 	vec_free(&folder->text);
 	strings__free(&folder->stacks);
 	table__free(&folder->lines);

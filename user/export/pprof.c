@@ -23,18 +23,30 @@ static struct identity identify_sample(void *context, const struct row *row)
 					       pprof_labels__identify(context, row) } };
 }
 
-static void write_sample(struct exporter *exporter, const struct entry *entry)
+static void choose_frames(struct exporter *exporter, const struct row *row)
 {
-	const struct code_row_key *code = &entry->first.code->key;
 	struct pprof_file *file = &exporter->file;
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	const struct frame_key *frame;
+	u32 callers = row->code->key.stack;
+	const struct frame_key *running =
+		row__is_other(row) ? profile__frame(row->profile, callers) : NULL;
 
 	exporter->stack.len = 0;
-	vec_push(&exporter->stack, pprof_file__location(file, code->location));
-	for (u32 at = code->stack; (frame = profile__frame(exporter->profile, at));
-	     at = frame->callers)
-		vec_push(&exporter->stack, pprof_file__location(file, frame->location));
+	vec_push(&exporter->stack, row__is_other(row)
+					   ? pprof_file__named_frame(file, OTHER_ROW_NAME)
+					   : pprof_file__location(file, row->code->key.location));
+	if (running) {
+		vec_push(&exporter->stack, pprof_file__function(file, running->location));
+		callers = running->callers;
+	}
+	pprof_file__add_callers(file, &exporter->stack, callers, SIZE_MAX);
+}
+
+static void write_sample(struct exporter *exporter, const struct entry *entry)
+{
+	struct pprof_file *file = &exporter->file;
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+
+	choose_frames(exporter, &entry->first);
 	sample.n_location_id = exporter->stack.len;
 	sample.location_id = exporter->stack.items;
 	pprof_types__fill(&exporter->types, entry->first.event, &entry->totals, &sample);

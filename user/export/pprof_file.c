@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "export/stacks.h"
 #include "profile/slim.h"
+#include "profile/stacks.h"
 
 struct string_record {
 	const char *key;
@@ -12,6 +13,7 @@ struct location_record {
 	struct pprof_frame {
 		u32 location; /* or NO_ID, for a frame that is only a name */
 		u32 name;
+		u32 is_function; /* and no one instruction of it */
 	} key;
 };
 
@@ -68,16 +70,37 @@ s64 pprof_file__string(struct pprof_file *file, const char *text)
 
 u64 pprof_file__named_frame(struct pprof_file *file, const char *name)
 {
-	struct pprof_frame key = { NO_ID, (u32)pprof_file__string(file, name) };
+	struct pprof_frame key = { NO_ID, .name = (u32)pprof_file__string(file, name) };
 
+	return table__intern_id(&file->locations, &key) + 1ULL;
+}
+
+static u64 code_frame(struct pprof_file *file, struct pprof_frame key)
+{
+	if (profile__mark(file->profile, key.location))
+		return pprof_file__named_frame(file, TRUNCATED_FRAME);
 	return table__intern_id(&file->locations, &key) + 1ULL;
 }
 
 u64 pprof_file__location(struct pprof_file *file, u32 location)
 {
-	if (location == NO_ID)
-		return pprof_file__named_frame(file, OTHER_ROW_NAME);
-	return table__intern_id(&file->locations, &(struct pprof_frame){ location, 0 }) + 1ULL;
+	return code_frame(file, (struct pprof_frame){ .location = location });
+}
+
+u64 pprof_file__function(struct pprof_file *file, u32 location)
+{
+	return code_frame(file, (struct pprof_frame){ location, .is_function = true });
+}
+
+void pprof_file__add_callers(struct pprof_file *file, vec_u64 *frames, u32 stack, size_t most)
+{
+	const struct frame_key *frame;
+
+	for (; frames->len < most && (frame = profile__frame(file->profile, stack));
+	     stack = frame->callers)
+		vec_push(frames, pprof_file__location(file, frame->location));
+	if (stack)
+		vec_push(frames, pprof_file__named_frame(file, TRUNCATED_FRAME));
 }
 
 /* 0 if the location is in no known object. */
@@ -85,6 +108,7 @@ static u64 mapping_of(struct pprof_file *file, const struct location *location)
 {
 	enum object_kind kind = profile__object(file->profile, location->key.object)->key.kind;
 	struct mapping_key key = { .module = location->module, .object = location->key.object };
+	u64 address = location__inside(location);
 	u32 known = file->mappings.len;
 	struct mapping_record *mapping;
 
@@ -93,10 +117,10 @@ static u64 mapping_of(struct pprof_file *file, const struct location *location)
 	if (kind == OBJECT_FILE)
 		key.bias = location->address - location->key.offset;
 	mapping = table__intern(&file->mappings, &key);
-	if (file->mappings.len > known || location->address < mapping->lowest)
-		mapping->lowest = location->address;
+	if (file->mappings.len > known || address < mapping->lowest)
+		mapping->lowest = address;
 	mapping->has_source |= location->source_file != NULL;
-	mapping->highest = MAX(mapping->highest, location->address);
+	mapping->highest = MAX(mapping->highest, address);
 	return table__id(&file->mappings, mapping) + 1ULL;
 }
 
@@ -129,14 +153,18 @@ static void write_location(struct pprof_file *file, const struct location_record
 			profile__location(file->profile, record->key.location);
 
 		/* One that stands for a whole function has no address. */
-		if (!location__is_folded(location)) {
-			message.address = location->address;
+		if (!location__is_folded(location) && !record->key.is_function) {
+			/* For a caller, that is inside the call, where pprof expects it. */
+			message.address = location__inside(location);
 			message.mapping_id = mapping_of(file, location);
 		}
 		function = stacks__function(file->profile, record->key.location, &cell);
-		path = location->source_file;
-		number = location->source_line;
-		inlined = location->inlined;
+		/* A function's first line stands for it, unless that is another function's. */
+		if (!record->key.is_function || !location->inlined) {
+			path = location->source_file;
+			number = location->source_line;
+			inlined = location->inlined;
+		}
 	}
 	for (; (call = profile__inlined(file->profile, inlined)); inlined = call->outer) {
 		vec_push(&lines, line_of(file, call->function ?: UNKNOWN_FRAME, path, number));

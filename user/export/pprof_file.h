@@ -35,8 +35,12 @@ void pprof_file__write(struct pprof_file *file, const Pprof__Profile *part);
 
 /* The index of a text, which is made printable. NULL is the empty one. */
 s64 pprof_file__string(struct pprof_file *file, const char *text);
-/* The id of one of the profile's locations. NO_ID is the frame of other samples. */
+/* The id of one of the profile's locations. */
 u64 pprof_file__location(struct pprof_file *file, u32 location);
+/* The same for a frame that stands for the location's whole function. */
+u64 pprof_file__function(struct pprof_file *file, u32 location);
+/* Appends a stack's ids, innermost first. Past `most` frames in all, it ends in a mark. */
+void pprof_file__add_callers(struct pprof_file *file, vec_u64 *frames, u32 stack, size_t most);
 /* The id of a frame that has a name and no code. */
 u64 pprof_file__named_frame(struct pprof_file *file, const char *name);
 /* Writes the tables, and frees them. */

@@ -3,6 +3,7 @@
 #include "export/pprof_stacks.h"
 #include "export/pprof_types.h"
 #include "export/stacks.h"
+#include "profile/stacks.h"
 
 #define MAX_SAMPLES 16000
 /* Pyroscope cuts a stack to 1,000 frames, and from the leaf's end. */
@@ -38,7 +39,6 @@ static void add_access_frames(struct encoder *encoder, const struct pushed_key *
 	const struct profile *window = encoder->file.profile;
 	struct code_row code = { .key.location = key->location };
 	struct row row = { window, key->event, &code, NULL };
-	const struct frame_key *frame;
 	struct cell instruction;
 
 	stacks__format_key(&row, columns__named("symbol_iaddr"), &instruction);
@@ -47,23 +47,22 @@ static void add_access_frames(struct encoder *encoder, const struct pushed_key *
 	add_frame(encoder, "[member] ", key->member);
 	add_frame(encoder, "[data] ", key->variable);
 	vec_push(&encoder->frames, pprof_file__location(&encoder->file, key->location));
-	for (u32 at = key->callers;
-	     encoder->frames.len < MAX_CALLERS && (frame = profile__frame(window, at));
-	     at = frame->callers)
-		vec_push(&encoder->frames, pprof_file__location(&encoder->file, frame->location));
 }
 
 static void choose_frames(struct encoder *encoder, const struct pushed_key *key)
 {
 	encoder->frames.len = 0;
-	if (key->fold != FOLD_NONE) {
+	if (key->fold != FOLD_NONE)
 		add_frame(encoder, "", "[folded]");
-		add_frame(encoder, "", key->function);
-	} else if (key->location == NO_ID) {
+	if (key->is_other)
 		add_frame(encoder, "", OTHER_ROW_NAME);
-	} else {
+	if (key->location == NO_ID)
+		add_frame(encoder, "", key->function);
+	else
 		add_access_frames(encoder, key);
-	}
+	pprof_file__add_callers(&encoder->file, &encoder->frames, key->callers, MAX_CALLERS);
+	if (key->lost_callers)
+		add_frame(encoder, "", TRUNCATED_FRAME);
 	add_frame(encoder, "", key->comm);
 	add_frame(encoder, "[container] ", key->unlabelled_container);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "export/stacks.h"
+#include "profile/stacks.h"
 
 #define MAX_LABEL_BYTES 255
 #define UNLABELLED "[other containers]"
@@ -72,9 +73,27 @@ static void add_row(struct gatherer *gatherer, const struct row *row)
 	add_stack(&gatherer->stacks->stacks, &key, row__totals(row));
 }
 
+static void add_other(struct gatherer *gatherer, const struct profile *window,
+		      const struct event *event, const struct other_row *other)
+{
+	const struct frame_key *running = profile__frame(window, other->key.stack);
+	struct pushed_key key = gatherer->by_context[other->key.context];
+	struct cell cell;
+
+	key.event = event;
+	key.is_other = true;
+	if (running) {
+		key.function = strings__intern(&gatherer->stacks->texts,
+					       stacks__function(window, running->location, &cell));
+		key.callers = running->callers;
+	}
+	add_stack(&gatherer->stacks->stacks, &key, &other->totals);
+}
+
 static void add_event(struct gatherer *gatherer, const struct profile *window,
 		      const struct event *event)
 {
+	gatherer->stacks->has_callers |= event__has_stacks(event);
 	table_for_each(struct data_row, data, &event->data_rows)
 		add_row(gatherer,
 			&(struct row){ window, event, event__code_row(event, data->key.code_row),
@@ -82,12 +101,8 @@ static void add_event(struct gatherer *gatherer, const struct profile *window,
 	/* The other ops that IBS samples have no latency to take a share of. */
 	if (event->kind == EVENT_MEMORY)
 		return;
-	table_for_each(struct other_row, other, &event->other_rows) {
-		struct pushed_key key = gatherer->by_context[other->key.context];
-
-		key.event = event;
-		add_stack(&gatherer->stacks->stacks, &key, &other->totals);
-	}
+	table_for_each(struct other_row, other, &event->other_rows)
+		add_other(gatherer, window, event, other);
 }
 
 struct pprof_stacks pprof_stacks__of(const struct profile *window,
@@ -114,14 +129,23 @@ struct pprof_stacks pprof_stacks__of(const struct profile *window,
 
 static struct pushed_key folded(struct pushed_key key, enum fold fold)
 {
-	if (key.fold == FOLD_NONE && key.location == NO_ID)
-		key.function = OTHER_ROW_NAME;
+	/* It has nothing but its function and callers. */
+	if (key.is_other && fold == FOLD_TO_CALLERS)
+		return key;
+	/* Its callers are no use without it. */
+	if (!key.function && key.callers)
+		key.function = UNKNOWN_FRAME;
 	key.fold = MAX(key.fold, fold);
 	key.location = NO_ID;
-	key.callers = 0;
 	key.variable = key.member = key.level = NULL;
-	if (fold >= FOLD_TO_COMMAND)
+	if (fold >= FOLD_TO_FUNCTION) {
+		key.lost_callers |= key.callers != 0;
+		key.callers = 0;
+	}
+	if (fold >= FOLD_TO_COMMAND) {
 		key.function = NULL;
+		key.is_other = key.lost_callers = false;
+	}
 	if (fold >= FOLD_TO_LABELS)
 		key.comm = key.unlabelled_container = NULL;
 	return key;
@@ -155,8 +179,8 @@ static void fold_all_but(struct table *stacks, u32 kept, enum fold fold)
 
 void pprof_stacks__fold(struct pprof_stacks *stacks, u32 limit)
 {
-	for (int fold = FOLD_TO_FUNCTION; fold <= FOLD_TO_LABELS && stacks->stacks.len > limit;
-	     fold++)
+	for (int fold = stacks->has_callers ? FOLD_TO_CALLERS : FOLD_TO_FUNCTION;
+	     fold <= FOLD_TO_LABELS && stacks->stacks.len > limit; fold++)
 		fold_all_but(&stacks->stacks, limit / 2, fold);
 }
 

@@ -6,6 +6,7 @@
 /* Each fold keeps less than the one before. */
 enum fold {
 	FOLD_NONE,
+	FOLD_TO_CALLERS,
 	FOLD_TO_FUNCTION,
 	FOLD_TO_COMMAND,
 	FOLD_TO_LABELS,
@@ -22,7 +23,9 @@ struct pushed_stack {
 		const char *comm, *function, *variable, *member, *level;
 		u32 callers;  /* see struct frame */
 		u32 location; /* NO_ID for other samples, and once it is folded */
-		u64 fold;
+		u32 fold;
+		u16 is_other;
+		u16 lost_callers; /* to a fold */
 	} key;
 	struct totals totals;
 };
@@ -30,6 +33,7 @@ struct pushed_stack {
 struct pprof_stacks {
 	struct strings texts;
 	struct table stacks;
+	bool has_callers;
 };
 
 struct pprof_stacks pprof_stacks__of(const struct profile *window,

@@ -5,6 +5,7 @@
 #include "export/json_value.h"
 #include "profile/data_src.h"
 #include "profile/slim.h"
+#include "profile/stacks.h"
 
 static void format_event(const struct script_line *line, struct cell *cell)
 {
@@ -123,7 +124,10 @@ static bool next_caller(const struct script_line *line, u32 *stack, struct cell 
 		return false;
 	code.key.location = frame->location;
 	entry.first.code = &code;
-	column__format(columns__named("symbol_iaddr"), &entry, cell);
+	column__format(columns__named(profile__mark(entry.first.profile, frame->location)
+					      ? "symbol"
+					      : "symbol_iaddr"),
+		       &entry, cell);
 	*stack = frame->callers;
 	return true;
 }

@@ -7,6 +7,7 @@
 #include "enrich/types.h"
 #include "export/script.h"
 #include "pipeline/perf_file.h"
+#include "profile/stacks.h"
 
 struct script {
 	const struct options *options;
@@ -18,6 +19,9 @@ struct script {
 /* Text leaves out what a file lacks. Programs get the same fields from every file of a kind. */
 static void list_default_fields(struct writer *list, u64 recorded, bool is_store, bool for_programs)
 {
+	/* Without them, the rows of one instruction would read alike. */
+	bool shows_callers = is_store && !for_programs && (recorded & PERF_SAMPLE_CALLCHAIN);
+
 	if (for_programs)
 		recorded = UINT64_MAX;
 	writer__add(list, "comm,pid,tid,%s", recorded & PERF_SAMPLE_CPU ? "cpu," : "");
@@ -30,6 +34,8 @@ static void list_default_fields(struct writer *list, u64 recorded, bool is_store
 		writer__add(list, ",data_src");
 	else if (is_store)
 		writer__add(list, ",op");
+	if (shows_callers)
+		writer__add(list, ",callchain");
 }
 
 /* `recorded` is a sample_type. The first input chooses the fields for all. */
@@ -110,6 +116,8 @@ static u64 sample_type_of(const struct profile *profile)
 	vec_for_each(event, &profile->events) {
 		if ((*event)->kind == EVENT_MEMORY)
 			recorded |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
+		if (!(*event)->imported && event__has_stacks(*event))
+			recorded |= PERF_SAMPLE_CALLCHAIN;
 	}
 	return recorded;
 }

@@ -6,6 +6,13 @@ const FRAME_HEIGHT = 25;
 const LISTED_PARTS = 15;
 const OBJECT_COLORS = ['c0', 'c3', 'c4', 'c1', 'c6'];
 
+/** @type {Record<string, string>} */
+const KINDS_OF_FRAME = {
+  all: '',
+  other: 'at no memory access',
+  truncated: 'the outer callers of these stacks are unknown',
+};
+
 /** @param {Frame} frame */
 function frameName(frame) {
   return frame.name ?? (frame.level === 'container' ? 'No container' : NOT_AVAILABLE);
@@ -37,7 +44,7 @@ class FlameGraph {
     this.sought = '';
     this.zoomed = this.current = clampIndex(scene.place.item, this.frames.length);
     this.graph = el('div', {class: 'frames', role: 'tree', 'aria-label': 'Flame graph'});
-    this.readout = el('p', {class: 'readout'});
+    this.readout = el('p', {class: 'readout pinned'});
     this.parts = el('div');
     this.reset = button('Reset zoom', () => this.zoom(0));
     this.listen();
@@ -74,6 +81,7 @@ class FlameGraph {
 
   /** @param {Frame} frame */
   colorOf(frame) {
+    if (frame.level === 'truncated') return 'c5 truncated';
     if (frame.kernel) return 'c2';
     return frame.dso ? OBJECT_COLORS[this.objects.indexOf(frame.dso) % OBJECT_COLORS.length] :
                        'rest';
@@ -179,7 +187,7 @@ class FlameGraph {
   /** @param {number} id */
   describe(id) {
     const frame = this.frames[id];
-    const kind = frame.level === 'other' ? 'at no memory access' : id > 0 && frame.level;
+    const kind = KINDS_OF_FRAME[frame.level] ?? frame.level;
     const facts = [
       percent(frame.overhead), counted(frame.samples, 'sample'), kind, frame.insn,
       frame.level !== 'object' && frame.dso
@@ -225,6 +233,8 @@ function flameSection(scene) {
         'Width is overhead. Each object has a colour, and the kernel is orange.',
         !!scene.event.time_split?.[2] &&
             '[other] is CPU time at no memory access, which the tables leave out.',
+        frames.some(frame => frame.level === 'truncated') &&
+            'The stacks under the hatched [truncated] lack their outer callers.',
         'Click or Enter zooms in, and Escape out. The arrow keys move, and c opens the code.',
         hidden_frames > 0 &&
             leftOut(
