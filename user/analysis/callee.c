@@ -20,7 +20,7 @@ static bool find_sampled(const struct profile *profile, const char *name, struct
 	size_t count = 0;
 
 	table_for_each(struct location, location, &profile->locations) {
-		if (location->symbol != name ||
+		if (location->symbol != name || location->key.version == RETURN_ADDRESS ||
 		    profile__object(profile, location->key.object)->key.kind != OBJECT_FILE ||
 		    (count && function__holds(found, profile, location)))
 			continue;

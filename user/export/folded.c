@@ -125,7 +125,8 @@ static void append_callers(struct folder *folder, u32 stack)
 
 		append_frame(folder, caller_frame(folder, location));
 		if (folder->expands_callers)
-			append_inlined(folder, profile__location(profile, location)->inlined, false);
+			append_inlined(folder, profile__location(profile, location)->inlined,
+				       false);
 	}
 }
 

@@ -14,12 +14,15 @@ vec_string sharing__caveats(const struct sharing_report *report)
 	return caveats;
 }
 
-static void write_members(FILE *out, const struct sharing_field *fields,
-			  const struct shared_line *line, const struct line_access *access)
+static void write_members(FILE *out, const struct sharing *sharing,
+			  const struct sharing_field *fields, const struct shared_line *line,
+			  const struct line_access *access)
 {
 	struct cell cell;
 
 	for (const struct sharing_field *field = fields; field->name; field++) {
+		if (!sharing_field__applies(field, sharing))
+			continue;
 		sharing_field__format(field, line, access, &cell);
 		json__write_member(out, field == fields ? "{" : ", ", field->name, &cell);
 	}
@@ -52,11 +55,11 @@ void sharing__write_json(FILE *out, const struct sharing_report *report)
 		const struct shared_line *line = &report->sharing.lines.items[i];
 
 		fputs(i ? ",\n" : "\n", out);
-		write_members(out, line_fields, line, line->hottest);
+		write_members(out, &report->sharing, line_fields, line, line->hottest);
 		fputs(", \"accesses\": [", out);
 		vec_for_each(access, &line->accesses) {
 			fputs(access == line->accesses.items ? "\n  " : ",\n  ", out);
-			write_members(out, access_fields, line, access);
+			write_members(out, &report->sharing, access_fields, line, access);
 			fputc('}', out);
 		}
 		fputs("]}", out);
@@ -64,31 +67,38 @@ void sharing__write_json(FILE *out, const struct sharing_report *report)
 	fputs("]}\n", out);
 }
 
-static void write_cells(FILE *out, const struct sharing_field *fields,
-			const struct shared_line *line, const struct line_access *access,
-			const char *end)
+static void write_cells(FILE *out, const struct sharing *sharing,
+			const struct sharing_field *fields, const struct shared_line *line,
+			const struct line_access *access, const char *end)
 {
 	struct cell cell;
 
 	for (const struct sharing_field *field = fields; field->name; field++) {
+		if (!sharing_field__applies(field, sharing))
+			continue;
 		sharing_field__format(field, line, access, &cell);
+		fputs(field == fields ? "" : ",", out);
 		csv__write_cell(out, &cell);
-		fputs(field[1].name ? "," : end, out);
 	}
+	fputs(end, out);
 }
 
 void sharing__write_csv(FILE *out, const struct sharing_report *report)
 {
 	for (const struct sharing_field *field = line_fields; field->name; field++)
 		fprintf(out, "line_%s,", field->name);
-	for (const struct sharing_field *field = access_fields; field->name; field++)
-		fprintf(out, "%s%s", field->name, field[1].name ? "," : CSV_LINE_END);
+	for (const struct sharing_field *field = access_fields; field->name; field++) {
+		if (sharing_field__applies(field, &report->sharing))
+			fprintf(out, "%s%s", field == access_fields ? "" : ",", field->name);
+	}
+	fputs(CSV_LINE_END, out);
 	for (size_t i = 0; i < report->shown && !ferror(out); i++) {
 		const struct shared_line *line = &report->sharing.lines.items[i];
 
 		vec_for_each(access, &line->accesses) {
-			write_cells(out, line_fields, line, line->hottest, ",");
-			write_cells(out, access_fields, line, access, CSV_LINE_END);
+			write_cells(out, &report->sharing, line_fields, line, line->hottest, ",");
+			write_cells(out, &report->sharing, access_fields, line, access,
+				    CSV_LINE_END);
 		}
 	}
 }

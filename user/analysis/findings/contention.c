@@ -116,6 +116,7 @@ static struct finding *describe(const struct survey *survey, const struct conten
 
 	finding->inferred = group->hottest->inferred;
 	finding__locate(finding, survey, access->row.code, access->place);
+	finding__put_caller(finding, survey, &access->caller, access->samples);
 	line_access__member(access, &cell);
 	finding__put_cell(finding, "typeoff", &cell);
 	cell__print(&cell, "0x%" PRIx64, group->hottest->address);

@@ -14,14 +14,13 @@ struct program {
 static void describe(struct finding *finding, const struct survey *survey, const vec_mapping *index,
 		     const vec_access *accesses, const struct footprint *lines)
 {
-	const struct access *typical = survey__typical(survey, accesses);
+	const struct access *typical = finding__locate_typical(finding, survey, accesses);
 	const struct paging *paging = coverage__find(index, survey, typical);
 	struct phrase spread = finding__footprint(finding, survey, lines);
 	const char *sparse = lines->bytes < TLB_REACH ? ", but in more pages than a TLB holds" : "";
 
 	/* No miss of the TLB was seen. */
 	finding->inferred = true;
-	finding__locate(finding, survey, survey__row(survey, typical), typical->place);
 	finding__put_count(finding, "resident_bytes", paging->resident_bytes);
 	finding__put_count(finding, "huge_bytes", paging->huge_bytes);
 	finding__put_real(finding, "huge_percent", paging__huge_percent(paging));

@@ -7,6 +7,7 @@
 #include "hist/hist.h"
 #include "profile/event.h"
 #include "profile/slim.h"
+#include "profile/stacks.h"
 
 struct counted {
 	struct point key;
@@ -100,10 +101,21 @@ static u64 time_of(const void *access)
 	return (*(const struct access *const *)access)->time;
 }
 
+static void join_row(struct survey *survey, const struct code_row *code)
+{
+	struct code_row_key key = code->key;
+	struct code_row *joined;
+
+	key.stack = 0;
+	joined = table__intern(&survey->joined_rows, &key);
+	totals__add(&joined->totals, &code->totals);
+}
+
 static void take_accepted(struct survey *survey)
 {
 	const struct event *event = survey->event;
 	AUTO_FREE bool *accepted = alloc__zeroed(event->code_rows.len, sizeof(*accepted));
+	bool has_stacks = event__has_stacks(event);
 
 	table_for_each(struct code_row, code, &event->code_rows) {
 		struct row row = { survey->profile, event, code, NULL };
@@ -111,8 +123,13 @@ static void take_accepted(struct survey *survey)
 		if (!hist__accepts(survey->view, &row))
 			continue;
 		accepted[table__id(&event->code_rows, code)] = true;
-		vec_push(&survey->rows, code);
+		if (has_stacks)
+			join_row(survey, code);
+		else
+			vec_push(&survey->rows, code);
 	}
+	table_for_each(struct code_row, joined, &survey->joined_rows)
+		vec_push(&survey->rows, joined);
 	vec_for_each(access, &event->reservoir.accesses) {
 		if (accepted[access->code_row])
 			vec_push(&survey->accesses, access);
@@ -173,6 +190,7 @@ struct survey survey__of(const struct profile *profile, const struct event *even
 		.view = view,
 		.whole = event__whole(event),
 		.stands_for = (double)UINT32_MAX / MAX(event->reservoir.limit, 1),
+		.joined_rows = TABLE_OF(struct code_row),
 		.sites = TABLE_OF(struct site),
 	};
 
@@ -193,6 +211,7 @@ void survey__free(struct survey *survey)
 	}
 	table__free(&survey->sites);
 	vec_free(&survey->rows);
+	table__free(&survey->joined_rows);
 	vec_free(&survey->accesses);
 	vec_free(&survey->scattered);
 }

@@ -28,13 +28,14 @@ struct survey {
 	const struct profile *profile;
 	const struct event *event;
 	const struct view *view;
-	const struct sharing *sharing; /* of all events */
-	struct totals whole;	       /* what overhead is a share of */
-	double stands_for;	       /* the samples behind each access in the reservoir */
-	VEC(const struct code_row *) rows;
-	vec_access accesses;  /* by time, the kernel's too */
-	struct table sites;   /* those with accesses */
-	vec_access scattered; /* the cold ones of the sites with PATTERN_OTHER */
+	const struct sharing *sharing;	   /* of all events */
+	struct totals whole;		   /* what overhead is a share of */
+	double stands_for;		   /* the samples behind each access in the reservoir */
+	VEC(const struct code_row *) rows; /* as they would be without stacks */
+	struct table joined_rows;	   /* what those point to, if the event has stacks */
+	vec_access accesses;		   /* by time, the kernel's too */
+	struct table sites;		   /* those with accesses */
+	vec_access scattered;		   /* the cold ones of the sites with PATTERN_OTHER */
 };
 
 struct survey survey__of(const struct profile *profile, const struct event *event,

@@ -113,13 +113,41 @@ void finding__locate(struct finding *finding, const struct survey *survey,
 	}
 }
 
-void finding__locate_typical(struct finding *finding, const struct survey *survey,
-			     const vec_access *accesses)
+void finding__put_caller(struct finding *finding, const struct survey *survey,
+			 const struct main_caller *caller, u64 samples)
 {
-	const struct access *typical = survey__typical(survey, accesses);
+	struct cell cell;
 
-	if (typical)
-		finding__locate(finding, survey, survey__row(survey, typical), typical->place);
+	main_caller__format(caller, survey->profile, &cell);
+	if (cell.kind != CELL_TEXT)
+		return;
+	finding__put_cell(finding, "caller", &cell);
+	finding__put_real(finding, "caller_percent",
+			  100.0 * (double)caller->samples / (double)MAX(samples, 1));
+}
+
+const struct access *finding__locate_typical(struct finding *finding, const struct survey *survey,
+					     const vec_access *accesses)
+{
+	CLEANUP(caller_tally__free) struct caller_tally tally = caller_tally__of(survey->profile);
+	const struct access *typical = survey__typical(survey, accesses);
+	struct main_caller caller = {};
+	u64 samples = 0;
+
+	if (!typical)
+		return NULL;
+	finding__locate(finding, survey, survey__row(survey, typical), typical->place);
+	vec_for_each(access, accesses) {
+		const struct code_row *row = survey__row(survey, *access);
+
+		if ((*access)->place != typical->place ||
+		    row->key.location != survey__row(survey, typical)->key.location)
+			continue;
+		caller_tally__add(&tally, 0, row, 1, &caller);
+		samples++;
+	}
+	finding__put_caller(finding, survey, &caller, samples);
+	return typical;
 }
 
 /* Adds nothing if the fact is unknown. */
@@ -138,9 +166,16 @@ struct phrase finding__code(const struct finding *finding)
 {
 	struct phrase phrase;
 	struct writer out = writer__over(phrase.text, sizeof(phrase.text));
+	const struct evidence *share = find(finding, "caller_percent");
 
 	add_fact(&out, finding, "", "symbol_iaddr", "");
-	add_fact(&out, finding, " (", "srcline", ")");
+	/* The line of a generic routine is of less use than its caller. */
+	if (share) {
+		writer__add(&out, " (%.0f%% called", share->real);
+		add_fact(&out, finding, " from ", "caller", ")");
+	} else {
+		add_fact(&out, finding, " (", "srcline", ")");
+	}
 	return phrase;
 }
 

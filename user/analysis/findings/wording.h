@@ -23,10 +23,13 @@ void finding__put_real(struct finding *finding, const char *name, double real);
 /* Sets the facts about an instruction and its data. `place` may be UNKNOWN_PLACE. */
 void finding__locate(struct finding *finding, const struct survey *survey,
 		     const struct code_row *code, u32 place);
-/* The same for the costliest of some accesses. */
-void finding__locate_typical(struct finding *finding, const struct survey *survey,
-			     const vec_access *accesses);
-/* From those facts: "walk+0x14 (list.c:41)". */
+/* The same for the costliest of some accesses, with its main caller. Returns it, or NULL. */
+const struct access *finding__locate_typical(struct finding *finding, const struct survey *survey,
+					     const vec_access *accesses);
+/* Sets the facts about a main caller, if there is one. It has a part of `samples`. */
+void finding__put_caller(struct finding *finding, const struct survey *survey,
+			 const struct main_caller *caller, u64 samples);
+/* From those facts: "walk+0x14 (list.c:41)", or "memmove+0x9 (80% called from grow)". */
 struct phrase finding__code(const struct finding *finding);
 /* Any one that has been set to a text, printable and short. */
 struct phrase finding__fact(const struct finding *finding, const char *name);

@@ -4,6 +4,7 @@
 #include "analysis/sharing/overlap.h"
 #include "base/units.h"
 #include "hist/hist.h"
+#include "profile/stacks.h"
 
 /* With fewer, a line's threads may by chance not have been sampled on the bytes that they share. */
 #define HANDOVERS_FOR_OWN_KIND 16
@@ -81,6 +82,7 @@ static void add_accesses(struct shared_line *line, const struct profile *profile
 			 struct line_touches touches)
 {
 	CLEANUP(table__free) struct table keys = SET_OF(struct access_key);
+	CLEANUP(caller_tally__free) struct caller_tally callers = caller_tally__of(profile);
 
 	vec_for_each(touch, &touches) {
 		enum snoop snoop = snoop__of(touch->code->key.data_src);
@@ -94,6 +96,7 @@ static void add_accesses(struct shared_line *line, const struct profile *profile
 		access = &line->accesses.items[index];
 		access->samples += touch->samples;
 		line->samples += touch->samples;
+		caller_tally__add(&callers, index, touch->code, touch->samples, &access->caller);
 		if (snoop != SNOOP_NONE) {
 			access->transfers[snoop] += touch->samples;
 			line->transfers[snoop] += touch->samples;
@@ -293,6 +296,7 @@ struct sharing sharing__find(const struct profile *profile, const struct view *v
 
 	find_snooped(&search);
 	vec_for_each(event, &profile->events) {
+		sharing.has_stacks |= event__has_stacks(*event);
 		if ((*event)->kind == EVENT_STALL)
 			find_timed(&search, *event);
 	}

@@ -1,6 +1,7 @@
 /* The cache lines that threads contend for. docs/sharing.md has the rules and their limits. */
 #pragma once
 
+#include "analysis/main_caller.h"
 #include "hist/view.h"
 #include "profile/snoop.h"
 
@@ -19,6 +20,7 @@ struct line_access {
 	struct row row; /* one of its code rows, for the location, op and context; no `data` */
 	u64 samples;
 	u64 transfers[SNOOP_KINDS];
+	struct main_caller caller;
 	u64 address;
 	u64 place_offset; /* see enum place_kind */
 	u32 place;
@@ -51,7 +53,8 @@ struct sharing {
 	u64 timer_samples;	   /* with an exact address, that were looked at */
 	u64 hardware_samples;	   /* likewise */
 	u64 unplaced_transfers;	   /* HitM and peer samples whose line is not known */
-	double kept;		   /* the share of timer samples that the reservoir holds */
+	bool has_stacks;
+	double kept; /* the share of timer samples that the reservoir holds */
 };
 
 /*

@@ -55,6 +55,13 @@ static void put_member(const struct shared_line *line UNUSED, const struct line_
 	line_access__member(access, cell);
 }
 
+static void put_caller(const struct shared_line *line UNUSED, const struct line_access *access,
+		       struct cell *cell)
+{
+	main_caller__format(&access->caller, access->row.profile, cell);
+}
+
+COUNT(put_caller_samples, access->caller.samples, access->caller.samples)
 COUNT(put_offset, access->offset != UNKNOWN_OFFSET, access->offset)
 COUNT(put_size, access->size, access->size)
 COUNT(put_pid, access->pid != NO_ID, access->pid)
@@ -84,8 +91,16 @@ const struct sharing_field access_fields[] = {
 	{ "local_hitm", put_local },
 	{ "remote_hitm", put_remote },
 	{ "peer", put_peer },
+	{ "caller", put_caller },
+	{ "caller_samples", put_caller_samples },
 	{},
 };
+
+bool sharing_field__applies(const struct sharing_field *field, const struct sharing *sharing)
+{
+	return sharing->has_stacks ||
+	       (field->put != put_caller && field->put != put_caller_samples);
+}
 
 const struct sharing_field *sharing_fields__named(const struct sharing_field *fields,
 						  const char *name)

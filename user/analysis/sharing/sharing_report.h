@@ -29,6 +29,9 @@ struct sharing_field {
 /* Each ends with a field that has no name. */
 extern const struct sharing_field line_fields[], access_fields[];
 
+/* Those about callers are only in the report of a profile that has stacks. */
+bool sharing_field__applies(const struct sharing_field *field, const struct sharing *sharing);
+
 const struct sharing_field *sharing_fields__named(const struct sharing_field *fields,
 						  const char *name);
 void sharing_field__format(const struct sharing_field *field, const struct shared_line *line,

@@ -273,8 +273,7 @@ static json_t *frame_of(const struct tree *tree, const struct node *node, double
 	if (level == LEVEL_INSTRUCTION)
 		json__put(frame, "insn", page__key(&row, "insn"));
 	if (level >= LEVEL_FUNCTION)
-		page__link_code(tree->page, frame, node->subject,
-				level == LEVEL_INSTRUCTION);
+		page__link_code(tree->page, frame, node->subject, level == LEVEL_INSTRUCTION);
 	return frame;
 }
 

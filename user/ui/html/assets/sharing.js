@@ -49,6 +49,7 @@ function accessTable(scene, line) {
   /** @param {number | null} value */
   const figure = value => cell(value === null ? null : count(value), 'number');
   const hasVariables = line.accesses.some(({variable}) => variable && variable[0] !== '[');
+  const hasCallers = line.accesses.some(({caller}) => caller);
   const byOffset =
       [...line.accesses].sort((a, b) => (a.offset ?? LINE_BYTES) - (b.offset ?? LINE_BYTES));
   const rows = byOffset.map(access => {
@@ -61,7 +62,8 @@ function accessTable(scene, line) {
         cell(access.writes && access.op === 'load' ? 'load+store' : access.op),
         cell(threadName(access), 'name'),
         cell(linked(access.symbol_iaddr, namedCodeHref(scene, access)), 'name'),
-        cell(access.srcline, 'name'), hasVariables && cell(access.symbol_daddr, 'name'),
+        cell(access.srcline, 'name'), hasCallers && cell(access.caller ?? null, 'name'),
+        hasVariables && cell(access.symbol_daddr, 'name'),
         cell(memberLink(scene, access.typeoff), 'name'));
   });
   const transfers = line.inferred ? [] : ['>Local HitM', '>Remote HitM', '>Peer'];
@@ -69,7 +71,8 @@ function accessTable(scene, line) {
       'Accesses',
       [
         '>Samples', ...transfers, '>Offset', '>Size', 'Op', 'Thread', 'Code Symbol', 'Source:Line',
-        ...(hasVariables ? ['Data Symbol'] : []), 'Data Type Offset'
+        ...(hasCallers ? ['Main Caller'] : []), ...(hasVariables ? ['Data Symbol'] : []),
+        'Data Type Offset'
       ],
       el('tbody', {}, ...rows));
 }

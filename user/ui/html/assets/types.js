@@ -231,6 +231,7 @@
  * @property {string | null} comm
  * @property {string | null} op
  * @property {boolean} writes
+ * @property {string | null} [caller] Only where the profile has stacks.
  * @property {string | null} symbol_iaddr
  * @property {string | null} dso
  * @property {string | null} srcline
