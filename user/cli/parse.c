@@ -17,8 +17,16 @@ static void getopt_tables__free(struct getopt_tables *tables)
 	vec_free(&tables->longs);
 }
 
+/* It is a flag, but takes the values that perf's users give it. */
+static bool is_call_graph(const struct option_entry *entry)
+{
+	return entry && entry->letter == 'g';
+}
+
 static int argument_kind(const struct option_entry *entry)
 {
+	if (is_call_graph(entry))
+		return optional_argument;
 	if (!entry->argument)
 		return no_argument;
 	return entry->argument[strlen(entry->argument) - 1] == ']' ? optional_argument
@@ -136,6 +144,9 @@ bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, stru
 		const struct option_entry *entry = entry_for(code, word);
 		bool applied;
 
+		if (is_call_graph(entry) && !optarg && optind < argc &&
+		    options__is_call_graph_mode(argv[optind]))
+			optarg = argv[optind++];
 		if (code == -1 &&
 		    (!(options->command & COMMANDS_THAT_LOAD) || strcmp(word, "--") == 0))
 			return take_rest(argc, argv, word, options, error);
@@ -153,7 +164,7 @@ bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, stru
 			return false;
 		if (entry)
 			vec_push(&options->given, (struct given_option){ entry, optarg });
-		if (entry && entry->group == GROUP_CAPTURE)
+		if (entry && entry->group == GROUP_CAPTURE && !is_call_graph(entry))
 			options->capture_option = entry->name;
 	}
 	return true;

@@ -1,6 +1,7 @@
 #include "export/caveats.h"
 
 #include "base/text.h"
+#include "profile/stacks.h"
 
 static void add_losses(vec_string *caveats, const struct event *event)
 {
@@ -16,6 +17,23 @@ static void add_losses(vec_string *caveats, const struct event *event)
 	if (writer.length)
 		notes__add(caveats, "Event '%s' lost %" PRIu64 " of %" PRIu64 " samples (%s).",
 			   event->name, event__lost(event), event__lost(event) + kept, causes);
+}
+
+static void add_cuts(vec_string *caveats, const struct profile *profile, const struct event *event)
+{
+	struct stack_counts counts = event__count_stacks(event, profile);
+	char causes[256];
+	struct writer writer = writer__over(causes, sizeof(causes));
+
+	for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_COUNT; cut++) {
+		if (counts.by_cut[cut])
+			writer__add(&writer, "%s%s %" PRIu64, writer.length ? ", " : "",
+				    stack_cut__name(cut), counts.by_cut[cut]);
+	}
+	if (writer.length)
+		notes__add(caveats,
+			   "Event '%s' has truncated stacks (%s) beside %" PRIu64 " complete ones.",
+			   event->name, causes, counts.by_cut[CUT_NONE]);
 }
 
 static void add_event(vec_string *caveats, const struct event *event, const struct view *view)
@@ -49,8 +67,11 @@ vec_string caveats__of(const struct profile *profile, const struct view *view)
 {
 	vec_string caveats = {};
 
-	vec_for_each(event, &profile->events)
+	vec_for_each(event, &profile->events) {
 		add_event(&caveats, *event, view);
+		if (profile->frames.len)
+			add_cuts(&caveats, profile, *event);
+	}
 	if (profile->info.lost_mapping_records)
 		notes__add(&caveats,
 			   "Lost %" PRIu64

@@ -2,7 +2,7 @@
 
 #include "analysis/findings/findings.h"
 #include "base/units.h"
-#include "export/json_value.h"
+#include "export/json_callers.h"
 #include "hist/footprint.h"
 #include "hist/hist.h"
 #include "hist/time_split.h"
@@ -78,6 +78,8 @@ static json_t *summary_of(const struct hist *hist)
 	json__put_known(summary, "sample_period", event->period, event->period != 0);
 	json__put_count(summary, "kernel_samples", hist->kernel.samples);
 	json__put_count(summary, "lost_addresses", event->lost_addresses);
+	if (hist__has_callers(hist))
+		json__put(summary, "stacks", json__stack_counts(hist->profile, event));
 	if (event->kind == EVENT_MEMORY || event->imported)
 		json__put_count(summary, "throttles", event->hardware.throttles);
 	if (event->kind == EVENT_MEMORY)
@@ -93,14 +95,29 @@ static json_t *summary_of(const struct hist *hist)
 	return summary;
 }
 
+static void write_row(FILE *out, struct chains *chains, const struct entry *entry)
+{
+	json_t *row = row_of(chains->hist, entry);
+
+	if (!hist__has_callers(chains->hist)) {
+		json__dump(out, row, 0);
+		return;
+	}
+	json__open_list(out, row, "callers");
+	chains__write(out, chains, entry);
+	fputs("]}", out);
+}
+
 /* Rows are written one by one, so that memory does not follow their number. */
 static void write_event(FILE *out, const struct hist *hist)
 {
+	CLEANUP(chains__free) struct chains chains = chains__of(hist);
+
 	fputc('\n', out);
 	json__open_list(out, summary_of(hist), "rows");
 	for (size_t i = 0; i < hist->shown && !ferror(out); i++) {
 		fputs(i ? ",\n  " : "\n  ", out);
-		json__dump(out, row_of(hist, &hist->entries.items[i]), 0);
+		write_row(out, &chains, &hist->entries.items[i]);
 	}
 	fputs("]}", out);
 }

@@ -22,6 +22,7 @@
 #define ADDRESS (COLUMN_DATA | COLUMN_ADDRESS | COLUMN_PROCESS)
 #define SOURCE (COLUMN_SOURCE | COLUMN_INSTRUCTION)
 #define TYPED (COLUMN_TYPE | COLUMN_INSTRUCTION)
+#define CALLER (COLUMN_STACK | COLUMN_CALLERS)
 #define SPREAD (COLUMN_FOOTPRINT | COLUMN_DATA | COLUMN_PROCESS | COLUMN_NUMERIC)
 
 /* clang-format off */
@@ -37,6 +38,9 @@ static const struct column columns[] = {
 	KEY("inlined", "Inlined Function", inlined, SOURCE, "innermost inlined function"),
 	KEY("inline_chain", "Inline Chain", inline_chain, SOURCE,
 	    "all inlined functions, each with the line that calls it"),
+	KEY("caller", "Caller", caller, CALLER, "function that called the row's own (needs -g)"),
+	KEY("caller_iaddr", "Return Address", call, CALLER, "where that call returns to, as function+offset"),
+	KEY("caller_srcline", "Caller Line", call_line, CALLER | COLUMN_SOURCE, "source line of that call"),
 	KEY("dso", "Shared Object", dso, 0, "program or library that holds the code"),
 	KEY("op", "Op", op, COLUMN_DATA_SRC, "load, store or lock"),
 	KEY("variable", "Variable", variable, COLUMN_DATA, "static variable, or else the region"),

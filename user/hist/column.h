@@ -88,6 +88,7 @@ enum column_flag {
 	COLUMN_TYPE = 32768,	   /* needs the types in DWARF, which are read only on demand */
 	COLUMN_ALLOCS = 65536,	   /* has to be recorded */
 	COLUMN_FOOTPRINT = 131072, /* needs the reservoir */
+	COLUMN_CALLERS = 262144,   /* the callers have to be recorded */
 };
 
 struct column {

@@ -7,13 +7,17 @@
 #include "base/text.h"
 #include "hist/diff_steps.h"
 #include "profile/slim.h"
+#include "profile/stacks.h"
 
 #define NOTABLE_POINTS 1.0
 #define MOSTLY 0.9
 /* The keys whose values a store can lose. */
-#define LOSABLE (COLUMN_FUNCTION | COLUMN_INSTRUCTION | COLUMN_DATA | COLUMN_PROCESS)
+#define LOSABLE \
+	(COLUMN_CALLERS | COLUMN_FUNCTION | COLUMN_INSTRUCTION | COLUMN_DATA | COLUMN_PROCESS)
 /* With those, one row may be a sum of many that were each too cold to keep. */
-#define POOLING (COLUMN_SOURCE | COLUMN_TYPE | COLUMN_DISASSEMBLY | COLUMN_DATA | COLUMN_PROCESS)
+#define POOLING                                                                            \
+	(COLUMN_CALLERS | COLUMN_SOURCE | COLUMN_TYPE | COLUMN_DISASSEMBLY | COLUMN_DATA | \
+	 COLUMN_PROCESS)
 
 static bool may_have_lost_keys(const struct diff *diff)
 {
@@ -34,6 +38,8 @@ static bool lacks_key(const struct diff *diff, const struct column *key, const s
 	stable__format(&diff->rename, key, entry, &cell);
 	if (cell.kind == CELL_UNKNOWN || ((key->flags & COLUMN_ADDRESS) && entry->grain > wanted))
 		return true;
+	if (key->flags & COLUMN_CALLERS)
+		return text__same(cell.text, TRUNCATED_FRAME);
 	return (key->flags & (COLUMN_FUNCTION | COLUMN_INSTRUCTION)) &&
 	       location__is_folded(row__location(&entry->first)) &&
 	       (text__same(cell.text, RARE_CODE) || text__same(strrchr(cell.text, '+'), "+?"));

@@ -156,7 +156,8 @@ static struct totals wanted_others(const struct hist *hist, const struct view *v
 		return sum;
 	table_for_each(struct other_row, row, &hist->event->other_rows) {
 		struct code_row code = { .key = { .location = NO_ID,
-						  .context = row->key.context } };
+						  .context = row->key.context,
+						  .stack = row->key.stack } };
 
 		if (hist__accepts(view, &(struct row){ hist->profile, hist->event, &code, NULL }))
 			totals__add(&sum, &row->totals);
@@ -182,7 +183,7 @@ static void match_side(struct matching *matching, enum side side, struct diff_ro
 	struct diff_event *event = matching->event;
 	const struct diff *diff = event->diff;
 	struct hist *hist = &event->sides[side];
-	CLEANUP(view__free) struct view view = {};
+	CLEANUP(view__free) struct view view = { .callers.wish = CALLERS_HIDDEN };
 	struct entry others = {};
 
 	vec_for_each(key, &event->layout.keys)

@@ -1,6 +1,8 @@
 #include "hist/diff_names.h"
 
 #include "base/text.h"
+#include "hist/caller_keys.h"
+#include "profile/stacks.h"
 #include "symbols/demangle.h"
 
 #define COMM_CHARACTERS (COMM_LENGTH - 1)
@@ -307,8 +309,8 @@ static const char *uneven_file(const struct rename *rename, const struct row *ro
 	return text__same(name, rename->old) ? rename->new : name;
 }
 
-void stable__format(const struct rename *rename, const struct column *key,
-		    const struct entry *entry, struct cell *cell)
+static void format_stably(const struct rename *rename, const struct column *key,
+			  const struct entry *entry, struct cell *cell)
 {
 	u32 traits = traits_of(key);
 	char *text = cell->text, offset[32];
@@ -345,9 +347,34 @@ void stable__format(const struct rename *rename, const struct column *key,
 	}
 }
 
+/* A caller is named as a row of its own would be. Returns the key for `*as`, which uses `code`. */
+static const struct column *as_own_code(const struct column *key, struct entry *as,
+					struct code_row *code)
+{
+	const struct column *own = column__of_own_code(key);
+	struct row caller;
+
+	if (!own || !row__caller(&as->first, code, &caller) ||
+	    profile__mark(caller.profile, code->key.location))
+		return key;
+	as->first = caller;
+	return own;
+}
+
+void stable__format(const struct rename *rename, const struct column *key,
+		    const struct entry *entry, struct cell *cell)
+{
+	struct entry as = *entry;
+	struct code_row code;
+
+	format_stably(rename, as_own_code(key, &as, &code), &as, cell);
+}
+
 bool stable__is_raw(const struct column *key, const struct entry *entry, const struct cell *cell)
 {
-	u32 traits = traits_of(key);
+	struct entry as = *entry;
+	struct code_row code;
+	u32 traits = traits_of(as_own_code(key, &as, &code));
 
 	if (cell->kind == CELL_UNKNOWN)
 		return false;
@@ -356,7 +383,7 @@ bool stable__is_raw(const struct column *key, const struct entry *entry, const s
 	/* A file's unnamed code is either of one build, or all one row. */
 	if ((traits & NAMES_CODE) && !text__starts_with(cell->text, "0x"))
 		return false;
-	return (traits & (NAMES_CODE | HAS_OFFSET)) && !has_own_name(entry, traits);
+	return (traits & (NAMES_CODE | HAS_OFFSET)) && !has_own_name(&as, traits);
 }
 
 static void add_once(vec_string *names, const char *name, size_t length)
@@ -387,17 +414,13 @@ static void copy_names(vec_string *into, const vec_string *names, const struct r
 	}
 }
 
-void stable__copy_filters(struct view *into, const struct view *view, const struct rename *rename,
-			  const struct profile *profile)
+static void copy_functions(vec_string *into, const vec_string *names, const struct rename *rename,
+			   const struct profile *profile)
 {
-	copy_names(&into->comms, &view->comms, rename, COMM_CHARACTERS);
-	vec_for_each(name, &view->containers)
-		add_once(&into->containers, *name, strlen(*name));
-	copy_names(&into->dsos, &view->dsos, rename, CELL_TEXT_SIZE);
-	vec_for_each(name, &view->symbols) {
+	vec_for_each(name, names) {
 		size_t stem = stem_length(*name, strlen(*name), NAMES_CODE);
 
-		add_once(&into->symbols, *name, strlen(*name));
+		add_once(into, *name, strlen(*name));
 		table_for_each(struct location, location, &profile->locations) {
 			const char *symbol = location->symbol;
 			AUTO_FREE char *overload = overload_of(rename, location);
@@ -405,9 +428,20 @@ void stable__copy_filters(struct view *into, const struct view *view, const stru
 			if (text__same(overload, *name) ||
 			    (symbol && strncmp(symbol, *name, stem) == 0 &&
 			     stem_length(symbol, strlen(symbol), NAMES_CODE) == stem))
-				add_once(&into->symbols, symbol, strlen(symbol));
+				add_once(into, symbol, strlen(symbol));
 		}
 	}
+}
+
+void stable__copy_filters(struct view *into, const struct view *view, const struct rename *rename,
+			  const struct profile *profile)
+{
+	copy_names(&into->comms, &view->comms, rename, COMM_CHARACTERS);
+	vec_for_each(name, &view->containers)
+		add_once(&into->containers, *name, strlen(*name));
+	copy_names(&into->dsos, &view->dsos, rename, CELL_TEXT_SIZE);
+	copy_functions(&into->symbols, &view->symbols, rename, profile);
+	copy_functions(&into->under, &view->under, rename, profile);
 }
 
 struct event_name {

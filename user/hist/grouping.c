@@ -51,6 +51,10 @@ void grouping__init(struct grouping *grouping, struct hist *hist, const struct v
 	grouping->code_key_of = alloc__resize(NULL, event->code_rows.len, sizeof(u32));
 	grouping->total = event->code_rows.len;
 	grouping->total += is_by_data(grouping) ? event->data_rows.len : 0;
+	if (!grouper && view__shows_callers(view, hist->profile, event))
+		hist->earlier_rows = alloc__resize(
+			NULL, (is_by_data(grouping) ? event->data_rows : event->code_rows).len + 1,
+			sizeof(u32));
 	grouping->footprints = footprints__empty(hist->profile, event);
 	if (hist->layout.flags & COLUMN_FOOTPRINT) {
 		hist->entry_of_access =
@@ -162,6 +166,17 @@ static const void *make_entry_key(struct grouping *grouping, const struct row *r
 	return grouping->entry_key;
 }
 
+static void link_row(struct hist *hist, const struct row *row, u32 entry)
+{
+	u32 id = row->data ? table__id(&hist->event->data_rows, row->data)
+			   : table__id(&hist->event->code_rows, row->code);
+
+	if (entry == hist->last_rows.len)
+		vec_push(&hist->last_rows, NO_ID);
+	hist->earlier_rows[id] = hist->last_rows.items[entry];
+	hist->last_rows.items[entry] = id;
+}
+
 /* Returns its entry's number. */
 static u32 add_row(struct grouping *grouping, const struct row *row, u32 *code_key)
 {
@@ -177,6 +192,8 @@ static u32 add_row(struct grouping *grouping, const struct row *row, u32 *code_k
 	if (id == hist->entries.len)
 		vec_push(&hist->entries, (struct entry){ .first = *row, .id = id });
 	entry = &hist->entries.items[id];
+	if (hist__has_callers(hist))
+		link_row(hist, row, id);
 	/* After an exec or a rename, a pid or tid goes by its latest name. */
 	if (row->code->key.context > entry->first.code->key.context)
 		entry->first = *row;
@@ -192,24 +209,10 @@ static u32 add_row(struct grouping *grouping, const struct row *row, u32 *code_k
 	return id;
 }
 
-static struct row code_row_at(const struct hist *hist, u32 id)
-{
-	return (struct row){ hist->profile, hist->event, event__code_row(hist->event, id), NULL };
-}
-
-static struct row data_row_at(const struct hist *hist, u32 id)
-{
-	const struct data_row *data = table__at(&hist->event->data_rows, id);
-	struct row row = code_row_at(hist, data->key.code_row);
-
-	row.data = data;
-	return row;
-}
-
 static void take_code_row(struct grouping *grouping, u32 id)
 {
 	struct hist *hist = grouping->hist;
-	struct row row = code_row_at(hist, id);
+	struct row row = hist__row(hist, id, false);
 	u32 *code_key = &grouping->code_key_of[id];
 
 	totals__add(&hist->whole, &row.code->totals);
@@ -226,7 +229,7 @@ static void take_code_row(struct grouping *grouping, u32 id)
 
 static void take_data_row(struct grouping *grouping, u32 id)
 {
-	struct row row = data_row_at(grouping->hist, id);
+	struct row row = hist__row(grouping->hist, id, true);
 	u32 *code_key = &grouping->code_key_of[row.data->key.code_row], entry = NO_ID;
 
 	if (*code_key != NO_ID && zooms__accept(grouping->view->zooms, &row))
@@ -249,7 +252,7 @@ static u32 entry_of_access(struct grouping *grouping, const struct access *acces
 {
 	u32 coarsest = grouping->hist->layout.flags & COLUMN_ADDRESS ? GRAIN_REGION : GRAIN_BYTE;
 	u32 code_key = grouping->code_key_of[access->code_row], entry = NO_ID;
-	struct row row = code_row_at(grouping->hist, access->code_row);
+	struct row row = hist__row(grouping->hist, access->code_row, false);
 	struct data_row data = { .key = { access->address, access->offset, access->code_row,
 					  access->place, GRAIN_BYTE, access->inferred, 0 } };
 
@@ -305,6 +308,7 @@ static void take_other_rows(struct grouping *grouping)
 
 		code->key.location = NO_ID;
 		code->key.context = other->key.context;
+		code->key.stack = other->key.stack;
 		code->totals = other->totals;
 		if (hist__accepts(grouping->view, &row))
 			add_row(grouping, &row, &(u32){ NOT_YET });
@@ -420,7 +424,7 @@ void grouping__visit(const struct grouping *grouping, u32 entry, bool with_data,
 
 		if (by_data && grouping->entry_of[id] != entry)
 			continue;
-		row = data ? data_row_at(hist, id) : code_row_at(hist, id);
+		row = hist__row(hist, id, data);
 		if (by_data || grouping->code_key_of[data ? row.data->key.code_row : id] == entry)
 			visit(context, &row);
 	}

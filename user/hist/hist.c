@@ -1,6 +1,7 @@
 #include "hist/hist.h"
 
 #include "base/text.h"
+#include "hist/caller_keys.h"
 #include "hist/container_filter.h"
 #include "hist/grouping.h"
 #include "hist/values.h"
@@ -61,6 +62,8 @@ bool hist__accepts(const struct view *view, const struct row *row)
 	u32 object;
 
 	if (!matches(&view->comms, "comm", row, NULL) || !is_in_containers(&view->containers, row))
+		return false;
+	if (view->under.len && !row__is_under(row, &view->under))
 		return false;
 	if (row__is_other(row))
 		return !view->dsos.len && !view->symbols.len && !view->zooms[ZOOM_OBJECT].active &&
@@ -183,6 +186,8 @@ void hist__free(struct hist *hist)
 	vec_free(&hist->entries);
 	vec_free(&hist->footprints);
 	free(hist->entry_of_access);
+	vec_free(&hist->last_rows);
+	free(hist->earlier_rows);
 	free(hist->other_rows);
 	layout__free(&hist->layout);
 }

@@ -16,6 +16,9 @@ struct hist {
 	/* If a column needs footprints: the id of each reservoir access's entry, or NO_ID. */
 	u32 *entry_of_access;
 	VEC(struct footprint) footprints; /* that the entries point to */
+	/* If the view shows callers, each entry's rows as a list; see hist__strands(). */
+	vec_u32 last_rows; /* by the entry's id */
+	u32 *earlier_rows; /* by row; NO_ID ends a list */
 
 	struct totals all;   /* other samples included, and before any filter */
 	struct totals whole; /* what overhead is a share of */
@@ -51,6 +54,20 @@ struct hist hist__build_with(const struct profile *profile, const struct event *
 static inline bool row__is_other(const struct row *row)
 {
 	return row->code->key.location == NO_ID;
+}
+
+/* A data row or a code row, by its number. */
+static inline struct row hist__row(const struct hist *hist, u32 id, bool of_data)
+{
+	const struct data_row *data = of_data ? table__at(&hist->event->data_rows, id) : NULL;
+
+	return (struct row){ hist->profile, hist->event,
+			     event__code_row(hist->event, data ? data->key.code_row : id), data };
+}
+
+static inline bool hist__has_callers(const struct hist *hist)
+{
+	return hist->earlier_rows;
 }
 
 void hist__free(struct hist *hist);

@@ -1,5 +1,7 @@
 #include "hist/recorded.h"
 
+#include "profile/stacks.h"
+
 #define CONTEXT_TEST(name, condition)                                                     \
 	static bool name(const struct profile *profile, const struct event *event UNUSED) \
 	{                                                                                 \
@@ -23,6 +25,11 @@ static bool has_data(const struct profile *profile UNUSED, const struct event *e
 	return false;
 }
 
+static bool has_stacks(const struct profile *profile UNUSED, const struct event *event)
+{
+	return event__has_stacks(event);
+}
+
 static const struct detail {
 	u32 flag;
 	bool (*is_there)(const struct profile *profile, const struct event *event);
@@ -34,6 +41,8 @@ static const struct detail {
 	{ COLUMN_CPU, has_cpus, "CPU numbers", "perf record --sample-cpu", "--sample-cpu" },
 	{ COLUMN_CGROUP, has_cgroups, "cgroups", "perf record --all-cgroups", NULL },
 	{ COLUMN_DATA, has_data, "data addresses", "perf mem record, or perf record -d", NULL },
+	{ COLUMN_CALLERS, has_stacks, "call stacks", "perf record -g, and give report -g too",
+	  "-g" },
 };
 
 bool recorded__check(const struct profile *profile, const struct event *event, u32 flags,

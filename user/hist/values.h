@@ -34,6 +34,10 @@ formatter format_container, format_container_id, format_pod, format_pod_namespac
 identifier identify_source_line, identify_source_file, identify_inlined, identify_inline_chain;
 formatter format_source_line, format_source_file, format_inlined, format_inline_chain;
 
+/* caller_keys.c */
+identifier identify_caller, identify_call, identify_call_line;
+formatter format_caller, format_call, format_call_line;
+
 /* data_keys.c */
 identifier identify_variable, identify_data_symbol, identify_data_object, identify_cache_line,
 	identify_inferred;

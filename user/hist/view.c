@@ -1,6 +1,7 @@
 #include "hist/view.h"
 
 #include "base/text.h"
+#include "profile/stacks.h"
 
 static void add_once(vec_column *columns, const struct column *column)
 {
@@ -66,6 +67,7 @@ struct view view__copy(const struct view *view)
 	copy.containers = copy_names(&view->containers);
 	copy.dsos = copy_names(&view->dsos);
 	copy.symbols = copy_names(&view->symbols);
+	copy.under = copy_names(&view->under);
 	return copy;
 }
 
@@ -77,6 +79,7 @@ void view__free(struct view *view)
 	vec_string__free(&view->containers);
 	vec_string__free(&view->dsos);
 	vec_string__free(&view->symbols);
+	vec_string__free(&view->under);
 }
 
 static u32 zoom_flags(const struct view *view)
@@ -84,10 +87,29 @@ static u32 zoom_flags(const struct view *view)
 	return view->zooms[ZOOM_VARIABLE].active ? COLUMN_DATA : 0;
 }
 
+static bool asks_for_callers(const struct callers_view *callers)
+{
+	return callers->wish == CALLERS_UNSAID
+		       ? callers->has_max_depth || callers->has_percent_limit
+		       : callers->wish == CALLERS_ASKED;
+}
+
+bool view__shows_callers(const struct view *view, const struct profile *profile,
+			 const struct event *event)
+{
+	return view->callers.wish != CALLERS_HIDDEN && profile->frames.len &&
+	       (!event->imported || asks_for_callers(&view->callers)) && event__has_stacks(event);
+}
+
 u32 view__flags(const struct view *view)
 {
 	u32 flags = zoom_flags(view);
 
+	if (view->under.len || asks_for_callers(&view->callers))
+		flags |= COLUMN_STACK | COLUMN_CALLERS;
+	/* The row's own function counts too. */
+	if (view->under.len)
+		flags |= COLUMN_FUNCTION;
 	vec_for_each(column, &view->sort)
 		flags |= (*column)->flags;
 	vec_for_each(column, &view->fields)
@@ -102,7 +124,8 @@ bool view__is_default(const struct view *view)
 
 bool view__has_filters(const struct view *view)
 {
-	return view->comms.len || view->containers.len || view->dsos.len || view->symbols.len;
+	return view->comms.len || view->containers.len || view->dsos.len || view->symbols.len ||
+	       view->under.len;
 }
 
 static bool names_a_key(const vec_column *columns)

@@ -9,6 +9,7 @@
 #include "enrich/stored.h"
 #include "pipeline/perf_file.h"
 #include "profile/event.h"
+#include "profile/stacks.h"
 
 void load__configure(struct binaries *binaries, const struct load_options *options)
 {
@@ -80,6 +81,15 @@ static void fill_gaps(struct profile *profile, const struct load_options *option
 	enrich__containers(profile);
 }
 
+static bool lacks_stacks(const struct profile *profile)
+{
+	vec_for_each(event, &profile->events) {
+		if (event__has_stacks(*event))
+			return false;
+	}
+	return profile__samples(profile);
+}
+
 static bool check_needs(const struct profile *profile, const char *name, u32 named,
 			struct error *error)
 {
@@ -87,6 +97,8 @@ static bool check_needs(const struct profile *profile, const char *name, u32 nam
 		return fail(error, "%s has no CPU numbers (record them with --sample-cpu)", name);
 	if ((named & COLUMN_ALLOCS) && !profile->info.allocs.recorded)
 		return fail(error, "%s has no allocation sites (record them with --allocs)", name);
+	if ((named & COLUMN_CALLERS) && lacks_stacks(profile))
+		return fail(error, "%s has no call stacks (record them with -g)", name);
 	return true;
 }
 

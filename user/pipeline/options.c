@@ -91,10 +91,13 @@ static const struct option_entry entries[] = {
 
 const struct option_entry *options__at(size_t index)
 {
-	const struct option_table parts[] = {
-		capture_options_table, view_options_table, daemon_options_table,
-		listen_options_table,  push_options_table, { entries, ARRAY_SIZE(entries) }
-	};
+	const struct option_table parts[] = { capture_options_table,
+					      view_options_table,
+					      callers_options_table,
+					      daemon_options_table,
+					      listen_options_table,
+					      push_options_table,
+					      { entries, ARRAY_SIZE(entries) } };
 
 	array_for_each(part, parts) {
 		if (index < part->count)

@@ -89,4 +89,6 @@ bool options__set_command(struct options *options, char *const *command, struct 
 bool options__add_input(struct options *options, const char *path, struct error *error);
 /* Names the function to annotate. */
 bool options__set_symbol(struct options *options, const char *symbol, struct error *error);
+/* Whether the word after -g is its value, as in perf's `--call-graph dwarf` and `-g none`. */
+bool options__is_call_graph_mode(const char *word);
 void options__free(struct options *options);

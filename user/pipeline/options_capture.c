@@ -165,12 +165,6 @@ static bool apply_branches(struct options *options, const char *value UNUSED,
 	return options->capture.branches = true;
 }
 
-static bool apply_stacks(struct options *options, const char *value UNUSED,
-			 struct error *error UNUSED)
-{
-	return options->capture.stacks = true;
-}
-
 static bool apply_allocs(struct options *options, const char *value UNUSED, struct error *error)
 {
 	options->capture.allocs = true;
@@ -217,8 +211,8 @@ static const struct option_entry entries[] = {
 	  "nanoseconds, hardware events or faults between samples", apply_period, 0 },
 	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads slower than this (default: Intel 30, AMD all)",
 	  apply_latency, 0 },
-	{ GROUP_CAPTURE, 'g', "call-graph", NULL, "keep call stacks; needs no frame pointers",
-	  apply_stacks, 0 },
+	{ GROUP_CAPTURE, 'g', "call-graph", NULL, "callers; needs no frame pointers (-g none hides them)",
+	  options__set_call_graph, COMMANDS_THAT_SAMPLE | COMMANDS_THAT_LOAD },
 	{ GROUP_CAPTURE, 'b', "branch-any", NULL, "keep branch records (LBR), for IPC and Cycle",
 	  apply_branches, 0 },
 	{ GROUP_CAPTURE, 0, "allocs", NULL, "probe the target's allocator, for the key alloc_site",

@@ -65,6 +65,8 @@ static bool finish_capture(struct options *options, struct error *error)
 	if ((needs & COLUMN_ALLOCS) && !options->capture.allocs)
 		return fail_usage(error, "the key alloc_site needs --allocs, which probes the "
 					 "target's allocator");
+	if ((needs & COLUMN_CALLERS) && !options->capture.stacks)
+		return fail_usage(error, "callers need -g, which keeps each sample's call stack");
 	return plan__check_options(&options->capture, error);
 }
 
@@ -128,13 +130,26 @@ static bool check_pair(const struct load_options *load, struct error *error)
 				 "one store: FILE --old A..B --new C..D");
 }
 
+/* Neither has lines under its rows, so callers become a column. */
+static bool add_callers_column(struct options *options, struct error *error)
+{
+	if (options->view.callers.wish != CALLERS_ASKED)
+		return true;
+	if (options->command == COMMAND_DIFF)
+		return view__add_sort(&options->view, "+caller", error);
+	if (options->command != COMMAND_SCRIPT)
+		return true;
+	options->view.fields_extend |= !options->script_fields.len;
+	return script_fields__parse(&options->script_fields, "callchain", error);
+}
+
 static bool finish_load(struct options *options, struct error *error)
 {
 	struct load_options *load = &options->load;
 	unsigned from_stdin = 0;
 
 	if ((options->command == COMMAND_DIFF && !check_pair(load, error)) ||
-	    !check_ranges(load, error))
+	    !check_ranges(load, error) || !add_callers_column(options, error))
 		return false;
 	if (!load->paths.len)
 		vec_push(&load->paths,

@@ -102,6 +102,7 @@ bool perf_file__check_needs(struct perf_file *file, struct error *error)
 		{ COLUMN_CGROUP, PERF_SAMPLE_CGROUP, "cgroups", "perf record --all-cgroups" },
 		{ COLUMN_DATA, PERF_SAMPLE_ADDR, "data addresses",
 		  "perf mem record, or perf record -d" },
+		{ COLUMN_CALLERS, PERF_SAMPLE_CALLCHAIN, "call stacks", "perf record -g" },
 	};
 	u64 recorded = perf_file__sample_type(file);
 

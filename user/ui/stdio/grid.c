@@ -1,6 +1,7 @@
 #include "ui/stdio/grid.h"
 
 #include "base/text.h"
+#include "ui/stdio/callers.h"
 
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
@@ -18,6 +19,8 @@ struct grid {
 	size_t member;	 /* the column of `typeoff`, or SIZE_MAX */
 	size_t *widths;
 	bool cut;
+	const struct callers_view *callers; /* optional; the source's context is then a hist */
+	bool hides_callers;
 };
 
 /* A new string. */
@@ -180,8 +183,16 @@ static void write_grid(struct grid grid, size_t max_width)
 	if (!grid.style->separator)
 		measure(&grid, max_width);
 	write_heading(&grid);
-	for (size_t row = 0; row < grid.source->rows && !ferror(grid.out); row++)
+	for (size_t row = 0; row < grid.source->rows && !ferror(grid.out); row++) {
+		const struct hist *hist = grid.source->context;
+
 		write_row(&grid, row);
+		if (grid.callers)
+			grid.hides_callers |= callers__write(
+				grid.out, hist, &hist->entries.items[row], grid.callers);
+	}
+	if (grid.hides_callers)
+		fputs("# Some callers are left out: --caller-limit 0 prints all.\n", grid.out);
 	if (grid.cut && !grid.style->commented)
 		fputs("# Names are cut to fit; with -s or -F (such as -F +dso) they are whole.\n",
 		      grid.out);
@@ -231,11 +242,11 @@ static bool hist_inferred(const void *context, size_t row)
 }
 
 void grid__write(FILE *out, const struct hist *hist, const struct text_style *style,
-		 size_t max_width)
+		 size_t max_width, const struct callers_view *callers)
 {
 	struct grid_source source = { hist,	   hist->shown, hist->layout.shown.len,
 				      hist_column, hist_cell,	hist_inferred };
-	struct grid grid = { out, &source, style, .member = SIZE_MAX };
+	struct grid grid = { out, &source, style, .member = SIZE_MAX, .callers = callers };
 
 	while (grid.hot_rows < hist->shown &&
 	       hist->entries.items[grid.hot_rows].overhead >= HOT_PERCENT)

@@ -29,6 +29,6 @@ struct grid_source {
 /* Long names are cut to keep padded lines within `max_width`, unless that is 0. */
 void grid__write_source(FILE *out, const struct grid_source *source, const struct text_style *style,
 			size_t max_width);
-/* The same for a report's rows. */
+/* The same for a report's rows. With `callers`, each has its own under it. */
 void grid__write(FILE *out, const struct hist *hist, const struct text_style *style,
-		 size_t max_width);
+		 size_t max_width, const struct callers_view *callers);

@@ -124,5 +124,5 @@ void hardware__write_top_instructions(FILE *out, const struct hist *hist, const 
 	top = group_by(hist, keys, TOP_INSTRUCTIONS);
 	fputs("#\n", out);
 	comment(out, "The top rows by instruction (-s %s):", keys);
-	grid__write(out, &top, &(struct text_style){ .commented = true }, REPORT_WIDTH);
+	grid__write(out, &top, &(struct text_style){ .commented = true }, REPORT_WIDTH, NULL);
 }

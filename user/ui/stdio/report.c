@@ -2,6 +2,7 @@
 
 #include "analysis/findings/findings.h"
 #include "ui/stdio/grid.h"
+#include "ui/stdio/stack_notes.h"
 #include "ui/stdio/summary.h"
 
 #define DEFAULT_ROWS 20
@@ -44,6 +45,8 @@ static void write_findings(FILE *out, const struct profile *profile, const struc
 void report__write_text(FILE *out, const struct profile *profile, const struct view *view,
 			const struct text_style *style)
 {
+	bool lacks_callers = false;
+
 	vec_for_each(event, &profile->events) {
 		CLEANUP(hist__free)
 		struct hist hist = hist__build(profile, *event, view, false, DEFAULT_ROWS);
@@ -52,10 +55,15 @@ void report__write_text(FILE *out, const struct profile *profile, const struct v
 			fputc('\n', out);
 		summary__write_header(out, &hist);
 		if (hist.shown)
-			grid__write(out, &hist, style, max_width(view, &hist));
+			grid__write(out, &hist, style, max_width(view, &hist),
+				    hist__has_callers(&hist) && !style->separator ? &view->callers
+										  : NULL);
 		summary__write_footer(out, &hist, view, style);
+		lacks_callers |= stack_notes__would_help(&hist);
 	}
 	summary__write_notes(out, profile);
+	if (lacks_callers && !style->separator)
+		comment(out, "Callers: add -g.");
 	if (view__has_default_keys(view))
 		write_findings(out, profile, view);
 }

@@ -7,6 +7,7 @@
 #include "profile/data_src.h"
 #include "profile/span.h"
 #include "ui/stdio/hardware.h"
+#include "ui/stdio/stack_notes.h"
 
 #define MIN_TARGET_WIDTH 16
 #define LONG_DURATION (1000 * NS_PER_SECOND)
@@ -116,6 +117,7 @@ void summary__add_source(vec_string *notes, const struct hist *hist, bool with_l
 		add_fault_summary(notes, hist);
 	else if (hist->event->kind == EVENT_MEMORY)
 		hardware__add_summary(notes, hist, with_levels);
+	stack_notes__add_counts(notes, hist);
 	if (is_paced(hist) && hist->all.samples && hist->all.samples < ROUGH_SAMPLES)
 		notes__add(notes, "Only %" PRIu64 " sample%s, so all figures are rough %s.",
 			   (u64)hist->all.samples, plural(hist->all.samples), PACED_ADVICE);
