@@ -20,6 +20,8 @@
 #define KEPT_REGISTER_SET 0xf028U
 #define SAVED_IN_PLACE 0
 #define SAVED_NOWHERE 1
+/* A guess that leads further up than this has left the stack. */
+#define MAX_GUESSED_FRAME_BYTES (8 << 20)
 
 /* Why a stack ends before its thread's entry. */
 enum stack_cut {
@@ -33,9 +35,9 @@ enum stack_cut {
 };
 
 enum rule_kind {
-	RULE_NONE,
+	RULE_NONE, /* nothing leads on */
 	RULE_CALL,
-	RULE_SIGNAL, /* the frame is the kernel's ucontext */
+	RULE_SIGNAL, /* the kernel's sigcontext is at sp + frame_offset */
 	RULE_OUTERMOST,
 };
 
@@ -43,10 +45,9 @@ enum rule_flag {
 	RULE_DEREFERENCES = 1, /* the frame's address is stored at register + offset */
 	RULE_RETURN_IN_REGISTER = 2,
 	RULE_32_BITS = 4,
-	RULE_GUESSED = 8,     /* it takes bp for a frame pointer */
+	RULE_GUESSED = 8,     /* it is from the code itself, which has no unwind information */
 	RULE_INTERRUPTS = 64, /* its return address follows no call */
-	RULE_GOROUTINE =
-		128, /* what is found so far is the address of a pointer to Go's struct g */
+	RULE_GOROUTINE = 128, /* what is found so far is where a pointer to Go's struct g is */
 };
 
 #define GO_SAVED_SP 56 /* the offset of g.sched.sp */
@@ -60,7 +61,8 @@ struct unwind_rule {
 	__u8 kind;
 	__u8 flags;
 	__u8 frame_register;
-	__u8 unused[7];
+	__u8 saved_from_bp; /* a bit for each of `saved_at` that is an offset from bp instead */
+	__u8 unused[6];
 };
 _Static_assert(sizeof(struct unwind_rule) == 32, "no implicit padding");
 
@@ -71,7 +73,8 @@ struct unwind_state {
 	__u16 known;	 /* a bit for each register */
 	__u16 in_memory; /* likewise: `general` has the address of its value */
 	__u8 is_interrupted;
-	__u8 unused[3];
+	__u8 is_guessed; /* a rule with RULE_GUESSED has led here */
+	__u8 unused[2];
 };
 _Static_assert(sizeof(struct unwind_state) == 144, "no implicit padding");
 
@@ -102,39 +105,50 @@ UNWIND_INLINE enum stack_cut unwind__register(const struct unwind_state *state, 
 									       : CUT_UNREADABLE;
 }
 
-UNWIND_INLINE enum stack_cut unwind__leave_signal(struct unwind_state *state, stack_reader *read,
-						  void *stack)
+UNWIND_INLINE __u64 rule__mask(const struct unwind_rule *rule)
 {
-	/* Each nibble, from the lowest, is a register's place in the kernel's struct sigcontext. */
-	const __u64 places = 0x7654321089afbcedULL;
-	__u64 context = state->general[REGISTER_SP] + 40, sp = 0, ip = 0;
+	return rule->flags & RULE_32_BITS ? 0xffffffffULL : ~0ULL;
+}
 
-	if (!read(stack, context + 15 * sizeof(sp), &sp) ||
-	    !read(stack, context + 16 * sizeof(ip), &ip))
+UNWIND_INLINE enum stack_cut unwind__leave_signal(struct unwind_state *state,
+						  const struct unwind_rule *rule,
+						  stack_reader *read, void *stack)
+{
+	const int is_narrow = rule->flags & RULE_32_BITS;
+	/* Each nibble, from the lowest, is a register's place in the kernel's struct sigcontext. */
+	const __u64 places = is_narrow ? 0x456789abULL : 0x7654321089afbcedULL;
+	const __u64 word = is_narrow ? 4 : 8, ip_place = is_narrow ? 14 : 16;
+	__u64 context = state->general[REGISTER_SP] + rule->frame_offset, sp = 0, ip = 0;
+
+	if (!read(stack, context + (places >> 4 * REGISTER_SP & 15) * word, &sp) ||
+	    !read(stack, context + ip_place * word, &ip))
 		return CUT_UNREADABLE;
 	for (int i = 0; i < GENERAL_REGISTERS; i++)
-		state->general[i] = context + (places >> 4 * i & 15) * sizeof(sp);
-	state->general[REGISTER_SP] = sp;
-	state->ip = ip;
+		state->general[i] = context + (places >> 4 * i & 15) * word;
+	state->general[REGISTER_SP] = sp & rule__mask(rule);
+	state->ip = ip & rule__mask(rule);
 	state->known = ALL_REGISTERS;
 	state->in_memory = ALL_REGISTERS & ~(1U << REGISTER_SP);
 	state->is_interrupted = 1;
+	state->is_guessed = 0;
 	return CUT_NONE;
 }
 
 UNWIND_INLINE void unwind__restore(struct unwind_state *state, const struct unwind_rule *rule,
-				   __u64 frame)
+				   __u64 frame, __u64 bp)
 {
 	__u32 known = state->known & KEPT_REGISTER_SET, in_memory = state->in_memory;
 
+	/* It has no branches, each of which would double the verifier's work. */
 	for (int i = 0; i < KEPT_REGISTERS; i++) {
-		if (rule->saved_at[i] == SAVED_NOWHERE) {
-			known &= ~(1U << KEPT_REGISTER(i));
-		} else if (rule->saved_at[i] != SAVED_IN_PLACE) {
-			state->general[KEPT_REGISTER(i)] = frame + rule->saved_at[i];
-			known |= 1U << KEPT_REGISTER(i);
-			in_memory |= 1U << KEPT_REGISTER(i);
-		}
+		__u64 at = (__u16)rule->saved_at[i], *value = &state->general[KEPT_REGISTER(i)];
+		__u64 from_bp = rule->saved_from_bp >> i & 1, base = frame + (bp - frame) * from_bp;
+		__u64 is_changed = (at + 0xffff) >> 16 | from_bp;
+		__u64 is_saved = (at + 0xfffe) >> 16 | from_bp;
+
+		*value += (base + rule->saved_at[i] - *value) * is_saved;
+		known = (known & ~(is_changed << KEPT_REGISTER(i))) | is_saved << KEPT_REGISTER(i);
+		in_memory |= is_saved << KEPT_REGISTER(i);
 	}
 	state->general[REGISTER_SP] = frame;
 	state->known = known | 1U << REGISTER_SP;
@@ -146,14 +160,16 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 					  const struct unwind_rule *rule, stack_reader *read,
 					  void *stack)
 {
-	__u64 mask = rule->flags & RULE_32_BITS ? 0xffffffffULL : ~0ULL, frame = 0, ip = 0;
+	__u64 mask = rule__mask(rule), frame = 0, ip = 0, bp = 0;
 	enum stack_cut cut;
 
 	if (rule->kind == RULE_SIGNAL)
-		return unwind__leave_signal(state, read, stack);
+		return unwind__leave_signal(state, rule, read, stack);
 	if (rule->kind != RULE_CALL)
 		return CUT_NO_RULE;
 	cut = unwind__register(state, rule->frame_register, read, stack, &frame);
+	if (!cut && rule->saved_from_bp)
+		cut = unwind__register(state, REGISTER_BP, read, stack, &bp);
 	if (cut)
 		return cut;
 	frame = (frame & mask) + rule->frame_offset;
@@ -165,15 +181,19 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 			return CUT_UNREADABLE;
 		frame += sizeof(ip);
 	}
+	if ((rule->flags & RULE_GUESSED) &&
+	    frame - state->general[REGISTER_SP] > MAX_GUESSED_FRAME_BYTES)
+		return CUT_NO_RULE;
 	if (rule->flags & RULE_RETURN_IN_REGISTER)
 		cut = unwind__register(state, rule->return_at, read, stack, &ip);
 	else if (!read(stack, frame + rule->return_at, &ip))
-		cut = rule->flags & RULE_GUESSED ? CUT_NO_RULE : CUT_UNREADABLE;
-	if (cut)
-		return cut;
-	unwind__restore(state, rule, frame);
+		cut = CUT_UNREADABLE;
+	if (cut || !(ip & mask))
+		return cut ?: CUT_NO_RULE;
+	unwind__restore(state, rule, frame, bp & mask);
 	state->ip = ip & mask;
 	state->is_interrupted = !!(rule->flags & RULE_INTERRUPTS);
+	state->is_guessed = rule->flags & RULE_GUESSED;
 	return CUT_NONE;
 }
 
@@ -182,10 +202,10 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 /* A rule as BPF finds it. */
 struct rule_slot {
 	__u32 sequence; /* odd while user space is writing */
-	__u32 pid;
-	__u64 image;   /* as in struct code_key */
-	__u64 address; /* see unwind__rule_address() */
-	__u64 unused;
+	__u32 pid;	/* 0 in an empty slot */
+	__u64 image;	/* as in struct code_key */
+	__u64 address;	/* see unwind__rule_address() */
+	__u64 proof;	/* unless 0, the rule holds only while these 8 bytes are at `address` */
 	struct unwind_rule rule;
 };
 _Static_assert(sizeof(struct rule_slot) == 64, "a cache line");

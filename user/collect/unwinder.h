@@ -19,8 +19,17 @@ void unwinder__free(struct unwinder **pointer);
 
 /*
  * Appends the callers of the frame in `state`, innermost first and as unwind__frame() has them,
- * until `frames` holds `limit`. Returns why it stopped early.
+ * until `frames` holds `limit`. Returns why it stopped early. If `frames` ends with the frame of
+ * `state`, and that proves to be a wrong guess, it is taken off.
  */
 enum stack_cut unwinder__walk(struct unwinder *unwinder, const struct sample *sample,
 			      struct unwind_state state, const struct stack_copy *copy,
 			      size_t limit, vec_u64 *frames);
+
+/* Takes from BPF the rules of code that other code has replaced. Call it after new records. */
+void unwinder__refresh(struct unwinder *unwinder);
+/* Whether BPF may have left a frame by such a rule, so that its callers are not to be believed. */
+bool unwinder__is_doubtful(const struct unwinder *unwinder, u32 pid, u64 frame,
+			   struct time_range times);
+/* No more samples will come from before `time`. */
+void unwinder__forget(struct unwinder *unwinder, u64 time);

@@ -266,7 +266,8 @@ static bool admit_stacks(struct archive *archive)
 	return true;
 }
 
-static bool write_window(struct archive *archive, const struct profile *window, const vec_u8 *details)
+static bool write_window(struct archive *archive, const struct profile *window,
+			 const vec_u8 *details)
 {
 	struct window_slot slot = { archive->stats.last_window + 1, window->info.duration,
 				    TIER_FRESH, 1 };

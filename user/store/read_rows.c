@@ -307,8 +307,7 @@ static const char *read_data_row(struct reader *reader, struct stored *row, u32 
 
 static const char *read_other_row(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
-	event__add_other(reader->events.items[row->owner].sum, row->other.key,
-			 &row->other.totals);
+	event__add_other(reader->events.items[row->owner].sum, row->other.key, &row->other.totals);
 	if (reader->is_archive)
 		reader__chronicle(reader, row->owner, row->other.key.context, &row->other.totals,
 				  true);

@@ -4,7 +4,8 @@
 
 struct sql sql__new(void)
 {
-	return (struct sql){ .statements = TABLE_OF(struct statement), .additions = ~(u32)ADDED_STACKS };
+	return (struct sql){ .statements = TABLE_OF(struct statement),
+			     .additions = ~(u32)ADDED_STACKS };
 }
 
 static void forget_statements(struct sql *sql)

@@ -30,8 +30,8 @@ struct sql {
 	struct table statements;
 	char *templates[TABLE_COUNT][TEMPLATE_COUNT];
 	u32 additions; /* the columns that those have */
-	int result; /* of the first failure */
-	int cause;  /* its errno, or 0 */
+	int result;    /* of the first failure */
+	int cause;     /* its errno, or 0 */
 	char message[256];
 };
 

@@ -21,7 +21,8 @@ static void insert(struct row_sink *sink, enum table_id id, const struct stored 
 	int column = 0;
 
 	if (!builder->result && !*statement)
-		builder->result = schema__prepare_insert(builder->db, id, builder->additions, statement);
+		builder->result =
+			schema__prepare_insert(builder->db, id, builder->additions, statement);
 	for (size_t i = 0; !builder->result && i < table->count; i++) {
 		if (field__is_in(&table->fields[i], builder->additions))
 			builder->result = field__bind(&table->fields[i], row, *statement, ++column);

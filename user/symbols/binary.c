@@ -50,6 +50,7 @@ void binary__load_headers(struct binary *binary)
 	    count > MAX_PROGRAM_HEADERS)
 		return;
 	binary->bits = arch__bits_of_machine(header.e_machine);
+	binary->entry = header.e_entry;
 	binary->is_program = header.e_type == ET_EXEC;
 	binary->symtab_bytes = elf__symtab_bytes(elf);
 	binary->has_dwarf = elf__has_dwarf(elf);
@@ -83,7 +84,7 @@ size_t binary__table_bytes(const struct binary *binary)
 	return go_table__bytes(binary->go) +
 	       binary->frame_index.len * (sizeof(struct frame_index_entry) + sizeof(u32)) +
 	       binary->frame_pages.capacity * sizeof(s32) +
-	       binary->frames.capacity * sizeof(struct range) +
+	       binary->frames.capacity * sizeof(struct frame_entry) +
 	       binary->plt.len * (sizeof(struct plt_entry) + usual_name) +
 	       binary->got.len * (sizeof(struct got_entry) + usual_name) +
 	       (keeps_code_pointers(binary) ? 0 : binary->code_pointers.capacity * sizeof(u64));

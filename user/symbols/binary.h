@@ -41,6 +41,14 @@ struct frame_index_entry {
 	s32 frame;
 };
 
+/* An entry of .eh_frame or .debug_frame. */
+struct frame_entry {
+	struct range code;
+	u64 at;
+};
+
+typedef VEC(struct frame_entry) vec_frame_entry;
+
 struct plt_entry {
 	struct range range;
 	char *name;
@@ -105,6 +113,7 @@ struct binary {
 	u32 slow_names;	  /* for demangle() */
 	bool has_dwarf;
 	bool may_be_go; /* until its table has been looked for */
+	u64 entry;	/* where it starts as a program */
 	VEC(struct segment) segments;
 
 	/* Each of these is loaded when first asked for. */
@@ -113,10 +122,10 @@ struct binary {
 	bool has_frames, has_plt_bounds, has_plt, has_got, has_code_pointers;
 	u64 frame_index_address;
 	VEC(struct frame_index_entry) frame_index;
-	u64 unread_frames;	  /* the entries of an index that is searched in its file */
-	VEC(s32) frame_pages;	  /* then the first function of each of its pages */
-	u32 *frame_sizes;	  /* by entry of the index; 0 until it is read */
-	VEC(struct range) frames; /* only where there is no index */
+	u64 unread_frames;	/* the entries of an index that is searched in its file */
+	VEC(s32) frame_pages;	/* then the first function of each of its pages */
+	u32 *frame_sizes;	/* by entry of the index; 0 until it is read */
+	vec_frame_entry frames; /* only where there is no index */
 	struct range plt_bounds;
 	VEC(struct plt_entry) plt;
 	VEC(struct got_entry) got;

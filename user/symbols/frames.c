@@ -1,102 +1,30 @@
 #include "symbols/frames.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "base/cursor.h"
-#include "base/table.h"
 #include "symbols/binaries.h"
+#include "symbols/cfi_entry.h"
 
 #define INDEX_HEADER_BYTES 12
 /* A continuous run leaves an index with more entries in its file. */
 #define MAX_HELD_ENTRIES 16384
 #define PAGE_ENTRIES 128
 
-struct cie_encoding {
-	u64 key; /* the CIE's offset */
-	u8 encoding;
-};
-
-struct frame_section {
-	Elf_Data *data;
-	u64 address;
-	size_t pointer_size;
-};
-
-/* Reads a number in one of the fixed-size pointer encodings, which are all that linkers write. */
-static u64 read_encoded(struct cursor *cursor, u8 encoding, size_t pointer_size)
-{
-	u8 format = encoding & 7;
-	size_t size = format == DW_EH_PE_absptr ? pointer_size : 1U << (format - 1);
-
-	if (format == DW_EH_PE_uleb128 || format > DW_EH_PE_udata8) {
-		cursor->failed = true;
-		return 0;
-	}
-	return encoding & DW_EH_PE_signed ? (u64)cursor__signed(cursor, size)
-					  : cursor__unsigned(cursor, size);
-}
-
-/* How the entries that use this CIE encode their addresses. */
-static u8 address_encoding(const Dwarf_CIE *cie, size_t pointer_size)
-{
-	struct cursor data = cursor__over(cie->augmentation_data, cie->augmentation_data_size);
-
-	for (const char *letter = cie->augmentation; *letter; letter++) {
-		u8 encoding = strchr("RPL", *letter) ? cursor__unsigned(&data, 1) : 0;
-
-		if (*letter == 'R')
-			return data.failed ? DW_EH_PE_omit : encoding;
-		if (*letter == 'P')
-			read_encoded(&data, encoding, pointer_size);
-	}
-	return DW_EH_PE_absptr;
-}
-
-static void add_frame(struct binary *binary, const struct frame_section *section,
-		      const Dwarf_FDE *fde, u8 encoding)
-{
-	struct cursor fields = cursor__over(fde->start, fde->end - fde->start);
-	u64 start = read_encoded(&fields, encoding, section->pointer_size);
-	u64 size = read_encoded(&fields, encoding, section->pointer_size);
-
-	if ((encoding & 0xf0) == DW_EH_PE_pcrel)
-		start += section->address + (fde->start - (const u8 *)section->data->d_buf);
-	else if (encoding & 0xf0)
-		return;
-	if (!fields.failed && start + size > start)
-		vec_push(&binary->frames, (struct range){ start, start + size });
-}
-
 static void load_all_frames(struct binary *binary)
 {
-	CLEANUP(table__free) struct table cies = TABLE_OF(struct cie_encoding);
 	AUTO_ELF Elf *elf = binary__elf(binary);
-	struct frame_section section = {};
-	const u8 *identity;
-	Dwarf_CFI_Entry entry;
 	GElf_Shdr header;
+	Elf_Data *data =
+		elf ? elf__section_data(elf__section_named(elf, ".eh_frame", &header)) : NULL;
 
-	if (elf)
-		section.data = elf__section_data(elf__section_named(elf, ".eh_frame", &header));
-	if (!section.data)
-		return;
-	identity = (const u8 *)elf_getident(elf, NULL);
-	section.address = header.sh_addr;
-	section.pointer_size = gelf_getclass(elf) == ELFCLASS32 ? 4 : 8;
-	for (Dwarf_Off at = 0, next;
-	     dwarf_next_cfi(identity, section.data, true, at, &next, &entry) == 0; at = next) {
-		struct cie_encoding *cie;
-
-		if (dwarf_cfi_cie_p(&entry)) {
-			cie = table__intern(&cies, &at);
-			cie->encoding = address_encoding(&entry.cie, section.pointer_size);
-		} else if ((cie = table__find(&cies, &entry.fde.CIE_pointer))) {
-			add_frame(binary, &section, &entry.fde, cie->encoding);
-		}
-	}
-	/* A range starts with its start. */
-	vec_sort(&binary->frames, compare_u64);
+	if (data)
+		cfi_section__list(
+			&(struct cfi_section){ .bytes = data->d_buf,
+					       .size = data->d_size,
+					       .address = header.sh_addr,
+					       .word = gelf_getclass(elf) == ELFCLASS32 ? 4 : 8 },
+			&binary->frames);
 }
 
 /* Reads an indexed entry, if its addresses are in the encoding that compilers use. */
@@ -220,8 +148,22 @@ bool frames__find(struct binary *binary, u64 address, struct range *bounds)
 
 	if (next)
 		return indexed_bounds(binary, next - 1, bounds) && range__has(*bounds, address);
-	next = vec_partition(&binary->frames, it->start <= address);
+	next = vec_partition(&binary->frames, it->code.start <= address);
 	if (next)
-		*bounds = binary->frames.items[next - 1];
+		*bounds = binary->frames.items[next - 1].code;
 	return next && address < bounds->end;
+}
+
+bool frames__entry(struct binary *binary, u64 address, u64 *entry)
+{
+	size_t next = indexed_up_to(binary, address);
+
+	if (next) {
+		*entry = binary->frame_index_address + binary->frame_index.items[next - 1].frame;
+		return true;
+	}
+	next = vec_partition(&binary->frames, it->code.start <= address);
+	if (next)
+		*entry = binary->frames.items[next - 1].at;
+	return next;
 }
