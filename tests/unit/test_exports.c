@@ -4,6 +4,7 @@
 #include "export/csv.h"
 #include "export/csv_report.h"
 #include "export/folded.h"
+#include "profile/stacks.h"
 
 typedef void report_writer(FILE *out, const struct profile *profile, const struct view *view);
 
@@ -112,6 +113,38 @@ TEST(other_samples_keep_the_keys_of_their_thread)
 	assert_folded("pid", (struct view){}, "7 60\n7;[other] 40\n");
 	assert_folded("op,comm,variable", (struct view){},
 		      "[other];app 40\n[unknown];app;[unknown] 60\n");
+}
+
+/* 9 more samples at no access, in a JIT's function that was called from inlined code. */
+static void assert_folded_with_running(const char *keys, const char *expected)
+{
+	CLEANUP(profile__free) struct profile *profile = stall_profile("app");
+	u32 caller = location_named(profile, "Lapp/Main;::run", OBJECT_ANONYMOUS);
+	u32 running = location_named(profile, "JS:*work /a b.js 12", OBJECT_ANONYMOUS);
+	u32 stack = profile__add_frame(profile, caller, profile__add_cut(profile, CUT_DEPTH));
+
+	profile__location(profile, caller)->inlined = profile__location(profile, running)->inlined =
+		profile__add_inlined(profile, &(struct inlined_key){ .function = "step" });
+	event__add_other(profile->events.items[0],
+			 (struct other_row_key){ 0, profile__add_frame(profile, running, stack) },
+			 &(struct totals){ .samples = 9, .period = 9000 });
+	assert_written(folded__write, profile, keys, (struct view){}, expected);
+}
+
+TEST(other_samples_stand_below_the_function_that_ran)
+{
+#define WORK "JS:*work /a b.js_12"
+#define ACCESSES "app;main;chase 45\napp;main;sys_read_[k];[unknown]_[k] 15\n"
+	assert_folded_with_running(NULL, "app;[other] 40\napp;[truncated];Lapp/Main:::run;" WORK
+					 ";[other] 9\n" ACCESSES);
+	assert_folded_with_running("+inline_chain",
+				   "app;[other] 40\napp;[truncated];Lapp/Main:::run;step_[i];" WORK
+				   ";[other] 9\n" ACCESSES);
+	assert_folded_with_running("comm", "app 60\napp;[other] 49\n");
+	assert_folded_with_running(
+		"op,symbol",
+		"[other] 40\n[other];[truncated];Lapp/Main:::run;" WORK " 9\n"
+		"[unknown];main;chase 45\n[unknown];main;sys_read_[k];[unknown]_[k] 15\n");
 }
 
 TEST(limits_count_merged_lines)

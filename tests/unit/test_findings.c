@@ -1,9 +1,11 @@
 #include "made_up_run.h"
+#include "with_stacks.h"
 
 #include <math.h>
 
 #include "analysis/findings/findings.h"
 #include "base/text.h"
+#include "export/json.h"
 #include "profile/merge.h"
 #include "ui/stdio/report.h"
 
@@ -43,6 +45,17 @@ static void map_data(struct profile *profile, u64 huge_percent)
 		 (struct paging){ DATA, DATA + size, size, size * huge_percent / 100, 0 });
 }
 
+static void assert_stacks_change_nothing(struct profile *profile)
+{
+	json_t *without = json__findings(profile, &everything, NULL), *with;
+
+	give_stacks(profile, "main;a", "main;b", "main;a;b", ";c", "main");
+	with = json__findings(profile, &everything, NULL);
+	assert_true(json_equal(with, without));
+	json_decref(with);
+	json_decref(without);
+}
+
 /* With every seed. The data is known to be on small pages if `small`. */
 static void check_on(struct run run, bool small, const char *wanted)
 {
@@ -52,6 +65,8 @@ static void check_on(struct run run, bool small, const char *wanted)
 		if (small)
 			map_data(profile, 0);
 		assert_kinds(profile, wanted);
+		if (run.seed == 1)
+			assert_stacks_change_nothing(profile);
 	}
 }
 
@@ -453,6 +468,65 @@ TEST(hardware_samples_tell_of_the_tlb_other_nodes_and_moving_lines)
 	}
 	check(RUN(snoops_neighbours, .kind = EVENT_MEMORY, .threads = 2), "false_sharing");
 	check(RUN(snoops_neighbours, .kind = EVENT_MEMORY, .threads = 2, .ticks = 10), "");
+}
+
+TEST(the_costliest_instruction_is_that_of_all_its_stacks)
+{
+	size = 256 * MIB;
+	measured = TLB_MISS;
+	AUTO_PROFILE *profile = profile_of_script(RUN(loads, .kind = EVENT_MEMORY));
+	struct event *event = profile->events.items[0];
+	struct totals lesser = { 200, 200, 60000, 200 };
+	AUTO_FINDINGS findings = {};
+
+	give_stacks(profile, "a", "b", "c", "d");
+	event__add_code(event, &(struct code_row_key){ TLB_MISS, .location = AT_LINK }, &lesser);
+	event->reservoir.accesses.len = 0;
+	findings = findings__of(profile, &everything);
+	assert_string_equal(fact(&findings, "symbol")->text, "gather");
+}
+
+static void rename_code(struct profile *profile, enum code code, const char *name)
+{
+	profile__location(profile, code)->symbol = profile__string(profile, name);
+}
+
+TEST(a_generic_routine_is_named_with_its_main_caller)
+{
+	size = 256 * MIB;
+	AUTO_PROFILE *gather = profile_of_script(RUN(gathers, .ticks = 5000));
+	AUTO_PROFILE *lock = profile_of_script(RUN(adds_to_one, .threads = 2));
+	AUTO_FINDINGS spread = {}, contended = {};
+
+	map_data(gather, 0);
+	rename_code(gather, AT_GATHER, "__memmove_avx_unaligned_erms");
+	give_stacks(gather, "main;grow;realloc", "main;load;grow", "main;grow", "main;copy", "");
+	spread = findings__of(gather, &everything);
+	assert_says(&spread, "__memmove_avx_unaligned_erms+0x3 (60% called from grow), touches");
+	assert_string_equal(fact(&spread, "caller")->text, "grow");
+
+	rename_code(lock, AT_NO_CODE, "___pthread_mutex_lock");
+	give_stacks(lock, "run;push;std::mutex::lock", "run;pop", "run;push", "run;push");
+	contended = findings__of(lock, &everything);
+	assert_says(&contended, "at ___pthread_mutex_lock+0x0 (75% called from push)");
+	assert_true(fact(&contended, "caller_percent")->real == 75);
+}
+
+TEST(no_caller_is_named_for_the_program_s_own_code_or_where_none_is_known)
+{
+	static const char *const cases[][2] = { { "free_list_pop", "main" },
+						{ "memcpy", ";realloc" },
+						{ "memcpy", "__libc_start_main" } };
+
+	array_for_each(each, cases) {
+		AUTO_PROFILE *profile = profile_of_script(RUN(adds_to_one, .threads = 2));
+
+		rename_code(profile, AT_NO_CODE, (*each)[0]);
+		give_stacks(profile, (*each)[1]);
+		AUTO_FINDINGS findings = findings__of(profile, &everything);
+
+		assert_says(&findings, "+0x0; 100% of CPU time");
+	}
 }
 
 static const char *kernel[8];

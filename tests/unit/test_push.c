@@ -1,9 +1,10 @@
 /* A window as Pyroscope gets it: what the daemon's own tests have no way to sample. */
-#include "made_up.h"
+#include "with_stacks.h"
 
 #include <pprof.pb-c.h>
 #include <zlib.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "export/pprof_push.h"
 #include "export/pprof_stacks.h"
@@ -79,6 +80,91 @@ static Pprof__Profile *unpack(const struct pushed_profile *pushed)
 	return pprof__profile__unpack(NULL, pushed->plain_size, plain);
 }
 
+/* The samples of the stacks that begin so, outermost frame first. Each frame ends in ';'. */
+static s64 samples_under(const Pprof__Profile *read, const char *frames)
+{
+	s64 sum = 0;
+
+	for (size_t i = 0; i < read->n_sample; i++) {
+		const Pprof__Sample *sample = read->sample[i];
+		char text[128];
+		struct writer out = writer__over(text, sizeof(text));
+
+		for (size_t at = sample->n_location_id; at-- && out.length < strlen(frames);) {
+			const Pprof__Location *location =
+				read->location[sample->location_id[at] - 1];
+			u64 function = location->line[location->n_line - 1]->function_id;
+
+			writer__add(&out, "%s;",
+				    read->string_table[read->function[function - 1]->name]);
+		}
+		sum += text__starts_with(text, frames) ? sample->value[0] : 0;
+	}
+	return sum;
+}
+
+static void add_access(struct event *event, u32 location, u32 stack)
+{
+	struct code_row_key key = { .location = location, .stack = stack };
+	struct totals totals = { .samples = 1, .period = 1 };
+
+	event__add_unknown_data(event, event__add_code(event, &key, &totals), &totals);
+}
+
+TEST(instructions_are_folded_before_callers)
+{
+	AUTO_PROFILE *window = profile__new();
+	struct event *event = event__new(window, "stall", EVENT_STALL);
+	CLEANUP(pushed_profile__free) struct pushed_profile pushed = {};
+	Pprof__Profile *read;
+
+	add_side_tables(window);
+	for (u32 i = 0; i < 20000; i++)
+		add_access(event, add_location(window, 0, i, 1, "f"),
+			   stack_named(window, i % 4 ? "main;a" : ";b"));
+	event__add_other(event, (struct other_row_key){ 0, stack_named(window, "main;work") },
+			 &(struct totals){ .samples = 1, .period = 1 });
+	pushed = pprof_push__encode(window, &(struct pprof_series){}, MAX_PUSHED_BYTES);
+	read = unpack(&pushed);
+	assert_int_equal(samples_under(read, "main;a;f;"), 15000);
+	assert_int_equal(samples_under(read, "[truncated];b;f;"), 5000);
+	assert_int_equal(samples_under(read, "main;a;f;[folded];"), 9000);
+	assert_int_equal(samples_under(read, "main;work;[other];"), 1);
+	pprof__profile__free_unpacked(read, NULL);
+}
+
+TEST(many_deep_stacks_fit_and_those_that_lose_their_callers_are_marked)
+{
+	AUTO_PROFILE *window = profile__new();
+	struct event *event = event__new(window, "stall", EVENT_STALL);
+	CLEANUP(pushed_profile__free) struct pushed_profile pushed = {};
+	Pprof__Profile *read;
+	u32 deep;
+
+	add_side_tables(window);
+	deep = stack_named(window, "main");
+	for (int depth = 0; depth < 125; depth++)
+		deep = profile__add_frame(window, 4, deep);
+	for (u32 i = 0; i < 20000; i++) {
+		u32 stack = profile__add_frame(window, add_location(window, 0, i, 1, "f"), deep);
+
+		if (i % 2)
+			add_access(event, 0, stack);
+		else
+			event__add_other(event, (struct other_row_key){ 0, stack },
+					 &(struct totals){ .samples = 1, .period = 1 });
+	}
+	pushed = pprof_push__encode(window, &(struct pprof_series){}, MAX_PUSHED_BYTES);
+	read = unpack(&pushed);
+	assert_in_range(pushed.plain_size, MAX_PUSHED_BYTES / 4, MAX_PUSHED_BYTES);
+	assert_in_range(samples_under(read, "main;"), 2000, 16000);
+	assert_int_equal(samples_under(read, "main;") +
+				 samples_under(read, "[truncated];chase;[folded];") +
+				 samples_under(read, "[truncated];f;[other];[folded];"),
+			 20000);
+	pprof__profile__free_unpacked(read, NULL);
+}
+
 TEST(samples_and_frames_stay_within_the_limits_and_the_heaviest_whole)
 {
 	AUTO_PROFILE *window = profile__new();
@@ -86,7 +172,6 @@ TEST(samples_and_frames_stay_within_the_limits_and_the_heaviest_whole)
 	CLEANUP(pushed_profile__free) struct pushed_profile pushed = {};
 	Pprof__Profile *read;
 	u32 deep = 0;
-	s64 sum = 0;
 
 	add_side_tables(window);
 	for (int depth = 0; depth < 1500; depth++)
@@ -103,9 +188,8 @@ TEST(samples_and_frames_stay_within_the_limits_and_the_heaviest_whole)
 	assert_in_range(read->n_sample, 8000, 16000);
 	assert_int_equal(read->sample[0]->value[0], 7);
 	assert_in_range(read->sample[0]->n_location_id, 500, 1000);
-	for (size_t i = 0; i < read->n_sample; i++)
-		sum += read->sample[i]->value[0];
-	assert_int_equal(sum, 16007);
+	assert_int_equal(samples_under(read, "[truncated];"), 7);
+	assert_int_equal(samples_under(read, ""), 16007);
 	pprof__profile__free_unpacked(read, NULL);
 }
 

@@ -33,6 +33,7 @@ static const struct access_column {
 	{ "op", { "Op", false, 0 }, SHOW_ALWAYS },
 	{ "symbol_iaddr", { "Code Symbol", false, 0 }, SHOW_ALWAYS },
 	{ "srcline", { "Source", false, 0 }, SHOW_IF_KNOWN },
+	{ "caller", { "Main Caller", false, 0 }, SHOW_IF_KNOWN },
 	{ "symbol_daddr", { "Data Symbol", false, 0 }, SHOW_FOR_VARIABLES },
 	{ "typeoff", { "Member", false, 0 }, SHOW_IF_KNOWN },
 };
