@@ -56,7 +56,7 @@ struct binary *stored__find_binary(struct binaries *binaries, const struct objec
 	if (object->symbols < SYMBOLS_EXPORTED)
 		recorded__fetch(binary);
 	return mapping.build_id || (binary->opened &&
-				    binary__fingerprint(binary) == object->key.instance)
+				    binary__has_fingerprint(binary, object->key.instance))
 		       ? binary
 		       : NULL;
 }

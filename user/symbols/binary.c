@@ -68,7 +68,7 @@ void binary__load_headers(struct binary *binary)
 						   program.p_filesz, program.p_memsz,
 						   program.p_flags & PF_X });
 	}
-	binary->may_be_go = go_search__is_go(binary, elf);
+	go_search__recognize(binary, elf);
 }
 
 /* It takes a pass over all relocations to find them. */
@@ -141,7 +141,7 @@ const char *binary__build_id(const struct binary *binary)
 	return binary->build_id ?: binary->recorded_id;
 }
 
-u32 binary__fingerprint(const struct binary *binary)
+static u32 file_fingerprint(const struct binary *binary)
 {
 	u64 facts[] = { hash__bytes(binary->path, strlen(binary->path)), binary->inode,
 			binary->tried,
@@ -150,6 +150,22 @@ u32 binary__fingerprint(const struct binary *binary)
 				       : binary->device };
 
 	return hash__bytes(facts, sizeof(facts));
+}
+
+u32 binary__fingerprint(const struct binary *binary)
+{
+	/* A stripped copy has the same id, and other variables. */
+	u64 facts[] = { binary->go_build_id, binary->status.st_size };
+
+	return binary->go_build_id ? (u32)hash__bytes(facts, sizeof(facts))
+				   : file_fingerprint(binary);
+}
+
+bool binary__has_fingerprint(const struct binary *binary, u32 fingerprint)
+{
+	/* Older stores have the file's for Go too. */
+	return fingerprint == binary__fingerprint(binary) ||
+	       fingerprint == file_fingerprint(binary);
 }
 
 bool binary__has_code(const struct binary *binary)

@@ -107,6 +107,7 @@ struct binary {
 	/* All from here on is read from the file. */
 	char *build_id;
 	u64 build_id_offset;
+	u64 go_build_id;  /* hashed; 0 if it has none */
 	int bits;	  /* of its instruction set; 0 if that cannot be decoded */
 	bool is_program;  /* so it is never unloaded */
 	u64 symtab_bytes; /* 0 if it has no .symtab */
@@ -138,8 +139,12 @@ void binary__load_headers(struct binary *binary);
 bool binary__has_same_build_id(const struct binary *binary);
 /* Its own build id, or else the one that a recording gives it; or NULL. */
 const char *binary__build_id(const struct binary *binary);
-/* What stands in for a build id: the same in two profiles of one file, so that they merge. */
+/*
+ * What stands in for a build id: the same in two profiles of one file, or of copies with one Go
+ * build id, so that they merge.
+ */
 u32 binary__fingerprint(const struct binary *binary);
+bool binary__has_fingerprint(const struct binary *binary, u32 fingerprint);
 /* A file of debug information has the headers of its code, but not the bytes. */
 bool binary__has_code(const struct binary *binary);
 /* The memory of what is loaded when first asked for, apart from its build. */

@@ -1,8 +1,11 @@
 #include "symbols/go_search.h"
 
+#include "base/table.h"
 #include "symbols/binaries.h"
 #include "symbols/entries.h"
 
+#define MIN_ID_BYTES 41
+#define MAX_ID_BYTES 128
 #define CHUNK_BYTES (64 << 10)
 #define MAX_SEARCHED_BYTES (1ULL << 30)
 #define MAX_CANDIDATES 65536
@@ -32,19 +35,29 @@ struct quarry {
 	const char *sections[3]; /* where it can be, from the likeliest */
 };
 
-static bool has_go_note(struct binary *binary, Elf *elf)
+/* Copies the text of the Go build id. False if there is no such note. */
+static bool read_note(struct binary *binary, Elf *elf, char id[MAX_ID_BYTES])
 {
+	static const char type_and_name[8] = "\4\0\0\0Go\0";
 	GElf_Phdr program;
 
 	for (int i = 0; gelf_getphdr(elf, i, &program); i++) {
-		u8 notes[256];
+		u8 notes[512];
+		size_t size = program.p_type == PT_NOTE ? MIN(sizeof(notes), program.p_filesz) : 0;
+		const u8 *found;
+		struct cursor note;
 
-		if (program.p_type == PT_NOTE &&
-		    memmem(notes,
-			   binary__read(binary, program.p_vaddr, notes,
-					MIN(sizeof(notes), program.p_filesz)),
-			   "\4\0\0\0Go\0\0", 8))
-			return true;
+		size = size ? binary__read(binary, program.p_vaddr, notes, size) : 0;
+		found = size > 4 ? memmem(notes + 4, size - 4, type_and_name, 8) : NULL;
+		if (!found)
+			continue;
+		note = cursor__over(found - 4, size - (found - 4 - notes));
+		size = cursor__unsigned(&note, 4);
+		cursor__take(&note, sizeof(type_and_name));
+		found = cursor__take(&note, size);
+		if (found && size < MAX_ID_BYTES)
+			memcpy(id, found, size);
+		return true;
 	}
 	return false;
 }
@@ -61,14 +74,20 @@ static bool has_build_info(struct binary *binary)
 	return strcmp(bytes, magic) == 0;
 }
 
-bool go_search__is_go(struct binary *binary, Elf *elf)
+void go_search__recognize(struct binary *binary, Elf *elf)
 {
+	char id[MAX_ID_BYTES] = {};
 	GElf_Shdr header;
 
-	if (elf__section_named(elf, ".noptrdata", &header))
-		return true;
-	return !elf__section_named(elf, ".text", &header) &&
-	       (has_go_note(binary, elf) || has_build_info(binary));
+	if (elf__section_named(elf, ".noptrdata", &header)) {
+		binary->may_be_go = true;
+		read_note(binary, elf, id);
+	} else if (!elf__section_named(elf, ".text", &header)) {
+		binary->may_be_go = read_note(binary, elf, id) || has_build_info(binary);
+	}
+	/* `go build` joins hashes with slashes. Other build systems pass one word for all. */
+	if (strlen(id) >= MIN_ID_BYTES && strchr(id, '/'))
+		binary->go_build_id = hash__bytes(id, strlen(id));
 }
 
 static bool scan(struct search_of_go *search, const struct quarry *quarry, u64 start, u64 size)

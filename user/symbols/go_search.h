@@ -4,7 +4,7 @@
 
 #include "symbols/go_table.h"
 
-/* Whether Go's linker had a part in a file whose segments are known. It is quick. */
-bool go_search__is_go(struct binary *binary, Elf *elf);
+/* Sets `may_be_go` and `go_build_id` of a file whose segments are known. It is quick. */
+void go_search__recognize(struct binary *binary, Elf *elf);
 /* Fills in all but `code`. */
 bool go_search__find(struct binary *binary, struct go_table *table);

@@ -35,7 +35,9 @@ func visit(at *byte) {
 //
 //go:noinline
 func touch(at *byte) {
-	visit(at) // calls visit
+	if at != nil {
+		visit(at) // calls visit
+	}
 }
 
 //go:noinline
