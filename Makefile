@@ -85,7 +85,10 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h include/*.h vmlinux/*.h) | 
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
-$(BUILD)/user/collect/programs.o $(BUILD)/user/symbols/kernel_names.o: $(SKELETONS)
+$(BUILD)/bpf/memtrace_stacks.bpf.o: bpf/memtrace.bpf.c
+
+$(addprefix $(BUILD)/user/,collect/programs.o collect/programs_stacks.o symbols/kernel_names.o): \
+	$(SKELETONS)
 
 $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/export/%.proto | check-packages
 	@mkdir -p $(@D)

@@ -1,78 +1,29 @@
-/*
- * The one path from a finished sample into the tables.
- *
- * An entry is written whole and then published in a hash index with one store, which needs no
- * lock and so works in an NMI. An entry that loses its slot, to a race or to crowding, keeps its
- * counts, and its key gets a second one: user space merges equal keys anyway.
- */
+/* The one path from a finished sample into the tables. */
 #pragma once
 
 #include "context.bpf.h"
+#include "index.bpf.h"
 
-#define MAX_PROBES 8
-#define NO_ENTRY 0xffffffffU
+#ifdef WITH_STACKS
+#include "stacks.bpf.h"
+#else
+#include "no_stacks.bpf.h"
+#endif
+
 /* The cell for an address that has no known extent while the ring is full. */
 #define BLIND_CELL_MASK (~((1ULL << 21) - 1))
 
-static __always_inline __u32 hash_words(const void *key, int size)
+static __always_inline bool hand_up_sample(struct sample *sample)
 {
-	const __u64 *words = key;
-	__u64 hash = 0;
-
-	for (int i = 0; i < size / 8; i++)
-		hash = hash__mix(hash, words[i]);
-	return hash;
+	return takes_stacks() ? hand_up_with_stack(sample, NULL) : hand_up(sample, sizeof(*sample));
 }
 
-/* A continuous run sleeps for long, so it is told when a table is due for a drain. */
-static __always_inline __u32 claim(__u32 *fill, __u32 capacity, __u32 due_ratio)
+/* Stacks multiply entries, so they leave the rest of the tables to samples that gave theirs up. */
+static __always_inline bool is_too_crowded_for(const struct sample *sample, __u32 set)
 {
-	__u32 id;
-
-	if (READ_ONCE(*fill) >= capacity)
-		return NO_ENTRY;
-	id = __sync_fetch_and_add(fill, 1);
-	if (settings.continuous && id == capacity / due_ratio)
-		ring_bell();
-	return id < capacity ? id : NO_ENTRY;
-}
-
-/* Finds the entry that starts with `key`. If there is none, `vacant` is the slot to give it. */
-static __always_inline __u32 find(void *index, void *entries, __u32 set, __u32 capacity,
-				  const void *key, int key_size, __u32 hash, __u32 *vacant)
-{
-	__u32 slots = capacity * INDEX_SLOTS_PER_ENTRY;
-
-	for (__u32 i = 0; i < MAX_PROBES; i++) {
-		__u64 *slot, content;
-		void *entry;
-
-		*vacant = set * slots + ((hash + i) & (slots - 1));
-		slot = element(index, *vacant);
-		content = slot ? READ_ONCE(*slot) : 0;
-		if (!content)
-			return NO_ENTRY;
-		if (content >> 32 != hash)
-			continue;
-		entry = element(entries, set * capacity + (__u32)content - 1);
-		return entry && same_words(entry, key, key_size) ? (__u32)content - 1 : NO_ENTRY;
-	}
-	/* A hot key with no slot would take a new entry for each sample, so it evicts another. */
-	*vacant = set * slots + ((hash + bpf_get_prandom_u32() % MAX_PROBES) & (slots - 1));
-	return NO_ENTRY;
-}
-
-static __always_inline void publish(void *index, __u32 vacant, __u32 hash, __u32 id)
-{
-	__u64 *slot = element(index, vacant);
-
-	if (slot)
-		__sync_lock_test_and_set(slot, (__u64)hash << 32 | (id + 1));
-}
-
-static __always_inline struct set_fill *fill_of(__u32 set)
-{
-	return &control.fills[set & (2 * MAX_EVENTS - 1)];
+	return takes_stacks() && sample->key.stack >= FIRST_STACK_ID &&
+	       (READ_ONCE(fill_of(set)->code) >= settings.code_capacity * 3 / 4 ||
+		READ_ONCE(fill_of(set)->data) >= settings.data_capacity * 7 / 8);
 }
 
 static __always_inline void add_sample(struct totals *totals, struct time_range *times,
@@ -108,7 +59,7 @@ __noinline __u32 code_entry_for(struct sample *sample, __u32 set, int roomy)
 	hash = hash_words(&sample->key, sizeof(sample->key));
 	id = find(&mt_code_index, &mt_code, set, capacity, &sample->key, sizeof(sample->key), hash,
 		  &vacant);
-	if (id != NO_ENTRY)
+	if (id != NO_ENTRY || is_too_crowded_for(sample, set))
 		return id;
 	id = claim(&fill_of(set)->code, capacity, DUE_CODE_RATIO);
 	entry = id == NO_ENTRY ? NULL : element(&mt_code, set * capacity + id);
@@ -236,13 +187,23 @@ __noinline int aggregate(struct sample *sample)
 	if (!sample)
 		return false;
 	/* Only the ring tells whether a sample came before a free or after it. */
-	if (settings.probes_allocator && sample->has_address && READ_ONCE(control.tracks_allocs)) {
+	if ((settings.probes_allocator && sample->has_address &&
+	     READ_ONCE(control.tracks_allocs)) ||
+	    (takes_stacks() && lacks_rule())) {
 		sample__mark_heap(sample, heap_extent());
-		if (hand_up(sample, sizeof(*sample)))
+		if (hand_up_sample(sample))
 			return true;
 	}
 	set = 2 * sample->event + (READ_ONCE(control.side) & 1);
-	id = code_entry_for(sample, set, true);
+	sample->key.stack = stack_entry_for(set);
+	id = sample->key.stack == NO_ENTRY ? NO_ENTRY : code_entry_for(sample, set, true);
+	if (takes_stacks() && id == NO_ENTRY) {
+		sample__mark_heap(sample, heap_extent());
+		if (hand_up_sample(sample))
+			return true;
+		sample->key.stack = CUT_NO_ROOM;
+		id = code_entry_for(sample, set, true);
+	}
 	code = id == NO_ENTRY ? NULL : element(&mt_code, set * settings.code_capacity + id);
 	if (!code)
 		return false;
@@ -257,7 +218,7 @@ __noinline int aggregate(struct sample *sample)
 		sample__mark_heap(sample, heap_extent());
 		if (key.grain != GRAIN_BYTE &&
 		    !find_extent(sample->key.pid, sample->address, &start)) {
-			if (hand_up(sample, sizeof(*sample)))
+			if (hand_up_sample(sample))
 				return true;
 			start = sample->address & BLIND_CELL_MASK;
 		}

@@ -60,6 +60,7 @@ static __always_inline __u32 owner_for(struct sample *sample, __u32 set)
 {
 	sample->key.iaddr = 0;
 	sample->key.flags = 0;
+	sample->key.stack = 0;
 	sample->key.data_src = DATA_SRC_UNKNOWN;
 	sample->key.verdict = VERDICT_NO_ACCESS;
 	return code_entry_for(sample, set,

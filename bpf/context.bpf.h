@@ -8,6 +8,17 @@
 #define NEWBORN_NS 3000000
 #define YOUNG_NS 2000000000
 
+/* In the order of their encoding. The verifier allows only constant offsets into a context. */
+#define COPY_GENERAL_REGISTERS(to, regs)                                       \
+	((to)[0] = READ_ONCE((regs)->rax), (to)[1] = READ_ONCE((regs)->rcx),   \
+	 (to)[2] = READ_ONCE((regs)->rdx), (to)[3] = READ_ONCE((regs)->rbx),   \
+	 (to)[4] = READ_ONCE((regs)->rsp), (to)[5] = READ_ONCE((regs)->rbp),   \
+	 (to)[6] = READ_ONCE((regs)->rsi), (to)[7] = READ_ONCE((regs)->rdi),   \
+	 (to)[8] = READ_ONCE((regs)->r8), (to)[9] = READ_ONCE((regs)->r9),     \
+	 (to)[10] = READ_ONCE((regs)->r10), (to)[11] = READ_ONCE((regs)->r11), \
+	 (to)[12] = READ_ONCE((regs)->r12), (to)[13] = READ_ONCE((regs)->r13), \
+	 (to)[14] = READ_ONCE((regs)->r14), (to)[15] = READ_ONCE((regs)->r15))
+
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 {
 	return (void *)pid + bpf_core_field_offset(pid->numbers) +

@@ -44,7 +44,7 @@ struct {
 	__uint(value_size, sizeof(__u64));
 } mt_descendants SEC(".maps");
 
-/* Samples that need user space: a struct raw_sample or, shorter, a struct sample. */
+/* Samples that need user space: a struct sample, raw_sample or, with -g, stack_record. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
@@ -145,13 +145,26 @@ __noinline int ring_bell(void)
 	return 0;
 }
 
-/* Hands a sample to user space, which polls: a wake-up costs the target an interrupt. */
-static __always_inline bool hand_up(void *record, __u64 size)
+/* User space polls for samples: a wake-up costs the target an interrupt. */
+static __always_inline __u64 ring_flags(__u64 size)
 {
 	__u64 waiting = bpf_ringbuf_query(&mt_ring, BPF_RB_AVAIL_DATA);
 	bool crossing = waiting < settings.ring_wakeup_bytes &&
 			waiting + size + BPF_RINGBUF_HDR_SZ >= settings.ring_wakeup_bytes;
 
-	return bpf_ringbuf_output(&mt_ring, record, size,
-				  crossing ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+	return crossing ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline bool hand_up(void *record, __u64 size)
+{
+	return bpf_ringbuf_output(&mt_ring, record, size, ring_flags(size)) == 0;
+}
+
+static __always_inline bool takes_stacks(void)
+{
+#ifdef WITH_STACKS
+	return settings.stack_capacity;
+#else
+	return false;
+#endif
 }

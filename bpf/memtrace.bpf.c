@@ -31,7 +31,9 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 	if (program != PROGRAM_MINOR_FAULT && program != PROGRAM_MAJOR_FAULT &&
 	    is_in_trampoline(sample->key.iaddr)) {
 		describe_op(ctx, NULL, sample);
+		take_no_stack(takes_stacks() ? CUT_NO_RULE : CUT_NONE);
 	} else if (program == PROGRAM_TIMER) {
+		take_stack(ctx, sample, false);
 		copy_registers(ctx, &scratch->raw.registers);
 		if (!fetch_recipe(scratch))
 			return ask_for_recipe(ctx, &scratch->raw) ? COUNTER_SEEN
@@ -39,10 +41,16 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 		apply_recipe(scratch);
 	} else if (program == PROGRAM_HARDWARE) {
 		describe_op(ctx, fields, sample);
+		/* The other ops of IBS have no share in any report. */
+		if (fields)
+			take_stack(ctx, sample, true);
+		else
+			take_no_stack(CUT_NONE);
 	} else {
 		describe_fault(ctx,
 			       program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT,
 			       scratch);
+		take_stack(ctx, sample, false);
 	}
 	return aggregate(sample) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
 }
@@ -255,3 +263,21 @@ int mt_read_kernel(struct bpf_raw_tracepoint_args *ctx)
 {
 	return bpf_probe_read_kernel(query.bytes, sizeof(query.bytes), (void *)ctx->args[0]) == 0;
 }
+
+#ifdef WITH_STACKS
+/* See may_read_under_kernel(). Folios came before the fault, and the lock was split after its fix.
+ */
+SEC("syscall")
+int mt_find_lock(void *ctx __attribute__((unused)))
+{
+	char name[] = "vmap_area_lock";
+	__u64 address = VMAP_LOCK_UNKNOWN;
+
+	if (!bpf_core_type_exists(struct folio) || bpf_core_type_exists(struct vmap_node))
+		address = VMAP_LOCK_HARMLESS;
+	else if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_kallsyms_lookup_name))
+		bpf_kallsyms_lookup_name(name, sizeof(name), 0, &address);
+	control.vmap_lock = address;
+	return 0;
+}
+#endif

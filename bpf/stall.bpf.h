@@ -1,26 +1,20 @@
 /* The stall source: finds the recipe for a timer sample, and checks that it is still true. */
 #pragma once
 
-#include "context.bpf.h"
+#include "aggregate.bpf.h"
 
 #define USER32_CODE_SEGMENT 0x23
 
 static __always_inline void copy_registers(struct bpf_perf_event_data *ctx, struct registers *to)
 {
-	/* The verifier allows only constant offsets into the context. */
-#define COPY(index, name) to->general[index] = READ_ONCE(ctx->regs.name)
-	COPY(0, rax), COPY(1, rcx), COPY(2, rdx), COPY(3, rbx);
-	COPY(4, rsp), COPY(5, rbp), COPY(6, rsi), COPY(7, rdi);
-	COPY(8, r8), COPY(9, r9), COPY(10, r10), COPY(11, r11);
-	COPY(12, r12), COPY(13, r13), COPY(14, r14), COPY(15, r15);
-#undef COPY
+	COPY_GENERAL_REGISTERS(to->general, &ctx->regs);
 	to->ip = ctx->regs.rip;
 	to->flags = ctx->regs.eflags;
 	to->fs_base = current_task()->thread.fsbase;
 }
 
 /*
- * User memory is read only when the timer interrupted user mode. On kernels from 5.19 until a
+ * User code is read only when the timer interrupted user mode. On kernels from 5.19 until a
  * fix in 2023, that read can take vmap_area_lock, and hung the machine when the interrupted
  * kernel code held it (parca-dev/parca-agent#1675). User code holds no kernel lock.
  */
@@ -76,8 +70,11 @@ __noinline int fetch_recipe(struct scratch *scratch)
 
 __noinline int apply_recipe(struct scratch *scratch)
 {
-	if (scratch)
-		recipe__apply(&scratch->recipe, &scratch->raw.registers, &scratch->raw.sample);
+	if (!scratch)
+		return 0;
+	recipe__apply(&scratch->recipe, &scratch->raw.registers, &scratch->raw.sample);
+	if (takes_stacks())
+		sample__keep_address(&scratch->raw.sample, &scratch->raw.registers);
 	return 0;
 }
 
@@ -96,5 +93,5 @@ static __always_inline bool ask_for_recipe(struct bpf_perf_event_data *ctx, stru
 	}
 	raw->code_back = ip - from;
 	raw->heap = heap_extent();
-	return hand_up(raw, sizeof(*raw));
+	return takes_stacks() ? hand_up_with_stack(&raw->sample, raw) : hand_up(raw, sizeof(*raw));
 }

@@ -163,3 +163,10 @@ static inline void recipe__apply(const struct recipe *recipe, const struct regis
 	if (key->verdict <= VERDICT_ANCHORED)
 		recipe__apply_address(recipe, registers, sample);
 }
+
+/* With -g, a sample at no access keeps its address too: its stack starts with that function. */
+static inline void sample__keep_address(struct sample *sample, const struct registers *registers)
+{
+	if (!verdict__is_access(sample->key.verdict))
+		sample->key.iaddr = registers->ip;
+}

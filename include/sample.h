@@ -60,7 +60,7 @@ enum grain {
 };
 
 struct code_key {
-	__u64 iaddr; /* 0 for user-mode samples at no access */
+	__u64 iaddr; /* without -g, 0 for user-mode samples at no access */
 	__u64 data_src;
 	__u64 image;  /* differs after an exec, and when a pid is reused */
 	__u64 cgroup; /* see cgroup__key() */
@@ -73,7 +73,7 @@ struct code_key {
 	 */
 	__u32 generation;
 	__u32 code_version; /* numbers the instruction, for code that is in no file */
-	__u32 stack;
+	__u32 stack;	    /* see FIRST_STACK_ID */
 	__u16 cpu;
 	__u8 verdict;
 	__u8 flags;

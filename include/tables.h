@@ -20,7 +20,10 @@ struct settings {
 	__u32 data_capacity;
 	__u32 access_capacity;
 	__u32 block_capacity; /* 0 unless branch records are kept */
+	__u32 stack_capacity; /* in blocks; 0 without -g */
 	__u32 recipe_slots;
+	__u32 rule_slots;   /* 0 unless user stacks are walked */
+	__u32 kernel_depth; /* a chain of the kernel's with so many frames may have had more */
 	__u32 ring_wakeup_bytes;
 	__u32 min_load_latency; /* for IBS, which may have no such filter of its own */
 	__u32 v1_hierarchy;	/* the cgroup hierarchy to look at besides v2, or 0 */
@@ -38,7 +41,7 @@ struct settings {
 	__u8 probes_allocator;
 	__u8 continuous; /* the programs time themselves, and wake user space only when they must */
 };
-_Static_assert(sizeof(struct settings) == 44, "no implicit padding");
+_Static_assert(sizeof(struct settings) == 56, "no implicit padding");
 
 /* A hash index has this many slots for each entry. A slot is 0, or hash << 32 | entry + 1. */
 #define INDEX_SLOTS_PER_ENTRY 2
@@ -128,7 +131,8 @@ struct set_fill {
 	__u32 data;
 	__u32 accesses;
 	__u32 blocks;
-	__u32 unused[12];
+	__u32 stacks;
+	__u32 unused[11];
 };
 _Static_assert(sizeof(struct set_fill) == 64, "a cache line");
 
@@ -153,10 +157,15 @@ struct control {
 	__u64 allocs_lost;
 	__u32 may_wake; /* in a continuous run: the next news may wake user space, and clears this
 			 */
-	__u32 unused[7];
+	__u32 awaits_miss; /* likewise the next fault that lacks an unwind rule */
+	__u64 vmap_lock;   /* its address, or one of the two below */
+	__u32 unused[4];
 	struct set_fill fills[2 * MAX_EVENTS];
 };
 _Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");
+
+#define VMAP_LOCK_UNKNOWN 0
+#define VMAP_LOCK_HARMLESS 1
 
 enum counter {
 	COUNTER_SEEN,

@@ -22,6 +22,27 @@ struct uprobes_state {
 	struct xol_area *xol_area;
 };
 
+/* A return address that a uretprobe has replaced. */
+struct return_instance {
+	unsigned long stack;
+	unsigned long orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	struct return_instance *return_instances;
+	unsigned int depth;
+};
+
+/* Only whether these two exist counts. */
+struct folio {
+	int unused;
+};
+
+struct vmap_node {
+	int unused;
+};
+
 struct mm_struct {
 	struct uprobes_state uprobes_state;
 	unsigned long total_vm, exec_vm, data_vm, stack_vm;
@@ -95,6 +116,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct uprobe_task *utask;
 	__u64 start_time;
 	__u64 self_exec_id;
 	struct thread_struct thread;

@@ -53,15 +53,14 @@ static void apply_sideband(void *context)
 	layouts__follow(&collector->layouts, processes, now);
 	members__welcome(&collector->members, processes, now);
 	extents__drop_stale(&collector->drain.extents, processes);
+	stack_drain__refresh(&collector->drain.stacks);
 }
 
 static void on_ring_record(void *context, const void *record, size_t size)
 {
 	struct collector *collector = context;
-	u64 time = size == sizeof(struct alloc_record) ? ((const struct alloc_record *)record)->time
-						       : ((const struct sample *)record)->time;
 
-	if (time > collector->attachment.sideband.applied_until)
+	if (drain__record_time(record, size) > collector->attachment.sideband.applied_until)
 		apply_sideband(collector);
 	drain__ring_record(&collector->drain, record, size);
 }
@@ -78,6 +77,7 @@ static void drain_tables(struct collector *collector)
 	programs__consume_ring(&collector->programs, on_ring_record, collector);
 	/* A program takes its timestamp before it looks at the side, so stay one drain behind. */
 	processes__forget(processes, collector->previous_flip);
+	stack_drain__forget(&collector->drain.stacks, collector->previous_flip);
 	collector->previous_flip = flip_time;
 }
 

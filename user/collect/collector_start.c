@@ -10,6 +10,9 @@
 #define DESCRIPTORS_TO_OPEN_BINARY 6
 #define MAX_CODE_CAPACITY 16384
 #define ALLOCS_RING_BYTES (16 << 20)
+/* It holds the faults that come until the first rules are there. */
+#define FAULT_STACKS_RING_BYTES (32 << 20)
+#define BLOCKS_PER_CODE_ENTRY 2
 #define MAX_OPEN_BINARIES 4096
 /* Of a cgroup with more, the rest are read from /proc at their first samples. */
 #define MAX_PROCESSES_READ_AHEAD 64
@@ -42,6 +45,24 @@ static void shrink_for_low_rates(const struct collector *collector, struct progr
 		4 * rate, settings->fault_event == NO_EVENT ? 2048 : 4096, MAX_CODE_CAPACITY);
 	settings->data_capacity = settings->access_capacity =
 		power_of_two_within(8 * rate, 4096, MAX_CODE_CAPACITY);
+}
+
+/* An instruction takes an entry for each of its stacks, and a sample in the ring is far larger. */
+static void grow_for_stacks(const struct capture_options *options, struct program_config *config)
+{
+	struct settings *settings = &config->settings;
+
+	settings->rule_slots = options->continuous ? 16384 : 65536;
+	settings->kernel_depth = MIN(privileges__sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES),
+				     MAX_KERNEL_FRAMES);
+	if (options->continuous) {
+		config->ring_bytes *= 4;
+		return;
+	}
+	settings->code_capacity = MAX_CODE_CAPACITY;
+	settings->data_capacity = MAX(settings->data_capacity, 2 * MAX_CODE_CAPACITY);
+	config->ring_bytes = settings->fault_event != NO_EVENT ? FAULT_STACKS_RING_BYTES
+							       : MAX(config->ring_bytes, 8 << 20);
 }
 
 /* Sizes follow the sample rate, which is capped, and never the number of CPUs as such. */
@@ -86,12 +107,17 @@ static struct program_config configure(const struct collector *collector,
 		config.settings.code_capacity = MAX_CODE_CAPACITY;
 	if (options->continuous)
 		shrink_for_low_rates(collector, &config);
+	if (options->stacks)
+		grow_for_stacks(options, &config);
 	if (options->allocs)
-		config.ring_bytes = ALLOCS_RING_BYTES;
+		config.ring_bytes = MAX(config.ring_bytes, ALLOCS_RING_BYTES);
 	config.settings.ring_wakeup_bytes = config.ring_bytes / (options->continuous ? 4 : 16);
 	if (options->table_size)
 		config.settings.code_capacity = config.settings.data_capacity =
 			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
+	if (options->stacks)
+		config.settings.stack_capacity =
+			BLOCKS_PER_CODE_ENTRY * config.settings.code_capacity;
 	if (config.settings.stall_event != NO_EVENT)
 		config.settings.recipe_slots =
 			many_processes && !options->continuous ? 16384 : 8192;

@@ -43,12 +43,14 @@ void drain__init(struct drain *drain, struct programs *programs, struct resolver
 				 .extents.lists = programs->extents,
 				 .random = clock__now() };
 	recipes__init(&drain->recipes, programs, resolver);
+	stack_drain__init(&drain->stacks, programs, resolver, kallsyms);
 	drain__publish_limits(drain);
 }
 
 void drain__free(struct drain *drain)
 {
 	recipes__free(&drain->recipes);
+	stack_drain__free(&drain->stacks);
 }
 
 static u32 locate(struct drain *drain, const struct event *event, struct space *space,
@@ -76,21 +78,20 @@ static u32 locate(struct drain *drain, const struct event *event, struct space *
 
 static struct code_target add_code(struct drain *drain, struct event *event,
 				   const struct code_key *key, const struct totals *totals,
-				   struct time_range times)
+				   struct time_range times, const struct raw_stack *stack)
 {
 	struct code_target target = { .row = NO_ID,
 				      .kernel = key->flags & CODE_KERNEL,
 				      .unplaced = *totals };
-	struct code_row_key row = { .data_src = key->data_src,
-				    .stack = key->stack,
-				    .flags = key->flags };
+	struct code_row_key row = { .data_src = key->data_src, .flags = key->flags };
 
 	target.space = processes__at(&drain->resolver->processes, key->pid, times.first);
 	row.context = resolver__context(drain->resolver, target.space, key);
+	row.stack = stack_drain__resolve(&drain->stacks, target.space, key, times, stack);
 	if (!target.kernel && key->verdict < VERDICT_COUNT)
 		event->verdicts[key->verdict] += totals->samples;
 	if (!target.kernel && !verdict__is_access(key->verdict)) {
-		event__add_other(event, (struct other_row_key){ .context = row.context }, totals);
+		event__add_other(event, (struct other_row_key){ row.context, row.stack }, totals);
 		return target;
 	}
 	row.location = locate(drain, event, target.space, key, times);
@@ -168,7 +169,8 @@ static void add_unplaced(struct event *event, const struct code_target *target, 
 		event->lost_addresses += target->unplaced.samples;
 }
 
-static void add_sample(struct drain *drain, const struct sample *sample, bool wants_extent)
+static void add_sample(struct drain *drain, const struct sample *sample,
+		       const struct raw_stack *stack, bool wants_extent)
 {
 	struct event *event = event_at(drain, sample->event);
 	struct data_entry data = { .key.flags = sample->data_flags,
@@ -182,7 +184,7 @@ static void add_sample(struct drain *drain, const struct sample *sample, bool wa
 	struct code_target target;
 
 	key.cpu = sample->cpu;
-	target = add_code(drain, event, &key, &data.totals, data.times);
+	target = add_code(drain, event, &key, &data.totals, data.times, stack);
 	if (target.row != NO_ID && sample->weight)
 		event__latency(event, target.row)->buckets[data.key.latency]++;
 	if (target.row != NO_ID && sample->has_address) {
@@ -204,18 +206,50 @@ static void add_sample(struct drain *drain, const struct sample *sample, bool wa
 	add_unplaced(event, &target, key.verdict);
 }
 
+static void add_raw_sample(struct drain *drain, const struct raw_sample *raw,
+			   const struct raw_stack *stack)
+{
+	struct sample sample = recipes__complete(&drain->recipes, raw);
+
+	if (drain->programs->config.settings.stack_capacity)
+		sample__keep_address(&sample, &raw->registers);
+	add_sample(drain, &sample, stack, false);
+}
+
+static void add_stack_record(struct drain *drain, const struct stack_record *record, size_t size)
+{
+	struct raw_sample raw;
+	struct raw_stack stack = stack_drain__unpack(&drain->stacks, record, size, &raw);
+
+	if (record->parts & PART_RAW_SAMPLE)
+		add_raw_sample(drain, &raw, &stack);
+	else
+		add_sample(drain, &record->sample, &stack, true);
+}
+
+static bool has_stack(const void *record)
+{
+	return *(const u64 *)record == STACK_RECORD_TAG;
+}
+
+u64 drain__record_time(const void *record, size_t size)
+{
+	if (has_stack(record))
+		return ((const struct stack_record *)record)->sample.time;
+	return size == sizeof(struct alloc_record) ? ((const struct alloc_record *)record)->time
+						   : ((const struct sample *)record)->time;
+}
+
 void drain__ring_record(struct drain *drain, const void *record, size_t size)
 {
-	struct sample sample;
-
-	if (size == sizeof(struct alloc_record)) {
+	if (has_stack(record))
+		add_stack_record(drain, record, size);
+	else if (size == sizeof(struct alloc_record))
 		tracker__apply(drain->tracker, record);
-	} else if (size == sizeof(struct raw_sample)) {
-		sample = recipes__complete(&drain->recipes, record);
-		add_sample(drain, &sample, false);
-	} else {
-		add_sample(drain, record, true);
-	}
+	else if (size == sizeof(struct raw_sample))
+		add_raw_sample(drain, record, &(struct raw_stack){});
+	else
+		add_sample(drain, record, &(struct raw_stack){}, true);
 }
 
 static void drain_latency(struct event *event, u32 row, const struct latency_entry *entry)
@@ -262,10 +296,13 @@ static void drain_set(struct drain *drain, u32 set)
 	struct event *event = event_at(drain, set / 2);
 
 	for (u32 i = 0; i < code_count; i++) {
+		struct raw_stack stack = stack_drain__entry(&drain->stacks, set, code[i].key.stack);
+
 		/* An entry stays empty when its only samples were handed up. */
 		if (!code[i].totals.samples)
 			continue;
-		targets[i] = add_code(drain, event, &code[i].key, &code[i].totals, code[i].times);
+		targets[i] = add_code(drain, event, &code[i].key, &code[i].totals, code[i].times,
+				      &stack);
 		if (code[i].totals.weight && targets[i].row != NO_ID)
 			drain_latency(event, targets[i].row, &programs->latency[first_code + i]);
 	}
@@ -298,6 +335,7 @@ bool drain__is_due(const struct drain *drain)
 		if (fill->code > settings->code_capacity / DUE_CODE_RATIO ||
 		    fill->data > settings->data_capacity / DUE_DATA_RATIO ||
 		    fill->blocks > settings->block_capacity / DUE_CODE_RATIO ||
+		    fill->stacks > settings->stack_capacity / DUE_CODE_RATIO ||
 		    fill->accesses > settings->access_capacity / DUE_DATA_RATIO)
 			return true;
 	}

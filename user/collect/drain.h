@@ -3,6 +3,7 @@
 
 #include "collect/extents.h"
 #include "collect/recipes.h"
+#include "collect/stack_drain.h"
 #include "collect/tracker.h"
 #include "symbols/kallsyms.h"
 
@@ -12,6 +13,7 @@ struct drain {
 	struct kallsyms *kallsyms;
 	struct tracker *tracker; /* NULL without --allocs */
 	struct recipes recipes;
+	struct stack_drain stacks;
 	struct extents extents;
 	u64 random;
 };
@@ -21,6 +23,7 @@ void drain__init(struct drain *drain, struct programs *programs, struct resolver
 		 struct kallsyms *kallsyms);
 void drain__free(struct drain *drain);
 
+u64 drain__record_time(const void *record, size_t size);
 /* For both, the side-band records up to the time of the samples must have been applied. */
 void drain__ring_record(struct drain *drain, const void *record, size_t size);
 /* Empties the tables of a side that programs__flip() has returned. */

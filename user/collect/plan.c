@@ -325,8 +325,13 @@ bool plan__make(struct plan *plan, const struct capture_options *options,
 	vec_sort(&plan->chosen, compare_chosen);
 	if (options->branches && !add_branches(&planner, error))
 		return false;
-	vec_for_each(trigger, &plan->triggers)
+	vec_for_each(trigger, &plan->triggers) {
 		trigger->full_rate = trigger__rate(trigger);
+		/* Only the driver still has the interrupt's registers, to walk the kernel's stack.
+		 */
+		if (options->stacks && trigger->pmu[0] && trigger->source != NO_SOURCE)
+			trigger->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	}
 	return true;
 }
 

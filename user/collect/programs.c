@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/units.h"
+#include "collect/programs_stacks.h"
 #include "host/privileges.h"
 #include "memtrace.skel.h"
 
@@ -142,6 +143,20 @@ static bool map_stamps(struct programs *programs)
 	return programs->stamps;
 }
 
+static bool map_stacks(struct programs *programs)
+{
+	const struct bpf_object *object = programs->skeleton->obj;
+
+	if (!programs->config.settings.rule_slots)
+		return true;
+	programs->stacks = map_array(programs, bpf_object__find_map_by_name(object, "mt_stacks"));
+	programs->stack_index =
+		map_array(programs, bpf_object__find_map_by_name(object, "mt_stack_index"));
+	programs->rules = map_array(programs, bpf_object__find_map_by_name(object, "mt_rules"));
+	return programs->stacks && programs->stack_index && programs->rules &&
+	       programs__find_vmap_lock(object);
+}
+
 static bool map_tables(struct programs *programs)
 {
 	struct memtrace_bpf *skeleton = programs->skeleton;
@@ -162,7 +177,7 @@ static bool map_tables(struct programs *programs)
 	return programs->news && programs->code && programs->code_index && programs->latency &&
 	       programs->data && programs->data_index && programs->accesses && programs->counters &&
 	       programs->recipes && programs->extents && programs->ring && map_blocks(programs) &&
-	       map_probes(programs) && map_stamps(programs);
+	       map_probes(programs) && map_stamps(programs) && map_stacks(programs);
 }
 
 /* Runs a program that is attached to nothing, and returns its result, or -1. */
@@ -216,6 +231,18 @@ static bool explain_failure(int code, struct error *error)
 		    strerror(code));
 }
 
+/* The other object has all the maps, programs and variables that the skeleton names. */
+static struct memtrace_bpf *open_with_stacks(const struct programs *programs)
+{
+	struct memtrace_bpf *skeleton = NEW(struct memtrace_bpf);
+
+	if (memtrace_bpf__create_skeleton(skeleton) == 0 &&
+	    programs__open_stacks(programs, skeleton->skeleton))
+		return skeleton;
+	memtrace_bpf__destroy(skeleton);
+	return NULL;
+}
+
 bool programs__load(struct programs *programs, const struct program_config *config,
 		    struct error *error)
 {
@@ -226,7 +253,9 @@ bool programs__load(struct programs *programs, const struct program_config *conf
 		libbpf_set_print(NULL);
 	cpus = libbpf_num_possible_cpus();
 	programs->possible_cpus = MAX(cpus, 0);
-	programs->skeleton = cpus > 0 ? memtrace_bpf__open() : NULL;
+	if (cpus > 0)
+		programs->skeleton = config->settings.rule_slots ? open_with_stacks(programs)
+								 : memtrace_bpf__open();
 	if (!programs->skeleton)
 		return explain_failure(errno, error);
 	configure(programs);
@@ -270,6 +299,8 @@ void programs__consume_ring(struct programs *programs, ring_handler *handler, vo
 	programs->batch_left =
 		programs->config.ring_bytes /
 		(programs->lanes ? sizeof(struct alloc_record) : sizeof(struct sample));
+	if (programs->config.settings.stack_capacity && !programs->config.settings.continuous)
+		__atomic_store_n(&programs->control->awaits_miss, true, __ATOMIC_RELAXED);
 	ring_buffer__consume(programs->ring);
 }
 
@@ -320,6 +351,7 @@ void programs__reset(struct programs *programs, u32 set)
 	clear_index(programs->code_index, set, settings->code_capacity, fill->code);
 	clear_index(programs->data_index, set, settings->data_capacity, fill->data);
 	clear_index(programs->block_index, set, settings->block_capacity, fill->blocks);
+	clear_index(programs->stack_index, set, settings->stack_capacity, fill->stacks);
 	if (programs->config.has_weights)
 		memset(programs->latency + (size_t)set * settings->code_capacity, 0,
 		       MIN(fill->code, settings->code_capacity) * sizeof(*programs->latency));

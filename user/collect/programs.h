@@ -4,6 +4,7 @@
 #include "allocs.h"
 #include "collect/trigger.h"
 #include "recipe.h"
+#include "stacks.h"
 #include "tables.h"
 
 struct program_config {
@@ -44,6 +45,9 @@ struct programs {
 	struct access_entry *accesses;
 	struct block_entry *blocks; /* both if settings.block_capacity */
 	u64 *block_index;
+	struct stack_block *stacks; /* these three if settings.rule_slots */
+	u64 *stack_index;
+	struct rule_slot *rules;
 	struct cpu_counters *counters;
 	struct recipe *recipes;
 	struct extent_list *extents;

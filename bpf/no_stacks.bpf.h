@@ -1,0 +1,10 @@
+/* What stands for stacks.bpf.h in the programs that take no stacks. */
+#pragma once
+
+#include "stacks.h"
+
+#define take_stack(ctx, sample, is_late) ((void)0)
+#define take_no_stack(cut) ((void)0)
+#define lacks_rule() false
+#define hand_up_with_stack(sample, raw) false
+#define stack_entry_for(set) CUT_NONE
