@@ -6,12 +6,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/slim.h"
+#include "profile/stacks.h"
 
 #define MINUTE (60 * NS_PER_SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 #define MIDNIGHT (20000 * DAY)
 #define SERVER_PID 100
+#define HEAVY_DEPTH 40
 
 struct host {
 	u64 seed;
@@ -22,11 +24,13 @@ struct host {
 	u32 functions; /* in each object */
 	u32 build;
 	u32 last_pid;
+	bool has_stacks;
 };
 
 static inline struct host made_up_host(u64 seed, u32 samples, u32 functions)
 {
-	return (struct host){ seed, MIDNIGHT, HOUR, MINUTE, "boot-1", samples, functions, 1, 1000 };
+	return (struct host){ seed,    MIDNIGHT,  HOUR, MINUTE, "boot-1",
+			      samples, functions, 1,	1000,	false };
 }
 
 PRINTF_LIKE(2) static inline const char *pooled(struct profile *profile, const char *format, ...)
@@ -92,6 +96,27 @@ static inline u32 add_instruction(struct host *host, struct profile *profile, u3
 	return id;
 }
 
+static inline u32 add_call(struct profile *profile, u64 function, u32 callers)
+{
+	return profile__add_frame(profile,
+				  add_location(profile, 0, 0x100008 + function * 0x100,
+					       RETURN_ADDRESS,
+					       pooled(profile, "caller%" PRIu64, function)),
+				  callers);
+}
+
+/* One in four is the heavy stack. Nearly all others are new, but for their two innermost frames. */
+static inline u32 add_host_stack(struct host *host, struct profile *profile)
+{
+	bool is_heavy = !random_below(&host->seed, 4);
+	u32 stack =
+		is_heavy || random_below(&host->seed, 9) ? 0 : profile__add_cut(profile, CUT_DEPTH);
+
+	for (u64 depth = is_heavy ? HEAVY_DEPTH : 10; depth; depth--)
+		stack = add_call(profile, is_heavy ? 0 : 3 + random_below(&host->seed, 20), stack);
+	return is_heavy ? stack : add_call(profile, 1, add_call(profile, 2, stack));
+}
+
 static inline void add_host_sample(struct host *host, struct profile *profile, struct event *event)
 {
 	u64 *seed = &host->seed;
@@ -101,8 +126,10 @@ static inline void add_host_sample(struct host *host, struct profile *profile, s
 	struct data_row_key data = { .latency = latency__bucket(weight) };
 
 	code.context = random_below(seed, random_below(seed, 2) ? 2 : profile->contexts.len);
+	code.stack = host->has_stacks ? add_host_stack(host, profile) : 0;
 	if (!random_below(seed, 10)) {
-		event__add_other(event, (struct other_row_key){ .context = code.context }, &totals);
+		event__add_other(event, (struct other_row_key){ code.context, code.stack },
+				 &totals);
 		return;
 	}
 	code.location = add_instruction(host, profile, skewed_below(seed, 3));
@@ -205,6 +232,15 @@ static inline u64 mix_location(u64 hash, const struct profile *profile, u32 id,
 			at->typed.type ? profile__type(profile, at->typed.type)->key.name : 0);
 }
 
+static inline u64 mix_stack(u64 hash, const struct profile *profile, u32 stack,
+			    enum meaning meaning)
+{
+	for (; stack && meaning == BY_EVERYTHING; stack = profile__frame(profile, stack)->callers)
+		hash = mix_location(hash, profile, profile__frame(profile, stack)->location,
+				    meaning);
+	return hash;
+}
+
 static inline u64 weigh(u64 hash, const struct totals *totals)
 {
 	return hash__mix(hash, 1) * totals->samples + hash__mix(hash, 2) * totals->period +
@@ -217,10 +253,7 @@ static inline u64 hash_of_row(const struct profile *profile, const struct event 
 	const struct code_row_key *key = &event__code_row(event, id)->key;
 	u64 hash = mix_text(hash__mix(key->flags, key->data_src), event->name);
 
-	for (u32 stack = meaning == BY_EVERYTHING ? key->stack : 0; stack;
-	     stack = profile__frame(profile, stack)->callers)
-		hash = mix_location(hash, profile, profile__frame(profile, stack)->location,
-				    meaning);
+	hash = mix_stack(hash, profile, key->stack, meaning);
 	return mix_location(mix_context(hash, profile, key->context, meaning), profile,
 			    key->location, meaning);
 }
@@ -248,7 +281,9 @@ static inline u64 digest_of_event(const struct profile *profile, const struct ev
 		sum += weigh(hash, &row->totals);
 	}
 	table_for_each(struct other_row, row, &event->other_rows)
-		sum += weigh(mix_context(name, profile, row->key.context, meaning), &row->totals);
+		sum += weigh(mix_context(mix_stack(name, profile, row->key.stack, meaning), profile,
+					 row->key.context, meaning),
+			     &row->totals);
 	table_for_each(struct block_row, row, &event->block_rows)
 		sum += mix_context(name, profile, row->key.context, meaning) * row->cycles;
 	for (int loss = 0; loss < LOSS_COUNT; loss++)

@@ -131,6 +131,30 @@ TEST(other_code_at_an_address_never_takes_the_earlier_name)
 	assert_answer("SELECT count(*) FROM locations", "7");
 }
 
+TEST(nor_does_a_caller_in_generated_code)
+{
+	static const char *const names[] = { "Old.run", "New.run", "Old.run", "New.run" };
+	IN_NEW_DIRECTORY;
+	AUTO_ARCHIVE *archive = must_open();
+	AUTO_PROFILE *sum = profile__new();
+
+	array_for_each(name, names) {
+		AUTO_PROFILE *window = one_sample("1", generated, "leaf");
+
+		event__code_row(window->events.items[0], 0)->key.stack = profile__add_frame(
+			window, add_location(window, 0, 0x208, RETURN_ADDRESS, *name), 0);
+		append(archive, window);
+		profile__merge(sum, window);
+	}
+	assert_answer("SELECT path, count(*) FROM code_rows JOIN stacks USING (frame_id)"
+		      " GROUP BY frame_id",
+		      "Old.run 2 New.run 2");
+	assert_int_equal(sum->frames.len, 2);
+	for (u32 i = 0; i < 2; i++)
+		assert_text(profile__location(sum, profile__frame(sum, i + 1)->location)->symbol,
+			    names[i]);
+}
+
 TEST(generated_code_goes_by_its_bytes_and_a_process_by_its_start)
 {
 	static const struct {

@@ -300,6 +300,57 @@ TEST(processes_that_have_faded_make_room_and_a_paused_view_keeps_its_own)
 	assert_in_range(run.profile->images.len, 1, DECAY_STABLE_CONTEXTS + 301);
 }
 
+/* Each stack is new, and its 100 frames say which context its row has. */
+static void add_deep_second(struct run *run)
+{
+	struct profile *window = new_window(run);
+	u32 object = profile__add_object(
+		window, &(struct object){ .key = { "prog", "00", 0, OBJECT_FILE } });
+
+	for (u32 i = 0; i < 50; i++) {
+		u32 pid = (u32)run->now * 50 + i, stack = 0;
+		struct other_row_key key = { .context = add_process(window, pid) };
+
+		for (u32 depth = 0; depth < 100; depth++)
+			stack = profile__add_frame(
+				window,
+				add_location(window, object, pid >> depth % 16 & 1, 0, NULL),
+				stack);
+		key.stack = stack;
+		event__add_other(window->events.items[0], key,
+				 &(struct totals){ .samples = 1, .period = PERIOD });
+	}
+	decay__add(&run->decay, window);
+}
+
+static void assert_rows_have_their_stacks(const struct profile *profile)
+{
+	assert_true(profile->events.items[0]->other_rows.len >= 50);
+	table_for_each(struct other_row, row, &profile->events.items[0]->other_rows) {
+		u32 pid = profile__context(profile, row->key.context)->key.tid, depth = 100;
+
+		for (const struct frame_key *frame = profile__frame(profile, row->key.stack); frame;
+		     frame = profile__frame(profile, frame->callers))
+			assert_true(profile__location(profile, frame->location)->key.offset ==
+				    (pid >> --depth % 16 & 1));
+		assert_int_equal(depth, 0);
+	}
+}
+
+TEST(stacks_that_have_faded_make_room_and_a_paused_view_keeps_its_own)
+{
+	CLEANUP(run__end) struct run run;
+
+	run__begin(&run, 4);
+	for (int second = 0; second < 100; second++) {
+		add_deep_second(&run);
+		if (second < 40 || second >= 80)
+			show(&run);
+		assert_rows_have_their_stacks(run.profile);
+		assert_in_range(run.profile->frames.len, 1, 4 * DECAY_SPARE_FRAMES);
+	}
+}
+
 TEST(a_compact_copy_has_the_rows_and_only_what_they_need)
 {
 	AUTO_PROFILE *profile = made_up_profile(5), *copy = NULL;

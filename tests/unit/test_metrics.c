@@ -4,6 +4,7 @@
 #include "daemon/metrics.h"
 #include "daemon/metrics_series.h"
 #include "daemon/metrics_status.h"
+#include "profile/stacks.h"
 
 #define AUTO_METRICS CLEANUP(metrics__free) struct metrics
 #define SAMPLES "memtrace_samples_total{"
@@ -195,4 +196,21 @@ TEST(health_follows_the_commits)
 	status.cannot_write = true;
 	assert_false(status__is_healthy(&status, 10 * MINUTE, &why));
 	assert_non_null(strstr(why.message, "cannot be written"));
+}
+
+TEST(truncated_stacks_are_counted_by_cause_once_there_are_stacks)
+{
+	AUTO_METRICS *metrics = metrics__new();
+	AUTO_PROFILE *window = new_window("loads", EVENT_MEMORY);
+	struct other_row_key key = { add_container(window, &(struct container){}),
+				     profile__add_cut(window, CUT_NO_RULE) };
+
+	add_minute(metrics, "web", 5);
+	assert_found(metrics, "memtrace_truncated", 0, 0);
+	event__add_other(window->events.items[0], key, &(struct totals){ .samples = 7 });
+	metrics__add(metrics, window);
+	metrics__add(metrics, window);
+	assert_found(metrics, "memtrace_truncated", 4, 14);
+	assert_found(metrics, "memtrace_truncated_stacks_total{event=\"loads\",cause=\"no_rule\"}",
+		     1, 14);
 }

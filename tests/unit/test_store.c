@@ -202,6 +202,21 @@ TEST(a_store_that_breaks_a_rule_is_refused)
 		{ "ALTER TABLE labels DROP COLUMN name; ALTER TABLE labels ADD COLUMN name AS "
 		  "('x')",
 		  "labels.name is computed" },
+		{ "UPDATE frames SET caller_id = 3 - id", "row 1 of frames has a bad caller_id" },
+		{ "UPDATE frames SET caller_id = id WHERE id = 2",
+		  "row 2 of frames has a bad caller" },
+		{ "UPDATE frames SET location_id = 99", "frames has a bad location_id" },
+		{ "UPDATE other_rows SET frame_id = 99", "other_rows has a bad frame_id" },
+		{ "WITH RECURSIVE n(id) AS (SELECT max(id) FROM frames UNION ALL SELECT id + 1 "
+		  "FROM n"
+		  " LIMIT 9000) INSERT INTO frames SELECT id + 1, 1, id FROM n",
+		  "is deeper than any stack" },
+		{ "UPDATE objects SET kind = 'mark' WHERE id = 5",
+		  "row 2 of frames is a mark, but" },
+		{ "UPDATE objects SET kind = 'mark' WHERE id = 2",
+		  "has a mark as its instruction" },
+		{ "DROP VIEW stacks; ALTER TABLE other_rows DROP COLUMN frame_id",
+		  "no such column" },
 		{ "UPDATE places SET object_id = NULL", "places has no object_id" },
 		{ "UPDATE places SET kind = 'moon'", "places has a bad kind" },
 		{ "UPDATE places SET kind = 'heap' WHERE id = 1", "is not the unknown place" },

@@ -69,6 +69,69 @@ static void free_unused_contexts(struct decay *decay)
 	}
 }
 
+/* The stack of a record is at `offset` in its key. */
+static void mark_stacks(struct table *table, size_t offset, u32 *marks)
+{
+	for (u32 id = 0; id < table->len; id++)
+		marks[*(const u32 *)((const char *)table__at(table, id) + offset)] = true;
+}
+
+/* No two stacks get one number, so the records keep theirs. */
+static void renumber_stacks(struct table *table, size_t offset, u32 *numbers)
+{
+	struct table old = *table;
+
+	*table = (struct table){ .record_size = old.record_size, .key_size = old.key_size };
+	for (u32 id = 0; id < old.len; id++) {
+		char *record = table__at(&old, id);
+
+		*(u32 *)(record + offset) = numbers[*(u32 *)(record + offset)];
+		memcpy(table__intern(table, record), record, old.record_size);
+	}
+	table__free(&old);
+}
+
+static void visit_stacks(struct decay *decay, void (*visit)(struct table *, size_t, u32 *),
+			 u32 *by_stack)
+{
+	visit(&decay->carrier.into->places, offsetof(struct place, key.site), by_stack);
+	vec_for_each(window, &decay->windows) {
+		vec_for_each(event, &window->events) {
+			visit(&(*event)->code_rows, offsetof(struct code_row, key.stack), by_stack);
+			visit(&(*event)->other_rows, offsetof(struct other_row, key.stack),
+			      by_stack);
+		}
+	}
+}
+
+/* Nor is there an end to the stacks that an interpreter has. */
+static void drop_unused_frames(struct decay *decay)
+{
+	struct profile *profile = decay->carrier.into;
+	CLEANUP(table__free) struct table old = profile->frames;
+	AUTO_FREE u32 *numbers = alloc__zeroed(old.len + 1, sizeof(*numbers));
+
+	visit_stacks(decay, mark_stacks, numbers);
+	for (u32 stack = old.len; stack; stack--)
+		numbers[profile__frame(profile, stack)->callers] |= numbers[stack];
+	numbers[0] = 0;
+	profile->frames = TABLE_OF(struct frame);
+	for (u32 stack = 1; stack <= old.len; stack++) {
+		const struct frame_key *frame = table__at(&old, stack - 1);
+
+		if (numbers[stack] || stack <= decay->shown_frames)
+			numbers[stack] = profile__add_frame(profile, frame->location,
+							    numbers[frame->callers]);
+	}
+	visit_stacks(decay, renumber_stacks, numbers);
+	decay->kept_frames = profile->frames.len;
+}
+
+static bool has_gained_frames(const struct decay *decay, u32 since)
+{
+	return decay->carrier.into->frames.len >= since + MAX(since / 2, DECAY_SPARE_FRAMES);
+}
+
 void decay__add(struct decay *decay, struct profile *window)
 {
 	struct profile *profile = decay->carrier.into;
@@ -78,6 +141,9 @@ void decay__add(struct decay *decay, struct profile *window)
 	age(decay, info->duration);
 	if (profile->contexts.len >= DECAY_STABLE_CONTEXTS)
 		free_unused_contexts(decay);
+	/* The view is paused, or decay__show() would have done it. */
+	if (has_gained_frames(decay, MAX(decay->kept_frames, decay->shown_frames)))
+		drop_unused_frames(decay);
 	profile->events = (event_list){};
 	carrier__carry(&decay->carrier, window);
 	vec_push(&decay->windows,
@@ -112,7 +178,7 @@ static void describe(const struct decay *decay, struct profile *profile)
 		      100 * (1 - DECAY_SURVIVAL));
 }
 
-void decay__show(struct decay *decay)
+static void sum_windows(struct decay *decay)
 {
 	struct profile *profile = decay->carrier.into;
 	u32 count = MAX(MAX(profile->contexts.len, profile->locations.len),
@@ -128,5 +194,16 @@ void decay__show(struct decay *decay)
 		merger__join_events(
 			&(struct merger){ profile, &from, same, same, same, same, same, same });
 	}
+}
+
+void decay__show(struct decay *decay)
+{
+	struct profile *profile = decay->carrier.into;
+
+	decay->shown_frames = 0;
+	if (has_gained_frames(decay, decay->kept_frames))
+		drop_unused_frames(decay);
+	sum_windows(decay);
+	decay->shown_frames = profile->frames.len;
 	describe(decay, profile);
 }

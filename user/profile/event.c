@@ -43,6 +43,7 @@ u32 event__add_code(struct event *event, const struct code_row_key *key,
 {
 	struct code_row *row = table__intern(&event->code_rows, key);
 
+	event->split_by_stacks |= key->stack != 0;
 	totals__add(&row->totals, totals);
 	return table__id(&event->code_rows, row);
 }
@@ -92,15 +93,23 @@ static bool coarsen_once(struct event *event)
 	return true;
 }
 
+/* Stacks can make a code row of each sample, and no coarsening saves the data row that it needs. */
+static u32 limited_data_rows(const struct event *event)
+{
+	u32 needed = event->split_by_stacks ? event->code_rows.len : 0;
+
+	return event->data_rows.len - MIN(event->data_rows.len, needed);
+}
+
 void event__add_data(struct event *event, struct data_row_key key, const struct totals *totals)
 {
 	insert_data(event, key, totals);
-	if (event->data_rows.len < event->data_row_limit)
+	if (limited_data_rows(event) < event->data_row_limit)
 		return;
-	while (event->data_rows.len > event->data_row_limit / 2 && coarsen_once(event))
+	while (limited_data_rows(event) > event->data_row_limit / 2 && coarsen_once(event))
 		event->coarsened = true;
 	/* What is left are distinct instructions and places, which memory has to follow. */
-	event->data_row_limit = MAX(event->data_row_limit, event->data_rows.len * 2);
+	event->data_row_limit = MAX(event->data_row_limit, limited_data_rows(event) * 2);
 }
 
 void event__add_unknown_data(struct event *event, u32 code_row, const struct totals *totals)

@@ -17,7 +17,7 @@ u32 event__add_code(struct event *event, const struct code_row_key *key,
 		    const struct totals *totals);
 /*
  * Adds samples to a data row. Past data_row_limit rows, the instructions that have the most get
- * coarser ones; sums and places stay as they were.
+ * coarser ones; sums and places stay as they were. With stacks, one for each code row is free.
  */
 void event__add_data(struct event *event, struct data_row_key key, const struct totals *totals);
 /* The same for samples that have no address. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/event.h"
 #include "profile/merger.h"
+#include "profile/stacks.h"
 #include "profile/sums.h"
 
 static void merge_images(const struct merger *merger)
@@ -156,6 +157,9 @@ void profile__merge(struct profile *into, const struct profile *from)
 	};
 	bool is_first = !into->events.len && !into->info.target;
 
+	if (!is_first && profile__has_stacks(into) != profile__has_stacks(from) &&
+	    profile__samples(into) && profile__samples(from))
+		profile__note(into, MIXED_STACKS_NOTE);
 	merge_images(&merger);
 	merge_pagings(&merger);
 	merge_contexts(&merger);

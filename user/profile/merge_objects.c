@@ -1,6 +1,7 @@
 /* Decides which objects of two profiles are one, and joins their code and data. */
 #include "base/text.h"
 #include "profile/merger.h"
+#include "profile/slim.h"
 
 /* Whether an offset means the same in every recording. A kernel's offsets change with each boot. */
 static bool is_one_build(const struct object_key *key)
@@ -101,13 +102,13 @@ static u32 merge_location(struct profile *into, struct location location)
 	/* Only generated code can still disagree: each recording numbers its versions anew. */
 	while ((known = table__find(&into->locations, &location.key)) &&
 	       !locations_agree(known, &location, one_build)) {
-		if (location.key.version == RETURN_ADDRESS) {
-			*known = (struct location){ .key = known->key, .address = known->address };
-			return table__id(&into->locations, known);
-		}
-		location.key.version = hash__mix(hash__bytes(location.bytes, location.byte_count),
-						 location.key.version + 1ULL) %
-				       RETURN_ADDRESS;
+		if (location.key.version == RETURN_ADDRESS)
+			location.key.offset = location__next_offset(&location);
+		else
+			location.key.version =
+				hash__mix(hash__bytes(location.bytes, location.byte_count),
+					  location.key.version + 1ULL) %
+				RETURN_ADDRESS;
 	}
 	if (known)
 		share_source(known, &location);

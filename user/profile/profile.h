@@ -17,7 +17,7 @@
 enum object_kind {
 	OBJECT_UNKNOWN, /* no mapping is known; offsets are raw addresses */
 	OBJECT_FILE,
-	OBJECT_ANONYMOUS, /* generated code; offsets are addresses */
+	OBJECT_ANONYMOUS, /* generated code; offsets only tell its locations apart */
 	OBJECT_KERNEL,	  /* offsets are addresses */
 	OBJECT_MARK,	  /* no code, but where a stack is cut short; see profile/stacks.h */
 };
@@ -323,6 +323,7 @@ struct event {
 	struct reservoir reservoir;
 	u32 data_row_limit;
 	bool coarsened;
+	bool split_by_stacks; /* some code row has had one */
 
 	u64 verdicts[VERDICT_COUNT]; /* of user-mode samples */
 	u64 lost[LOSS_COUNT];

@@ -10,7 +10,9 @@
 #define LEAST_SAMPLES 3
 
 struct row_counts {
-	u64 code, data, other, accesses;
+	u64 code, other;	     /* as if there were no stacks */
+	u64 split_code, split_other; /* what stacks add to those */
+	u64 data, accesses;
 };
 
 static struct row_counts count_rows(const struct profile *profile)
@@ -18,9 +20,13 @@ static struct row_counts count_rows(const struct profile *profile)
 	struct row_counts counts = {};
 
 	vec_for_each(event, &profile->events) {
-		counts.code += (*event)->code_rows.len;
+		struct row_pair bare = event__rows_without_stacks(*event);
+
+		counts.code += bare.code;
+		counts.other += bare.other;
+		counts.split_code += (*event)->code_rows.len - bare.code;
+		counts.split_other += (*event)->other_rows.len - bare.other;
 		counts.data += (*event)->data_rows.len;
-		counts.other += (*event)->other_rows.len;
 		counts.accesses += (*event)->reservoir.accesses.len;
 	}
 	return counts;
@@ -38,12 +44,25 @@ static u32 access_quota(const struct quota *quota, const struct row_counts *coun
 	return quota->accesses + quota->code_rows - MIN(quota->code_rows, counts->code);
 }
 
+static u32 data_quota(const struct quota *quota, const struct row_counts *counts)
+{
+	return DATA_ROWS(quota->code_rows) + counts->split_code;
+}
+
+static bool stacks_fit(const struct quota *quota, const struct profile *profile,
+		       const struct row_counts *counts)
+{
+	return counts->split_code + counts->split_other <=
+		       (u64)STACK_ROWS_FOR_A_CODE_ROW * quota->code_rows &&
+	       profile->frames.len <= FRAMES_FOR_A_CODE_ROW * quota->code_rows;
+}
+
 bool quota__holds(const struct quota *quota, const struct profile *profile)
 {
 	struct row_counts counts = count_rows(profile);
 
 	return !quota->lasting && MAX(counts.code, counts.other) <= quota->code_rows &&
-	       counts.data <= DATA_ROWS(quota->code_rows) &&
+	       counts.data <= data_quota(quota, &counts) && stacks_fit(quota, profile, &counts) &&
 	       counts.accesses <= access_quota(quota, &counts);
 }
 
@@ -84,7 +103,8 @@ void quota__find_fleeting(const struct quota *quota, const struct profile *profi
 		return;
 	vec_for_each(event, &profile->events)
 		keep_hottest(profile, *event,
-			     part_of(quota->code_rows / 3, (*event)->code_rows.len, rows),
+			     part_of(quota->code_rows / 3, event__rows_without_stacks(*event).code,
+				     rows),
 			     fleeting);
 	table_for_each(struct frame, frame, &profile->frames)
 		fleeting->items[frame->key.location] = false;
@@ -168,6 +188,22 @@ static void thin_accesses(struct reservoir *reservoir, u32 count)
 		reservoir__lower_limit(reservoir, reservoir->accesses.items[0].priority);
 }
 
+static void fit_stacks(struct profile *profile, const struct quota *quota)
+{
+	struct row_counts counts = count_rows(profile);
+	u64 all = counts.code + counts.split_code + counts.other + counts.split_other;
+
+	if (stacks_fit(quota, profile, &counts))
+		return;
+	vec_for_each(event, &profile->events) {
+		u32 part = part_of(quota->code_rows,
+				   (u64)(*event)->code_rows.len + (*event)->other_rows.len, all);
+
+		slim__stacks(profile, *event, STACK_ROWS_FOR_A_CODE_ROW * part,
+			     FRAMES_FOR_A_CODE_ROW * part);
+	}
+}
+
 void profile__slim(struct profile *profile, const struct quota *quota)
 {
 	CLEANUP(table__free) struct table pidless = PIDLESS_IMAGES;
@@ -193,16 +229,18 @@ void profile__slim(struct profile *profile, const struct quota *quota)
 		struct event *event = profile->events.items[i];
 
 		slim__code(profile, event,
-			   part_of(quota->code_rows, event->code_rows.len, counts.code), &fleeting,
-			   &pidless);
+			   part_of(quota->code_rows, event__rows_without_stacks(event).code,
+				   counts.code),
+			   &fleeting, &pidless);
 	}
+	fit_stacks(profile, quota);
 	counts = count_rows(profile);
 	accesses = access_quota(quota, &counts);
 	vec_for_each(event, &profile->events) {
 		struct reservoir *reservoir = &(*event)->reservoir;
 
-		if (counts.data > DATA_ROWS(quota->code_rows))
-			slim__data(*event, part_of(DATA_ROWS(quota->code_rows),
+		if (counts.data > data_quota(quota, &counts))
+			slim__data(*event, part_of(data_quota(quota, &counts),
 						   (*event)->data_rows.len, counts.data));
 		if (counts.accesses > accesses)
 			thin_accesses(reservoir,
@@ -253,6 +291,7 @@ struct profile *slim__borrow(const struct profile *profile)
 	own_table(&copy->objects);
 	own_table(&copy->locations);
 	own_table(&copy->contexts);
+	own_table(&copy->frames);
 	own_vec(&copy->images);
 	own_vec(&copy->info.notes);
 	own_vec(&copy->events);
@@ -271,6 +310,7 @@ void slim__give_back(struct profile **pointer)
 				  .objects = copy->objects,
 				  .locations = copy->locations,
 				  .contexts = copy->contexts,
+				  .frames = copy->frames,
 				  .images = copy->images,
 				  .info.notes = copy->info.notes,
 				  .events = copy->events };

@@ -1,7 +1,7 @@
 /*
  * Fits a profile into a number of rows, by making its coldest ones less precise. No sample leaves:
  * sums by cgroup, data_src and flags stay as they were, and sums by comm and symbol wherever the
- * quota has room for them.
+ * quota has room for them. Stacks have room of their own, so they cost no other detail.
  */
 #pragma once
 
@@ -17,8 +17,12 @@ static inline bool location__is_folded(const struct location *location)
 }
 
 bool profile__has_folds(const struct profile *profile);
-/* Another offset for a folded location, whose own is taken by a function of another name. */
-u64 location__next_folded_offset(const struct location *location);
+/* Another offset for a folded location or a caller, whose own is taken by another function. */
+u64 location__next_offset(const struct location *location);
+
+/* For each code row of a quota, stacks may add so many rows, and have so many frames. */
+#define STACK_ROWS_FOR_A_CODE_ROW 1
+#define FRAMES_FOR_A_CODE_ROW 3
 
 /* For all events together. Each context that is left needs a few rows, whatever the quota. */
 struct quota {

@@ -42,6 +42,7 @@ u64 slim__rows_by_process(const struct profile *profile)
 			struct code_row_key key = row->key;
 
 			context.tid = context.cpu = NO_ID;
+			key.stack = 0;
 			key.context = table__intern_id(&contexts, &context);
 			table__intern(&rows, &key);
 		}

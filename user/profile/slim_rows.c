@@ -26,7 +26,7 @@ bool profile__has_folds(const struct profile *profile)
 	return false;
 }
 
-u64 location__next_folded_offset(const struct location *location)
+u64 location__next_offset(const struct location *location)
 {
 	const char *symbol = location->symbol ?: "";
 
@@ -45,7 +45,7 @@ static u32 add_folded(struct profile *profile, struct location folded)
 	while ((known = table__find(&profile->locations, &folded.key)) &&
 	       !(text__same(known->symbol, folded.symbol) &&
 		 text__same(known->module, folded.module)))
-		folded.key.offset = location__next_folded_offset(&folded);
+		folded.key.offset = location__next_offset(&folded);
 	if (!known) {
 		known = table__intern(&profile->locations, &folded.key);
 		*known = folded;
@@ -146,6 +146,7 @@ static void fold(const struct folder *folder, u32 rows, const vec_u8 *fleeting)
 
 	for (u32 id = 0; id < count; id++) {
 		keys[id] = event__code_row(event, id)->key;
+		keys[id].stack = 0;
 		if (fleeting->items[keys[id].location])
 			keys[id].location = NO_ID;
 	}
@@ -153,7 +154,6 @@ static void fold(const struct folder *folder, u32 rows, const vec_u8 *fleeting)
 	for (u32 id = 0; id < count; id++) {
 		const struct code_row_key *key = &event__code_row(event, id)->key;
 
-		keys[id].stack = 0;
 		rare[id] = keys[id];
 		rare[id].location = folder->settled[id] ? NO_ID : rare_code_near(folder, key);
 		keys[id].location = function_of(profile, key->location);
@@ -167,6 +167,8 @@ static void fold(const struct folder *folder, u32 rows, const vec_u8 *fleeting)
 			folder->keys[id] = keys[id];
 			folder->keys[id].location = rare_code_anywhere(folder);
 		}
+		/* The callers of an instruction are those of its function. */
+		folder->keys[id].stack = event__code_row(event, id)->key.stack;
 	}
 }
 

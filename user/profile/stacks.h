@@ -5,6 +5,7 @@
 #include "unwind.h"
 
 #define TRUNCATED_FRAME "[truncated]"
+#define MIXED_STACKS_NOTE "Part of this was sampled without -g, and those samples have no callers."
 /* No source has more: a record of a perf.data ends at 64 KiB. */
 #define MAX_STACK_DEPTH 8192
 

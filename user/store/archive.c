@@ -14,6 +14,8 @@
 #define MAX_CREDIT 12.0
 /* With its data rows and accesses. */
 #define ROWS_FOR_A_CODE_ROW 3
+/* With their data rows. */
+#define ROWS_OF_STACKS (2 * STACK_ROWS_FOR_A_CODE_ROW)
 #define STORE_BYTES_FOR_A_CODE_ROW 4096
 /* For each minute of a lavish store, whose fresh windows then take up to a quarter of it. */
 #define LAVISH_BYTES_FOR_A_CODE_ROW 32768
@@ -272,8 +274,9 @@ static bool write_window(struct archive *archive, const struct profile *window,
 	struct window_slot slot = { archive->stats.last_window + 1, window->info.duration,
 				    TIER_FRESH, 1 };
 	CLEANUP(uses__free) struct uses uses = archive__begin(archive);
+	int rows = ROWS_FOR_A_CODE_ROW + (profile__has_stacks(window) ? ROWS_OF_STACKS : 0);
 	double used = (double)archive__write(archive, &uses, window, details, &slot) /
-		      (ROWS_FOR_A_CODE_ROW * FRESH_CODE_ROWS * generosity(archive));
+		      (rows * FRESH_CODE_ROWS * generosity(archive));
 
 	write_mark(archive, LAST_WINDOW, slot.id);
 	if (!archive__commit(archive, &uses))

@@ -118,9 +118,32 @@ void clerk__set_id(struct clerk *clerk, enum table_id id, u32 number, s64 row)
 	clerk->ids[id].items[number] = row ?: -1;
 }
 
+static bool has_looked_up(const struct clerk *clerk, enum table_id id, u32 number)
+{
+	return number < clerk->ids[id].len && clerk->ids[id].items[number];
+}
+
+/* From the outermost on, so that a deep stack takes no deep recursion. */
+static void enter_frames(struct clerk *clerk, u32 stack)
+{
+	AUTO_VEC vec_u32 numbers = {};
+
+	for (; stack && !has_looked_up(clerk, TABLE_FRAMES, stack - 1);
+	     stack = profile__frame(clerk->profile, stack)->callers)
+		vec_push(&numbers, stack - 1);
+	while (numbers.len) {
+		u32 number = numbers.items[--numbers.len];
+
+		clerk__set_id(clerk, TABLE_FRAMES, number,
+			      clerk__enter(clerk, TABLE_FRAMES, number));
+	}
+}
+
 s64 clerk__id(struct clerk *clerk, enum table_id id, u32 number)
 {
-	if (number >= clerk->ids[id].len || !clerk->ids[id].items[number])
+	if (id == TABLE_FRAMES)
+		enter_frames(clerk, number + 1);
+	else if (!has_looked_up(clerk, id, number))
 		clerk__set_id(clerk, id, number,
 			      id == TABLE_LOCATIONS ? clerk__enter_location(clerk, number)
 						    : clerk__enter(clerk, id, number));

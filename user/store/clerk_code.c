@@ -107,19 +107,16 @@ static void upgrade(struct clerk *clerk, const struct stored *row, s64 id, u32 l
 	}
 }
 
-/* Moves on to where other code at the same address goes. False if there is no such place. */
-static bool step_aside(struct location *location)
+/* Moves on to where other code at the same address goes. */
+static void step_aside(struct location *location)
 {
 	const char *symbol = location->symbol ?: "";
 
-	if (location->key.version == RETURN_ADDRESS)
-		return false;
-	if (location__is_folded(location))
-		location->key.offset = location__next_folded_offset(location);
+	if (location__is_folded(location) || location->key.version == RETURN_ADDRESS)
+		location->key.offset = location__next_offset(location);
 	else
 		location->key.version = version_from(hash__mix(hash__bytes(symbol, strlen(symbol)),
 							       location->key.version + 1ULL));
-	return true;
 }
 
 s64 clerk__enter_location(struct clerk *clerk, u32 number)
@@ -129,16 +126,8 @@ s64 clerk__enter_location(struct clerk *clerk, u32 number)
 	s64 detail = details && number < details->len ? details->items[number] : DETAIL_NONE;
 	s64 found[FOUND_COLUMNS], id;
 
-	while ((id = search(clerk, &row, found)) && !found[FOUND_AGREES]) {
-		if (step_aside(&row.location))
-			continue;
-		if (clerk->uses)
-			SQL_RUN(clerk->sql,
-				"UPDATE locations SET symbol = NULL, linkage_name = NULL,"
-				" function = NULL WHERE id = ?1",
-				id);
-		return id;
-	}
+	while ((id = search(clerk, &row, found)) && !found[FOUND_AGREES])
+		step_aside(&row.location);
 	if (!clerk->uses)
 		return id;
 	if (id)

@@ -1,6 +1,7 @@
 #include "store/read.h"
 
 #include "base/text.h"
+#include "profile/stacks.h"
 #include "store/open.h"
 #include "store/reader.h"
 
@@ -226,6 +227,18 @@ static void set_clock(struct reader *reader)
 	info->span = windows__span(reader->chosen);
 }
 
+static void note_mixed_stacks(struct reader *reader)
+{
+	bool some_have = false, some_lack = false;
+
+	vec_for_each(window, &reader->windows) {
+		some_have |= window->has_stacks;
+		some_lack |= window->has_samples && !window->has_stacks;
+	}
+	if (some_have && some_lack)
+		profile__note(reader->profile, MIXED_STACKS_NOTE);
+}
+
 static bool read_chosen(struct reader *reader)
 {
 	if (!read_side_tables(reader) || !reader__plan_thinning(reader))
@@ -238,6 +251,7 @@ static bool read_chosen(struct reader *reader)
 	}
 	reader__end_history(reader);
 	note_tally__write(&reader->notes, reader->profile, reader->chosen->len);
+	note_mixed_stacks(reader);
 	return true;
 }
 

@@ -24,8 +24,9 @@ static const char *read_window(struct reader *reader, struct stored *row, u32 nu
 
 	if (is_wanted)
 		profile__merge_info(reader->profile, info, at == 0);
-	vec_push(&reader->windows, (struct stored_window){ info->start_time, info->clock_start,
-							   info->duration, is_wanted });
+	vec_push(&reader->windows,
+		 (struct stored_window){ info->start_time, info->clock_start, info->duration,
+					 .is_wanted = is_wanted });
 	return NULL;
 }
 
@@ -241,6 +242,14 @@ static const char *check_totals(struct reader *reader, const struct totals *tota
 		       : NULL;
 }
 
+static void watch_stacks(struct reader *reader, u32 event, u32 stack)
+{
+	struct stored_window *window = &reader->windows.items[reader->events.items[event].window];
+
+	window->has_samples = true;
+	window->has_stacks |= stack != 0;
+}
+
 static const char *read_code_row(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
 	struct event *event = reader->events.items[row->owner].sum;
@@ -251,6 +260,7 @@ static const char *read_code_row(struct reader *reader, struct stored *row, u32 
 	/* That one window is coarse is no reason to coarsen the others. */
 	if (reader->sums_windows)
 		row->code.grain = GRAIN_BYTE;
+	watch_stacks(reader, row->owner, row->code.key.stack);
 	id = event__merge_code(event, &row->code);
 	vec_push(&reader->code_rows,
 		 (struct stored_code_row){ event, id, row->owner, row->code.totals });
@@ -307,6 +317,7 @@ static const char *read_data_row(struct reader *reader, struct stored *row, u32 
 
 static const char *read_other_row(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
+	watch_stacks(reader, row->owner, row->other.key.stack);
 	event__add_other(reader->events.items[row->owner].sum, row->other.key, &row->other.totals);
 	if (reader->is_archive)
 		reader__chronicle(reader, row->owner, row->other.key.context, &row->other.totals,

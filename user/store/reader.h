@@ -9,6 +9,7 @@
 struct stored_window {
 	u64 start_time, clock_start, duration;
 	bool is_wanted;
+	bool has_samples, has_stacks;
 };
 
 /* The windows' events are summed, so several stored rows can be one row of the profile. */
