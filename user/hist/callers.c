@@ -5,7 +5,7 @@
 #include "hist/values.h"
 #include "profile/stacks.h"
 
-#define BRIEF_KERNEL_FRAMES 2
+#define BRIEF_KERNEL_FRAMES 1
 
 /* One function of one stack. */
 struct step {
@@ -195,13 +195,16 @@ u32 callers__count(struct callers *callers, u32 id)
 static void name_function(const struct callers *callers, const struct caller *node,
 			  struct writer *out)
 {
+	const struct object *object = profile__object(
+		callers->profile, profile__location(callers->profile, node->location)->key.object);
 	struct code_row code;
 	struct cell cell;
 
 	column__format(columns__named("symbol"),
 		       &(struct entry){ .first = row__at(callers->profile, node->location, &code) },
 		       &cell);
-	writer__add(out, "%s", cell.kind == CELL_UNKNOWN ? "[unknown]" : cell.text);
+	writer__add(out, "%s",
+		    cell.kind == CELL_UNKNOWN ? object->key.name ?: "[unknown]" : cell.text);
 }
 
 char *callers__name(const struct callers *callers, u32 id, char text[CALLER_NAME_SIZE])
@@ -218,6 +221,8 @@ char *callers__name(const struct callers *callers, u32 id, char text[CALLER_NAME
 		writer__add(&out, "%.4096s [inlined]", node->key.function.text ?: "[unknown]");
 	else
 		name_function(callers, node, &out);
+	if (node->key.kind == CALLER_KERNEL)
+		return text;
 	if (node->most > node->fewest)
 		writer__add(&out, " (x%u-%u)", node->fewest, node->most);
 	else if (node->most > 1)

@@ -46,7 +46,7 @@ struct caller {
 struct callers {
 	const struct profile *profile;
 	const struct event *event;
-	/* All but the innermost frames of the kernel are one node, and `main` has no callers. */
+	/* All but the innermost frame of the kernel are one node, and `main` has no callers. */
 	bool is_brief;
 	struct table strands;
 	VEC(struct caller) nodes;

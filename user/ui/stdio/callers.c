@@ -202,6 +202,12 @@ static size_t brief_lines(const struct entry *entry)
 	       (entry->overhead >= NOTABLE_PERCENT);
 }
 
+/* Where all rows are light, as on a whole host, the first still get their callers. */
+static bool is_negligible(const struct hist *hist, const struct entry *entry)
+{
+	return entry->overhead < MIN(DEFAULT_PERCENT_LIMIT, hist->entries.items->overhead / 10);
+}
+
 bool callers__write(FILE *out, const struct hist *hist, const struct entry *entry,
 		    const struct callers_view *view)
 {
@@ -215,7 +221,10 @@ bool callers__write(FILE *out, const struct hist *hist, const struct entry *entr
 			view->has_percent_limit ? view->percent_limit : DEFAULT_PERCENT_LIMIT,
 	};
 
-	write_callers(&writer, CALLERS_ROOT, is_brief ? brief_lines(entry) : SIZE_MAX);
+	if (is_brief ? is_negligible(hist, entry) : entry->overhead < writer.percent_limit)
+		writer.leaves_out = callers__count(&writer.callers, CALLERS_ROOT);
+	else
+		write_callers(&writer, CALLERS_ROOT, is_brief ? brief_lines(entry) : SIZE_MAX);
 	callers__free(&writer.callers);
 	return writer.leaves_out;
 }

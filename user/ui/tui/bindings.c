@@ -21,6 +21,8 @@ const struct binding bindings[ACTIONS] = {
 	[ACTION_QUIT] = { SCOPE_ALL, "quit", "q", "Quit, or close a window" },
 
 	[ACTION_ANNOTATE] = { SCOPE_HIST, "annotate", "a", "Annotate the row's function" },
+	[ACTION_EXPAND] = { SCOPE_HIST, "expand", "+ c", "Show the callers of a row or caller" },
+	[ACTION_COLLAPSE] = { SCOPE_HIST, "collapse", "-", "Hide them again" },
 	[ACTION_MENU] = { SCOPE_HIST, "menu", "m", "Show what can be done with the row" },
 	[ACTION_SORT] = { SCOPE_HIST, "sort", "s", "Change the sort keys" },
 	[ACTION_FILTER] = { SCOPE_HIST, "filter", "/", "Filter the rows by text" },

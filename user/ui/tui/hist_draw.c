@@ -152,6 +152,13 @@ static void draw_emptiness(const struct hist_pane *pane, const struct tui *tui, 
 	draw_sentence(tui, box, text);
 }
 
+static void draw_rows(struct hist_pane *pane, const struct tui *tui, struct box box)
+{
+	hist_table__draw(&pane->table, pane->shown, &pane->scroll, tui->terminal, box,
+			 call_tree__fit(&pane->tree, &pane->scroll));
+	call_tree__draw(&pane->tree, &pane->shown->hist, &pane->scroll, tui->terminal, box);
+}
+
 void hist_pane__draw(struct pane *base, struct tui *tui)
 {
 	struct hist_pane *pane = (struct hist_pane *)base;
@@ -171,5 +178,5 @@ void hist_pane__draw(struct pane *base, struct tui *tui)
 	else if (!pane->scroll.count)
 		draw_emptiness(pane, tui, box);
 	else
-		hist_table__draw(&pane->table, pane->shown, &pane->scroll, tui->terminal, box);
+		draw_rows(pane, tui, box);
 }

@@ -3,6 +3,9 @@
 #include "ui/stdio/summary.h"
 #include "ui/tui/busy.h"
 
+/* They differ only in their hints. */
+static const struct pane_type hist_type, callers_type;
+
 /* Whatever the headings take, the screen's rows are among these. */
 static struct stretch around(size_t rank, const struct tui *tui)
 {
@@ -65,12 +68,14 @@ void hist_pane__reset(struct hist_pane *pane)
 	pane->mark = (struct mark){};
 	pane->scroll = (struct scroll){};
 	hist_table__free(&pane->table);
+	call_tree__close(&pane->tree);
 }
 
 void hist_pane__filter(struct hist_pane *pane, const char *text)
 {
 	pane->mark = mark_of(pane);
 	pane->scroll.selected = pane->scroll.top = 0;
+	call_tree__close(&pane->tree);
 	if (!pane->coming)
 		pane->coming = pane->shown;
 	else
@@ -155,6 +160,8 @@ static void work_on_coming(struct hist_pane *pane, struct tui *tui)
 	summary__add_source(&pane->source_notes, &pane->shown->hist, false);
 	pane->scroll.selected = rank;
 	hist_pane__fit(pane, tui);
+	hist_pane__follow_callers(pane, mark->rank != NO_RANK);
+	pane->pane.type = hist__has_callers(&pane->shown->hist) ? &callers_type : &hist_type;
 	/* The list moves only if the row has left the screen, or the list is another. */
 	if (mark->rank != NO_RANK && rank - pane->scroll.top + 1 >= pane->scroll.rows)
 		pane->scroll.top = rank - MIN(rank, mark->depth);
@@ -190,7 +197,9 @@ static void go_back(struct hist_pane *pane, struct tui *tui, enum action action)
 {
 	char key[KEY_NAME_BYTES];
 
-	if (strcmp(pane->view.text, pane->opening_text) != 0)
+	if (call_tree__is_open(&pane->tree))
+		call_tree__close(&pane->tree);
+	else if (strcmp(pane->view.text, pane->opening_text) != 0)
 		hist_pane__filter(pane, pane->opening_text);
 	else if (hist_pane__is_zoomed(pane))
 		tui__pop(tui);
@@ -200,12 +209,22 @@ static void go_back(struct hist_pane *pane, struct tui *tui, enum action action)
 		tui__say(tui, "There is nothing to go back to; %s quits.", key);
 }
 
+static void annotate(struct hist_pane *pane, struct tui *tui, enum action action)
+{
+	if (call_tree__selected(&pane->tree))
+		hist_pane__annotate_caller(pane, tui);
+	else
+		hist_pane__annotate(pane, tui, action);
+}
+
 static const struct {
 	hist_action *run;
 	bool needs_rows;
 } actions[ACTIONS] = {
-	[ACTION_OPEN] = { hist_pane__annotate, true },
-	[ACTION_ANNOTATE] = { hist_pane__annotate, true },
+	[ACTION_OPEN] = { annotate, true },
+	[ACTION_ANNOTATE] = { annotate, true },
+	[ACTION_EXPAND] = { hist_pane__expand, true },
+	[ACTION_COLLAPSE] = { hist_pane__collapse, true },
 	[ACTION_MENU] = { hist_pane__offer_menu, true },
 	[ACTION_DETAILS] = { hist_pane__explain, true },
 	[ACTION_ZOOM_PROCESS] = { hist_pane__zoom_in, true },
@@ -229,12 +248,25 @@ static bool defers(struct pane *base, struct tui *tui, enum action action)
 	return !pane->shown && scroll__act(&(struct scroll){}, action);
 }
 
+static bool move(struct hist_pane *pane, enum action action)
+{
+	size_t selected = pane->scroll.selected;
+	bool moves = call_tree__move(&pane->tree, &pane->scroll, action) ||
+		     scroll__act(&pane->scroll, action);
+
+	if (pane->scroll.selected != selected)
+		call_tree__close(&pane->tree);
+	else if (action == ACTION_FIRST || action == ACTION_LAST)
+		pane->tree.cursor = action == ACTION_LAST ? pane->tree.lines.len : 0;
+	return moves;
+}
+
 bool hist_pane__act(struct pane *base, struct tui *tui, enum action action)
 {
 	struct hist_pane *pane = (struct hist_pane *)base;
 
 	if (!actions[action].run)
-		return scroll__act(&pane->scroll, action);
+		return move(pane, action);
 	actions[action].run(pane, tui, action);
 	return true;
 }
@@ -254,21 +286,21 @@ static void free_pane(struct pane *base)
 }
 
 static const struct hint hints[] = {
-	{ ACTION_OPEN, "annotate" }, { ACTION_MENU, "menu" },	  { ACTION_SORT, "sort" },
-	{ ACTION_FILTER, "filter" }, { ACTION_DETAILS, "notes" }, { ACTION_BACK, "back" },
-	{ ACTION_QUIT, "quit" },     { ACTION_HELP, "help" },	  {},
+	{ ACTION_EXPAND, "callers" }, { ACTION_OPEN, "annotate" },
+	{ ACTION_MENU, "menu" },      { ACTION_SORT, "sort" },
+	{ ACTION_FILTER, "filter" },  { ACTION_DETAILS, "notes" },
+	{ ACTION_BACK, "back" },      { ACTION_QUIT, "quit" },
+	{ ACTION_HELP, "help" },      {},
 };
 
-static const struct pane_type hist_type = {
-	.scope = SCOPE_HIST,
-	.hints = hints,
-	.draw = hist_pane__draw,
-	.act = hist_pane__act,
-	.refresh = refresh,
-	.work = work,
-	.defers = defers,
-	.free = free_pane,
-};
+#define HIST_TYPE(its_hints)                                                               \
+	{                                                                                  \
+		.scope = SCOPE_HIST, .hints = (its_hints), .draw = hist_pane__draw,        \
+		.act = hist_pane__act, .refresh = refresh, .work = work, .defers = defers, \
+		.free = free_pane                                                          \
+	}
+
+static const struct pane_type hist_type = HIST_TYPE(hints + 1), callers_type = HIST_TYPE(hints);
 
 static struct hist_pane *push_pane(struct tui *tui, const struct view *view, size_t event)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hist/roster.h"
-#include "ui/tui/hist_table.h"
+#include "ui/tui/call_tree.h"
 #include "ui/tui/scroll.h"
 #include "ui/tui/tui.h"
 
@@ -42,6 +42,7 @@ struct hist_pane {
 
 	struct scroll scroll;
 	struct hist_table table;
+	struct call_tree tree; /* it closes when the selection leaves its row */
 	vec_string source_notes;
 	VEC(struct choice) choices;
 };
@@ -77,3 +78,10 @@ typedef void hist_action(struct hist_pane *pane, struct tui *tui, enum action ac
 hist_action hist_pane__ask_sort, hist_pane__ask_filter, hist_pane__ask_event, hist_pane__turn_event;
 hist_action hist_pane__annotate, hist_pane__zoom_in, hist_pane__offer_menu, hist_pane__explain;
 void hist_pane__forget_choices(struct hist_pane *pane);
+
+/* hist_callers.c */
+hist_action hist_pane__expand, hist_pane__collapse;
+/* When another roster has come to be shown. */
+void hist_pane__follow_callers(struct hist_pane *pane, bool has_same_row);
+/* A caller must be selected. */
+void hist_pane__annotate_caller(struct hist_pane *pane, struct tui *tui);

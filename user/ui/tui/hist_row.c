@@ -282,6 +282,9 @@ void hist_pane__offer_menu(struct hist_pane *pane, struct tui *tui, enum action 
 	CLEANUP(offer__free) struct offer offer = offer__begin(pane);
 
 	offer_functions(&offer, tui);
+	if (hist_pane__selected(pane) && hist__has_callers(&pane->shown->hist) &&
+	    !call_tree__is_open(&pane->tree))
+		offer__add(&offer, (struct choice){ .action = ACTION_EXPAND }, "Show callers");
 	for (enum zoom_kind kind = 0; kind < ZOOM_KINDS; kind++) {
 		if (!pane->view.zooms[kind].active)
 			offer_zoom(&offer, tui, kind);

@@ -189,7 +189,7 @@ static void draw_row(const struct hist_table *table, const struct entry *entry, 
 }
 
 void hist_table__draw(struct hist_table *table, const struct roster *roster, struct scroll *scroll,
-		      const struct terminal *terminal, struct box box)
+		      const struct terminal *terminal, struct box box, struct gap gap)
 {
 	size_t rows = MIN(scroll->rows, scroll->count - scroll->top);
 	CLEANUP(vec_string__free) vec_string texts = {};
@@ -206,9 +206,13 @@ void hist_table__draw(struct hist_table *table, const struct roster *roster, str
 	pen.column -= (int)scroll->shift;
 	draw_heading(table, pen);
 	for (size_t row = 0; row < rows; row++) {
-		pen = pen__in(terminal, box, (int)row + 1);
+		size_t line = row + (scroll->top + row > scroll->selected ? gap.lines : 0);
+
+		if (line < gap.skipped)
+			continue;
+		pen = pen__in(terminal, box, (int)(line - gap.skipped) + 1);
 		pen.column -= (int)scroll->shift;
-		pen.reverse = scroll->top + row == scroll->selected;
+		pen.reverse = scroll->top + row == scroll->selected && !gap.has_cursor;
 		draw_row(table, ranking__at(&roster->ranking, scroll->top + row),
 			 &texts.items[row * table->columns.len], pen);
 	}

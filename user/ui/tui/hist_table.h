@@ -18,10 +18,17 @@ struct hist_table {
 	bool has_marks; /* of inferred rows */
 };
 
+/* Room for other lines, under the selected row. */
+struct gap {
+	size_t lines;
+	size_t skipped; /* lines, rows included, that this pushes off the top */
+	bool has_cursor;
+};
+
 void hist_table__free(struct hist_table *table);
 /*
  * The heading and the rows that `scroll` shows. Once that is scrolled sideways, no column is cut
  * or left out.
  */
 void hist_table__draw(struct hist_table *table, const struct roster *roster, struct scroll *scroll,
-		      const struct terminal *terminal, struct box box);
+		      const struct terminal *terminal, struct box box, struct gap gap);
