@@ -184,6 +184,23 @@ static bool work(struct pane *base, struct tui *tui)
 	return true;
 }
 
+static u64 hash_frames(const struct table *frames, u32 count)
+{
+	return count ? hash__bytes(frames->records, (size_t)count * frames->record_size) : 0;
+}
+
+/* Returns whether those of the last time have kept their numbers. */
+static bool note_frames(struct hist_pane *pane, const struct tui *tui)
+{
+	const struct table *frames = &tui__profile(tui)->frames;
+	bool same = pane->frames <= frames->len &&
+		    hash_frames(frames, pane->frames) == pane->frames_hash;
+
+	pane->frames = frames->len;
+	pane->frames_hash = hash_frames(frames, frames->len);
+	return same;
+}
+
 static void refresh(struct pane *base, struct tui *tui)
 {
 	struct hist_pane *pane = (struct hist_pane *)base;
@@ -191,6 +208,12 @@ static void refresh(struct pane *base, struct tui *tui)
 	pane->stale = true;
 	if (tui__view(tui) != base)
 		drop_rows(pane);
+	if (note_frames(pane, tui))
+		return;
+	drop_rows(pane);
+	pane->mark.code.key.stack = 0;
+	vec_for_each(key, &pane->view.sort)
+		pane->mark.is_set &= !((*key)->flags & COLUMN_CALLERS);
 }
 
 static void go_back(struct hist_pane *pane, struct tui *tui, enum action action)
@@ -310,6 +333,8 @@ static struct hist_pane *push_pane(struct tui *tui, const struct view *view, siz
 				    .view = view__copy(view),
 				    .event = event,
 				    .opening_text = alloc__string(view->text) };
+	if (tui->options->feed)
+		note_frames(pane, tui);
 	tui__push(tui, &pane->pane);
 	return pane;
 }

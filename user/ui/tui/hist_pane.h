@@ -39,6 +39,9 @@ struct hist_pane {
 	u32 sourced;	       /* the locations that have had their source lines looked for */
 	u32 typed;	       /* likewise, their types */
 	struct mark mark;
+	/* The profile's frames at the last refresh, to tell when a feed numbers them anew. */
+	u32 frames;
+	u64 frames_hash;
 
 	struct scroll scroll;
 	struct hist_table table;
