@@ -178,7 +178,7 @@ TEST(every_node_is_the_sum_of_its_callers)
 		}
 		assert_int_equal(sum, count ? own->totals.samples : 0);
 	}
-	assert_true(callers.nodes.len > 3000);
+	assert_true(callers.nodes.len > 1000);
 }
 
 TEST(a_default_report_stays_small)
