@@ -17,6 +17,7 @@
 /* bx, bp and r12 to r15, which a call preserves. */
 #define KEPT_REGISTERS 6
 #define KEPT_REGISTER(index) ((index) < 2 ? 3 + 2 * (index) : 10 + (index))
+#define KEPT_BP 1
 #define KEPT_REGISTER_SET 0xf028U
 #define SAVED_IN_PLACE 0
 #define SAVED_NOWHERE 1
@@ -37,7 +38,8 @@ enum stack_cut {
 enum rule_kind {
 	RULE_NONE, /* nothing leads on */
 	RULE_CALL,
-	RULE_SIGNAL, /* the kernel's sigcontext is at sp + frame_offset */
+	RULE_SIGNAL, /* sp is at the kernel's ucontext, or in 32 bits frame_offset below its
+			sigcontext */
 	RULE_OUTERMOST,
 };
 
@@ -118,7 +120,8 @@ UNWIND_INLINE enum stack_cut unwind__leave_signal(struct unwind_state *state,
 	/* Each nibble, from the lowest, is a register's place in the kernel's struct sigcontext. */
 	const __u64 places = is_narrow ? 0x456789abULL : 0x7654321089afbcedULL;
 	const __u64 word = is_narrow ? 4 : 8, ip_place = is_narrow ? 14 : 16;
-	__u64 context = state->general[REGISTER_SP] + rule->frame_offset, sp = 0, ip = 0;
+	__u64 context = state->general[REGISTER_SP] + (is_narrow ? rule->frame_offset : 40);
+	__u64 sp = 0, ip = 0;
 
 	if (!read(stack, context + (places >> 4 * REGISTER_SP & 15) * word, &sp) ||
 	    !read(stack, context + ip_place * word, &ip))

@@ -21,8 +21,8 @@ struct doubt {
 
 struct holder {
 	u32 key;
-	u32 code_changes; /* of its image, when the tenancies were last checked */
-	u64 start_time;	  /* of that image */
+	u64 stamp;	/* of its image, when the tenancies were last checked */
+	u64 start_time; /* of that image */
 	VEC(struct tenancy) tenancies;
 	VEC(struct doubt) doubts;
 };
@@ -110,7 +110,8 @@ static bool is_same_code(const struct tenancy *tenancy, const struct span *span)
 static void note_intruder(const struct tenancy *tenancy, const struct span *span, u64 *first)
 {
 	struct range shared = range__intersection(tenancy->range, span->range);
-	bool can_run = span->backing.file || span->backing.kind == BACKING_GENERATED_CODE;
+	bool can_run = span->backing.file ? span->backing.file->tried
+					  : span->backing.kind == BACKING_GENERATED_CODE;
 
 	if (shared.start < shared.end && can_run && !is_same_code(tenancy, span))
 		*first = MIN(*first, MAX(span->born, tenancy->since));
@@ -142,11 +143,17 @@ static void evict(struct rule_table *table, struct holder *holder, struct range 
 		 (struct doubt){ range, { since, processes__now(table->processes) + WALK_TIME } });
 }
 
+/* It grows with each record of new code, and each look at /proc. */
+static u64 stamp_of(const struct space *space)
+{
+	return space->code_changes + space->checked;
+}
+
 static void check(struct rule_table *table, struct holder *holder, const struct space *space)
 {
-	if (holder->code_changes == space->code_changes)
+	if (holder->stamp == stamp_of(space))
 		return;
-	holder->code_changes = space->code_changes;
+	holder->stamp = stamp_of(space);
 	for (size_t i = holder->tenancies.len; i--;) {
 		u64 end = end_of(&holder->tenancies.items[i], &space->mappings);
 
@@ -209,7 +216,7 @@ void rule_table__install(struct rule_table *table, const struct space *space,
 	if (holder->start_time != space->start_time)
 		holder->tenancies.len = 0;
 	holder->start_time = space->start_time;
-	holder->code_changes = space->code_changes;
+	holder->stamp = stamp_of(space);
 	add_tenancy(holder, live);
 	write_slot(slot_for(table, &slot), slot);
 }

@@ -3,7 +3,6 @@
 #include "symbols/go_table.h"
 
 #define REGISTER_G 14 /* from Go 1.17 on, the running goroutine */
-#define KEPT_BP 1
 #define KEPT_G 4
 #define G_THREAD 48 /* the offset of g.m */
 #define OPCODE_PUSH_BP 0x55

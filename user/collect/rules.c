@@ -1,0 +1,129 @@
+#include "collect/rules.h"
+
+#include "arch/frame.h"
+#include "symbols/cfi.h"
+#include "symbols/frames.h"
+#include "symbols/go_rules.h"
+
+/* How far back a function's prologue is looked for. */
+#define MAX_FUNCTION_BYTES (64 << 10)
+
+static u64 rule_address(const struct rule_site *site)
+{
+	return site->ip - !site->is_interrupted;
+}
+
+/* A program that is linked without start-up files has an ordinary function as its entry. */
+static bool is_in_entry_function(const struct rule_site *site)
+{
+	struct range bounds;
+
+	return site->file->is_program && frames__find(site->file, rule_address(site), &bounds) &&
+	       bounds.start == site->file->entry;
+}
+
+static bool ends_context(const struct rule_site *site)
+{
+	return !site->is_interrupted && frames__is_start(site->file, site->ip) &&
+	       arch__ends_context(&site->source, site->ip);
+}
+
+/* Where gcc has realigned the stack, it goes on saying that bp is saved after it has popped it. */
+static void mend_epilogue(const struct rule_site *site, struct unwind_rule *rule)
+{
+	struct frame_trace trace;
+
+	if (!rule->saved_from_bp || rule->flags & RULE_DEREFERENCES)
+		return;
+	trace = arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
+	if (trace.is_sure && trace.rule.frame_register == rule->frame_register &&
+	    trace.rule.saved_at[KEPT_BP] == SAVED_IN_PLACE) {
+		memcpy(rule->saved_at, trace.rule.saved_at, sizeof(rule->saved_at));
+		rule->saved_from_bp = 0;
+	}
+}
+
+static bool from_tables(struct debug_frames *debug_frames, const struct rule_site *site,
+			struct unwind_rule *rule)
+{
+	const struct unwind_rule outermost = { .kind = RULE_OUTERMOST };
+	struct binary *file = site->file;
+	u64 address = rule_address(site);
+
+	if (go_rules__find(file, address, rule))
+		return true;
+	*rule = outermost;
+	if (ends_context(site) || is_in_entry_function(site))
+		return true;
+	if (!cfi__rule_in(file, address, rule) &&
+	    !debug_frames__rule(debug_frames, file, address, rule))
+		return arch__is_in_entry(&site->source, file->entry, file->is_program, address);
+	mend_epilogue(site, rule);
+	return true;
+}
+
+static struct prologue_match prologue_of(const struct rule_site *site)
+{
+	u64 reach = MIN(site->ip - site->start, MAX_FUNCTION_BYTES);
+
+	return arch__find_prologue(&site->source, site->ip - reach, site->ip);
+}
+
+static struct rule_choices from_compiled_code(const struct rule_site *site)
+{
+	const struct code_source *source = &site->source;
+	struct frame_trace ahead, behind = {};
+	struct prologue_match prologue;
+	struct range function = {};
+
+	source->function(source->context, rule_address(site), &function.start, &function.end);
+	ahead = arch__trace_to_return(source, site->ip, site->is_interrupted, function.end);
+	if (ahead.is_sure)
+		return (struct rule_choices){ .sure = ahead.rule };
+	prologue = prologue_of(site);
+	prologue.sets_bp &= prologue.address >= function.start;
+	if (function.end || prologue.sets_bp)
+		behind = arch__trace_from_entry(source, function.start ?: prologue.address,
+						site->ip);
+	if (behind.is_sure)
+		return (struct rule_choices){ .sure = behind.rule };
+	/* Only a table of jumps can lead from that prologue to here. */
+	if (prologue.sets_bp && behind.has_indirect_jump && !ahead.rules_out_bp)
+		return (struct rule_choices){ .tail_call = ahead.rule,
+					      .by_bp = arch__frame_pointer_rule(source->bits) };
+	return (struct rule_choices){ .tail_call = ahead.rule };
+}
+
+/*
+ * A runtime's callees may pop their arguments or leave sp elsewhere, so in a caller only bp can be
+ * believed. And only if the caller has set it: else it is still that of some frame further out.
+ */
+static struct rule_choices from_generated_code(const struct rule_site *site)
+{
+	struct frame_trace ahead =
+		arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
+	struct unwind_rule by_bp = arch__frame_pointer_rule(site->source.bits);
+	struct rule_choices choices = {};
+	bool has_frame = ahead.is_sure && ahead.rule.saved_at[KEPT_BP] == by_bp.saved_at[KEPT_BP];
+
+	if (ahead.is_sure && (site->is_interrupted || ahead.rule.frame_register == REGISTER_BP))
+		return (struct rule_choices){ .sure = ahead.rule };
+	if (site->is_interrupted)
+		choices.tail_call = ahead.rule;
+	if ((has_frame || !ahead.rules_out_bp) && prologue_of(site).sets_bp)
+		choices.by_bp = by_bp;
+	return choices;
+}
+
+struct rule_choices rules__make(struct debug_frames *debug_frames, const struct rule_site *site)
+{
+	struct rule_choices choices = {
+		.sure = arch__restorer_rule(&site->source, site->ip, site->is_interrupted),
+	};
+
+	if (choices.sure.kind || (site->file && from_tables(debug_frames, site, &choices.sure)))
+		return choices;
+	if (arch__is_in_new_thread(&site->source, rule_address(site)))
+		return (struct rule_choices){ .sure.kind = RULE_OUTERMOST };
+	return site->file ? from_compiled_code(site) : from_generated_code(site);
+}

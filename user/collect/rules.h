@@ -1,0 +1,22 @@
+/* Makes the rule for a frame, from the best source that its code has. */
+#pragma once
+
+#include "arch/arch.h"
+#include "symbols/debug_frames.h"
+
+struct rule_site {
+	struct binary *file; /* NULL for code that is read from memory */
+	struct code_source source;
+	u64 start; /* of the code around it; this and `ip` are addresses of the source */
+	u64 ip;
+	bool is_interrupted;
+};
+
+/* What can be said without a stack. The first that is not RULE_NONE and fits the stack holds. */
+struct rule_choices {
+	struct unwind_rule sure;
+	struct unwind_rule tail_call; /* it fits only if it leads to just after a call */
+	struct unwind_rule by_bp;
+};
+
+struct rule_choices rules__make(struct debug_frames *debug_frames, const struct rule_site *site);
