@@ -4,11 +4,16 @@
 
 #include "allocs.h"
 #include "context.bpf.h"
+#ifdef WITH_STACKS
+#include "alloc_chains.bpf.h"
+#endif
 
 #define MAP_GROWSDOWN 0x100
 #define MAP_STACK 0x20000
 #define MAP_FAILED (-1ULL)
 #define MAX_OPEN_CALLS 8192
+/* A walk that took longer was preempted. */
+#define LONGEST_WALK_NS 20000
 /* In the size of a chunk of glibc's. */
 #define CHUNK_IS_MMAPPED 2
 #define CHUNK_PAGE 4096
@@ -26,6 +31,7 @@ struct open_call {
 	__u64 site;
 	__u64 site_slot; /* where on the stack that return address is */
 	__u64 slot;	 /* the same for the call that gives the result: a wrapper's inner one */
+	__u64 return_address; /* of that call */
 	__u64 size;
 	__u64 result; /* where posix_memalign puts it, or what is being resized */
 	__u32 kind;
@@ -40,12 +46,17 @@ struct {
 	__uint(value_size, sizeof(struct open_call));
 } mt_open_calls SEC(".maps");
 
-static __always_inline void count(enum alloc_counter counter)
+static __always_inline void count_up(enum alloc_counter counter, __u64 amount)
 {
 	struct alloc_counters *cpu = element(&mt_alloc_counts, bpf_get_smp_processor_id());
 
 	if (cpu)
-		__sync_fetch_and_add(&cpu->counts[counter & (ALLOC_COUNTERS - 1)], 1);
+		__sync_fetch_and_add(&cpu->counts[counter & (ALLOC_COUNTERS - 1)], amount);
+}
+
+static __always_inline void count(enum alloc_counter counter)
+{
+	count_up(counter, 1);
 }
 
 static __always_inline __u64 user_word(__u64 address)
@@ -56,7 +67,8 @@ static __always_inline __u64 user_word(__u64 address)
 	return word;
 }
 
-__noinline int send_change(__u32 change, __u64 address, __u64 size, __u64 site)
+static __always_inline struct alloc_record record_of(__u32 change, __u64 address, __u64 size,
+						     __u64 site)
 {
 	struct alloc_record record = {
 		bpf_ktime_get_ns(), address, size, site, bpf_get_current_pid_tgid() >> 32, change
@@ -64,9 +76,37 @@ __noinline int send_change(__u32 change, __u64 address, __u64 size, __u64 site)
 
 	if (control.pid_level)
 		record.pid = visible_id(current_task()->group_leader);
+	return record;
+}
+
+__noinline int send_change(__u32 change, __u64 address, __u64 size, __u64 site)
+{
+	struct alloc_record record = record_of(change, address, size, site);
+
 	if (!hand_up(&record, sizeof(record)))
 		__sync_fetch_and_add(&control.allocs_lost, 1);
 	return 0;
+}
+
+static __always_inline void send_gain(const struct pt_regs *regs __attribute__((unused)),
+				      const struct open_call *call, __u32 change, __u64 address)
+{
+	__u64 site = is_in_trampoline(call->site) ? 0 : call->site;
+
+#ifdef WITH_STACKS
+	if (control.walks_allocs && site && change != ALLOC_MAP_STACK) {
+		struct walked_alloc walked = { .record = record_of(change, address, call->size,
+								   site) };
+		__u64 time;
+
+		if (!send_walked(&walked, regs, call->slot, call->return_address))
+			__sync_fetch_and_add(&control.allocs_lost, 1);
+		time = bpf_ktime_get_ns() - walked.record.time;
+		count_up(ALLOC_WALK_TIME, time < LONGEST_WALK_NS ? time : LONGEST_WALK_NS);
+		return;
+	}
+#endif
+	send_change(change, address, call->size, site);
 }
 
 /* Even a nested call releases what it is given: a new_handler frees the program's blocks. */
@@ -156,8 +196,11 @@ static __always_inline void enter(const struct pt_regs *regs, __u32 kind)
 		}
 		call.site = outer->site;
 		call.site_slot = outer->site_slot;
+		if (takes_stacks())
+			call.return_address = call.slot == outer->slot ? outer->return_address
+								       : user_word(call.slot);
 	} else {
-		call.site = user_word(call.slot);
+		call.site = call.return_address = user_word(call.slot);
 	}
 	read_arguments(regs, &call);
 	if (bpf_map_update_elem(&mt_open_calls, &tid, &call, BPF_ANY))
@@ -187,8 +230,9 @@ static __always_inline bool is_resize(const struct open_call *call)
 }
 
 /* `slot` is where the return address is, or was. */
-static __always_inline void leave(__u64 slot, __u64 result)
+static __always_inline void leave(const struct pt_regs *regs, __u64 slot)
 {
+	__u64 result = regs->rax;
 	__u32 tid = bpf_get_current_pid_tgid();
 	struct open_call *call = bpf_map_lookup_elem(&mt_open_calls, &tid);
 
@@ -197,8 +241,9 @@ static __always_inline void leave(__u64 slot, __u64 result)
 	if (call->kind == PROBE_POSIX_MEMALIGN)
 		result = (__u32)result ? 0 : user_word(call->result);
 	if (result && result != MAP_FAILED) {
-		send_change(has_own_mapping(call, result) ? ALLOC_MAPPED_BLOCK : call->change,
-			    result, call->size, is_in_trampoline(call->site) ? 0 : call->site);
+		send_gain(regs, call,
+			  has_own_mapping(call, result) ? ALLOC_MAPPED_BLOCK : call->change,
+			  result);
 		count(ALLOC_GAINS);
 	} else if (is_resize(call)) {
 		/* What was released lives on, and its site is forgotten. */
@@ -217,7 +262,7 @@ static __always_inline void take_probe(struct pt_regs *regs)
 	if (!kind || !is_tracked(kind))
 		return;
 	if (kind == PROBE_RET)
-		leave(regs->rsp, regs->rax);
+		leave(regs, regs->rsp);
 	else
 		enter(regs, kind);
 }
@@ -226,5 +271,5 @@ static __always_inline void take_return(const struct pt_regs *regs)
 {
 	count(TRAPS_RETURN);
 	if (READ_ONCE(control.tracks_allocs))
-		leave(regs->rsp - sizeof(__u64), regs->rax);
+		leave(regs, regs->rsp - sizeof(__u64));
 }

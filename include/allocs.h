@@ -77,6 +77,7 @@ enum alloc_counter {
 	ALLOC_CALLS = TRAP_KINDS, /* outermost ones */
 	ALLOC_GAINS,
 	ALLOC_RELEASES,
+	ALLOC_WALK_TIME,    /* in nanoseconds; with -g */
 	ALLOC_COUNTERS = 8, /* a cache line for each CPU */
 };
 

@@ -157,9 +157,10 @@ struct control {
 	__u64 allocs_lost;
 	__u32 may_wake; /* in a continuous run: the next news may wake user space, and clears this
 			 */
-	__u32 awaits_miss; /* likewise the next fault that lacks an unwind rule */
-	__u64 vmap_lock;   /* its address, or one of the two below */
-	__u32 unused[4];
+	__u32 awaits_miss;  /* likewise the next fault that lacks an unwind rule */
+	__u64 vmap_lock;    /* its address, or one of the two below */
+	__u32 walks_allocs; /* see alloc_chains.h; not yet while the traps are timed */
+	__u32 unused[3];
 	struct set_fill fills[2 * MAX_EVENTS];
 };
 _Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");

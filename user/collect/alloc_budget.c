@@ -5,7 +5,7 @@
 
 u64 alloc_budget__cost(const struct alloc_counters *counters, const u64 *trap_time)
 {
-	u64 cost = 0;
+	u64 cost = counters->counts[ALLOC_WALK_TIME];
 
 	for (int kind = 0; kind < TRAP_KINDS; kind++)
 		cost += counters->counts[kind] * trap_time[kind];

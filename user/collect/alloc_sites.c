@@ -1,5 +1,8 @@
 #include "collect/alloc_sites.h"
 
+#include "collect/wrappers.h"
+#include "profile/stacks.h"
+
 #define MAX_SITES (1 << 18)
 
 struct alloc_site {
@@ -7,6 +10,8 @@ struct alloc_site {
 		u64 offset;
 		u64 object;
 	} key;
+	struct binary *file;
+	u64 samples;
 	bool is_in_allocator;	      /* so the outermost call was missed */
 	bool is_in_allocator_library; /* so what it maps is an arena, or a library */
 	bool is_beside_malloc;	      /* in one file */
@@ -15,12 +20,20 @@ struct alloc_site {
 void alloc_sites__init(struct alloc_sites *sites, struct resolver *resolver,
 		       const struct patcher *patcher)
 {
-	*sites = (struct alloc_sites){ resolver, patcher, TABLE_OF(struct alloc_site) };
+	*sites = (struct alloc_sites){ resolver, patcher, .all = TABLE_OF(struct alloc_site) };
 }
 
 void alloc_sites__free(struct alloc_sites *sites)
 {
 	table__free(&sites->all);
+}
+
+struct code_site alloc_record__code(const struct alloc_record *record, struct resolver *resolver,
+				    u64 address)
+{
+	return resolver__code(resolver,
+			      processes__at(&resolver->processes, record->pid, record->time),
+			      address, false, (struct time_range){ record->time, record->time });
 }
 
 static void classify(struct alloc_site *site, const struct patcher *patcher,
@@ -36,26 +49,29 @@ static void classify(struct alloc_site *site, const struct patcher *patcher,
 		site->is_in_allocator |= range__has(*function, site->key.offset - 1);
 }
 
+/* NULL if there are too many. */
+static struct alloc_site *site_at(struct alloc_sites *sites, const struct alloc_record *record,
+				  u64 address)
+{
+	struct code_site code = alloc_record__code(record, sites->resolver, address);
+	struct alloc_site_key key = { code.offset, code.object };
+	struct alloc_site *site = table__find(&sites->all, &key);
+
+	if (!site && sites->all.len < MAX_SITES) {
+		site = table__intern(&sites->all, &key);
+		site->file = code.file;
+		classify(site, sites->patcher, code.file);
+	}
+	return site;
+}
+
 u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record)
 {
 	struct alloc_site *site;
-	struct code_site code;
-	struct alloc_site_key key;
 
 	if (record->change == ALLOC_MAP_STACK)
 		return SITE_NONE;
-	if (!record->site)
-		return SITE_LEFT_OUT;
-	code = resolver__code(sites->resolver,
-			      processes__at(&sites->resolver->processes, record->pid, record->time),
-			      record->site, false,
-			      (struct time_range){ record->time, record->time });
-	key = (struct alloc_site_key){ code.offset, code.object };
-	site = table__find(&sites->all, &key);
-	if (!site && sites->all.len < MAX_SITES) {
-		site = table__intern(&sites->all, &key);
-		classify(site, sites->patcher, code.file);
-	}
+	site = record->site ? site_at(sites, record, record->site) : NULL;
 	if (!site || site->is_in_allocator)
 		return SITE_LEFT_OUT;
 	/* Without its probes, the mappings of a program's own malloc look like any other. */
@@ -67,11 +83,40 @@ u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record
 		       : table__id(&sites->all, site);
 }
 
-u32 alloc_sites__stack(struct alloc_sites *sites, u32 site)
+u32 alloc_sites__of_caller(struct alloc_sites *sites, const struct alloc_record *record,
+			   u64 return_address)
 {
-	const struct alloc_site_key *key = table__at(&sites->all, site);
-	struct profile *profile = sites->resolver->profile;
-	struct location_key location = { key->offset, key->object, RETURN_ADDRESS };
+	const struct alloc_site *site = site_at(sites, record, return_address);
 
-	return profile__add_frame(profile, profile__add_location(profile, &location), 0);
+	return site ? table__id(&sites->all, site) : SITE_LEFT_OUT;
+}
+
+u32 alloc_sites__charge(struct alloc_sites *sites, u32 id)
+{
+	struct alloc_site *site = table__at(&sites->all, id);
+	struct profile *profile = sites->resolver->profile;
+	struct location_key location = { site->key.offset, site->key.object, RETURN_ADDRESS };
+	u32 callers = profile__add_cut(profile, sites->skips_wrappers ? CUT_FOLDED : CUT_NONE);
+
+	site->samples++;
+	return profile__add_frame(profile, profile__add_location(profile, &location), callers);
+}
+
+static bool looks_like_wrapper(const struct alloc_site *site)
+{
+	enum frame_role role = ROLE_SITE;
+	u64 address;
+
+	if (wrappers__find_call(site->file, site->key.offset, &address))
+		role = wrappers__judge(site->file, address, &(struct callee_frame){}).role;
+	return role == ROLE_WRAPPER || role == ROLE_LIBRARY;
+}
+
+bool alloc_sites__has_wrapper(const struct alloc_sites *sites, u64 samples)
+{
+	table_for_each(struct alloc_site, site, &sites->all) {
+		if (site->samples >= samples && looks_like_wrapper(site))
+			return true;
+	}
+	return false;
 }

@@ -58,6 +58,13 @@ static const u8 arguments[PROBE_RET] = {
 	[PROBE_FREE] = 1,	  [PROBE_MUNMAP] = 2,
 };
 
+/* Which of them make the size, a bit each. */
+static const u8 size_arguments[PROBE_RET] = {
+	[PROBE_MALLOC] = 1,	  [PROBE_CALLOC] = 3,	[PROBE_REALLOC] = 2,
+	[PROBE_REALLOCARRAY] = 6, [PROBE_MEMALIGN] = 2, [PROBE_POSIX_MEMALIGN] = 4,
+	[PROBE_MMAP] = 2,	  [PROBE_MREMAP] = 4,	[PROBE_NEW] = 1,
+};
+
 struct found_function {
 	u64 address;
 	u64 size;
@@ -117,6 +124,15 @@ static const struct known_function *known_as(const char *name)
 	return NULL;
 }
 
+bool allocator__describe(const char *name, u8 *sizes, u8 *out)
+{
+	const struct known_function *known = known_as(name);
+
+	*sizes = known ? size_arguments[known->kind] : 0;
+	*out = known && known->kind == PROBE_POSIX_MEMALIGN;
+	return *sizes;
+}
+
 static void survey_function(void *context, const GElf_Sym *symbol, const char *name)
 {
 	const struct known_function *known = known_as(name);
@@ -129,17 +145,27 @@ struct return_search {
 	struct binary *file;
 	vec_u64 found;
 	u32 look_ups;
-	/* Of the look-up under way. */
+};
+
+struct name_search {
 	const char *name;
 	u64 address;
 };
 
 static void match_name(void *context, const GElf_Sym *symbol, const char *name)
 {
-	struct return_search *search = context;
+	struct name_search *search = context;
 
 	if (strcmp(name, search->name) == 0)
 		search->address = symbol->st_value;
+}
+
+u64 allocator__exported(struct binary *file, const char *name)
+{
+	struct name_search search = { .name = name };
+
+	visit_functions(file, ".dynsym", match_name, &search);
+	return search.address;
 }
 
 /* A function that has probes of its own takes the call over. */
@@ -148,11 +174,9 @@ static u64 resolve_jump(void *context, u64 target)
 	struct return_search *search = context;
 	const struct plt_entry *entry = relocations__plt_entry(search->file, target);
 
-	search->address = target;
-	search->name = entry ? entry->name : NULL;
-	if (search->name && !known_as(search->name) && search->look_ups++ < MAX_LOOK_UPS)
-		visit_functions(search->file, ".dynsym", match_name, search);
-	return search->address;
+	if (!entry || known_as(entry->name) || search->look_ups++ >= MAX_LOOK_UPS)
+		return target;
+	return allocator__exported(search->file, entry->name) ?: target;
 }
 
 static bool has_soname(struct binary *file)

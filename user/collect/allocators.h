@@ -25,3 +25,11 @@ struct allocator {
 void allocator__find(struct allocator *allocator, struct binary *file, bool may_hook_returns,
 		     bool only_mappings);
 void allocator__free(struct allocator *allocator);
+
+/*
+ * Whether a name is that of a function that allocates. It then gives, as sets, the arguments that
+ * make the size and the one through which the block is returned, if any.
+ */
+bool allocator__describe(const char *name, u8 *sizes, u8 *out);
+/* The address of a function that a file exports, or 0. */
+u64 allocator__exported(struct binary *file, const char *name);

@@ -110,7 +110,7 @@ static struct program_config configure(const struct collector *collector,
 	if (options->stacks)
 		grow_for_stacks(options, &config);
 	if (options->allocs)
-		config.ring_bytes = MAX(config.ring_bytes, ALLOCS_RING_BYTES);
+		config.ring_bytes = options->stacks ? 2 * ALLOCS_RING_BYTES : ALLOCS_RING_BYTES;
 	config.settings.ring_wakeup_bytes = config.ring_bytes / (options->continuous ? 4 : 16);
 	if (options->table_size)
 		config.settings.code_capacity = config.settings.data_capacity =
@@ -257,6 +257,9 @@ static void begin(struct collector *collector, const struct capture_options *opt
 		members__add(&collector->members, collector->target.pids.items[0]);
 	}
 	collector->drain.tracker = collector->tracker;
+	if (collector->tracker && options->stacks)
+		tracker__skip_wrappers(collector->tracker, &collector->resolver,
+				       collector->drain.stacks.unwinder);
 	if (collector->tracker)
 		tracker__begin(collector->tracker, &collector->resolver, &collector->target);
 	collector->programs.control->sampling = true;

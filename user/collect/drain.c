@@ -232,20 +232,26 @@ static bool has_stack(const void *record)
 	return *(const u64 *)record == STACK_RECORD_TAG;
 }
 
+/* Of the records without a stack. */
+static bool is_of_allocator(size_t size)
+{
+	return size != sizeof(struct sample) && size != sizeof(struct raw_sample);
+}
+
 u64 drain__record_time(const void *record, size_t size)
 {
 	if (has_stack(record))
 		return ((const struct stack_record *)record)->sample.time;
-	return size == sizeof(struct alloc_record) ? ((const struct alloc_record *)record)->time
-						   : ((const struct sample *)record)->time;
+	return is_of_allocator(size) ? ((const struct alloc_record *)record)->time
+				     : ((const struct sample *)record)->time;
 }
 
 void drain__ring_record(struct drain *drain, const void *record, size_t size)
 {
 	if (has_stack(record))
 		add_stack_record(drain, record, size);
-	else if (size == sizeof(struct alloc_record))
-		tracker__apply(drain->tracker, record);
+	else if (is_of_allocator(size))
+		tracker__apply(drain->tracker, record, size);
 	else if (size == sizeof(struct raw_sample))
 		add_raw_sample(drain, record, &(struct raw_stack){});
 	else

@@ -153,7 +153,8 @@ static bool map_stacks(struct programs *programs)
 	programs->stack_index =
 		map_array(programs, bpf_object__find_map_by_name(object, "mt_stack_index"));
 	programs->rules = map_array(programs, bpf_object__find_map_by_name(object, "mt_rules"));
-	return programs->stacks && programs->stack_index && programs->rules &&
+	programs->chains = map_array(programs, bpf_object__find_map_by_name(object, "mt_chains"));
+	return programs->stacks && programs->stack_index && programs->rules && programs->chains &&
 	       programs__find_vmap_lock(object);
 }
 

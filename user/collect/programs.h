@@ -48,6 +48,7 @@ struct programs {
 	struct stack_block *stacks; /* these three if settings.rule_slots */
 	u64 *stack_index;
 	struct rule_slot *rules;
+	u64 *chains; /* likewise */
 	struct cpu_counters *counters;
 	struct recipe *recipes;
 	struct extent_list *extents;

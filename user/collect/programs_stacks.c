@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "alloc_chains.h"
 #include "memtrace_stacks.skel.h"
 
 static void resize(struct bpf_object *object, const char *name, u32 entries)
@@ -22,6 +23,8 @@ bool programs__open_stacks(const struct programs *programs, struct bpf_object_sk
 	resize(*skeleton->obj, "mt_stack_index", blocks * INDEX_SLOTS_PER_ENTRY);
 	resize(*skeleton->obj, "mt_rules", settings->rule_slots);
 	resize(*skeleton->obj, "mt_stack_scratch", blocks ? programs->possible_cpus : 0);
+	resize(*skeleton->obj, "mt_chains", settings->probes_allocator ? CHAIN_SLOTS : 0);
+	resize(*skeleton->obj, "mt_chain_walks", settings->probes_allocator ? CHAIN_WALKS : 0);
 	return true;
 }
 

@@ -5,7 +5,7 @@
 #include "collect/options.h"
 #include "collect/programs.h"
 #include "collect/target.h"
-#include "resolve/resolver.h"
+#include "collect/unwinder.h"
 
 struct tracker;
 
@@ -17,6 +17,9 @@ void tracker__free(struct tracker **pointer);
 /* In nanoseconds, for a call of malloc. */
 u64 tracker__call_cost(const struct tracker *tracker);
 
+/* For -g, before tracker__begin(): from now on the probes walk past allocator wrappers. */
+void tracker__skip_wrappers(struct tracker *tracker, struct resolver *resolver,
+			    struct unwinder *unwinder);
 /* Patches the processes that the resolver knows, or else waits for the exec of the command. */
 void tracker__begin(struct tracker *tracker, struct resolver *resolver,
 		    const struct target *target);
@@ -29,7 +32,7 @@ typedef void sideband_reader(void *context);
 void tracker__step(struct tracker *tracker, sideband_reader *read_sideband, void *context);
 
 /* For both, the side-band records up to their time must have been applied. */
-void tracker__apply(struct tracker *tracker, const struct alloc_record *record);
+void tracker__apply(struct tracker *tracker, const struct alloc_record *record, size_t size);
 /*
  * The place of a datum, with what is known of its allocation. `sample` is the ring's present
  * record, or NULL for what was aggregated, which has no place in the ring's order.

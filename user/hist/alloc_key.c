@@ -15,13 +15,36 @@ static bool is_system_source(const char *file)
 			text__starts_with(file, "/rustc/") || strstr(file, "/include/c++/"));
 }
 
-/* The innermost of the inlined calls that is outside the system's sources, else the outermost. */
-static struct source_call call_at(const struct profile *profile, const struct location *at)
+/* The code cannot tell where an inlined function begins and ends, so its name must. */
+static bool is_inlined_wrapper(const char *function, const char *file)
+{
+	static const char *const names[] = { "malloc",	 "calloc", "realloc", "zalloc", "xalloc",
+					     "memalign", "strdup", "strndup", "memdup" };
+	static const char *const folders[] = { "/library/alloc/src/", "/library/core/src/",
+					       "/library/std/src/", "/hashbrown" };
+	const char *scope = function ? strrchr(function, ':') : NULL;
+	const char *name = scope ? scope + 1 : function ?: "";
+
+	array_for_each(part, names) {
+		if (strcasestr(name, *part))
+			return true;
+	}
+	array_for_each(folder, folders) {
+		if (file && strstr(file, *folder))
+			return true;
+	}
+	return !strcmp(name, "alloc") || !strcmp(name, "allocate");
+}
+
+/* The innermost of the inlined calls that is the program's own, else the outermost. */
+static struct source_call call_at(const struct profile *profile, const struct location *at,
+				  bool skips_wrappers)
 {
 	const struct inlined_key *inlined = profile__inlined(profile, at->inlined);
 	struct source_call call = { .file = at->source_file, .line = at->source_line };
 
-	for (; inlined && is_system_source(call.file);
+	for (; inlined && (is_system_source(call.file) ||
+			   (skips_wrappers && is_inlined_wrapper(inlined->function, call.file)));
 	     inlined = profile__inlined(profile, inlined->outer))
 		call = (struct source_call){ .file = inlined->call_file,
 					     .line = inlined->call_line };
@@ -35,7 +58,9 @@ void cell__set_alloc_site(struct cell *cell, const struct profile *profile,
 	const struct frame_key *frame = profile__frame(profile, place->key.site);
 	const struct location *at = frame ? profile__location(profile, frame->location) : NULL;
 	const struct object *object = at ? profile__object(profile, at->key.object) : NULL;
-	struct source_call call = at ? call_at(profile, at) : (struct source_call){};
+	/* Only a site that was found with -g has callers. */
+	struct source_call call =
+		at ? call_at(profile, at, frame->callers) : (struct source_call){};
 
 	if (place->key.allocation == ALLOCATION_BEFORE_ATTACH)
 		cell__set_text(cell, "(before attach)");
