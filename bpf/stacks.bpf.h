@@ -8,6 +8,7 @@
 /* What a function may use below its stack pointer. */
 #define RED_ZONE_BYTES 128
 #define LOCK_TRIES 8
+#define BREAKPOINT 0xcc
 #define MAX_RECORD_WORDS                        \
 	(MAX_STACK_BLOCKS * STACK_BLOCK_WORDS + \
 	 (RAW_SAMPLE_REST + sizeof(struct rule_miss) + sizeof(struct stack_mirror)) / 8)
@@ -94,6 +95,16 @@ __noinline int add_callers(struct stack_scratch *stack)
 	return CUT_DEPTH;
 }
 
+/* Until the kernel has seen that a trap is a uprobe's, the thread stands after the breakpoint. */
+static __always_inline void undo_breakpoint(struct unwind_state *state)
+{
+	__u8 code[2];
+
+	if (!bpf_probe_read_user(code, sizeof(code), (void *)state->ip - 1) &&
+	    code[0] == BREAKPOINT && code[1] != BREAKPOINT)
+		state->ip--;
+}
+
 /* The registers with which the thread left user mode are the same for every kind of event. */
 __noinline int add_user_frames(struct stack_scratch *stack, const struct sample *sample)
 {
@@ -107,6 +118,8 @@ __noinline int add_user_frames(struct stack_scratch *stack, const struct sample 
 				  (void *)bpf_task_pt_regs(task)) ||
 	    !has_user_stack(task, &stack->regs))
 		return CUT_NONE;
+	if (is_in_trampoline(stack->regs.rip))
+		return CUT_NO_RULE;
 	walk__begin(&stack->walk, &stack->regs, sample->key.pid, sample->key.image);
 	if (head->starts_at_interrupt || (sample->key.flags & CODE_KERNEL))
 		push_frame(stack, unwind__frame(&stack->walk.state));
@@ -115,6 +128,8 @@ __noinline int add_user_frames(struct stack_scratch *stack, const struct sample 
 	    !(sample->key.flags & (CODE_MINOR_FAULT | CODE_MAJOR_FAULT)) &&
 	    !may_read_under_kernel())
 		return CUT_UNREADABLE;
+	if (settings.probes_allocator && head->kernel_frames)
+		undo_breakpoint(&stack->walk.state);
 	return add_callers(stack);
 }
 

@@ -32,6 +32,7 @@ enum stack_cut {
 	CUT_UNREADABLE, /* the next frame could not be read, or lay beyond the copy */
 	CUT_NO_ROOM,	/* a table or the ring was full */
 	CUT_FOLDED,	/* its outer frames were given up to keep a store or a window small */
+	CUT_SKID,	/* a hardware sample's function had returned when its interrupt came */
 	CUT_COUNT,
 };
 

@@ -21,7 +21,7 @@ MARK = "memtrace.guest=1"
 PROGRAMS = Path("/run/programs")
 # guest_cgroups comes last, because it leaves the perf_event controller on cgroup v1.
 MODULES = ("guest", "guest_pmu", "guest_perf", "guest_samples", "guest_sources",
-           "guest_branches", "guest_targets", "guest_recordings", "guest_daemon",
+           "guest_branches", "guest_stacks", "guest_targets", "guest_recordings", "guest_daemon",
            "guest_cgroups")
 
 # Checks that name the same machine share a boot. A quick one does without the kernel's hardening.

@@ -31,7 +31,7 @@ def kernel_address(function):
 
 
 def module_arguments(**parameters):
-    for function in ("perf_event_overflow", "perf_event_output"):
+    for function in ("perf_event_overflow", "perf_event_output", "perf_callchain"):
         parameters[function] = hex(kernel_address(function))
     return [f"{name}={value}" for name, value in parameters.items()]
 

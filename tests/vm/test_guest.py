@@ -19,7 +19,7 @@ CHECKS = checks.all_checks()
 # Each kernel takes minutes, so `make test` boots only the oldest.
 BOOTED = KERNELS if os.getenv("MEMTRACE_VM") == "all" else KERNELS[:1]
 CASES = [(kernel, name) for kernel in BOOTED for name in CHECKS]
-WORKLOADS = ("pages.c", "host_fill.c", "play.c", "threads.c", "storm.c")
+WORKLOADS = ("pages.c", "host_fill.c", "play.c", "threads.c", "storm.c", "call_tree.c")
 GUESTS_AT_ONCE = 2
 
 

@@ -128,6 +128,13 @@ void collector__add_notes(struct collector *collector)
 	if (collector->plan.block_capacity)
 		add_branch_notes(collector);
 	add_record_notes(collector);
+	if (collector->options->stacks &&
+	    collector->programs.control->vmap_lock == VMAP_LOCK_UNKNOWN)
+		profile__note(profile,
+			      "Interrupts of kernel code have no user callers: to read them "
+			      "safely, this kernel must tell where vmap_area_lock is (it "
+			      "takes CAP_SYSLOG, kernel.kptr_restrict under 2, and "
+			      "CONFIG_KALLSYMS_ALL).");
 	if (collector->target.kind == TARGET_CGROUP)
 		add_cgroup_notes(collector);
 	if (collector->resolver.processes.maps_hidden)

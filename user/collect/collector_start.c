@@ -7,6 +7,7 @@
 /* For the programs, their maps, the standard streams and files open for a moment. */
 #define RESERVED_DESCRIPTORS 44
 #define DESCRIPTORS_TO_LOAD 26
+#define DESCRIPTORS_FOR_STACKS 5
 #define DESCRIPTORS_TO_OPEN_BINARY 6
 #define MAX_CODE_CAPACITY 16384
 #define ALLOCS_RING_BYTES (16 << 20)
@@ -142,8 +143,9 @@ static bool load_and_attach(struct collector *collector, const struct capture_op
 {
 	struct program_config config = configure(collector, options);
 	struct attachment *attachment = &collector->attachment;
+	u32 more = config.settings.rule_slots ? DESCRIPTORS_FOR_STACKS : 0;
 	u64 spare = descriptor_limit -
-		    MIN(descriptor_limit, RESERVED_DESCRIPTORS + collector->target.pids.len);
+		    MIN(descriptor_limit, RESERVED_DESCRIPTORS + more + collector->target.pids.len);
 
 	attachment->sideband.eager = options->allocs;
 	attachment->sideband.continuous = options->continuous;
@@ -154,7 +156,7 @@ static bool load_and_attach(struct collector *collector, const struct capture_op
 		hotplug__init(&collector->hotplug, &collector->target);
 	}
 	if (!privileges__check(error) || !privileges__check_btf(error) ||
-	    !privileges__check_descriptors(DESCRIPTORS_TO_LOAD, error) ||
+	    !privileges__check_descriptors(DESCRIPTORS_TO_LOAD + more, error) ||
 	    !programs__load(&collector->programs, &config, error) ||
 	    (options->allocs &&
 	     !(collector->tracker = tracker__open(options, &collector->programs, error))) ||

@@ -183,7 +183,7 @@ static void undo_skid(const struct row_source *row, struct raw_stack *stack)
 			return;
 		}
 	}
-	*stack = (struct raw_stack){ .cut = stack->cut ?: CUT_UNREADABLE };
+	*stack = (struct raw_stack){ .cut = stack->cut ?: CUT_SKID };
 }
 
 /* Cuts a stack where BPF may have followed the rule of code that had been replaced. */

@@ -118,9 +118,11 @@ static void write_truncated_stacks(const struct metrics *metrics, FILE *out)
 	vec_for_each(ledger, &metrics->ledgers) {
 		if (!ledger->has_stacks)
 			continue;
-		for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_FOLDED; cut++)
-			write_by_cause(out, name, ledger, stack_cut__name(cut),
-				       ledger->stacks[cut]);
+		for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_COUNT; cut++) {
+			if (cut != CUT_FOLDED)
+				write_by_cause(out, name, ledger, stack_cut__name(cut),
+					       ledger->stacks[cut]);
+		}
 	}
 }
 

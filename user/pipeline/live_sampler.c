@@ -179,7 +179,8 @@ static bool start(struct live_sampler *sampler, const struct capture_options *op
 	sampler->collector = collector__start(options, command->pid, &sampler->collection, error);
 	if (!sampler->collector)
 		return false;
-	if (options->continuous)
+	/* A hardware sample's stack needs the bounds of the kernel's functions. */
+	if (options->continuous || options->stacks)
 		kallsyms__init_live(&sampler->collection.kallsyms);
 	/* A command's first moments must have the pace too. */
 	begin_window(sampler, NULL);

@@ -29,6 +29,7 @@ const char *stack_cut__name(enum stack_cut cut)
 		[CUT_NONE] = "complete",   [CUT_DEPTH] = "too_deep",
 		[CUT_NO_RULE] = "no_rule", [CUT_UNREADABLE] = "unreadable",
 		[CUT_NO_ROOM] = "no_room", [CUT_FOLDED] = "folded",
+		[CUT_SKID] = "skid",
 	};
 
 	return names[cut];

@@ -451,7 +451,7 @@ static const char views[] =
 	"  LEFT JOIN locations a ON a.id = f.location_id\n"
 	"  LEFT JOIN objects o ON o.id = p.object_id;\n";
 
-_Static_assert(CUT_DEPTH == 1 && CUT_FOLDED == 5 && CUT_COUNT == 6, "stores have these numbers");
+_Static_assert(CUT_DEPTH == 1 && CUT_FOLDED == 5 && CUT_COUNT == 7, "stores have these numbers");
 
 /* The view goes from the outermost frames inwards, so it takes one step for each frame. */
 static const char stack_additions[] =
@@ -461,7 +461,8 @@ static const char stack_additions[] =
 	"      l.symbol, l.source_file, l.source_line,\n"
 	"      CASE iif(o.kind = 'mark', l.offset, 0) WHEN 1 THEN 'too_deep' WHEN 2 THEN "
 	"'no_rule'\n"
-	"        WHEN 3 THEN 'unreadable' WHEN 4 THEN 'no_room' WHEN 5 THEN 'folded' END AS cut\n"
+	"        WHEN 3 THEN 'unreadable' WHEN 4 THEN 'no_room' WHEN 5 THEN 'folded'\n"
+	"        WHEN 6 THEN 'skid' END AS cut\n"
 	"    FROM frames f\n"
 	"      JOIN locations l ON l.id = f.location_id\n"
 	"      JOIN objects o ON o.id = l.object_id),\n"

@@ -30,6 +30,8 @@ module_param_named(perf_event_overflow, settings.overflow, ulong, 0);
 MODULE_PARM_DESC(perf_event_overflow, "its address in /proc/kallsyms");
 module_param_named(perf_event_output, settings.output, ulong, 0);
 MODULE_PARM_DESC(perf_event_output, "its address in /proc/kallsyms");
+module_param_named(perf_callchain, settings.callchain, ulong, 0);
+MODULE_PARM_DESC(perf_callchain, "its address in /proc/kallsyms");
 
 static bool has_word(char *text, const char *wanted)
 {
@@ -83,6 +85,8 @@ static int __init load(void)
 	if (!is_function(settings.overflow, "perf_event_overflow") ||
 	    !is_function(settings.output, "perf_event_output"))
 		return refuse(-EINVAL, "perf_event_overflow or perf_event_output is wrong");
+	if (!is_function(settings.callchain, "perf_callchain"))
+		return refuse(-EINVAL, "perf_callchain is wrong");
 
 	timer_prepare();
 	error = raise_start();

@@ -23,7 +23,7 @@ struct settings {
 	bool no_memory_data, silent, no_weight_struct, busy, one_precise_counter;
 	char comm[TASK_COMM_LEN];
 	long skew_ip, skew_address;
-	unsigned long overflow, output;
+	unsigned long overflow, output, callchain;
 };
 
 extern struct settings settings;

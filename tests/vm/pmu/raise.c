@@ -18,6 +18,8 @@
 typedef int deliver_fn(struct perf_event *event, struct perf_sample_data *data,
 		       struct pt_regs *regs);
 
+typedef struct perf_callchain_entry *callchain_fn(struct perf_event *event, struct pt_regs *regs);
+
 struct request {
 	const struct record *record;
 	const struct pt_regs *regs;
@@ -69,6 +71,19 @@ static void fill_data(struct perf_sample_data *data, const struct perf_event *ev
 	}
 }
 
+/* As in the real drivers, it is that of the interrupted code, whatever was sampled. */
+static void fill_callchain(struct perf_sample_data *data, struct perf_event *event,
+			   struct pt_regs *regs)
+{
+	if (!(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+		return;
+	data->callchain = ((callchain_fn *)settings.callchain)(event, regs);
+	data->sample_flags |= PERF_SAMPLE_CALLCHAIN;
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+	data->dyn_size += (1 + data->callchain->nr) * sizeof(u64);
+#endif
+}
+
 /* The other registers stay those of the interrupted code. */
 static void point_at(struct pt_regs *regs, const struct record *record)
 {
@@ -90,7 +105,8 @@ static void count_period(struct perf_event *event)
 	atomic_inc(&opens_counts(event)->raised);
 }
 
-static void sample(struct perf_event *event, const struct request *request)
+static void sample(struct perf_event *event, const struct request *request,
+		   struct pt_regs *nmi_regs)
 {
 	struct record record = *request->record;
 	struct pt_regs regs = *request->regs;
@@ -110,6 +126,7 @@ static void sample(struct perf_event *event, const struct request *request)
 
 	fill_data(&data, event, &record);
 	branches_fill(&data, event, &record);
+	fill_callchain(&data, event, in_kernel(record.ip) ? nmi_regs : &regs);
 	point_at(&regs, &record);
 	if (route == ROUTE_RING || record.flags & RECORD_BYPASS)
 		((deliver_fn *)settings.output)(event, &data, &regs);
@@ -124,7 +141,7 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 	if (!request)
 		return NMI_DONE;
 	for (unsigned int i = 0; i < request->count; i++)
-		sample(request->events[i], request);
+		sample(request->events[i], request, regs);
 	this_cpu_write(pending_request, NULL);
 	return NMI_HANDLED;
 }

@@ -19,6 +19,7 @@ static const struct {
 	[CUT_UNREADABLE] = { "unreadable", NULL },
 	[CUT_NO_ROOM] = { "for lack of room",
 			  "Stacks found no room: raise --table-size, or lower the rate." },
+	[CUT_SKID] = { "in a function that had returned by the interrupt", NULL },
 	[CUT_FOLDED] = { "to bound the profile's size", NULL },
 };
 

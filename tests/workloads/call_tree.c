@@ -1,0 +1,124 @@
+/*
+ * Calls whose stacks are known. With -w first, it does so for each line of input, and answers.
+ *
+ *   tree DEPTH ROUNDS   takes every path of DEPTH calls of left() and right(). In each round, a
+ * path faults in fill() once, and once more for each of its calls of right() read PAGES has the
+ * kernel fault so often inside read(), which slurp() calls copy MS             spends that much CPU
+ * time in read(), likewise pmu KERNEL_CODE     has the test PMU sample; see report_late()
+ */
+#include <fcntl.h>
+#include <time.h>
+
+#include "../vm/pmu/record.h"
+#include "pages.h"
+
+#define POOL_PAGES 4096
+/* After a call, it keeps that from being a jump. */
+#define NO_TAIL_CALL __asm__ volatile("")
+
+static char *pool;
+static size_t used;
+
+/* As touch(), but with unwind information. */
+void fill(volatile char *byte);
+__asm__(".pushsection .text\n"
+	".type fill, @function\n"
+	"fill: .cfi_startproc\n"
+	"movb $1, (%rdi)\n"
+	".size fill, . - fill\n"
+	".cfi_endproc\n"
+	"ret\n"
+	".popsection");
+
+static KEEP void branch(int depth, int faults);
+
+static KEEP void left(int depth, int faults)
+{
+	branch(depth - 1, faults);
+	NO_TAIL_CALL;
+}
+
+static KEEP void right(int depth, int faults)
+{
+	branch(depth - 1, faults + 1);
+	NO_TAIL_CALL;
+}
+
+static KEEP void branch(int depth, int faults)
+{
+	if (depth) {
+		left(depth, faults);
+		right(depth, faults);
+	}
+	for (int i = 0; i < faults && !depth; i++) {
+		if (used == POOL_PAGES)
+			require(madvise(pool, used * PAGE, MADV_DONTNEED) == 0, "madvise");
+		used %= POOL_PAGES;
+		fill(pool + used++ * PAGE);
+	}
+	NO_TAIL_CALL;
+}
+
+static KEEP void slurp(int fd, size_t pages)
+{
+	require(read(fd, pool, pages * PAGE) == (ssize_t)(pages * PAGE), "read");
+}
+
+/* The interrupt comes in write(), one call after this function. */
+static KEEP void report(int device, uintptr_t ip, uint32_t latency)
+{
+	const uint64_t load = 2;
+	struct record record = { .ip = ip,
+				 .late_ip = ip,
+				 .address = (uintptr_t)pool,
+				 .data_src = load,
+				 .latency = latency,
+				 .op = RECORD_LOAD };
+
+	require(write(device, &record, sizeof(record)) == sizeof(record), "write");
+}
+
+/* Loads in a function that is still running, in one that has returned, and in the kernel. */
+static KEEP void report_late(uintptr_t kernel_code)
+{
+	int device = open("/dev/" RECORD_DEVICE, O_WRONLY);
+
+	require(device >= 0, RECORD_DEVICE);
+	for (int i = 0; i < 20; i++) {
+		report(device, (uintptr_t)report, 100);
+		report(device, (uintptr_t)fill, 200);
+		report(device, kernel_code, 300);
+		/* Later rounds find their rules in BPF. */
+		usleep(5000);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	int waits = argc > 1 && strcmp(argv[1], "-w") == 0, zeros = open("/dev/zero", O_RDONLY);
+	char **words = argv + 1 + waits;
+	unsigned long number;
+
+	require(argc > 2 + waits && zeros >= 0, "usage");
+	number = strtoul(words[1], NULL, 0);
+	pool = map_fresh(POOL_PAGES);
+	map_code(fill);
+	do {
+		if (waits) {
+			say_ready();
+			wait_for_go();
+		}
+		if (strcmp(words[0], "tree") == 0) {
+			for (long rounds = strtol(words[2], NULL, 0); rounds > 0; rounds--)
+				branch((int)number, 1);
+		} else if (strcmp(words[0], "read") == 0) {
+			slurp(zeros, number);
+		} else if (strcmp(words[0], "copy") == 0) {
+			while (clock() < (clock_t)(number * CLOCKS_PER_SEC / 1000))
+				slurp(zeros, 256);
+		} else {
+			report_late(number);
+		}
+	} while (waits);
+	return 0;
+}
