@@ -1,4 +1,4 @@
-"""daemon_cost.py MEMTRACE [MINUTES]: what the daemon costs with its defaults, on busy CPUs.
+"""daemon_cost.py MEMTRACE [MINUTES [-g]]: what the daemon costs with its defaults, on busy CPUs.
 
 Its target is a cgroup that keeps every CPU busy: with Python and Perl servers, and then with a
 build beside them. It also listens, to tell its own account.
@@ -62,10 +62,10 @@ def cost_parts(figures):
             for part in ("interrupts", "bpf", "records", "daemon")}
 
 
-def run_daemon(memtrace, engine, work, minutes, per_interrupt):
+def run_daemon(memtrace, engine, work, minutes, per_interrupt, options):
     with (work / "log").open("w") as log:
         daemon = engine.spawn(memtrace, "daemon", "--store", work / "host.db", "--cgroup",
-                              engine.top, "--listen", 0, stderr=log)
+                              engine.top, "--listen", 0, *options, stderr=log)
     started = time.time()
     url = wait_until(lambda: re.search(r"http://\S+", (work / "log").read_text()), "it listened")
     for minute in range(1, minutes + 1):
@@ -92,7 +92,7 @@ def run_daemon(memtrace, engine, work, minutes, per_interrupt):
     print(f"store: {size / 1e6:.2f} MB for {samples} samples, before any roll-up")
 
 
-def main(memtrace, minutes=10):
+def main(memtrace, minutes=10, *options):
     with tempfile.TemporaryDirectory() as directory:
         cost, least, most = interrupt_cost(memtrace, Path(directory))
         print(f"one sample takes {cost * 1e6:.1f} us ({least * 1e6:.1f} to {most * 1e6:.1f})")
@@ -102,7 +102,7 @@ def main(memtrace, minutes=10):
                 for number in range(max(CPUS, len(loads))):
                     engine.spawn(*engine.within(f"docker-{new_id()}.scope"),
                                  *loads[number % len(loads)], cwd=ROOT)
-                run_daemon(memtrace, engine, engine.directory, int(minutes), cost)
+                run_daemon(memtrace, engine, engine.directory, int(minutes), cost, options)
 
 
 if __name__ == "__main__":

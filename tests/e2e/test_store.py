@@ -285,7 +285,7 @@ def test_a_daemon_rolls_up_old_windows_and_reports_keep_their_sums(daemon, memtr
     second.await_windows()
     second.stop()
     assert sums() == before
-    assert "spin" in [row[1] for row in query(store, QUERIES[3])]
+    assert "spin" in [row[1] for row in query(store, QUERIES[-1])]
     assert query(store, "PRAGMA foreign_key_check") == []
     section = MANUAL[MANUAL.index("## A daemon's store"):]
     for table, column in columns(store) - columns(recorded):

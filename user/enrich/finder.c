@@ -4,6 +4,7 @@
 #include "enrich/stored.h"
 #include "enrich/types.h"
 #include "profile/slim.h"
+#include "profile/stacks.h"
 #include "symbols/relocations.h"
 
 void finder__init(struct finder *finder, struct profile *profile, struct binaries *binaries)
@@ -20,6 +21,7 @@ void finder__free(struct finder *finder)
 	kernel_code__free(&finder->kernel);
 	vec_free(&finder->looked_for);
 	table__free(&finder->described);
+	free(finder->mere_frames);
 }
 
 struct binary *finder__binary(struct finder *finder, u32 id)
@@ -135,7 +137,8 @@ static void describe_functions(void *context, const u32 *locations, size_t count
 		const struct location *at =
 			profile__location(finder->enricher.profile, locations[i]);
 
-		if (at->has_function && at->key.version != RETURN_ADDRESS)
+		if (at->has_function && !finder->mere_frames[locations[i]] &&
+		    at->key.version != RETURN_ADDRESS)
 			finder__code(finder, at->key.object, at->function, &(int){ at->bits });
 	}
 }
@@ -196,6 +199,7 @@ void finder__complete(struct finder *finder)
 {
 	const struct table *locations = &finder->enricher.profile->locations;
 
+	finder->mere_frames = profile__find_mere_frames(finder->enricher.profile);
 	types__queue_all(&finder->enricher);
 	visit_all(finder, describe_functions);
 	types__fill_variables(&finder->enricher);

@@ -9,7 +9,8 @@ struct finder {
 	struct enricher enricher;
 	vec_u32 looked_for;	   /* by object: whether a recording's file has been */
 	struct kernel_code kernel; /* only a live run reads it */
-	struct table described;	   /* the functions that have all that can be had */
+	bool *mere_frames;	/* by location, once it completes a profile: these need no code */
+	struct table described; /* the functions that have all that can be had */
 };
 
 /* `binaries` are those that named the profile, or else empty and with a search. */

@@ -30,6 +30,7 @@
 struct heat {
 	u64 samples;
 	double share; /* summed over the events */
+	u64 calls;    /* the samples that have it in their stacks, once for each time */
 	bool is_exact;
 };
 
@@ -84,11 +85,31 @@ void sheet__focus(struct sheet *sheet, const struct object_part *part)
 	u64 address;
 
 	vec_for_each(id, &part->locations) {
-		if (binary__code_address(part->binary, location_at(sheet, *id)->key.offset,
-					 &address))
+		const struct location_key *key = &location_at(sheet, *id)->key;
+
+		if (binary__code_address(part->binary,
+					 key->offset - (key->version == RETURN_ADDRESS), &address))
 			vec_push(&addresses, address);
 	}
 	symtab__focus(part->binary, &addresses);
+}
+
+static void add_calls(const struct profile *profile, struct heat *heats)
+{
+	AUTO_FREE u64 *samples = alloc__zeroed(profile->frames.len + 1, sizeof(*samples));
+
+	vec_for_each(event, &profile->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows)
+			samples[row->key.stack] += row->totals.samples;
+		table_for_each(struct other_row, row, &(*event)->other_rows)
+			samples[row->key.stack] += row->totals.samples;
+	}
+	for (u32 stack = profile->frames.len; stack; stack--) {
+		const struct frame_key *frame = profile__frame(profile, stack);
+
+		heats[frame->location].calls += samples[stack];
+		samples[frame->callers] += samples[stack];
+	}
 }
 
 static struct heat *heats_of(const struct profile *profile)
@@ -106,6 +127,7 @@ static struct heat *heats_of(const struct profile *profile)
 			heat->is_exact |= code_row__is_exact(*event, row);
 		}
 	}
+	add_calls(profile, heats);
 	return heats;
 }
 
@@ -152,7 +174,8 @@ static vec_hot hot_functions(const struct reading *reading, const struct object_
 	vec_for_each(id, &part->locations) {
 		struct hot_function *function;
 
-		if (!find_function(reading->sheet, part, *id, &bounds))
+		if (location_at(reading->sheet, *id)->key.version == RETURN_ADDRESS ||
+		    !find_function(reading->sheet, part, *id, &bounds))
 			continue;
 		function = table__intern(&functions, &bounds.start);
 		function->end = bounds.end;
@@ -340,17 +363,20 @@ static bool consider(const struct reading *reading, const struct object_part *pa
 static u64 waiting_samples(const struct reading *reading, const struct object_part *part)
 {
 	const struct sheet *sheet = reading->sheet;
-	u64 samples = 0;
+	u64 samples = 0, calls = 0;
 
 	vec_for_each(id, &part->locations) {
 		const struct heat *heat = &reading->heats[*id];
 
+		/* One sample has many callers, and is worth no more for that. */
+		if (lacks_source(sheet, *id))
+			calls = MAX(calls, heat->calls);
 		if (lacks_source(sheet, *id) ||
 		    (is_hot(heat) && !sheet->recall.has_code.items[*id] &&
 		     reading->savings->code_bytes > 0))
 			samples += heat->samples;
 	}
-	return samples;
+	return MAX(samples, calls);
 }
 
 static int compare_waits(const void *a, const void *b)

@@ -79,3 +79,21 @@ bool profile__has_stacks(const struct profile *profile)
 	}
 	return table__find(&profile->objects, &(struct object_key){ .kind = OBJECT_MARK });
 }
+
+bool *profile__find_mere_frames(const struct profile *profile)
+{
+	bool *found = alloc__zeroed(profile->locations.len, sizeof(*found));
+
+	table_for_each(struct frame, frame, &profile->frames)
+		found[frame->key.location] = true;
+	vec_for_each(event, &profile->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows)
+			found[row->key.location] = false;
+		table_for_each(struct block_row, row, &(*event)->block_rows) {
+			found[row->key.end] = false;
+			if (row->key.start != NO_ID)
+				found[row->key.start] = false;
+		}
+	}
+	return found;
+}

@@ -25,5 +25,7 @@ struct stack_counts {
 struct stack_counts event__count_stacks(const struct event *event, const struct profile *profile);
 /* Whether any of its samples has a caller, or a mark. */
 bool event__has_stacks(const struct event *event);
+/* By location: whether it is in some stack, and is the instruction of no row. Free it. */
+bool *profile__find_mere_frames(const struct profile *profile);
 /* Whether any event has, or the stack of an allocation site has a mark. */
 bool profile__has_stacks(const struct profile *profile);

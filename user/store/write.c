@@ -51,7 +51,7 @@ static void write_side_tables(struct row_sink *sink, const struct profile *profi
 }
 
 /* Unlike a plain ":memory:", this database is one block of bytes, which can be had in place. */
-static int begin(sqlite3 **db, int version)
+static int begin(sqlite3 **db, int version, bool has_stacks)
 {
 	const unsigned flags = SQLITE_DESERIALIZE_RESIZEABLE | SQLITE_DESERIALIZE_FREEONCLOSE;
 	const char *const start = "PRAGMA journal_mode = OFF; PRAGMA cache_size = 64; BEGIN";
@@ -59,8 +59,12 @@ static int begin(sqlite3 **db, int version)
 		sqlite3_open_v2(":memory:", db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
 
 	result = result ?: sqlite3_deserialize(*db, "main", NULL, 0, 0, flags);
+	/* Each table wastes half a page, which counts where a file is to be small. */
+	if (!result && has_stacks)
+		result = sqlite3_exec(*db, "PRAGMA page_size = 1024", NULL, NULL, NULL);
 	result = result ?: sqlite3_exec(*db, start, NULL, NULL, NULL);
-	return result ?: schema__create(*db, version);
+	result = result ?: schema__create(*db, version);
+	return result || !has_stacks ? result : schema__add_stacks(*db);
 }
 
 sqlite3 *store__build(const struct profile *profile, struct error *error)
@@ -69,11 +73,10 @@ sqlite3 *store__build(const struct profile *profile, struct error *error)
 	struct builder builder = { .sink = row_sink__new(insert),
 				   .additions = has_stacks ? UINT32_MAX : ~(u32)ADDED_STACKS };
 
-	builder.result =
-		begin(&builder.db, profile->info.allocs.recorded ? STORE_VERSION_WITH_SITES
-								 : STORE_VERSION_WITHOUT_SITES);
-	if (has_stacks && !builder.result)
-		builder.result = schema__add_stacks(builder.db);
+	builder.result = begin(&builder.db,
+			       profile->info.allocs.recorded ? STORE_VERSION_WITH_SITES
+							     : STORE_VERSION_WITHOUT_SITES,
+			       has_stacks);
 	write_side_tables(&builder.sink, profile);
 	rows__put_window(&builder.sink, profile);
 	if (!builder.result)
