@@ -97,7 +97,10 @@ static bool has_debug_info(const struct profile *profile, const struct object *o
 	u32 id = table__id(&profile->objects, object);
 
 	table_for_each(struct location, location, &profile->locations) {
-		if (location->key.object == id && (location->source_file || location->typed.type))
+		/* A stripped Go program has lines, from its runtime's own table. */
+		bool has_line = location->source_file && object->symbols == SYMBOLS_ALL;
+
+		if (location->key.object == id && (has_line || location->typed.type))
 			return true;
 	}
 	return false;

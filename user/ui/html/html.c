@@ -32,14 +32,16 @@ static struct view filters_of(const struct view *view)
 	return (struct view){ .comms = view->comms,
 			      .containers = view->containers,
 			      .dsos = view->dsos,
-			      .symbols = view->symbols };
+			      .symbols = view->symbols,
+			      .under = view->under };
 }
 
 static json_t *filter_options(const struct view *view)
 {
-	return json_pack("{so so so so}", "comms", page__sentences(&view->comms), "containers",
+	return json_pack("{so so so so so}", "comms", page__sentences(&view->comms), "containers",
 			 page__sentences(&view->containers), "dsos", page__sentences(&view->dsos),
-			 "symbols", page__sentences(&view->symbols));
+			 "symbols", page__sentences(&view->symbols), "under",
+			 page__sentences(&view->under));
 }
 
 static json_t *run_of(const struct page *page)

@@ -38,6 +38,8 @@ void page__link_layout(const struct page *page, json_t *object, const struct typ
 json_t *listings__of(struct page *page, struct annotator *annotator);
 /* Sets the tables of an event, and the summary that goes with their rows. */
 void tables__put(json_t *object, const struct page *page, const struct event *event);
+/* Sets "callers" of a table's row, if it has any. The hist must have callers. */
+void row_callers__put(json_t *row, const struct hist *hist, const struct entry *entry);
 json_t *flame__of(const struct page *page, const struct event *event);
 json_t *heat_map__of(const struct page *page, const struct event *event);
 json_t *timeline__of(const struct page *page, u32 event);

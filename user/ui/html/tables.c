@@ -6,20 +6,22 @@
 #define DEFAULT_ROWS 2000
 #define MOST_ROWS 20000
 #define ROWS_OF_OTHER_TABLES 300
+#define ROWS_WITH_CALLERS 100
 
 /* A table whose `needs` is unknown in every row is left out. */
 static const struct other_table {
 	const char *title, *keys, *needs;
+	bool has_callers;
 } other_tables[] = {
-	{ "Instruction", "symbol_iaddr,insn,op,variable,typeoff", "symbol_iaddr" },
-	{ "Function", "symbol,dso", "symbol" },
-	{ "Object", "dso", "dso" },
-	{ "Variable", "variable,dso_daddr,footprint", "variable" },
-	{ "Member", "typeoff", "typeoff" },
-	{ "Allocation site", "alloc_site,footprint", "alloc_site" },
-	{ "Level", "mem", "mem" },
-	{ "Process", "pid", "pid" },
-	{ "Container", "container", "container" },
+	{ "Instruction", "symbol_iaddr,insn,op,variable,typeoff", "symbol_iaddr", true },
+	{ "Function", "symbol,dso", "symbol", true },
+	{ "Object", "dso", "dso", false },
+	{ "Variable", "variable,dso_daddr,footprint", "variable", true },
+	{ "Member", "typeoff", "typeoff", true },
+	{ "Allocation site", "alloc_site,footprint", "alloc_site", true },
+	{ "Level", "mem", "mem", false },
+	{ "Process", "pid", "pid", false },
+	{ "Container", "container", "container", false },
 };
 
 static json_t *columns_of(const struct layout *layout)
@@ -73,6 +75,8 @@ static json_t *row_of(const struct page *page, const struct hist *hist, const st
 		page__link_code(page, row, entry->first.code->key.location, links.instruction);
 	if (links.type)
 		page__link_layout(page, row, row__typed(&entry->first), links.member);
+	if (hist__has_callers(hist) && entry - hist->entries.items < ROWS_WITH_CALLERS)
+		row_callers__put(row, hist, entry);
 	return row;
 }
 
@@ -111,6 +115,8 @@ static void add_other_table(json_t *tables, const struct page *page, const struc
 	struct error unused;
 
 	view.percent_limit = page->view->percent_limit;
+	view.callers = other->has_callers ? page->view->callers
+					  : (struct callers_view){ .wish = CALLERS_HIDDEN };
 	view__add_fields(&view,
 			 event->has_weights ? "overhead,samples,local_weight" : "overhead,samples",
 			 &unused);

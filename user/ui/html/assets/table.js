@@ -98,16 +98,20 @@ function sortableTable(scene, table, filter, status) {
   const sorted = [...table.rows];
   const full = table.rows.reduce((most, row) => Math.max(most, row.overhead), 0);
   const body = el('tbody');
-  const more =
-      button('Show more', () => draw(body.rows.length + 5 * ROWS_AT_ONCE), {class: 'more'});
+  const hasCallers = table.rows.some(row => row.callers);
+  let drawn = 0;
+  const more = button('Show more', () => draw(drawn + 5 * ROWS_AT_ONCE), {class: 'more'});
   const draw = (limit = ROWS_AT_ONCE) => {
     const rows = filterRows(sorted, filter.value);
     const sum = rows.reduce((total, row) => total + row.overhead, 0);
-    body.replaceChildren(
-        ...rows.slice(0, limit).map(row => tableRow(scene, table.columns, row, full)));
+    body.replaceChildren(...rows.slice(0, limit).map(row => {
+      const element = tableRow(scene, table.columns, row, full);
+      return hasCallers ? withCallers(element, row) : element;
+    }));
+    drawn = body.rows.length;
     status.textContent =
         `${count(rows.length)} of ${counted(sorted.length, 'row')}, ${percent(sum)}`;
-    more.textContent = `Show more (${count(rows.length - body.rows.length)} left)`;
+    more.textContent = `Show more (${count(rows.length - drawn)} left)`;
     more.hidden = rows.length <= limit;
   };
   const headers = sortingHeaders(table.columns, (column, direction) => {
@@ -121,7 +125,9 @@ function sortableTable(scene, table, filter, status) {
       `${counted(table.omitted_rows, 'more row')} with ${percent(table.omitted_overhead)}`;
   filter.oninput = () => draw();
   draw();
-  return el('div', {}, grid('Rows', headers, body), more, notes([
+  const heads = hasCallers ? [el('td'), ...headers] : headers;
+  return el('div', {}, grid('Rows', heads, body), more, notes([
+              hasCallers && 'The arrow before a heavy row shows its main callers, nearest first.',
               table.omitted_rows > 0 && leftOut(omitted, '--format csv has every row.'),
               !!scene.event.time_split?.[2] &&
                   'No row has the CPU time at no memory access, which the summary calls Other.',

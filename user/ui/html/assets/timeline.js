@@ -198,14 +198,14 @@ class TimelineChart {
  */
 function timelineChart(scene, timeline) {
   const chart = new TimelineChart(scene, timeline);
-  const {comms, dsos, symbols} = scene.report.run.filters;
+  const {comms, dsos, symbols, under} = scene.report.run.filters;
   const measures =
       choice('Measure', ['At accesses and in the kernel', 'All CPU time'], 0, index => {
         chart.measure = index ? 'all' : 'rows';
         chart.draw();
       });
   const subject = timeline.counts_time ? 'CPUs busy' : `'${scene.event.name}' a second`;
-  const isFiltered = comms.length + dsos.length + symbols.length > 0;
+  const isFiltered = comms.length + dsos.length + symbols.length + under.length > 0;
   const times = axis(part => axisTime(chart.start + part * chart.span, chart.span));
   return el(
       'section', {},

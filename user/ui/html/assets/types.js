@@ -57,8 +57,15 @@
 /** @typedef {string | [string, number] | null} Cell A number has its text and its value. */
 /** @typedef {{name: string, header: string, help: string, numeric: boolean}} Column */
 /**
- * @typedef {CodeLink & {cells: Cell[], overhead: number, inferred?: true, layout?: LayoutLink}}
- * Row
+ * @typedef {CodeLink & {cells: Cell[], overhead: number, inferred?: true, layout?: LayoutLink,
+ *     callers?: Callers}} Row
+ */
+
+/**
+ * The heaviest are listed, each after the one that it calls, which is null for the row. A count is
+ * of all the direct callers of a row or of a caller.
+ * @typedef {{count: number, list: Caller[]}} Callers
+ * @typedef {{callee: number | null, name: string, overhead: number, count: number}} Caller
  */
 
 /**
