@@ -206,6 +206,37 @@ def test_callers_stand_above_their_function(html, page, tmp_path):
         ["4", "server+0x100, 75.00%"], ["5", "server+0x0, 75.00%"], ["6", "server+0x0, 75.00%"]]
 
 
+def test_a_run_s_stacks_are_in_the_flame_graph_and_under_the_rows(memtrace, build, html, page,
+                                                                  tmp_path):
+    store = tmp_path / "stacks.db"
+    memtrace.run("record", "-g", *FAULTS, "-o", store, "--", build("exported.c", "-g"), "faults")
+    whole = json_of(memtrace, "report", store)["events"][0]["samples"]
+    first, second, deep = (percent(100 * count / whole) for count in (300, 100, 50))
+    page.show(html(store, "--symbols", "touch"), "flame")
+    assert {("first", first), ("second", second), ("recurse", deep)} <= page.frames()
+    assert page.each(".frame.truncated", "[it.ariaLevel, it.ariaLabel]") == [
+        ["3", f"[truncated], {deep}"]]
+    page.visit("table")
+    page.click(".opener button")
+    assert re.fullmatch(rf"{first} first < main < .* < _start\n"
+                        rf"{second} inside \[inlined\] < second < main < .* < _start\n"
+                        rf"{deep} recurse \(x\d+\) < \[truncated\]",
+                        "\n".join(page.each(".callers p")))
+    page.click(".opener button")
+    assert page.each(".callers") == []
+    page.show(html(store, "--under", "second"), "flame")
+    assert ("all", second) in page.frames()
+
+
+def test_a_row_counts_the_callers_that_it_leaves_out(html, page, tmp_path):
+    recording = server(Event("cycles", BASIC_FIELDS + " callchain"))
+    for caller in range(1, 1001):
+        recording.sample(pid=PID, ip=CODE, callchain=[IN_USER, CODE, CODE + 16 * caller])
+    page.show(html(recording.write(tmp_path / "perf.data"), "-g"), "table")
+    page.click(".opener button")
+    assert page.each(".callers p")[415:] == ["0.10% server+0x1a00", "58.40% 584 more callers"]
+
+
 def test_the_heat_map_has_each_access_at_its_address_and_time(html, page, hardware):
     page.show(html(hardware), "heat")
     assert page.each(".band h2", "it.innerText.split(/\\s+/).slice(0, 2)") == [

@@ -45,9 +45,9 @@ def pushing(daemon, spawn, build):
 @pytest.fixture
 def replay(daemon, pushing, spawn):
     """Stores a command as one window, edits that, and has an idle daemon push it."""
-    def start(mock, command, *edits, options=()):
+    def start(mock, command, *edits, options=(), capture=()):
         idle = spawn.ready("sh", "-c", "echo; read line")
-        recording = daemon("--interval", "1h", *FAULTS, "--", *command)
+        recording = daemon("--interval", "1h", *FAULTS, *capture, "--", *command)
         recording.wait()
         edit(recording.store, *edits, "INSERT OR REPLACE INTO marks VALUES ('next_to_push', 1)")
         return pushing(mock.url, "-p", idle.pid, *FAULTS, *options)
@@ -160,6 +160,18 @@ def test_a_large_window_is_folded_with_its_sums_intact(replay, server, build):
     (event,) = running.report("-s", "symbol")["events"]
     assert sum(sample.values["faults"] for sample in inside) == samples(event, symbol=name)
     assert len(inside) > 50 and ("wide", name, "[folded]") in [one.stack for one in inside]
+
+
+def test_stacks_arrive_from_their_entry_or_their_mark(replay, server, build):
+    mock, sums = server(), Counter()
+    running = replay(mock, [build("exported.c", "-g"), "faults"], capture=["-g"])
+    drain(running, mock)
+    assert_all_arrived_once(running, mock)
+    for stack, count in ((one.stack, one.values["faults"]) for one in mock.samples()):
+        if "touch" in stack:
+            sums[*stack[:2], stack[stack.index("touch") - 1]] += count
+    assert sums == {("exported", "_start", "first"): 300, ("exported", "_start", "inside"): 100,
+                    ("exported", "[truncated]", "recurse"): 50}
 
 
 def test_a_window_shrinks_until_a_smaller_burst_lets_it_pass(replay, server, build):
