@@ -1,4 +1,5 @@
 """CPU time, peak memory and size of a page beside the text report, and the time to show it."""
+import random
 import sys
 import tempfile
 import time
@@ -11,10 +12,25 @@ sys.path[0] = str(Path(__file__).resolve().parent.parent)
 from bench.perfdata import BUILD_ID, write_loads  # noqa: E402
 from chromium import Chromium  # noqa: E402
 from harness import Builder, output_of  # noqa: E402
+from perfdata import BASIC_FIELDS, IN_USER, Event, Recording  # noqa: E402
 
 PERL = "my %h; $h{$_ * 7919 % 300007} .= 1 for 1..600000; $n += $h{$_} for sort keys %h"
 SECTIONS = ("summary", "table", "flame", "heat", "layouts", "sharing", "code")
 PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def write_stacks(path):
+    """Stacks of 20 to 100 frames, which branch so often that few share more than their first 20."""
+    recording = Recording(Event("cycles", BASIC_FIELDS + " callchain"))
+    chance, code = random.Random(1), 0x400000
+    recording.mmap(1, code, 1 << 20, "/opt/server")
+    for _ in range(200_000):
+        function, callers, ip = 0, [], code + 64 * chance.randrange(50)
+        for _ in range(chance.randint(20, 100)):
+            function = (3 * function + chance.choices((1, 2, 3), (10, 1, 1))[0]) % 5000
+            callers.append(code + 64 * function + 5)
+        recording.sample(ip=ip, callchain=[IN_USER, ip, *reversed(callers)])
+    return recording.write(path)
 
 
 def write(memtrace, recording, path):
@@ -42,7 +58,8 @@ def main(memtrace, directory):
               PERL)
     sites = Builder(directory)("many_sites.c", f"-Wl,--build-id=0x{BUILD_ID}")
     recordings = {"perl, a store": store,
-                  "3 million scattered loads": write_loads(sites, directory / "loads.data", True)}
+                  "3 million scattered loads": write_loads(sites, directory / "loads.data", True),
+                  "200,000 deep stacks": write_stacks(directory / "stacks.data")}
     print(f"{'':28}{'html: CPU, memory, size':28}{'text':28}to open")
     with closing(Chromium(directory / "chromium")) as browser:
         for title, recording in recordings.items():

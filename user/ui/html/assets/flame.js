@@ -35,6 +35,9 @@ class FlameGraph {
     /** @type {number[][]} */
     this.children = this.frames.map(() => []);
     this.frames.forEach(({parent}, id) => parent !== null && this.children[parent].push(id));
+    // Without stacks, each function is in an object's frame.
+    this.hasCallers = this.frames.some(
+        ({level, parent}) => level === 'function' && this.frames[parent ?? 0].level !== 'object');
     this.objects = [...new Set(
         this.frames.filter(frame => frame.dso && !frame.kernel).map(frame => frame.dso))];
     /** @type {Map<number, HTMLElement>} */
@@ -44,7 +47,7 @@ class FlameGraph {
     this.sought = '';
     this.zoomed = this.current = clampIndex(scene.place.item, this.frames.length);
     this.graph = el('div', {class: 'frames', role: 'tree', 'aria-label': 'Flame graph'});
-    this.readout = el('p', {class: 'readout pinned'});
+    this.readout = el('p', {class: 'readout'});
     this.parts = el('div');
     this.reset = button('Reset zoom', () => this.zoom(0));
     this.listen();
@@ -102,9 +105,10 @@ class FlameGraph {
     const frame = this.frames[id];
     const label = `${frameName(frame)}, ${percent(frame.overhead)}`;
     const isFaint = this.sought !== '' && !this.isSought(frame);
+    const isStrong = this.hasCallers && frame.level === 'instruction';
     const box =
         el('div', {
-          class: `frame ${this.colorOf(frame)}${isFaint ? ' faint' : ''}`,
+          class: `frame ${this.colorOf(frame)}${isFaint ? ' faint' : isStrong ? ' strong' : ''}`,
           role: 'treeitem',
           tabindex: id === this.current ? 0 : -1,
           title: label,
@@ -229,8 +233,9 @@ function flameSection(scene) {
   });
   return el(
       'div', {}, el('div', {class: 'toolbar'}, search, flame.reset, status), flame.readout,
-      flame.graph, flame.parts, notes([
+      el('div', {class: 'deep'}, flame.graph), flame.parts, notes([
         'Width is overhead. Each object has a colour, and the kernel is orange.',
+        flame.hasCallers && 'The stronger frames at the ends are the sampled instructions.',
         !!scene.event.time_split?.[2] &&
             '[other] is CPU time at no memory access, which the tables leave out.',
         frames.some(frame => frame.level === 'truncated') &&
