@@ -26,7 +26,8 @@ static int compare_ranked(const void *a, const void *b)
 
 vec_ranked choice__rank(const struct profile *profile, const struct view *view)
 {
-	const struct column *keys[] = { columns__named("symbol"), columns__named("dso") };
+	const struct column *keys[] = { columns__named("symbol"), columns__named("dso"),
+ columns__named("compilation") };
 	CLEANUP(table__free) struct table known = TABLE_OF(struct known_function);
 	struct view by_symbol = *view;
 	vec_ranked all = {};
@@ -200,6 +201,17 @@ static bool has_short_name(const struct wanted *wanted, const struct ranked *ran
 	return choice__goes_by(ranked->function.symbol, wanted->stem, "::", ".");
 }
 
+/* "find (/app/a.js:3:14)" goes by find; "int app.Table.find(int)" by that and by Table.find. */
+static bool has_generated_name(const struct wanted *wanted, const struct ranked *ranked)
+{
+	const char *symbol = ranked->function.symbol;
+
+	return profile__object(wanted->profile, ranked->function.object)->key.kind ==
+		       OBJECT_ANONYMOUS &&
+	       (choice__goes_by(symbol, wanted->stem, ".", " (") ||
+		choice__goes_by(symbol, wanted->stem, " ", " ("));
+}
+
 /* As the list of candidates shows an overload; " const" may be left out. */
 static bool has_signature(const struct wanted *wanted, const struct ranked *ranked)
 {
@@ -264,6 +276,7 @@ bool choice__narrow(vec_ranked *functions, const struct profile *profile, const 
 	    keep_matches(functions, &wanted, has_name_and_mode) ||
 	    keep_matches(functions, &wanted, has_name) ||
 	    keep_matches(functions, &wanted, has_address) ||
+	    keep_matches(functions, &wanted, has_generated_name) ||
 	    keep_matches(functions, &wanted, has_go_name) ||
 	    keep_matches(functions, &wanted, has_short_name) ||
 	    keep_matches(functions, &wanted, has_signature))

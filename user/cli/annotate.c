@@ -29,6 +29,21 @@ static void tell_candidate(const struct profile *profile, const struct ranked *c
 	fprintf(stderr, "  %s\n", printable);
 }
 
+/* A JIT compiler makes several compilations of one. */
+static bool are_one_function(const vec_ranked *functions, const struct profile *profile)
+{
+	const struct function *first = &functions->items->function;
+
+	for (size_t i = 1; i < functions->len; i++) {
+		const struct function *other = &functions->items[i].function;
+
+		if (other->symbol != first->symbol || other->object != first->object ||
+		    profile__object(profile, other->object)->key.kind != OBJECT_ANONYMOUS)
+			return false;
+	}
+	return true;
+}
+
 static int refuse_ambiguous(const struct selection *selection, const char *symbol)
 {
 	size_t count = selection->functions.len;
@@ -141,7 +156,7 @@ static int show_functions(struct session *session, struct output *output)
 
 	if (options->symbol && !choice__narrow(functions, profile, options->symbol, &error))
 		return cli__fail(&error);
-	if (options->symbol && functions->len > 1)
+	if (options->symbol && !are_one_function(functions, profile))
 		return refuse_ambiguous(&selection, options->symbol);
 	if (output__format(output->options)->write_page)
 		return cli__show_page(

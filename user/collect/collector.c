@@ -173,6 +173,7 @@ bool collector__step(struct collector *collector, int wake_fd)
 		collector->wake_by = 0;
 	if (continuous && now >= collector->next_look)
 		look_at_cpus(collector, now);
+	jit__follow(&collector->resolver);
 	do_what_is_due(collector, now);
 	if (continuous)
 		collector__ration_records(collector);
@@ -247,6 +248,7 @@ static void close_window(struct collector *collector)
 	profile->info.lost_mapping_records = sideband__lost(&collector->attachment.sideband);
 	shares__take(&collector->shares, profile);
 	resolver__name_containers(&collector->resolver);
+	jit__finish(&collector->resolver);
 	collector__add_notes(collector);
 	if (!collector->options->continuous)
 		return;

@@ -58,7 +58,7 @@ static u32 locate(struct drain *drain, const struct event *event, struct space *
 {
 	struct profile *profile = drain->resolver->profile;
 	bool kernel = key->flags & CODE_KERNEL;
-	struct code_site site = resolver__code(drain->resolver, space, key->iaddr, kernel, times);
+	struct code_site site = recipes__site(&drain->recipes, space, key, times);
 	u32 id = profile__add_location(
 		profile, &(struct location_key){ site.offset, site.object, key->code_version });
 	struct location *location = profile__location(profile, id);

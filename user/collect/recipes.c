@@ -214,6 +214,25 @@ static bool from_live_flow(struct recipes *recipes, const struct raw_sample *raw
 	return true;
 }
 
+/*
+ * A map's bounds bring all the function's branches into view. They only widen the search, and its
+ * start counts only where nothing else will do, since a map can be out of date.
+ */
+static struct flow *flow_in_memory(const struct code_source *source, const struct code_site *site,
+				   u64 ip)
+{
+	struct range function = range__intersection(site->function, site->mapped);
+	struct flow *flow;
+
+	if (!range__has(function, ip) || function.end - function.start > LARGE_FUNCTION_BYTES)
+		return flow_near(source, site->mapped, ip);
+	function.start = MIN(function.start, MAX(site->mapped.start, ip - MIN(ip, SEARCH_RADIUS)));
+	function.end = MAX(function.end, ip + MIN(site->mapped.end - ip, SEARCH_RADIUS));
+	flow = flow__around(source, function.start, function.end, ip,
+			    function.start == site->mapped.start);
+	return flow ?: flow_near(source, range__intersection(site->function, site->mapped), ip);
+}
+
 static bool from_memory(struct recipes *recipes, const struct raw_sample *raw,
 			const struct code_site *site, struct recipe *recipe)
 {
@@ -227,7 +246,7 @@ static bool from_memory(struct recipes *recipes, const struct raw_sample *raw,
 		memory = process__open_memory(raw->sample.key.pid);
 	source = kernel ? code_source__of_kernel(recipes->programs)
 			: code_source__of_memory(&memory, raw->bits);
-	return from_live_flow(recipes, raw, flow_near(&source, site->mapped, raw->registers.ip),
+	return from_live_flow(recipes, raw, flow_in_memory(&source, site, raw->registers.ip),
 			      recipe);
 }
 
@@ -329,6 +348,20 @@ struct sample recipes__complete(struct recipes *recipes, const struct raw_sample
 	recipe__apply(&recipe, &raw->registers, &sample);
 	sample__mark_heap(&sample, raw->heap);
 	return sample;
+}
+
+struct code_site recipes__site(const struct recipes *recipes, struct space *space,
+			       const struct code_key *key, struct time_range times)
+{
+	bool kernel = key->flags & CODE_KERNEL;
+	const struct instruction_key *ran;
+
+	if (kernel || key->code_version - 1 >= recipes->instructions.len)
+		return resolver__code(recipes->resolver, space, key->iaddr, kernel, times);
+	ran = &instruction_at(recipes, key->code_version - 1)->key;
+	return resolver__instruction(
+		recipes->resolver, space,
+		(struct code_bytes){ ran->bytes, ran->length, ran->bits, key->iaddr }, times);
 }
 
 void recipes__fill_location(const struct recipes *recipes, struct location *location)

@@ -21,5 +21,8 @@ void recipes__free(struct recipes *recipes);
 struct sample recipes__complete(struct recipes *recipes, const struct raw_sample *raw);
 /* Lets new instructions take the code versions that no recipe has had since the last call. */
 void recipes__forget(struct recipes *recipes);
+/* Where the instruction of a key is. Its code version helps to tell generated code apart. */
+struct code_site recipes__site(const struct recipes *recipes, struct space *space,
+			       const struct code_key *key, struct time_range times);
 /* Gives a location the bytes of the instruction that its code version stands for. */
 void recipes__fill_location(const struct recipes *recipes, struct location *location);

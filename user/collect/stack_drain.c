@@ -139,6 +139,8 @@ static struct range function_at(const struct row_source *row, u64 address, bool 
 		return (struct range){ function.start, function.start + function.size };
 	site = resolver__code(row->stacks->frames.resolver, row->space, address, kernel,
 			      row->times);
+	if (site.function.end)
+		return site.function;
 	if (site.file && binary__code_address(site.file, site.offset, &linked) &&
 	    code_source__of_file(site.file).function(site.file, linked, &start, &end))
 		return (struct range){ address - (linked - start), address + (end - linked) };

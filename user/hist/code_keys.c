@@ -53,6 +53,12 @@ static bool is_named_kernel_code(const struct row *row)
 	return row__location(row)->symbol && object_of(row)->key.kind == OBJECT_KERNEL;
 }
 
+/* A JIT compiler puts each compilation of a function somewhere else. */
+static bool is_named_generated_code(const struct row *row)
+{
+	return row__location(row)->symbol && object_of(row)->key.kind == OBJECT_ANONYMOUS;
+}
+
 static struct identity identify_kernel_code(const struct location *location, u64 offset)
 {
 	const char *module = location->module ?: "";
@@ -67,6 +73,8 @@ struct identity identify_symbol(const struct row *row, struct strings *scratch U
 
 	if (is_named_kernel_code(row))
 		return identify_kernel_code(location, 0);
+	if (is_named_generated_code(row))
+		return (struct identity){ location->symbol, { location->key.object } };
 	return (struct identity){ location->symbol,
 				  { location->key.object, function_address(row) } };
 }
@@ -88,6 +96,10 @@ struct identity identify_code_symbol(const struct row *row, struct strings *scra
 
 	if (is_named_kernel_code(row))
 		return identify_kernel_code(location, location->address - location->function);
+	/* One instruction of generated code can have several offsets. */
+	if (object_of(row)->key.kind == OBJECT_ANONYMOUS)
+		return (struct identity){ location->linkage_name ?: location->symbol,
+					  { location->key.object, location->address } };
 	return (struct identity){ location->symbol,
 				  { location->key.object, location->key.offset } };
 }
@@ -111,6 +123,25 @@ void format_code_symbol(const struct entry *entry, struct cell *cell)
 		cell__print(cell, "%s+0x%" PRIx64, object->key.name, location->address);
 	else
 		cell__print(cell, "0x%" PRIx64, location->address);
+}
+
+struct identity identify_compilation(const struct row *row, struct strings *scratch UNUSED)
+{
+	const struct location *location = row__location(row);
+
+	if (!is_named_generated_code(row))
+		return (struct identity){};
+	return (struct identity){ location->linkage_name ?: location->symbol,
+				  { location->key.object, location->function } };
+}
+
+void format_compilation(const struct entry *entry, struct cell *cell)
+{
+	const struct location *location = row__location(&entry->first);
+
+	if (is_named_generated_code(&entry->first))
+		cell__print(cell, "%s @0x%" PRIx64, location->linkage_name ?: location->symbol,
+			    location->function);
 }
 
 static const char *dso_of(const struct row *row)

@@ -19,6 +19,8 @@ typedef int comparer(const struct entry *a, const struct entry *b);
 	}
 
 /* code_keys.c */
+identifier identify_compilation;
+formatter format_compilation;
 identifier identify_symbol, identify_code_symbol, identify_dso, identify_instruction;
 formatter format_symbol, format_code_symbol, format_dso, format_instruction;
 identifier identify_op, identify_level, identify_snoop, identify_tlb, identify_locked,

@@ -10,6 +10,7 @@
 #include "base/units.h"
 
 #define DELETED_SUFFIX " (deleted)"
+#define START_TIME_FIELD 22
 #define LOWEST_64BIT_ADDRESS (1ULL << 32)
 
 bool process__status(u32 tid, struct task_status *status)
@@ -28,6 +29,45 @@ bool process__status(u32 tid, struct task_status *status)
 	}
 	file__line(status->comm, sizeof(status->comm), "/proc/%u/comm", tid);
 	return status->pid != 0;
+}
+
+static u64 birth_date(u32 pid)
+{
+	char line[1024];
+	const char *at = file__line(line, sizeof(line), "/proc/%u/stat", pid) ? strrchr(line, ')') :
+										NULL;
+	struct timespec uptime;
+	u64 date = clock__wall();
+
+	for (int field = 2; at && field < START_TIME_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	date -= clock__nanoseconds(uptime);
+	return at ? date + strtoull(at, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK)) : date;
+}
+
+bool process__identify(u32 pid, struct process_identity *identity)
+{
+	AUTO_FCLOSE FILE *file = file__open("/proc/%u/status", pid);
+	struct process_identity found = { .inner_pid = pid };
+	AUTO_FREE char *line = NULL;
+	bool has_uids = false;
+	size_t capacity = 0;
+
+	while (file && getline(&line, &capacity, file) > 0) {
+		if (text__starts_with(line, "Uid:\t")) {
+			found.uids[0] = strtoul(strchr(line, '\t'), NULL, 10);
+			found.uids[1] = strtoul(strrchr(line, '\t'), NULL, 10);
+			has_uids = true;
+		} else if (text__starts_with(line, "NStgid:\t")) {
+			found.inner_pid = strtoul(strrchr(line, '\t'), NULL, 10);
+		}
+	}
+	if (!has_uids || !found.inner_pid)
+		return false;
+	found.born = birth_date(pid);
+	*identity = found;
+	return true;
 }
 
 void process__threads(u32 pid, vec_u32 *tids)

@@ -13,6 +13,16 @@ struct task_status {
 
 /* False if there is no such task. */
 bool process__status(u32 tid, struct task_status *status);
+
+/* What tells a process's own files from others'. */
+struct process_identity {
+	u32 inner_pid; /* in its own pid namespace */
+	u32 uids[2];   /* the real one, and that for files */
+	u64 born;      /* in nanoseconds since 1970, at the earliest */
+};
+
+/* False if there is no such process. */
+bool process__identify(u32 pid, struct process_identity *identity);
 /* Adds the ids of a process's threads. */
 void process__threads(u32 pid, vec_u32 *tids);
 /* An O_PATH descriptor for a thread's root, or -1 with errno. */

@@ -255,6 +255,7 @@ void import__all(struct import *import)
 	vec_for_each(event, &import->profile->events)
 		add_unplaced(*event);
 	import_blocks__finish(&import->blocks, &import->replay);
+	jit__finish(&import->replay.resolver);
 }
 
 bool import__next(struct import *import, struct imported_sample *sample)
@@ -275,5 +276,6 @@ bool import__next(struct import *import, struct imported_sample *sample)
 	set_code_key(import, task, &item->sample, &sample->code.key);
 	sample->code.key.location = replay__location(&import->replay, task->space,
 						     item->sample.mode, item->sample.ip, 0);
+	jit__name(&import->replay.resolver);
 	return true;
 }

@@ -224,6 +224,8 @@ struct code_site replay__site(struct replay *replay, struct space *space, enum c
 {
 	struct time_range now = { replay->now, replay->now };
 
+	replay->resolver.jit.date_offset =
+		recording__facts(replay->recording)->wall_offset ?: (s64)replay->boot_date;
 	return mode == MODE_USER ? resolver__code(&replay->resolver, space, address, false, now)
 				 : resolver__unknown_code(&replay->resolver, space, address);
 }
@@ -231,13 +233,15 @@ struct code_site replay__site(struct replay *replay, struct space *space, enum c
 u32 replay__location(struct replay *replay, struct space *space, enum cpu_mode mode, u64 address,
 		     u32 version)
 {
+	/* A call can be the last instruction of its function. */
+	u64 back = version == RETURN_ADDRESS;
 	struct code_site site;
 
 	if (mode == MODE_KERNEL)
 		return kernel__locate(&replay->kernel, address, version);
-	site = replay__site(replay, space, mode, address);
+	site = replay__site(replay, space, mode, address - back);
 	return profile__add_location(replay->resolver.profile,
-				     &(struct location_key){ site.offset, site.object, version });
+				     &(struct location_key){ site.offset + back, site.object, version });
 }
 
 static enum cpu_mode mode_of_marker(u64 marker)

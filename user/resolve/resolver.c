@@ -1,5 +1,6 @@
 #include "resolve/resolver.h"
 
+#include "base/text.h"
 #include "symbols/held.h"
 #include "symbols/recorded.h"
 #include "symbols/symtab.h"
@@ -14,10 +15,12 @@ void resolver__init(struct resolver *resolver, struct profile *profile, struct b
 	processes__init(&resolver->processes, binaries, clock_offset);
 	binaries->builds.hurried = !binaries->search;
 	cgroups__init(&resolver->cgroups);
+	jit__init(&resolver->jit);
 }
 
 void resolver__free(struct resolver *resolver)
 {
+	jit__free(&resolver->jit);
 	processes__free(&resolver->processes);
 	cgroups__free(&resolver->cgroups);
 	vec_free(&resolver->objects);
@@ -27,6 +30,7 @@ void resolver__move_to(struct resolver *resolver, struct profile *profile)
 {
 	resolver->profile = profile;
 	resolver->objects.len = 0;
+	jit__move_on(&resolver->jit);
 	processes__forget_image_numbers(&resolver->processes);
 }
 
@@ -108,32 +112,61 @@ struct code_site resolver__unknown_code(struct resolver *resolver, struct space 
 				   .offset = address };
 }
 
+static struct code_site generated_code(struct resolver *resolver, struct space *space,
+				       struct range mapped, struct code_bytes ran,
+				       struct time_range times)
+{
+	struct code_site site = { .object = fileless_object(resolver, OBJECT_ANONYMOUS, "[JIT]",
+							    resolver__image(resolver, space)),
+				  .mapped = mapped };
+
+	jit__locate(resolver, space, times, ran, &site);
+	return site;
+}
+
+/* A JIT compiler that must not write where it runs maps one such file twice. */
+static bool may_hold_generated_code(const struct span *span)
+{
+	const struct binary *file = span->backing.file;
+
+	return !file->segments.len && file->path[0] == '/' &&
+	       (file->opened || span->backing.kind == BACKING_SHARED_FILE ||
+		text__starts_with(file->path, MEMFD_PREFIX));
+}
+
+struct code_site resolver__instruction(struct resolver *resolver, struct space *space,
+				       struct code_bytes ran, struct time_range times)
+{
+	const struct span *span = timeline__find(&space->mappings, ran.address, times);
+	struct code_site site;
+
+	if (!span && processes__recheck(&resolver->processes, space, times.last))
+		span = timeline__find(&space->mappings, ran.address, times);
+	if (!span)
+		return resolver__unknown_code(resolver, space, ran.address);
+	if (!span->backing.file ||
+	    (may_hold_generated_code(span) && jit__has_map(resolver, space, times.last)))
+		return generated_code(resolver, space, span->range, ran, times);
+	site = (struct code_site){ .object = object_of(resolver, span->backing.file),
+				   .offset = ran.address - span->backing.bias,
+				   .file = span->backing.file,
+				   .mapped = span->range };
+	if (!site.file->symtab_bytes && jit_runtimes__has_builtins(site.file))
+		jit__locate_builtin(resolver, space, ran.address, &site);
+	return site;
+}
+
 struct code_site resolver__code(struct resolver *resolver, struct space *space, u64 address,
 				bool kernel, struct time_range times)
 {
-	struct code_site site = { .offset = address };
-	const struct span *span;
-
-	if (kernel) {
-		site.object = fileless_object(resolver, OBJECT_KERNEL, KERNEL_OBJECT, 0);
-		site.mapped = KERNEL_ADDRESSES;
-		return site;
-	}
-	span = timeline__find(&space->mappings, address, times);
-	if (!span && processes__recheck(&resolver->processes, space, times.last))
-		span = timeline__find(&space->mappings, address, times);
-	if (!span)
-		return resolver__unknown_code(resolver, space, address);
-	site.mapped = span->range;
-	if (span->backing.file) {
-		site.file = span->backing.file;
-		site.object = object_of(resolver, site.file);
-		site.offset = address - span->backing.bias;
-	} else {
-		site.object = fileless_object(resolver, OBJECT_ANONYMOUS, "[JIT]",
-					      resolver__image(resolver, space));
-	}
-	return site;
+	if (!kernel)
+		return resolver__instruction(resolver, space,
+					     (struct code_bytes){ .address = address }, times);
+	return (struct code_site){
+		.object = fileless_object(resolver, OBJECT_KERNEL, KERNEL_OBJECT, 0),
+		.offset = address,
+		.mapped = KERNEL_ADDRESSES,
+	};
 }
 
 /* `a[i - 1]` puts its anchor before `a`, in some other variable; `a[i - 1000]` far before. */

@@ -3,6 +3,7 @@
 
 #include "host/cgroups.h"
 #include "profile/profile.h"
+#include "resolve/jit.h"
 #include "resolve/processes.h"
 
 #define KERNEL_OBJECT "[kernel.kallsyms]"
@@ -11,6 +12,7 @@ struct resolver {
 	struct profile *profile;
 	struct processes processes;
 	struct cgroups cgroups;
+	struct jit jit;
 	vec_u32 objects; /* by binary id: its number in the profile, or NO_ID */
 };
 
@@ -19,6 +21,8 @@ struct code_site {
 	u64 offset;
 	struct binary *file; /* NULL unless the code is mapped from one */
 	struct range mapped; /* empty if the mapping is unknown */
+	struct range function; /* empty unless a JIT map gives it */
+	bool has_map;	       /* so the other offsets of the mapping do not follow from this one */
 };
 
 struct datum {
@@ -44,6 +48,9 @@ void resolver__set_container(struct profile *profile, u32 context,
 			     const struct container_names *names);
 struct code_site resolver__code(struct resolver *resolver, struct space *space, u64 address,
 				bool kernel, struct time_range times);
+/* The same for user code, where the instruction that ran is known. It tells generated code apart. */
+struct code_site resolver__instruction(struct resolver *resolver, struct space *space,
+				       struct code_bytes ran, struct time_range times);
 struct code_site resolver__unknown_code(struct resolver *resolver, struct space *space,
 					u64 address);
 /* `flags` are enum data_flag; only kernel code can touch kernel addresses. */

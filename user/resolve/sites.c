@@ -69,6 +69,10 @@ static const struct recent_mapping *mapping_of(struct sites *sites, struct space
 	    recent->changes == changes && sample->mode == MODE_USER)
 		return recent;
 	site = replay__site(sites->replay, space, sample->mode, sample->ip);
+	if (site.has_map)
+		site.mapped = (struct range){ sample->ip, sample->ip + 1 };
+	if (site.function.end)
+		site.file = NULL;
 	*recent = (struct recent_mapping){ site.mapped, sample->ip - site.offset,
 					   site.file,	space,
 					   changes,	site.object };

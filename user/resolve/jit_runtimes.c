@@ -1,0 +1,57 @@
+#include "resolve/jit_runtimes.h"
+
+#include "base/text.h"
+
+enum {
+	JAVA,
+	NODE,
+	DOTNET,
+	PYTHON,
+	OTHER,
+};
+
+/* A process that has several goes by the first. */
+static const struct jit_runtime runtimes[] = {
+	[JAVA] = { { "libjvm.so" },
+		   "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		   true,
+		   "-XX:+PreserveFramePointer" },
+	[NODE] = { { "node", "libnode.so" }, "start node with --perf-basic-prof" },
+	[DOTNET] = { { "libcoreclr.so" }, "start it with DOTNET_PerfMapEnabled=1" },
+	[PYTHON] = { { "python3", "libpython3" },
+		     "have its JIT compiler write one (python -X perf does for Python functions)" },
+	[OTHER] = { {}, "have its runtime write one, with lines of START SIZE name, in hex" },
+};
+
+/* "node" is nodejs and node-20 as well, but not node_exporter. */
+static bool is_file_of(const struct jit_runtime *runtime, const struct binary *file)
+{
+	array_for_each(start, runtime->files) {
+		const char *rest = *start && text__starts_with(file->name, *start) ?
+					   file->name + strlen(*start) :
+					   NULL;
+
+		if (rest && (strchr(".-0123456789", *rest) || strcmp(rest, "js") == 0))
+			return true;
+	}
+	return false;
+}
+
+const struct jit_runtime *jit_runtimes__of(const struct space *space)
+{
+	const struct jit_runtime *found = &runtimes[OTHER];
+
+	vec_for_each(span, &space->mappings.live) {
+		for (const struct jit_runtime *runtime = runtimes;
+		     span->backing.file && runtime < found; runtime++) {
+			if (is_file_of(runtime, span->backing.file))
+				found = runtime;
+		}
+	}
+	return found;
+}
+
+bool jit_runtimes__has_builtins(const struct binary *file)
+{
+	return is_file_of(&runtimes[NODE], file);
+}
