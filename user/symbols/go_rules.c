@@ -151,6 +151,22 @@ static struct unwind_rule calls_back(const struct site *site)
 	return rule;
 }
 
+/* Called on the thread's stack, it aligns sp. Until Go 1.21 it keeps the old one in its frame. */
+static struct unwind_rule calls_c_in_place(const struct site *site, u64 start)
+{
+	/* mov %rdx,N(%rsp), and later mov %rsi,%rsp */
+	u64 saving = start ? find_code(site, start, 0x24548948, UINT32_MAX) : 0;
+	u64 back = saving ? find_code(site, saving, 0xf48948, 0xffffff) : 0;
+	struct unwind_rule rule = by_frame_size(site);
+
+	if (site->address <= saving || site->address > back || site->frame_size)
+		return by_frame_pointer(site);
+	rule.flags |= RULE_DEREFERENCES;
+	rule.frame_addend = rule.frame_offset;
+	rule.frame_offset = (s32)code_at(site, saving + 4, 1);
+	return rule;
+}
+
 /* The goroutine has the sp that it left with. bp would skip a frame, or be of a stack that moved.
  */
 static struct unwind_rule calls_c(const struct site *site)
@@ -165,7 +181,7 @@ static struct unwind_rule calls_c(const struct site *site)
 	if (start && !end)
 		end = find_code(site, start, OPCODE_RETURN << 8 | 0x5d, 0xffff);
 	if (site->address > end)
-		return by_frame_pointer(site);
+		return calls_c_in_place(site, end);
 	rule.flags |= RULE_DEREFERENCES;
 	rule.frame_register = REGISTER_G;
 	rule.frame_addend = rule.frame_offset;
@@ -190,6 +206,20 @@ static struct unwind_rule visits_thread_stack(const struct site *site)
 	rule.frame_register = REGISTER_G;
 	rule.frame_offset = G_THREAD;
 	rule.frame_addend = (s32)code_at(site, load + 3, 4);
+	return rule;
+}
+
+/* vfork's child shares the stack, so its caller pops the return address into r12. */
+static struct unwind_rule without_return_address(const struct site *site)
+{
+	const vec_go_run *runs = go_table__runs(site->binary, &site->function, GO_FRAME_SIZE);
+	u64 pop = site->function.range.start + runs->items[0].end - 2;
+	struct unwind_rule rule = by_frame_size(site);
+
+	if (code_at(site, pop, 2) != 0x5c41)
+		return (struct unwind_rule){};
+	rule.flags |= RULE_RETURN_IN_REGISTER;
+	rule.return_at = 12;
 	return rule;
 }
 
@@ -243,7 +273,9 @@ bool go_rules__find(struct binary *binary, u64 address, struct unwind_rule *rule
 		return false;
 	site.frame_size = go_table__value(binary, &site.function, GO_FRAME_SIZE, address);
 	special = find_special(&site);
-	if (site.frame_size < 0 || site.frame_size > INT32_MAX / 2)
+	if (site.frame_size == -8)
+		*rule = without_return_address(&site);
+	else if (site.frame_size < 0 || site.frame_size > INT32_MAX / 2)
 		*rule = (struct unwind_rule){};
 	else if (special)
 		*rule = special->rule(&site);
