@@ -1,6 +1,7 @@
 /* A sample's call stack: taking it, finding it a place in the table, and handing it up. */
 #pragma once
 
+#include "goroutine.bpf.h"
 #include "index.bpf.h"
 #include "walk.bpf.h"
 
@@ -9,9 +10,11 @@
 #define RED_ZONE_BYTES 128
 #define LOCK_TRIES 8
 #define BREAKPOINT 0xcc
-#define MAX_RECORD_WORDS                        \
-	(MAX_STACK_BLOCKS * STACK_BLOCK_WORDS + \
-	 (RAW_SAMPLE_REST + sizeof(struct rule_miss) + sizeof(struct stack_mirror)) / 8)
+#define MAX_RECORD_WORDS                                                             \
+	(MAX_STACK_BLOCKS * STACK_BLOCK_WORDS +                                      \
+	 (RAW_SAMPLE_REST + sizeof(struct rule_miss) + sizeof(struct stack_mirror) + \
+	  sizeof(struct goroutine_copy) + GOROUTINE_CHUNKS * CHUNK_BYTES) /          \
+		 8)
 
 SHARED_ARRAY(mt_stacks, struct stack_block, 1);
 SHARED_ARRAY(mt_stack_index, __u64, 1);
@@ -238,6 +241,29 @@ __noinline int append_rule_miss(struct stack_scratch *stack)
 	return 0;
 }
 
+/* Go's code has its struct g in r14, and C that it calls leaves it in thread-local storage. */
+__noinline int append_goroutine(struct stack_scratch *stack)
+{
+	struct goroutine_copy copy = {};
+	__u64 sp, chunks;
+
+	if (!stack)
+		return 0;
+	sp = stack->walk.state.general[REGISTER_SP];
+	if (!find_goroutine(&copy, stack->regs.r14, sp) &&
+	    !find_goroutine(&copy, go_word(current_task()->thread.fsbase - 8), sp))
+		return 0;
+	chunks = at_most(copy.size / CHUNK_BYTES, GOROUTINE_CHUNKS);
+	copy.size = chunks * CHUNK_BYTES;
+	stack->record.parts |= PART_GOROUTINE;
+	append(stack, &copy, sizeof(copy));
+	for (__u32 i = 0; i < GOROUTINE_CHUNKS && i < chunks; i++) {
+		load_chunk(&stack->walk, copy.address + (__u64)i * CHUNK_BYTES);
+		append(stack, &stack->walk.chunk, CHUNK_BYTES);
+	}
+	return 0;
+}
+
 /* Faults can come a million a second, and each takes the ring until its rules are there. */
 static __always_inline bool is_urgent(const struct stack_record *record)
 {
@@ -265,8 +291,10 @@ __noinline int hand_up_with_stack(const struct sample *sample, const struct raw_
 		record->parts |= PART_RAW_SAMPLE;
 		append(stack, &raw->registers, RAW_SAMPLE_REST);
 	}
-	if (record->parts & PART_RULE_MISS)
+	if (record->parts & PART_RULE_MISS) {
 		append_rule_miss(stack);
+		append_goroutine(stack);
+	}
 	size = sizeof(*record) + at_most(stack->length, MAX_RECORD_WORDS) * 8;
 	if (!bpf_ringbuf_output(&mt_ring, record, size,
 				is_urgent(record) ? BPF_RB_FORCE_WAKEUP : ring_flags(size)))

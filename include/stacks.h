@@ -70,6 +70,7 @@ _Static_assert(sizeof(struct rule_miss) == 168, "no implicit padding");
 enum record_part {
 	PART_RAW_SAMPLE = 1, /* the rest of a struct raw_sample */
 	PART_RULE_MISS = 2,
+	PART_GOROUTINE = 4, /* only after a miss: see goroutine.h */
 };
 
 /* With -g, a sample in the ring. Its frames follow: a table may be reset before it is read. */

@@ -53,6 +53,7 @@ enum rule_flag {
 	RULE_GOROUTINE = 128, /* what is found so far is where a pointer to Go's struct g is */
 };
 
+#define GO_THREAD 48   /* the offset of g.m */
 #define GO_SAVED_SP 56 /* the offset of g.sched.sp */
 
 /* Offsets count from the frame's address, DWARF's CFA: the caller's sp before the call. */

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "collect/code_sources.h"
+#include "goroutine.h"
 
 /* How many calls a hardware sample's interrupt is looked back over. */
 #define MAX_SKID_CALLS 3
@@ -80,18 +81,40 @@ static struct stack_copy rebuild_copy(struct stack_mirror *mirror, const struct 
 			memcpy(mirrored, cursor__take(sent, CHUNK_BYTES), CHUNK_BYTES);
 		chunks[i] = miss->present >> i & 1 ? *mirrored : (struct stack_chunk){};
 	}
-	return (struct stack_copy){ miss->address, (const u8 *)chunks,
-				    (size_t)count * CHUNK_BYTES };
+	return (struct stack_copy){ .address = miss->address,
+				    .bytes = (const u8 *)chunks,
+				    .size = (size_t)count * CHUNK_BYTES };
 }
 
-static void finish_walk(struct stack_drain *stacks, const struct sample *sample,
+/* Chains `parts` behind a copy. */
+static void add_goroutine(struct cursor *rest, struct stack_copy parts[GOROUTINE_WORDS + 1],
+			  struct stack_copy *copy)
+{
+	const struct goroutine_copy *goroutine =
+		(const void *)cursor__take(rest, sizeof(*goroutine));
+
+	for (int i = 0; i < GOROUTINE_WORDS; i++)
+		parts[i] = (struct stack_copy){ goroutine->words[i].address,
+						(const u8 *)&goroutine->words[i].value, sizeof(u64),
+						&parts[i + 1] };
+	parts[GOROUTINE_WORDS] = (struct stack_copy){ .address = goroutine->address,
+						      .bytes = cursor__take(rest, goroutine->size),
+						      .size = goroutine->size };
+	copy->next = parts;
+}
+
+static void finish_walk(struct stack_drain *stacks, const struct stack_record *record,
 			struct cursor *rest, struct raw_stack *stack)
 {
+	const struct sample *sample = &record->sample;
 	const struct rule_miss *miss = (const void *)cursor__take(rest, sizeof(*miss));
 	struct stack_chunk chunks[COPY_CHUNKS];
 	struct stack_copy copy = rebuild_copy(mirror_of(stacks, sample->cpu), miss, rest, chunks);
 	vec_u64 *user = &stacks->user_frames, *all = &stacks->all_frames;
+	struct stack_copy parts[GOROUTINE_WORDS + 1];
 
+	if (record->parts & PART_GOROUTINE)
+		add_goroutine(rest, parts, &copy);
 	user->len = all->len = 0;
 	for (u32 i = 0; i < stack->count; i++)
 		vec_push(i < stack->kernel_frames ? all : user, stack->frames[i]);
@@ -116,7 +139,7 @@ struct raw_stack stack_drain__unpack(struct stack_drain *stacks, const struct st
 		       RAW_SAMPLE_REST);
 	}
 	if (record->parts & PART_RULE_MISS)
-		finish_walk(stacks, &record->sample, &rest, &stack);
+		finish_walk(stacks, record, &rest, &stack);
 	return stack;
 }
 

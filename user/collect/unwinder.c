@@ -70,13 +70,15 @@ void unwinder__free(struct unwinder **pointer)
 
 static int read_copy(void *stack, __u64 address, __u64 *word)
 {
-	const struct stack_copy *copy = stack;
-	u64 offset = address - copy->address;
+	for (const struct stack_copy *copy = stack; copy; copy = copy->next) {
+		u64 offset = address - copy->address;
 
-	if (offset > copy->size || copy->size - offset < sizeof(*word))
-		return false;
-	memcpy(word, copy->bytes + offset, sizeof(*word));
-	return true;
+		if (offset <= copy->size && copy->size - offset >= sizeof(*word)) {
+			memcpy(word, copy->bytes + offset, sizeof(*word));
+			return true;
+		}
+	}
+	return false;
 }
 
 static struct code_source memory_of(struct walk *walk, const struct unwind_state *state)

@@ -11,6 +11,7 @@ struct stack_copy {
 	u64 address;
 	const u8 *bytes;
 	size_t size;
+	const struct stack_copy *next; /* of other memory that the walk may need, or NULL */
 };
 
 /* `slots` is BPF's table of rules, and `count` a power of two. */

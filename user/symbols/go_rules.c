@@ -4,7 +4,6 @@
 
 #define REGISTER_G 14 /* from Go 1.17 on, the running goroutine */
 #define KEPT_G 4
-#define G_THREAD 48 /* the offset of g.m */
 #define OPCODE_PUSH_BP 0x55
 #define OPCODE_RETURN 0xc3
 
@@ -204,7 +203,7 @@ static struct unwind_rule visits_thread_stack(const struct site *site)
 		return rule;
 	rule.flags |= RULE_DEREFERENCES | RULE_GOROUTINE;
 	rule.frame_register = REGISTER_G;
-	rule.frame_offset = G_THREAD;
+	rule.frame_offset = GO_THREAD;
 	rule.frame_addend = (s32)code_at(site, load + 3, 4);
 	return rule;
 }

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"runtime"
 	"syscall"
 	"unsafe"
 )
@@ -20,6 +19,7 @@ var kept *node
 func fresh() *[pages << 12]byte {
 	memory, _ := syscall.Mmap(-1, 0, pages<<12, syscall.PROT_READ|syscall.PROT_WRITE,
 		syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	syscall.Madvise(memory, syscall.MADV_NOHUGEPAGE)
 	return (*[pages << 12]byte)(unsafe.Pointer(&memory[0]))
 }
 
@@ -94,10 +94,21 @@ func ring() {
 	repeat(func() { kept = chase(kept, 100000) })
 }
 
+type tree struct{ left, right *tree }
+
+func grow(depth int) *tree {
+	if depth == 0 {
+		return nil
+	}
+	return &tree{grow(depth - 1), grow(depth - 1)}
+}
+
 func collect() {
+	var trees [4]*tree
+	round := 0
 	repeat(func() {
-		kept = link(1 << 14)
-		runtime.GC()
+		round++
+		trees[round%len(trees)] = grow(14)
 	})
 }
 
@@ -105,7 +116,12 @@ func clock() {
 	repeat(func() {})
 }
 
+// With $WAITS, it prints a line, and works once it has read one.
 func main() {
+	if _, waits := syscall.Getenv("WAITS"); waits {
+		syscall.Write(1, []byte("ready\n"))
+		syscall.Read(0, make([]byte, 1))
+	}
 	mode, _ := syscall.Getenv("MODE")
 	modes[mode]()
 }

@@ -1,0 +1,65 @@
+/* Finds the goroutine that a thread works for while it is on another stack. */
+#pragma once
+
+#include "goroutine.h"
+#include "stacks.h"
+
+/* Where m.curg can be: it moves with Go's version. */
+#define FIRST_CURG_OFFSET 160
+#define LAST_CURG_OFFSET 224
+
+/* The start of the runtime's struct g. */
+struct goroutine {
+	__u64 stack_start, stack_end;
+	__u64 unused[4];
+	__u64 thread;
+	__u64 saved_sp;
+};
+_Static_assert(__builtin_offsetof(struct goroutine, thread) == GO_THREAD &&
+		       __builtin_offsetof(struct goroutine, saved_sp) == GO_SAVED_SP,
+	       "as the rules have it");
+
+static __always_inline __u64 go_word(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* False unless `g` is a struct g, whose thread has a goroutine that `sp` is not in. */
+__noinline int find_goroutine(struct goroutine_copy *copy, __u64 g, __u64 sp)
+{
+	struct goroutine current;
+	__u64 thread, g0, at, start;
+
+	/* A read that faults is slow, and most programs are not Go's. */
+	if (!copy || g < 0x10000 || g % 8)
+		return false;
+	thread = go_word(g + GO_THREAD);
+	g0 = thread >= 0x10000 ? go_word(thread) : 0;
+	if (!g0 || go_word(g0 + GO_THREAD) != thread)
+		return false;
+	for (__u32 offset = FIRST_CURG_OFFSET; offset <= LAST_CURG_OFFSET; offset += 8) {
+		at = go_word(thread + offset);
+		if (!at || bpf_probe_read_user(&current, sizeof(current), (void *)at) ||
+		    current.thread != thread)
+			continue;
+		if (sp - current.stack_start < current.stack_end - current.stack_start)
+			return false;
+		/* The saved sp may be an old one, so a small stack is taken whole. */
+		start = current.stack_end - GOROUTINE_CHUNKS * (__u64)CHUNK_BYTES;
+		if (current.saved_sp - 16 > current.stack_start && current.saved_sp - 16 < start)
+			start = current.saved_sp - 16;
+		if (start < current.stack_start)
+			start = current.stack_start;
+		start &= -CHUNK_BYTES;
+		*copy = (struct goroutine_copy){ { { g0 + GO_THREAD, thread },
+						   { thread + offset, at },
+						   { at + GO_SAVED_SP, current.saved_sp } },
+						 start,
+						 current.stack_end - start };
+		return true;
+	}
+	return false;
+}
