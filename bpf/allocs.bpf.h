@@ -59,14 +59,6 @@ static __always_inline void count(enum alloc_counter counter)
 	count_up(counter, 1);
 }
 
-static __always_inline __u64 user_word(__u64 address)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
-}
-
 static __always_inline struct alloc_record record_of(__u32 change, __u64 address, __u64 size,
 						     __u64 site)
 {

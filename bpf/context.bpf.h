@@ -192,3 +192,11 @@ static __always_inline bool is_in_trampoline(__u64 address)
 	return settings.probes_allocator && bpf_core_field_exists(mm->uprobes_state.xol_area) &&
 	       address >> 12 == mm->uprobes_state.xol_area->vaddr >> 12;
 }
+
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 word = 0;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}

@@ -1,6 +1,7 @@
 /* Finds the goroutine that a thread works for while it is on another stack. */
 #pragma once
 
+#include "context.bpf.h"
 #include "goroutine.h"
 #include "stacks.h"
 
@@ -19,14 +20,6 @@ _Static_assert(__builtin_offsetof(struct goroutine, thread) == GO_THREAD &&
 		       __builtin_offsetof(struct goroutine, saved_sp) == GO_SAVED_SP,
 	       "as the rules have it");
 
-static __always_inline __u64 go_word(__u64 address)
-{
-	__u64 word;
-
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
-}
-
 /* False unless `g` is a struct g, whose thread has a goroutine that `sp` is not in. */
 __noinline int find_goroutine(struct goroutine_copy *copy, __u64 g, __u64 sp)
 {
@@ -36,12 +29,12 @@ __noinline int find_goroutine(struct goroutine_copy *copy, __u64 g, __u64 sp)
 	/* A read that faults is slow, and most programs are not Go's. */
 	if (!copy || g < 0x10000 || g % 8)
 		return false;
-	thread = go_word(g + GO_THREAD);
-	g0 = thread >= 0x10000 ? go_word(thread) : 0;
-	if (!g0 || go_word(g0 + GO_THREAD) != thread)
+	thread = user_word(g + GO_THREAD);
+	g0 = thread >= 0x10000 ? user_word(thread) : 0;
+	if (!g0 || user_word(g0 + GO_THREAD) != thread)
 		return false;
 	for (__u32 offset = FIRST_CURG_OFFSET; offset <= LAST_CURG_OFFSET; offset += 8) {
-		at = go_word(thread + offset);
+		at = user_word(thread + offset);
 		if (!at || bpf_probe_read_user(&current, sizeof(current), (void *)at) ||
 		    current.thread != thread)
 			continue;

@@ -251,7 +251,7 @@ __noinline int append_goroutine(struct stack_scratch *stack)
 		return 0;
 	sp = stack->walk.state.general[REGISTER_SP];
 	if (!find_goroutine(&copy, stack->regs.r14, sp) &&
-	    !find_goroutine(&copy, go_word(current_task()->thread.fsbase - 8), sp))
+	    !find_goroutine(&copy, user_word(current_task()->thread.fsbase - 8), sp))
 		return 0;
 	chunks = at_most(copy.size / CHUNK_BYTES, GOROUTINE_CHUNKS);
 	copy.size = chunks * CHUNK_BYTES;
