@@ -117,7 +117,7 @@ static u64 caller_of(struct chain_judge *judge, const struct chain_question *que
 		     size_t number)
 {
 	struct stack_copy copy = { question->state.general[REGISTER_SP], (const u8 *)(question + 1),
-				   size - sizeof(*question) };
+				   size - sizeof(*question), NULL };
 	struct sample sample = { .key.pid = question->record.pid,
 				 .key.image = question->image,
 				 .time = question->record.time };

@@ -1,0 +1,210 @@
+"""Go's names, lines and stacks, which come from .gopclntab. The oracle is Go's own tools."""
+import functools
+import json
+import os
+import re
+import shutil
+import struct
+
+import pytest
+
+import perf
+from daemon import daemon_fixture  # noqa: F401
+from harness import ROOT, WORKLOADS, checked_report, output_of, rows, samples
+from live import FAULTS, go
+
+SOURCE = WORKLOADS / "go"
+GO = ("env", f"--chdir={SOURCE}", f"GOCACHE={ROOT}/build/go/cache", f"GOPATH={ROOT}/build/go/path",
+      "GOFLAGS=-buildvcs=false", "GOPROXY=off", "GOENV=off", "CC=gcc")
+PAGES = 300
+BUILDS = {
+    "whole": ("CGO_ENABLED=0",),
+    "s_w": ("CGO_ENABLED=0", "-ldflags=-s -w"),
+    "cgo": ("CGO_ENABLED=1", "-ldflags=-s -w"),
+    "pie": ("CGO_ENABLED=0", "-buildmode=pie", "-ldflags=-s -w"),
+    # Its table has no section of its own, and its pointers are only in relocations.
+    "lld": ("CGO_ENABLED=1", "-buildmode=pie", "-ldflags=-s -w -extldflags=-fuse-ld=lld"),
+    "library": ("CGO_ENABLED=1", "-buildmode=c-shared", "-ldflags=-s -w"),
+    "386": ("GOARCH=386", "-ldflags=-s -w"),
+}
+MAIN = ["main.main", "runtime.main", "runtime.goexit"]
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    @functools.cache
+    def built(kind):
+        path = tmp_path_factory.mktemp(kind) / "workload"
+        if kind in BUILDS:
+            variable, *flags = BUILDS[kind]
+            output_of(*GO, variable, "go", "build", *flags, "-o", path)
+        else:
+            output_of("strip", "-o", path, built("whole"))
+        if kind == "no_sections":
+            image = bytearray(path.read_bytes())
+            struct.pack_into("<Q", image, 0x28, 0)
+            struct.pack_into("<HH", image, 0x3c, 0, 0)
+            path.write_bytes(image)
+        return path
+
+    return built
+
+
+def doing(mode, **more):
+    # A signal can abort a fault, which is then taken again.
+    return os.environ | {"MODE": mode, "GODEBUG": "asyncpreemptoff=1"} | more
+
+
+def line_of(comment):
+    lines = (SOURCE / "main.go").read_text().splitlines()
+    (number,) = [at + 1 for at, line in enumerate(lines) if line.endswith("// " + comment)]
+    return f"main.go:{number}"
+
+
+def touches(event):
+    return samples(event, symbol="main.touch", srcline=line_of("the store"),
+                   inline_chain=f"main.store at {line_of('calls store')} < "
+                                f"main.visit at {line_of('calls visit')}")
+
+
+BY_LINE = ("-s", "symbol,srcline,inline_chain")
+
+
+@pytest.mark.parametrize("kind", ["whole", "s_w", "stripped", "no_sections", "cgo", "pie", "lld",
+                                  "386"])
+def test_functions_lines_and_inlined_calls(memtrace, program, kind):
+    report = memtrace.report(*FAULTS, *BY_LINE, "--", program(kind), env=doing("faults"))
+    assert touches(report["events"][0]) == PAGES + PAGES // 3
+    if kind not in ("cgo", "lld"):
+        assert not [note for note in report["notes"] if "workload" in note]
+
+
+def test_a_library_in_a_program_that_is_not_go(memtrace, program):
+    script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).calledBack()"
+    event = memtrace.event(*FAULTS, *BY_LINE, "--", "/usr/bin/python3", "-S", "-c", script,
+                           program("library"), env=doing(""))
+    assert touches(event) == PAGES
+
+
+@pytest.mark.parametrize("kind", ["whole", "stripped"])
+def test_every_row_agrees_with_addr2line_and_nm(memtrace, program, spawn, kind):
+    event = memtrace.event(*FAULTS, "-s", "dso,symbol_iaddr,srcline", "--", program(kind),
+                           env=doing("faults"))
+    starts = {}
+    for start, name in re.findall(r"(\w+) [tT] (.+?)(?:\.abi0)?$",
+                                  output_of(*GO, "go", "tool", "nm", program("whole")), re.M):
+        starts.setdefault(name, []).append(int(start, 16))
+    own = rows(event, dso="workload")
+    assert len(own) > 30
+    asked = [(row, name, start + int(offset or "0", 16)) for row in own
+             for name, _, offset in [row["symbol_iaddr"].partition("+")] for start in starts[name]]
+    answer, _ = spawn(*GO, "go", "tool", "addr2line", program("whole")).communicate(
+        "".join(f"{address:#x}\n" for *_, address in asked))
+    lines = answer.splitlines()
+    # A function can have a wrapper of the same name.
+    confirmed = [row for (row, name, _), function, place in zip(asked, lines[::2], lines[1::2])
+                 if (name, row["srcline"]) == (function, os.path.basename(place))]
+    assert [row for row in own if row not in confirmed] == []
+
+
+def test_annotate_agrees_with_objdump(memtrace, program, tmp_path):
+    store = tmp_path / "run.db"
+    memtrace.run(*FAULTS, "-o", store, "--", program("stripped"), env=doing("faults"))
+    for name in ("main.touch", "runtime.stackpoolalloc"):
+        listing = output_of(*GO, "go", "tool", "objdump", "-s", f"^{name}$", program("whole"))
+        result = memtrace.run("annotate", "-i", store, "--format", "json", name)
+        (function,) = json.loads(result.stdout)["functions"]
+        assert [(line["srcline"], line["address"]) for line in function["lines"]] == \
+            re.findall(r"^  (\S+)\s+(0x\w+)", listing, re.M)
+    calls = [line["text"].split()[1] for line in function["lines"]
+             if line["text"].startswith("call")]
+    assert calls == re.findall(r"CALL (\S+?)(?:\.abi0)?\(SB\)", listing) != []
+
+
+def test_copies_of_one_build_merge_and_other_builds_do_not(memtrace, program, tmp_path):
+    inputs = []
+    for at, kind in enumerate(("s_w", "s_w", "pie")):
+        (tmp_path / str(at)).mkdir()
+        copy = shutil.copy(program(kind), tmp_path / str(at))
+        inputs += ["-i", tmp_path / f"{at}.db"]
+        memtrace.run(*FAULTS, "-o", inputs[-1], "--", copy, env=doing("faults"))
+        os.unlink(copy)
+    result = memtrace.run("report", *inputs, "--format", "json", "-s", "symbol_iaddr")
+    (event,) = checked_report(result.stdout)["events"]
+    touched = rows(event, symbol_iaddr=re.compile(r"main\.touch\+.*"))
+    assert [row["samples"] for row in touched if row["samples"] > 9] == [800, 400]
+
+
+def test_a_perf_data(memtrace, program, tmp_path):
+    recording = tmp_path / "perf.data"
+    perf.run("env", "MODE=faults", "GODEBUG=asyncpreemptoff=1", *perf.RECORD, "-e", "page-faults",
+             "-c", 1, "-o", recording, program("s_w"), home=tmp_path)
+    result = memtrace.run("report", "-i", recording, "--format", "json", *BY_LINE)
+    assert touches(checked_report(result.stdout)["events"][0]) == PAGES + PAGES // 3
+
+
+def test_the_daemon_stores_lines(daemon, program, spawn, tmp_path):
+    copy = shutil.copy(program("s_w"), tmp_path)
+    target = spawn.ready(copy, env=doing("faults", WAITS=""))
+    running = daemon("-p", target.pid, *FAULTS)
+    go(target)
+    target.wait()
+    running.wait()
+    os.unlink(copy)
+    assert touches(running.report(*BY_LINE)["events"][0]) == PAGES + PAGES // 3
+
+
+def callers(event, symbol):
+    return {tuple(chain["frames"]): chain["samples"]
+            for row in rows(event, symbol=symbol) for chain in row["callers"]
+            if chain["samples"] > 9 and not chain["truncated"]}
+
+
+@pytest.mark.parametrize("kind", ["s_w", "pie", "386"])
+def test_a_leaf_without_a_frame_has_its_callers(memtrace, program, kind):
+    event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program(kind), env=doing("faults"))
+    assert callers(event, "main.touch") == {
+        ("main.first", "main.faults", *MAIN): PAGES,
+        ("main.second", "main.faults.func1", "runtime.goexit"): PAGES // 3}
+
+
+def test_stacks_lead_through_c_and_back(memtrace, program):
+    event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program("cgo"), env=doing("cgo"))
+    assert callers(event, "touch_in_c") == {
+        ("runtime.asmcgocall", "runtime.cgocall", "main._Cfunc_touch_in_c", "main.throughC",
+         *MAIN): PAGES}
+    ((chain, count),) = callers(event, "main.touch").items()
+    assert (chain[0], count) == ("main.first", PAGES)
+    assert chain[-6:] == ("runtime.cgocall", "main._Cfunc_call_back", "main.throughC", *MAIN)
+
+
+def folded(memtrace, *args, mode):
+    """Each stack from its outermost frame on, with its samples."""
+    text = memtrace.run("-g", "--format", "folded", *args, env=os.environ | {"MODE": mode}).stdout
+    return [(stack.split(";")[1:], int(count))
+            for stack, count in (line.rsplit(" ", 1) for line in text.splitlines())]
+
+
+@pytest.mark.parametrize("mode, function, chain", [
+    ("collect", "runtime.gcBgMarkWorker.func2",
+     ["runtime.goexit", "runtime.gcBgMarkWorker", "runtime.systemstack"]),
+    ("clock", "runtime.nanotime1", [*MAIN[::-1], "main.clock", "main.repeat"]),
+])
+def test_stacks_lead_from_the_threads_stack_to_the_goroutines(memtrace, program, mode, function,
+                                                              chain):
+    stacks = folded(memtrace, "--freq", 4000, "--", program("s_w"), mode=mode)
+    assert sum(count for stack, count in stacks if stack[0] == "[truncated]") < \
+        0.05 * sum(count for _, count in stacks)
+    # The runtime's own threads and functions read the clock too.
+    whole = [stack for stack, _ in stacks if function in stack and stack[0] == "runtime.goexit"]
+    assert any(stack[:len(chain)] == chain and function in stack[:-2] for stack in whole)
+    assert mode == "clock" or all(stack[:len(chain)] == chain for stack in whole)
+
+
+@pytest.mark.quiet
+@pytest.mark.real_cpu
+def test_a_stripped_pointer_chase_is_on_top(memtrace, program):
+    top = memtrace.event("-e", "stall", "-s", "symbol,srcline,op", "--", program("s_w"),
+                         env=doing("chase"))["rows"][0]
+    assert (top["symbol"], top["srcline"], top["op"]) == ("main.chase", line_of("the load"), "load")
+    assert top["overhead"] > 50
