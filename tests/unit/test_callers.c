@@ -102,6 +102,22 @@ TEST(branches_add_up_and_small_ones_are_summed)
 	assert_has(profile, &view, false, "|-   0.30% rarer < main\n");
 }
 
+TEST(a_trifle_does_not_break_a_chain)
+{
+	AUTO_PROFILE *profile = empty_profile();
+	AUTO_VIEW view = sorted_by("symbol");
+
+	add_named(profile, "main;parse;grow;alloc", 600);
+	add_named(profile, "main;print;grow;alloc", 396);
+	add_named(profile, "main;open;alloc", 3);
+	add_named(profile, "main;close;alloc", 1);
+	assert_has(profile, &view, false,
+		   "          |-  99.60% alloc < grow\n"
+		   "          |  |-  60.00% parse < main\n"
+		   "          |  `-  39.60% print < main\n"
+		   "          `-   0.40% 2 more, on the way\n");
+}
+
 static u32 inline_into(struct profile *profile, u32 stack, const char *name)
 {
 	struct location *call =
@@ -181,16 +197,28 @@ TEST(every_node_is_the_sum_of_its_callers)
 	assert_true(callers.nodes.len > 1000);
 }
 
-TEST(a_default_report_stays_small)
+TEST(a_default_report_is_small_and_adds_up)
 {
 	AUTO_PROFILE *profile = with_random_stacks(2, 20000, 4);
 	AUTO_VIEW view = sorted_by("symbol");
 	AUTO_FREE char *text = report_of(profile, &view, false);
-	size_t lines = 0;
+	double missing[64] = { 100 }; /* by level: what the lines below have yet to add up to */
+	size_t lines = 0, depth = 0;
 
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		const char *branch = line[0] == ' ' ? strstr(line, "- ") : NULL;
+		size_t level = branch ? (branch - line - 11) / 3 : 0;
+
 		assert_in_range(strlen(line), 0, REPORT_WIDTH);
 		lines += text__starts_with(line, "          ");
+		if (!branch)
+			continue;
+		assert_in_range(level, 0, depth);
+		depth = level + 1;
+		missing[level + 1] = strtod(branch + 2, NULL);
+		missing[level] -= missing[level + 1];
+		if (branch[-1] == '`')
+			assert_float_equal(missing[level], 0, 0.05);
 	}
 	assert_in_range(lines, 20, 42);
 }

@@ -2,17 +2,18 @@
 
 #include "hist/callers.h"
 
-#define MARGIN 10
-#define BRANCH_WIDTH 3
-#define SHARE_WIDTH 8
+#define MARGIN "          "
 #define DEFAULT_PERCENT_LIMIT 0.5
 /* The lines under a brief row: so many, and one more for so much of its overhead. */
 #define BRIEF_LINES 1
 #define PERCENT_PER_LINE 2.5
 #define BRIEF_NAME_WIDTH 56
 #define LEAST_NAME_WIDTH 20
-/* A brief chain may take a second line from this overhead on. */
-#define WRAPPED_PERCENT 5.0
+/* A brief chain may take one more line for so much overhead, up to a limit. */
+#define PERCENT_PER_WRAP 5.0
+#define MOST_WRAPS 4
+/* Of a brief chain: what may branch off it on the way without breaking its line. */
+#define TRIFLE 0.02
 /* Of branches within branches. Live stacks have fewer frames than that. */
 #define MAX_LEVELS 512
 
@@ -23,9 +24,18 @@ struct tree_writer {
 	u64 max_depth;
 	double percent_limit;
 	bool leaves_out;
+	bool is_trial;		  /* nothing is written */
 	bool goes_on[MAX_LEVELS]; /* by level: whether a later branch needs its bar */
 	size_t level;
 	size_t column;
+};
+
+/* The last line of a fork, for what has none of its own. */
+struct rest {
+	struct totals totals;
+	u32 strays; /* small branches off the other lines */
+	bool has_line;
+	bool is_next;
 };
 
 static double share_of(const struct tree_writer *writer, u32 node)
@@ -33,24 +43,27 @@ static double share_of(const struct tree_writer *writer, u32 node)
 	return hist__share(writer->hist, &callers__at(&writer->callers, node)->totals);
 }
 
+static void put(struct tree_writer *writer, const char *text)
+{
+	if (!writer->is_trial)
+		fputs(text, writer->out);
+	writer->column += text__width(text);
+}
+
 /* With no share, it goes on from the line before. */
 static void begin_line(struct tree_writer *writer, const struct totals *share)
 {
-	fprintf(writer->out, "%*s", MARGIN, "");
-	for (size_t level = 0; level < writer->level + !share; level++)
-		fputs(writer->goes_on[level] ? "|  " : "   ", writer->out);
-	if (share)
-		fprintf(writer->out, "%s%6.2f%% ", writer->goes_on[writer->level] ? "|- " : "`- ",
-			hist__share(writer->hist, share));
-	else
-		fprintf(writer->out, "%*s", SHARE_WIDTH - 1, "");
-	writer->column = MARGIN + (writer->level + 1) * BRANCH_WIDTH + SHARE_WIDTH - !share;
-}
+	char text[32] = "       ";
 
-static void put(struct tree_writer *writer, const char *text)
-{
-	fputs(text, writer->out);
-	writer->column += text__width(text);
+	writer->column = 0;
+	put(writer, MARGIN);
+	for (size_t level = 0; level < writer->level + !share; level++)
+		put(writer, writer->goes_on[level] ? "|  " : "   ");
+	if (share)
+		snprintf(text, sizeof(text), "%s%6.2f%% ",
+			 writer->goes_on[writer->level] ? "|- " : "`- ",
+			 hist__share(writer->hist, share));
+	put(writer, text);
 }
 
 /* The columns that are left for a name, if an ellipsis is to fit after it. */
@@ -70,29 +83,31 @@ static char *name_of(const struct tree_writer *writer, u32 node, size_t width)
 					: alloc__string(name);
 }
 
-/* Names the heaviest of some callers, after their number. */
-static void write_rest(struct tree_writer *writer, u32 first, u32 count, bool are_all)
+/* Names the heaviest of the callers that have no lines, after the number of all such branches. */
+static void write_rest(struct tree_writer *writer, u32 first, u32 count, struct rest rest,
+		       bool are_all)
 {
-	struct totals sum = {};
-	char lead[32];
+	char lead[48];
 
 	for (u32 i = 0; i < count; i++)
-		totals__add(&sum, &callers__at(&writer->callers, first + i)->totals);
-	begin_line(writer, &sum);
-	snprintf(lead, sizeof(lead), "%u %s: ", count, are_all ? "callers" : "more");
+		totals__add(&rest.totals, &callers__at(&writer->callers, first + i)->totals);
+	begin_line(writer, &rest.totals);
+	snprintf(lead, sizeof(lead), "%u %s%s", count + rest.strays, are_all ? "callers" : "more",
+		 count ? ": " : ", on the way");
 	put(writer, lead);
-	for (u32 i = 0; i < count; i++) {
-		AUTO_FREE char *name =
-			name_of(writer, first + i, MIN(room_of(writer), BRIEF_NAME_WIDTH));
+	for (u32 i = 0; i < count + (count && rest.strays); i++) {
+		AUTO_FREE char *name = i < count ? name_of(writer, first + i,
+							   MIN(room_of(writer), BRIEF_NAME_WIDTH))
+						 : NULL;
 
 		put(writer, i ? ", " : "");
-		if (i && text__width(name) > room_of(writer)) {
+		if (!name || (i && text__width(name) > room_of(writer))) {
 			put(writer, MORE_CALLERS);
 			break;
 		}
 		put(writer, name);
 	}
-	fputc('\n', writer->out);
+	put(writer, "\n");
 	writer->leaves_out = true;
 }
 
@@ -101,33 +116,81 @@ static bool is_deepest(const struct tree_writer *writer, u32 node)
 	return callers__at(&writer->callers, node)->depth >= writer->max_depth;
 }
 
-/* Writes callers for as long as each has one. Returns the last, and leaves its line open. */
-static u32 write_chain(struct tree_writer *writer, u32 node, size_t *spare)
+/* One line's callers: each is the only one of the last, or else has all but a trifle of it. */
+struct chain {
+	u32 first, last;
+	u32 strays;   /* the branches that it passed */
+	double least; /* the share with which a caller at a fork still belongs to it */
+	size_t spare; /* lines */
+};
+
+static bool is_longer(struct tree_writer *writer, const struct chain *chain)
+{
+	u32 count =
+		is_deepest(writer, chain->last) ? 0 : callers__count(&writer->callers, chain->last);
+
+	return count == 1 ||
+	       (count &&
+		share_of(writer, callers__at(&writer->callers, chain->last)->first) > chain->least);
+}
+
+/* It leaves the line open. */
+static struct chain write_chain(struct tree_writer *writer, struct chain chain,
+				const struct totals *totals)
 {
 	bool is_brief = writer->callers.is_brief;
-	size_t wraps = is_brief ? share_of(writer, node) >= WRAPPED_PERCENT : SIZE_MAX;
+	size_t wraps = is_brief ? MIN((size_t)(share_of(writer, chain.first) / PERCENT_PER_WRAP),
+				      MOST_WRAPS)
+				: SIZE_MAX;
 	AUTO_FREE char *first = NULL;
 
-	begin_line(writer, &callers__at(&writer->callers, node)->totals);
-	first = name_of(writer, node, room_of(writer));
+	begin_line(writer, totals);
+	first = name_of(writer, chain.first, room_of(writer));
 	put(writer, first);
-	while (!is_deepest(writer, node) && callers__count(&writer->callers, node) == 1) {
-		u32 next = callers__at(&writer->callers, node)->first;
-		AUTO_FREE char *name = name_of(writer, next, BRIEF_NAME_WIDTH);
+	while (is_longer(writer, &chain)) {
+		const struct caller *last = callers__at(&writer->callers, chain.last);
+		AUTO_FREE char *name = name_of(writer, last->first, BRIEF_NAME_WIDTH);
 
 		if (strlen(CALLED_BY) + text__width(name) > room_of(writer)) {
-			if (!wraps || !*spare)
+			if (!wraps || !chain.spare)
 				break;
 			wraps--;
-			--*spare;
-			fputc('\n', writer->out);
+			chain.spare--;
+			put(writer, "\n");
 			begin_line(writer, NULL);
 		}
 		put(writer, CALLED_BY);
 		put(writer, name);
-		node = next;
+		chain.strays += last->count - 1;
+		chain.last = last->first;
 	}
-	return node;
+	return chain;
+}
+
+/* A line starts with the share of its last caller, so it is laid out before it is written. */
+static struct chain place_chain(struct tree_writer *writer, u32 node, size_t spare,
+				struct rest *rest)
+{
+	double share = share_of(writer, node);
+	bool may_pass = writer->callers.is_brief && (rest->has_line || spare);
+	struct chain chain = { node, node, 0, 100, spare }, laid_out;
+	struct totals totals = callers__at(&writer->callers, node)->totals;
+
+	if (may_pass)
+		chain.least = share - MIN(writer->percent_limit, share * TRIFLE);
+	chain.spare -= may_pass && !rest->has_line;
+	writer->is_trial = true;
+	laid_out = write_chain(writer, chain, &totals);
+	writer->is_trial = false;
+	if (!laid_out.strays)
+		chain = (struct chain){ node, node, 0, 100, spare };
+	totals__add(&rest->totals, &totals);
+	totals = callers__at(&writer->callers, laid_out.strays ? laid_out.last : node)->totals;
+	totals__subtract(&rest->totals, &totals);
+	rest->strays += laid_out.strays;
+	rest->has_line |= laid_out.strays != 0;
+	writer->goes_on[writer->level] = !rest->is_next || rest->has_line;
+	return write_chain(writer, chain, &totals);
 }
 
 /* How many of a node's callers get lines of their own, if all may take so many. */
@@ -147,22 +210,24 @@ static size_t write_callers(struct tree_writer *writer, u32 node, size_t lines);
 
 /* A chain, and the branches at its end. Returns how many of the spare lines are left. */
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_LEVELS bounds it. */
-static size_t write_branch(struct tree_writer *writer, u32 node, size_t spare)
+static size_t write_branch(struct tree_writer *writer, u32 node, size_t spare, struct rest *rest)
 {
-	u32 last = write_chain(writer, node, &spare);
+	struct chain chain = place_chain(writer, node, spare, rest);
+	u32 last = chain.last;
 	u32 count = callers__count(&writer->callers, last);
 	bool branches = count > 1 && !is_deepest(writer, last) && writer->level + 1 < MAX_LEVELS &&
-			count_shown(writer, last, spare);
+			chain.spare && share_of(writer, last) >= writer->percent_limit &&
+			!is_longer(writer, &chain);
 
 	if (count && !branches) {
 		put(writer, CALLED_BY MORE_CALLERS);
 		writer->leaves_out = true;
 	}
-	fputc('\n', writer->out);
+	put(writer, "\n");
 	if (!branches)
-		return spare;
+		return chain.spare;
 	writer->level++;
-	spare = write_callers(writer, last, spare);
+	spare = write_callers(writer, last, chain.spare);
 	writer->level--;
 	return spare;
 }
@@ -175,6 +240,7 @@ static size_t write_callers(struct tree_writer *writer, u32 node, size_t lines)
 	u32 count = callers__at(&writer->callers, node)->count;
 	u32 first = callers__at(&writer->callers, node)->first;
 	size_t spare = lines - shown - (shown < count);
+	struct rest rest = { .has_line = shown < count };
 	double to_come = 0;
 
 	for (u32 i = 0; i < shown; i++)
@@ -186,12 +252,12 @@ static size_t write_callers(struct tree_writer *writer, u32 node, size_t lines)
 		if (writer->callers.is_brief && share < to_come)
 			its = (size_t)((double)spare * share / to_come + 0.5);
 		to_come -= share;
-		writer->goes_on[writer->level] = i + 1 < count;
-		spare = spare - its + write_branch(writer, first + i, its);
+		rest.is_next = i + 1 == shown;
+		spare = spare - its + write_branch(writer, first + i, its, &rest);
 	}
 	writer->goes_on[writer->level] = false;
-	if (shown < count)
-		write_rest(writer, first + shown, count - shown, !shown);
+	if (rest.has_line)
+		write_rest(writer, first + shown, count - shown, rest, !shown);
 	return spare;
 }
 

@@ -117,7 +117,6 @@ void summary__add_source(vec_string *notes, const struct hist *hist, bool with_l
 		add_fault_summary(notes, hist);
 	else if (hist->event->kind == EVENT_MEMORY)
 		hardware__add_summary(notes, hist, with_levels);
-	stack_notes__add_counts(notes, hist);
 	if (is_paced(hist) && hist->all.samples && hist->all.samples < ROUGH_SAMPLES)
 		notes__add(notes, "Only %" PRIu64 " sample%s, so all figures are rough %s.",
 			   (u64)hist->all.samples, plural(hist->all.samples), PACED_ADVICE);
@@ -127,6 +126,7 @@ void summary__add_source(vec_string *notes, const struct hist *hist, bool with_l
 			   "rest.",
 			   100.0 * (double)own_losses(hist) /
 				   (double)(own_losses(hist) + hist->all.samples));
+	stack_notes__add_counts(notes, hist);
 }
 
 const char *summary__why_no_samples(const struct hist *hist)

@@ -23,6 +23,7 @@ static const struct {
 	{ "container", "Container" },
 	{ "typeoff,footprint", "Member" },
 	{ "alloc_site,type,footprint", "Allocation site" },
+	{ "symbol,caller", "Function and caller" },
 	{ NULL, "Other keys..." },
 };
 
