@@ -184,9 +184,8 @@ def test_wrong_usage(memtrace, args, message):
     assert message in memtrace.run(*args, status=2).stderr
 
 
-def test_a_report_on_library_code_suggests_callers(memtrace, bare_store):
-    copy = ("--", "/usr/bin/python3", "-c", "bytearray(b'x') * (64 << 20)")
-    assert "# Callers: add -g.\n" in memtrace.run(*FAULTS, *copy).stdout
+def test_a_report_on_library_code_suggests_callers(memtrace, program, bare_store):
+    assert "# Callers: add -g.\n" in memtrace.run(*FAULTS, "--", program, "memset").stdout
     assert "add -g" not in memtrace.run("report", "-i", bare_store).stdout
 
 

@@ -1,9 +1,10 @@
 /*
  * Page faults in touch(), from callers whose shares are known. With "wait", it then says "ready",
- * and repeats one caller's faults for each line of its input.
+ * and repeats one caller's faults for each letter of its input. With "memset", libc has the faults.
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define PAGE 4096
@@ -58,8 +59,13 @@ FRAME void descend(int depth, size_t pages)
 		touch(pages);
 }
 
-FRAME int main(int argc, char **argv __attribute__((unused)))
+FRAME int main(int argc, char **argv)
 {
+	if (argc > 1 && strcmp(argv[1], "memset") == 0) {
+		void *(*volatile set)(void *, int, size_t) = memset;
+
+		return !set(fresh(1000), 1, (size_t)1000 * PAGE);
+	}
 	if (argc > 1) {
 		puts("ready");
 		fflush(stdout);
