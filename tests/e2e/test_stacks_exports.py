@@ -136,6 +136,9 @@ def test_a_contended_lock_is_named_with_its_caller(memtrace, program, tmp_path):
     finding, = (each for each in answer(memtrace, store, "report")["findings"]
                 if each["kind"] == "contended_atomic")
     assert "% called from take_lock)" in finding["text"]
-    for access in (access for line in sharing["lines"] for access in line["accesses"]):
-        del access["caller"], access["caller_samples"]
+    for line in sharing["lines"]:
+        # An access weighs as much as the mean of its row, and stacks make the rows finer.
+        line["overhead"] = pytest.approx(line["overhead"], rel=0.05)
+        for access in line["accesses"]:
+            del access["caller"], access["caller_samples"]
     assert sharing == answer(memtrace, without_stacks(store), "sharing")

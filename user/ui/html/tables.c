@@ -1,6 +1,7 @@
 /* An event's rows, grouped as the view asks and in a few other ways, and the summary of them. */
 #include "hist/time_split.h"
 #include "ui/html/page.h"
+#include "ui/stdio/stack_notes.h"
 #include "ui/stdio/summary.h"
 
 #define DEFAULT_ROWS 2000
@@ -146,6 +147,8 @@ static void put_summary(json_t *object, const struct hist *hist, const struct vi
 	summary__add_source(&source, hist, true);
 	summary__add_caveats(&caveats, hist, view, &(struct text_style){});
 	summary__add_blind_spot(&caveats, hist->event);
+	if (stack_notes__would_help(hist))
+		notes__add(&caveats, "Callers: add -g.");
 	json__put_count(object, "samples", hist->all.samples);
 	json__put(object, "headline",
 		  json_pack("[ooo]", json__string(headline.samples), json__string(headline.facts),
