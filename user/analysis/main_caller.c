@@ -71,7 +71,7 @@ static bool is_generic_name(const char *name)
 	return starts_with_any(name, prefixes, ARRAY_SIZE(prefixes));
 }
 
-static bool is_generic_code(const struct profile *profile, u32 location)
+bool location__is_generic(const struct profile *profile, u32 location)
 {
 	const struct location *at = profile__location(profile, location);
 	const char *object = profile__object(profile, at->key.object)->key.name;
@@ -98,7 +98,7 @@ static bool is_generic(struct caller_tally *tally, u32 location)
 	struct known_location *known = table__intern(&tally->generic, &location);
 
 	if (tally->generic.len > count)
-		known->is_generic = is_generic_code(tally->profile, location);
+		known->is_generic = location__is_generic(tally->profile, location);
 	return known->is_generic;
 }
 

@@ -108,7 +108,10 @@ class FlameGraph {
     const isStrong = this.hasCallers && frame.level === 'instruction';
     const box =
         el('div', {
-          class: `frame ${this.colorOf(frame)}${isFaint ? ' faint' : isStrong ? ' strong' : ''}`,
+          class: `frame ${this.colorOf(frame)}${
+              isFaint      ? ' faint' :
+                  isStrong ? ' strong' :
+                             ''}`,
           role: 'treeitem',
           tabindex: id === this.current ? 0 : -1,
           title: label,
