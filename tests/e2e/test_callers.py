@@ -17,7 +17,7 @@ BY_CALLER = {"fill": 4000, "descend": 700}
 
 @pytest.fixture(scope="module")
 def program(build):
-    return build("callers.c", "-g", "-no-pie", "-Wl,--build-id=0x" + "07" * 20)
+    return build("callers.c", "-g", "-O1", "-no-pie", "-Wl,--build-id=0x" + "07" * 20)
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +102,8 @@ def test_json_has_whole_chains_that_add_up(memtrace, store):
         for chain in row["callers"]:
             frames = chain["frames"]
             assert frames[-1] == ("descend" if chain["truncated"] else "_start")
-            chains[chain["truncated"] or " ".join(frames[:frames.index("main")])] += chain["samples"]
+            name = chain["truncated"] or " ".join(frames[:frames.index("main")])
+            chains[name] += chain["samples"]
     # The stack's own pages can fault in touch() too.
     chains["too_deep"] = min(chains["too_deep"], 100)
     assert chains == {"fill parse": 3000, "fill print": 1000, " ".join(["descend"] * 3): 400,

@@ -1,6 +1,7 @@
 /*
  * Page faults in touch(), from callers whose shares are known. With "wait", it then says "ready",
  * and repeats one caller's faults for each letter of its input. With "memset", libc has the faults.
+ * Build it with -O1, which keeps each call.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include <sys/mman.h>
 
 #define PAGE 4096
-#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#define FRAME __attribute__((noinline))
 
 static char *fresh(size_t pages)
 {

@@ -56,12 +56,12 @@ struct callers callers__of(const struct hist *hist, const struct entry *entry, b
 void callers__free(struct callers *callers);
 
 /* Good until the next callers__count(). */
-static inline const struct caller *callers__at(const struct callers *callers, u32 node)
+static inline const struct caller *callers__at(const struct callers *callers, u32 id)
 {
-	return &callers->nodes.items[node];
+	return &callers->nodes.items[id];
 }
 
 /* How many callers a node has. They follow its `first`, and their totals add up to its own. */
-u32 callers__count(struct callers *callers, u32 node);
+u32 callers__count(struct callers *callers, u32 id);
 /* Fills and returns `text`: "walk (x2-7)", "get [inlined]". It is not yet printable. */
-char *callers__name(const struct callers *callers, u32 node, char text[CALLER_NAME_SIZE]);
+char *callers__name(const struct callers *callers, u32 id, char text[CALLER_NAME_SIZE]);

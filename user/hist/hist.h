@@ -59,10 +59,14 @@ static inline bool row__is_other(const struct row *row)
 /* A data row or a code row, by its number. */
 static inline struct row hist__row(const struct hist *hist, u32 id, bool of_data)
 {
-	const struct data_row *data = of_data ? table__at(&hist->event->data_rows, id) : NULL;
+	struct row row = { .profile = hist->profile, .event = hist->event };
 
-	return (struct row){ hist->profile, hist->event,
-			     event__code_row(hist->event, data ? data->key.code_row : id), data };
+	if (of_data) {
+		row.data = table__at(&hist->event->data_rows, id);
+		id = row.data->key.code_row;
+	}
+	row.code = event__code_row(hist->event, id);
+	return row;
 }
 
 static inline bool hist__has_callers(const struct hist *hist)
