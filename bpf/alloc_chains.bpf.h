@@ -25,21 +25,6 @@ struct {
 	__uint(value_size, sizeof(struct chain_walk));
 } mt_chain_walks SEC(".maps");
 
-/* A register that was saved in a frame already passed lies below any copy of the stack. */
-__noinline int walk__settle(struct user_walk *walk)
-{
-	if (!walk)
-		return 0;
-	for (int i = 0; i < KEPT_REGISTERS; i++) {
-		__u64 *value = &walk->state.general[KEPT_REGISTER(i)];
-
-		if ((walk->state.in_memory >> KEPT_REGISTER(i) & 1) &&
-		    read_stack(walk, *value, value))
-			walk->state.in_memory &= ~(1U << KEPT_REGISTER(i));
-	}
-	return 0;
-}
-
 static __always_inline struct chain_walk *borrow_walk(__u32 tid)
 {
 	for (__u32 try = 0; try < WALK_TRIES; try++) {

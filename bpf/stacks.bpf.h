@@ -228,6 +228,7 @@ __noinline int append_rule_miss(struct stack_scratch *stack)
 	sp = stack->walk.state.general[REGISTER_SP];
 	start = (sp - (stack->walk.state.is_interrupted ? RED_ZONE_BYTES : 0)) & -CHUNK_BYTES;
 	chunks = (at_most(bytes_to_top(sp), sizeof(stack->mirror)) + sp - start) / CHUNK_BYTES + 1;
+	walk__settle(&stack->walk);
 	stack->miss.state = stack->walk.state;
 	stack->miss.address = start;
 	stack->miss.present = stack->miss.sent = 0;

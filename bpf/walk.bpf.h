@@ -135,6 +135,25 @@ __noinline int walk__step(struct user_walk *walk)
 	return unwind__step(&walk->state, &walk->rule, read_stack, walk) ?: WALK_GOES_ON;
 }
 
+__noinline int settle_register(struct user_walk *walk, __u32 number)
+{
+	__u64 *value;
+
+	if (!walk || !((walk->state.in_memory & walk->state.known) >> number & 1))
+		return 0;
+	value = &walk->state.general[number % GENERAL_REGISTERS];
+	if (read_stack(walk, *value, value))
+		walk->state.in_memory &= ~(1U << number);
+	return 0;
+}
+
+/* A register that was saved in a frame already passed lies below any copy of the stack. */
+static __always_inline void walk__settle(struct user_walk *walk)
+{
+	for (__u32 number = 0; number < GENERAL_REGISTERS; number++)
+		settle_register(walk, number);
+}
+
 /* Starts at the instruction that `regs` are about to run. `pid` and `image` are a code key's. */
 static __always_inline void walk__begin(struct user_walk *walk, const struct pt_regs *regs,
 					__u32 pid, __u64 image)

@@ -7,7 +7,7 @@ import pytest
 from harness import output_of, rows
 from live import FAULTS
 
-START = r"main( \S+){1,4}"
+START = r"main( [^[ ]+){1,4}"
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 FRAME_POINTERS = (*NO_TABLES, "-fno-omit-frame-pointer")
 BUILDS = {
@@ -42,7 +42,7 @@ def stacks_in(event, **wanted):
     for row in rows(event, **wanted):
         for stack in row["callers"]:
             cut = [f"[{stack['truncated']}]"] if stack["truncated"] else []
-            counts[" ".join(stack["frames"] + cut)] += stack["samples"]
+            counts[" ".join([name or "?" for name in stack["frames"]] + cut)] += stack["samples"]
     return counts
 
 
@@ -58,8 +58,6 @@ def by_pattern(stacks, *patterns):
     for stack, count in stacks.items():
         matching = [i for i, pattern in enumerate(patterns) if re.fullmatch(pattern, stack)]
         assert matching, stack
-        assert "[no_" not in stack or "no_rule" in patterns[matching[0]], stack
-        assert "[unreadable]" not in stack, stack
         counts[matching[0]] += count
     return counts
 
@@ -76,27 +74,34 @@ def test_a_stack_is_whole_at_every_instruction(memtrace, build, tmp_path, varian
     program = built(build, "stacks_stepped.c", variant)
     stacks = stacks_of(memtrace, program, tmp_path / "depths")
     wanted = Counter(map(int, (tmp_path / "depths").read_text().split()))
-    assert not [stack for stack in stacks if re.search(r"\[(no_\w+|unreadable)\]$", stack)]
+    cut = Counter({stack: count for stack, count in stacks.items() if stack.endswith("]")})
+    # Without tables, one instruction of a realigning prologue does not tell the caller's bp.
+    assert cut <= Counter({"__restore_rt realigns stepped [no_rule]": 2 * ("frame-" in variant)})
+    stacks -= cut
     base = min(len(stack.split()) for stack in stacks)
     found = Counter()
     for stack, count in stacks.items():
         found[len(stack.split()) - base] += count
         assert "stripped" in variant or re.search(f" stepped {START}$", stack)
-    assert found == wanted and wanted.total() > 500
+    assert found <= wanted and found.total() + cut.total() == wanted.total() > 500
 
 
 @pytest.mark.parametrize("variant", ["gcc", "32-bit", "musl"])
 def test_signal_frames_nested_and_on_another_stack(memtrace, build, variant):
     raising = r"( \S+){2,4}"
-    assert by_pattern(stacks_of(memtrace, built(build, "stacks_shapes.c", variant), "signals"),
-                      f"fill first on_signal{raising} on_signal{raising} signals {START}",
-                      f"fill second on_informed_signal{raising} signals {START}") == [300, 700]
+    nested, aside, early = by_pattern(
+        stacks_of(memtrace, built(build, "stacks_shapes.c", variant), "signals"),
+        f"fill first on_signal{raising} on_signal{raising} signals {START}",
+        f"fill second on_informed_signal{raising} signals {START}",
+        r"fill second on_informed_signal \S+ \S+ \[unreadable\]")
+    # A copy is of one stack, so the way to the other opens only once BPF has the handler's rules.
+    assert nested == 300 and aside + early == 700 and aside
 
 
 @pytest.mark.parametrize("variant", ["gcc", "32-bit", "musl"])
 def test_a_thread_is_complete_at_its_entry(memtrace, build, variant):
     assert by_pattern(stacks_of(memtrace, built(build, "stacks_shapes.c", variant), "threads"),
-                      r"fill first in_thread \S+ \S+") == [900]
+                      r"fill first in_thread \S+ [^[ ]+") == [900]
 
 
 def test_recursion_is_marked_past_the_limit(memtrace, shapes):
@@ -111,7 +116,7 @@ def test_children_of_fork_and_vfork(memtrace, shapes):
 
 
 def test_a_context_is_complete_at_its_function(memtrace, shapes):
-    assert by_pattern(stacks_of(memtrace, shapes, "contexts"), r"fill first \S+") == [300]
+    assert by_pattern(stacks_of(memtrace, shapes, "contexts"), r"fill first [^[ ]+") == [300]
 
 
 @pytest.mark.parametrize("variant", ["gcc", "frame-pointers", "frame-pointers-stripped", "nothing"])

@@ -16,23 +16,24 @@
 static char *volatile area;
 static void *(*volatile set)(void *, int, size_t) = memset;
 static char **arguments;
+static unsigned pause_time = 5000;
 
-/* Half of the faults come before memtrace can have made their rules, and half well after. */
+/* The first faults come before memtrace can have made their rules, and the last well after. */
 KEEP void fill(int pages)
 {
 	for (int page = 0; page < pages; page++) {
-		if (page == pages / 2)
-			usleep(20000);
+		if (page % 100 == 50)
+			usleep(pause_time);
 		madvise(area, PAGE, MADV_DONTNEED);
 		set(area, 1, 1024);
 	}
 }
 
-#define CALLER(name, call)  \
+#define CALLER(name, call)   \
 	KEEP void name(void) \
-	{                   \
-		call;       \
-		STAY;       \
+	{                    \
+		call;        \
+		STAY;        \
 	}
 
 CALLER(first, fill(300))
@@ -62,6 +63,7 @@ KEEP void signals(void)
 	signal(SIGUSR1, on_signal);
 	signal(SIGUSR2, on_signal);
 	raise(SIGUSR1);
+	pause_time *= 10;
 	sigaltstack(&other, NULL);
 	sigaction(SIGUSR1,
 		  &(struct sigaction){ .sa_sigaction = on_informed_signal,
@@ -166,7 +168,7 @@ KEEP void generated(void)
 
 #define SHAPE(name)         \
 	{                   \
-		#name, name \
+#name, name \
 	}
 
 int main(int argc, char **argv)

@@ -158,7 +158,7 @@ int main(int argc, char **argv)
 	FILE *output = fopen(argv[argc - 1], "w");
 
 	page = mmap((void *)0x60000000, PAGE, PROT_READ | PROT_WRITE,
- MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	sigaction(SIGTRAP, &action, NULL);
 	/* The first round is unwound in user space, and the next mostly by BPF. */
 	for (volatile int round = 0; round < ROUNDS; round++) {

@@ -24,6 +24,8 @@ struct prologue_match {
 
 /* The last prologue in [start, ip) that saves bp. */
 struct prologue_match arch__find_prologue(const struct code_source *source, u64 start, u64 ip);
+/* The last place in [start, end) that looks like the entry of a function with a frame; or 0. */
+u64 arch__find_entry(const struct code_source *source, u64 start, u64 end);
 struct unwind_rule arch__frame_pointer_rule(int bits);
 bool arch__follows_call(const struct code_source *source, u64 address);
 /* The rule for the code to which a signal handler returns; else RULE_NONE. */

@@ -77,6 +77,44 @@ struct prologue_match arch__find_prologue(const struct code_source *source, u64 
 	return (struct prologue_match){};
 }
 
+/* Whether it pushes a register that a call preserves, or makes room on the stack. */
+static bool opens_frame(const struct insn *insn)
+{
+	int number = insn->operands->type == ZYDIS_OPERAND_TYPE_REGISTER
+			     ? register__number(insn->operands->reg.value)
+			     : NO_REGISTER;
+
+	if (insn->z.mnemonic == ZYDIS_MNEMONIC_PUSH)
+		return number != NO_REGISTER && KEPT_REGISTER_SET >> number & 1;
+	return insn->z.mnemonic == ZYDIS_MNEMONIC_SUB && number == REG_SP;
+}
+
+u64 arch__find_entry(const struct code_source *source, u64 start, u64 end)
+{
+	u8 code[PAGE_BYTES];
+	size_t size = source->read(source->context, start, code, MIN(end - start, sizeof(code)));
+	bool is_after_gap = false;
+	u64 block = 0, entry = 0;
+	struct insn insn;
+
+	/* Decoding that starts inside an instruction soon falls into step. */
+	for (size_t at = 0; at < size; at += insn.z.length) {
+		if (!insn__decode(&insn, code + at, size - at, source->bits, start + at)) {
+			insn.z.length = 1;
+			continue;
+		}
+		if (is_after_gap && !insn__is_padding(&insn))
+			block = insn.address;
+		if (block && opens_frame(&insn))
+			entry = block;
+		if (insn__is_call(&insn))
+			block = 0;
+		is_after_gap = insn__is_call(&insn) || !insn__falls_through(&insn) ||
+			       (is_after_gap && insn__is_padding(&insn));
+	}
+	return entry;
+}
+
 struct unwind_rule arch__frame_pointer_rule(int bits)
 {
 	struct unwind_rule rule = { .kind = RULE_CALL,

@@ -6,8 +6,8 @@
 
 struct symbolic symbolic__plus(struct symbolic value, s64 offset)
 {
-	value.offset += offset;
-	return value.is_known && (!value.is_loaded || !offset) ? value : UNKNOWN;
+	*(value.is_loaded ? &value.addend : &value.offset) += offset;
+	return value.is_known ? value : UNKNOWN;
 }
 
 void frame_path__init(struct frame_path *path, u64 ip, int bits)
@@ -32,7 +32,7 @@ struct symbolic frame_path__load(const struct frame_path *path, struct symbolic 
 
 	if (i < path->pushed_count)
 		return path->pushed[i].value;
-	if (!address.is_known || address.is_loaded)
+	if (!address.is_known || address.is_loaded || address.base == BASE_ALIGNED)
 		return UNKNOWN;
 	address.is_loaded = true;
 	return address;
@@ -149,6 +149,9 @@ static void compute(struct frame_path *path, const struct insn *insn)
 		path->registers[target] = symbolic__plus(
 			path->registers[target],
 			(s64)(s32)source->imm.value.s * (mnemonic == ZYDIS_MNEMONIC_ADD ? 1 : -1));
+	else if (mnemonic == ZYDIS_MNEMONIC_AND && target == REG_SP &&
+		 path->registers[REG_SP].base != BASE_ALIGNED)
+		path->registers[target] = symbolic__of(BASE_ALIGNED);
 	else
 		clobber(path, insn);
 	if (target == REG_BP && insn->operands->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)

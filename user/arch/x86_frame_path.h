@@ -4,6 +4,8 @@
 #include "arch/x86_insn.h"
 
 #define MAX_PUSHED 32
+/* A base that is no register: sp, once it has been rounded down. */
+#define BASE_ALIGNED GENERAL_REGISTERS
 
 /* A first register plus an offset, or what was stored there. All zeros is an unknown value. */
 struct symbolic {
@@ -11,6 +13,7 @@ struct symbolic {
 	bool is_loaded;
 	u8 base;
 	s64 offset;
+	s64 addend; /* after the load */
 };
 
 struct frame_path {
@@ -33,7 +36,7 @@ static inline struct symbolic symbolic__of(u8 number)
 static inline bool symbolic__equal(struct symbolic a, struct symbolic b)
 {
 	return a.is_known && b.is_known && a.is_loaded == b.is_loaded && a.base == b.base &&
-	       a.offset == b.offset;
+	       a.offset == b.offset && a.addend == b.addend;
 }
 
 /* Whether it is an offset from this first register. */

@@ -59,29 +59,49 @@ static __s16 saved_at(s64 offset)
 	return offset && offset == (__s16)offset ? (__s16)offset : SAVED_NOWHERE;
 }
 
+static void find_saved(const struct frame_path *path, struct unwind_rule *rule)
+{
+	bool is_direct = !(rule->flags & RULE_DEREFERENCES);
+
+	for (int i = 0; i < KEPT_REGISTERS; i++) {
+		struct symbolic value = path->registers[KEPT_REGISTER(i)];
+		bool is_saved = value.is_loaded && !value.addend;
+
+		if (is_saved && is_direct && value.base == rule->frame_register) {
+			rule->saved_at[i] = saved_at(value.offset - rule->frame_offset);
+		} else if (is_saved && value.base == REG_BP &&
+			   value.offset == (__s16)value.offset) {
+			rule->saved_at[i] = (__s16)value.offset;
+			rule->saved_from_bp |= 1 << i;
+		} else if (!symbolic__equal(value, symbolic__of(KEPT_REGISTER(i)))) {
+			rule->saved_at[i] = SAVED_NOWHERE;
+		}
+	}
+}
+
 /* The rule for a path's start, if the return address is at `top` by its end. */
 static struct unwind_rule rule_at_exit(const struct frame_path *path, struct symbolic top)
 {
-	struct symbolic target = frame_path__load(path, top);
-	s64 frame = top.offset + path->word;
-	struct unwind_rule rule = new_rule(path, top.base, frame);
+	struct symbolic target = frame_path__load(path, top), untouched = top;
+	struct unwind_rule rule = new_rule(path, top.base, top.offset + path->word);
 
-	if (!top.is_known || top.is_loaded || !target.is_known || (top.base == REG_SP && frame < 0))
+	untouched.is_loaded = true;
+	if (!top.is_known || top.base == BASE_ALIGNED ||
+	    (top.base == REG_SP && rule.frame_offset < 0))
 		return (struct unwind_rule){};
-	if (symbolic__equal(target, symbolic__of(target.base))) {
+	if (top.is_loaded && (top.base == REG_SP || top.base == REG_BP)) {
+		/* A function that realigns its stack has saved the old sp. */
+		rule = new_rule(path, top.base, top.offset);
+		rule.flags |= RULE_DEREFERENCES;
+		rule.frame_addend = (s32)(top.addend + path->word);
+	} else if (target.base != BASE_ALIGNED &&
+		   symbolic__equal(target, symbolic__of(target.base))) {
 		rule.flags |= RULE_RETURN_IN_REGISTER;
 		rule.return_at = target.base;
-	} else if (!target.is_loaded || target.base != top.base || target.offset != top.offset) {
+	} else if (!symbolic__equal(target, untouched)) {
 		return (struct unwind_rule){};
 	}
-	for (int i = 0; i < KEPT_REGISTERS; i++) {
-		struct symbolic value = path->registers[KEPT_REGISTER(i)];
-
-		if (value.is_loaded && value.base == top.base)
-			rule.saved_at[i] = saved_at(value.offset - frame);
-		else if (!symbolic__equal(value, symbolic__of(KEPT_REGISTER(i))))
-			rule.saved_at[i] = SAVED_NOWHERE;
-	}
+	find_saved(path, &rule);
 	return rule;
 }
 
@@ -121,7 +141,7 @@ static void leave_at(struct tracer *tracer, const struct frame_path *path, struc
 {
 	struct unwind_rule rule = rule_at_exit(path, top);
 
-	if (tracer->goal)
+	if (tracer->goal || (top.is_loaded && !is_sure))
 		return;
 	tracer->found.rules_out_bp |= is_sure;
 	if (rule.kind && !has_left_function(tracer, path, top) &&

@@ -7,6 +7,8 @@
 
 /* How far back a function's prologue is looked for. */
 #define MAX_FUNCTION_BYTES (64 << 10)
+#define MAX_ENTRY_DISTANCE 2048
+#define STACK_ALIGNMENT 16 /* at a call */
 
 static u64 rule_address(const struct rule_site *site)
 {
@@ -69,6 +71,19 @@ static struct prologue_match prologue_of(const struct rule_site *site)
 	return arch__find_prologue(&site->source, site->ip - reach, site->ip);
 }
 
+/* For a caller that never returns, in a stripped file. */
+static struct unwind_rule from_likely_entry(const struct rule_site *site)
+{
+	u64 start = site->ip - MIN(site->ip - site->start, MAX_ENTRY_DISTANCE);
+	u64 entry = arch__find_entry(&site->source, start, site->ip);
+	struct unwind_rule none = {},
+			   rule = entry ? arch__trace_from_entry(&site->source, entry, site->ip)
+						  .rule
+					: none;
+
+	return site->is_interrupted || rule.frame_offset % STACK_ALIGNMENT == 0 ? rule : none;
+}
+
 static struct rule_choices from_compiled_code(const struct rule_site *site)
 {
 	const struct code_source *source = &site->source;
@@ -76,7 +91,9 @@ static struct rule_choices from_compiled_code(const struct rule_site *site)
 	struct prologue_match prologue;
 	struct range function = {};
 
-	source->function(source->context, rule_address(site), &function.start, &function.end);
+	if (source->function)
+		source->function(source->context, rule_address(site), &function.start,
+				 &function.end);
 	ahead = arch__trace_to_return(source, site->ip, site->is_interrupted, function.end);
 	if (ahead.is_sure)
 		return (struct rule_choices){ .sure = ahead.rule };
@@ -89,9 +106,10 @@ static struct rule_choices from_compiled_code(const struct rule_site *site)
 		return (struct rule_choices){ .sure = behind.rule };
 	/* Only a table of jumps can lead from that prologue to here. */
 	if (prologue.sets_bp && behind.has_indirect_jump && !ahead.rules_out_bp)
-		return (struct rule_choices){ .tail_call = ahead.rule,
+		return (struct rule_choices){ .likely = ahead.rule,
 					      .by_bp = arch__frame_pointer_rule(source->bits) };
-	return (struct rule_choices){ .tail_call = ahead.rule };
+	return (struct rule_choices){ .likely = ahead.rule.kind ? ahead.rule
+								: from_likely_entry(site) };
 }
 
 /*
@@ -109,7 +127,7 @@ static struct rule_choices from_generated_code(const struct rule_site *site)
 	if (ahead.is_sure && (site->is_interrupted || ahead.rule.frame_register == REGISTER_BP))
 		return (struct rule_choices){ .sure = ahead.rule };
 	if (site->is_interrupted)
-		choices.tail_call = ahead.rule;
+		choices.likely = ahead.rule;
 	if ((has_frame || !ahead.rules_out_bp) && prologue_of(site).sets_bp)
 		choices.by_bp = by_bp;
 	return choices;
@@ -125,5 +143,5 @@ struct rule_choices rules__make(struct debug_frames *debug_frames, const struct 
 		return choices;
 	if (arch__is_in_new_thread(&site->source, rule_address(site)))
 		return (struct rule_choices){ .sure.kind = RULE_OUTERMOST };
-	return site->file ? from_compiled_code(site) : from_generated_code(site);
+	return site->is_generated ? from_generated_code(site) : from_compiled_code(site);
 }

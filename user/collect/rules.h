@@ -10,12 +10,13 @@ struct rule_site {
 	u64 start; /* of the code around it; this and `ip` are addresses of the source */
 	u64 ip;
 	bool is_interrupted;
+	bool is_generated;
 };
 
 /* What can be said without a stack. The first that is not RULE_NONE and fits the stack holds. */
 struct rule_choices {
 	struct unwind_rule sure;
-	struct unwind_rule tail_call; /* it fits only if it leads to just after a call */
+	struct unwind_rule likely; /* it fits only if it leads to just after a call */
 	struct unwind_rule by_bp;
 };
 

@@ -116,6 +116,7 @@ static bool find_site(struct walk *walk, const struct unwind_state *state, struc
 		site->code.source = memory_of(walk, state);
 		site->code.start = span->range.start;
 		site->code.ip = state->ip;
+		site->code.is_generated = !file || strcmp(file->path, "[vdso]") != 0;
 		return true;
 	}
 	if (!binary__code_address(file, address - span->backing.bias, &linked))
@@ -197,8 +198,8 @@ static struct unwind_rule choose(struct walk *walk, const struct unwind_state *s
 {
 	if (choices.sure.kind)
 		return choices.sure;
-	if (try_rule(walk, *state, &choices.tail_call, true) == FIT_YES)
-		return choices.tail_call;
+	if (try_rule(walk, *state, &choices.likely, true) == FIT_YES)
+		return choices.likely;
 	return try_rule(walk, *state, &choices.by_bp, false) != FIT_NO ? choices.by_bp
 								       : choices.sure;
 }

@@ -54,6 +54,14 @@ static void locate(struct resolver *resolver, struct space *space, struct time_r
 	known->stack = 0;
 }
 
+/* What leads to an interrupted frame is a signal's restorer, which no call comes before. */
+static u64 frame_at(const struct raw_stack *stack, u32 i)
+{
+	bool has_user_caller = i >= stack->kernel_frames && i + 1 < stack->count;
+
+	return stack->frames[i] | (has_user_caller ? stack->frames[i + 1] & FRAME_INTERRUPTED : 0);
+}
+
 u32 frames__resolve(struct frames *frames, struct space *space, const struct raw_stack *stack,
 		    struct time_range times)
 {
@@ -66,7 +74,7 @@ u32 frames__resolve(struct frames *frames, struct space *space, const struct raw
 		bool kernel = i < stack->kernel_frames;
 		u32 image = kernel ? NO_ID : resolver__image(resolver, space);
 		u32 changes = kernel ? 0 : space->code_changes;
-		u64 frame = stack->frames[i];
+		u64 frame = frame_at(stack, i);
 		struct known_frame *known = &frames->known[hash__mix(image, frame) % KNOWN_FRAMES];
 
 		if (!known->stack || known->frame != frame || known->image != image ||
