@@ -165,6 +165,7 @@ bench:
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/browser.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/top.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/allocs.py $(BUILD)/memtrace
+	@$(AS_ROOT) $(PYTHON) -B tests/bench/stacks.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/types_suite.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/types_coverage.py $(BUILD)/memtrace
 	@$(AS_ROOT) $(PYTHON) -B tests/bench/footprint.py $(BUILD)/memtrace

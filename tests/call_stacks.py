@@ -8,7 +8,7 @@ import re
 import sqlite3
 import subprocess
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 from e2e import objdump
 from harness import TIMEOUT, output_of
@@ -28,23 +28,38 @@ CREATE INDEX names ON t(name);
 CREATE TABLE sums AS SELECT substr(a.name, 1, 3), sum(b.value)
 FROM t a JOIN t b ON b.name = a.name GROUP BY 1;
 """
-REDIS = """
-redis-server --port 0 --unixsocket "$0" --save '' --loglevel warning >/dev/null &
-until [ -S "$0" ]; do kill -0 $! || exit; sleep 0.01; done
+REDIS_CLIENT = """
+until [ -S "$0" ]; do sleep 0.01; done
 redis-benchmark -s "$0" -n %d -r 100000 -P 16 -t set,get,lpush,zadd -q >/dev/null
 redis-cli -s "$0" shutdown nosave
-wait
 """
-# By the name of its threads: a command for a folder, and a size that takes about a second at 1.
-PROGRAMS = {
-    "python3": lambda _, size: ["/usr/bin/python3", "-c", PYTHON % (30000 * size)],
-    "sqlite3": lambda _, size: ["/usr/bin/sqlite3", "-init", "/dev/null", ":memory:",
-                                SQL % (400000 * size)],
-    "redis-server": lambda folder, size: ["sh", "-c", REDIS % (150000 * size),
-                                          folder / "redis.socket"],
-}
+PROGRAMS = ("python3", "sqlite3", "redis-server")
 PERF_EVENTS = {"stall": ("-e", "cpu-clock", "-F", 1009), "faults": ("-e", "minor-faults", "-c", 1)}
 MARK = ("[truncated]", 0)
+
+
+@contextmanager
+def command_of(name, folder, size):
+    """A size of 1 takes about a second. The program must be the first one that perf starts: perf 6.1
+    keeps a shell's mappings after its exec, and then often unwinds with the wrong libc."""
+    if name == "python3":
+        yield ["/usr/bin/python3", "-c", PYTHON % (30000 * size)]
+    elif name == "sqlite3":
+        yield ["/usr/bin/sqlite3", "-init", "/dev/null", ":memory:", SQL % (400000 * size)]
+    else:
+        socket = folder / "redis.socket"
+        with subprocess.Popen(["sh", "-c", REDIS_CLIENT % (150000 * size), socket]) as client:
+            try:
+                yield ["redis-server", "--port", 0, "--unixsocket", socket, "--save", "",
+                       "--logfile", "/dev/null"]
+            finally:
+                client.kill()
+
+
+def run_under(tool, name, folder, size):
+    with command_of(name, folder, size) as command:
+        subprocess.run([*map(str, (*tool, "--", *command))], check=True, stdin=subprocess.DEVNULL,
+                       timeout=TIMEOUT)
 
 
 def perf_record(source, data, copy_bytes=8192):
@@ -136,10 +151,8 @@ def side_by_side(memtrace, name, source, folder, size):
     """The stacks that memtrace and perf find in one and the same run of a program."""
     store, data = folder / "stacks.db", folder / "perf.data"
     rate = ("-c", 1) if source == "faults" else ()
-    subprocess.run([str(word) for word in (
-        memtrace, "record", "-g", "-e", source, *rate, "-o", store, "--",
-        *perf_record(source, data, 32768), "--", *PROGRAMS[name](folder, size))],
-        check=True, stdin=subprocess.DEVNULL, timeout=TIMEOUT)
+    run_under((memtrace, "record", "-g", "-e", source, *rate, "-o", store, "--",
+               *perf_record(source, data, 32768)), name, folder, size)
     theirs = of_perf(data, name)
     data.unlink()
     return of_store(store, name, "minor_fault" if source == "faults" else "1"), theirs

@@ -1,6 +1,5 @@
 """stacks.py MEMTRACE [cost|programs]: -g beside `perf record --call-graph dwarf`."""
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -60,7 +59,7 @@ def show_files(store, data):
 
 
 def programs(memtrace, work):
-    for name, command in call_stacks.PROGRAMS.items():
+    for name in call_stacks.PROGRAMS:
         ours, theirs = call_stacks.side_by_side(memtrace, name, "stall", work, SIZE)
         whole = [call_stacks.complete(stacks) for stacks in (ours, theirs)]
         first, second = map(call_stacks.call_shares, whole)
@@ -70,8 +69,7 @@ def programs(memtrace, work):
               f"differ by at most {max(abs(first[call] - second[call]) for call in main):.1%}")
         store, data = work / "stacks.db", work / "perf.data"
         for tool in (memtrace, "record", "-g", "-o", store), call_stacks.perf_record("stall", data):
-            subprocess.run([*map(str, (*tool, "--", *command(work, SIZE)))], check=True,
-                           stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            call_stacks.run_under(tool, name, work, SIZE)
         show_files(store, data)
         data.unlink()
 
