@@ -9,6 +9,7 @@ from pathlib import Path
 
 RUNS = 3
 WORKLOAD = Path(__file__).resolve().parent.parent / "workloads/allocs.c"
+PAIRS = 300000
 CASES = {
     "nothing": ((), ()),
     "a list of a million nodes": ((), ("list=1000000",)),
@@ -33,10 +34,25 @@ def measure(memtrace, flags, command):
     return [statistics.median(column) for column in zip(*runs)]
 
 
+def compiled(source, work):
+    program = f"{work}/{source.stem}"
+    subprocess.run(["gcc", "-O2", "-D_GNU_SOURCE", source, "-o", program], check=True)
+    return program
+
+
+def measure_walks(memtrace, program):
+    for flags, wrappers in (((), 2), (("-g",), 0), (("-g",), 2), (("-g",), 10)):
+        run, _, stated, peak = measure(memtrace, ("--allocs", "--alloc-budget", "100", *flags),
+                                       (program, "churn", str(PAIRS), str(wrappers)))
+        print(f"{' '.join(('--allocs', *flags))}, malloc and free through {wrappers} wrappers: "
+              f"{run / PAIRS * 1e6:.2f} us, of which {stated / PAIRS * 1e6:.2f} us are stated; "
+              f"memtrace takes {peak:.0f} MB")
+
+
 def main(memtrace):
     with tempfile.TemporaryDirectory() as work:
-        program = f"{work}/allocs"
-        subprocess.run(["gcc", "-O2", "-D_GNU_SOURCE", WORKLOAD, "-o", program], check=True)
+        measure_walks(memtrace, compiled(WORKLOAD.with_name("wrapped.c"), work))
+        program = compiled(WORKLOAD, work)
         for name, (flags, steps) in CASES.items():
             plain = measure(memtrace, (), (program, *steps))
             probed = measure(memtrace, ("--allocs", *flags), (program, *steps))

@@ -3,9 +3,10 @@
  * site of what `use_NAME` touches is in `make_NAME`.
  */
 #include <malloc.h>
-#include <stddef.h>
 
 #include "allocs.h"
+
+#define TURNS 24000
 
 KEEP static void *xmalloc(size_t size)
 {
@@ -214,28 +215,48 @@ static void try_each(void)
 	TRY(inlined, NULL);
 }
 
-/* Two sites take turns at one address, faster than memtrace can answer. */
-static void take_turns(long turns)
+/* Two sites take turns at one address, more often than the ring has room for copies of the stack.
+ */
+static void take_turns(void (*use_odd)(char *, size_t), void (*use_even)(char *, size_t))
 {
-	for (long i = 0; i < turns; i++) {
+	for (int i = 0; i < TURNS; i++) {
 		char *block = i % 2 ? make_plain(NULL) : make_constant(NULL);
 
-		(i % 2 ? use_plain : use_constant)(block, 2UL * PAGE - 1);
+		if (i >= TURNS - 20)
+			(i % 2 ? use_odd : use_even)(block, BLOCK);
 		free(block);
 	}
 }
 
+USER(cold)
+
 int main(int argc, char **argv)
 {
-	if (argc > 1 && !strcmp(argv[1], "too_deep")) {
+	const char *mode = argc > 1 ? argv[1] : "";
+
+	if (!strcmp(mode, "too_deep")) {
 		TRY(too_deep, NULL);
-	} else if (argc > 1) {
-		take_turns(atol(argv[1]));
+	} else if (!strcmp(mode, "inside")) {
+		/* The allocator faults on each block's header, while its return is hooked. */
+		for (int i = 0; i < 300; i++)
+			make_header(NULL);
+	} else if (!strcmp(mode, "churn")) {
+		/* So many calls, through so many wrappers. */
+		for (long left = atol(argv[2]), depth = atol(argv[3]); left; left--)
+			free(latest = depth ? nested(16, (int)depth - 2) : malloc(16));
+	} else if (!strcmp(mode, "turns")) {
+		for (int round = 0; round < 2; round++) {
+			say_ready();
+			wait_for_go();
+			take_turns(round ? use_plain : use_cold, round ? use_constant : use_cold);
+		}
+		say_ready();
+		wait_for_go();
 	} else {
-		/* The first time user space walks, and by the last the probe does. */
-		for (int round = 0; round < 3; round++) {
+		/* The first time user space walks, and then most likely the probe does. */
+		for (int round = 0; round < 2; round++) {
 			try_each();
-			usleep(50000);
+			usleep(40000);
 		}
 	}
 	return pool_next > pool_end;

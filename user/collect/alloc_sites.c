@@ -4,6 +4,7 @@
 #include "profile/stacks.h"
 
 #define MAX_SITES (1 << 18)
+#define HEAVY_PERCENT 5
 
 struct alloc_site {
 	struct alloc_site_key {
@@ -23,17 +24,18 @@ void alloc_sites__init(struct alloc_sites *sites, struct resolver *resolver,
 	*sites = (struct alloc_sites){ resolver, patcher, .all = TABLE_OF(struct alloc_site) };
 }
 
-void alloc_sites__free(struct alloc_sites *sites)
+void alloc_sites__skip_wrappers(struct alloc_sites *sites, struct unwinder *unwinder,
+				const struct programs *programs)
 {
-	table__free(&sites->all);
+	chain_judge__init(&sites->judge, sites->resolver, unwinder, programs->chains);
+	sites->skips_wrappers = true;
+	programs->control->walks_allocs = true;
 }
 
-struct code_site alloc_record__code(const struct alloc_record *record, struct resolver *resolver,
-				    u64 address)
+void alloc_sites__free(struct alloc_sites *sites)
 {
-	return resolver__code(resolver,
-			      processes__at(&resolver->processes, record->pid, record->time),
-			      address, false, (struct time_range){ record->time, record->time });
+	chain_judge__free(&sites->judge);
+	table__free(&sites->all);
 }
 
 static void classify(struct alloc_site *site, const struct patcher *patcher,
@@ -65,7 +67,7 @@ static struct alloc_site *site_at(struct alloc_sites *sites, const struct alloc_
 	return site;
 }
 
-u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record)
+static u32 innermost_site(struct alloc_sites *sites, const struct alloc_record *record)
 {
 	struct alloc_site *site;
 
@@ -83,12 +85,19 @@ u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record
 		       : table__id(&sites->all, site);
 }
 
-u32 alloc_sites__of_caller(struct alloc_sites *sites, const struct alloc_record *record,
-			   u64 return_address)
+u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record, size_t size,
+		    bool is_wanted)
 {
-	const struct alloc_site *site = site_at(sites, record, return_address);
+	u64 caller = size > sizeof(*record) ? chain_judge__caller(&sites->judge, record, size)
+					    : record->site;
+	u32 innermost = is_wanted ? innermost_site(sites, record) : SITE_LEFT_OUT;
+	const struct alloc_site *site;
 
-	return site ? table__id(&sites->all, site) : SITE_LEFT_OUT;
+	if (innermost == SITE_LEFT_OUT || innermost == SITE_NONE || caller == record->site)
+		return innermost;
+	site = caller ? site_at(sites, record, caller) : NULL;
+	sites->cut_walks += !site;
+	return site ? table__id(&sites->all, site) : innermost;
 }
 
 u32 alloc_sites__charge(struct alloc_sites *sites, u32 id)
@@ -112,11 +121,19 @@ static bool looks_like_wrapper(const struct alloc_site *site)
 	return role == ROLE_WRAPPER || role == ROLE_LIBRARY;
 }
 
-bool alloc_sites__has_wrapper(const struct alloc_sites *sites, u64 samples)
+void alloc_sites__add_notes(const struct alloc_sites *sites, u64 samples)
 {
+	if (sites->cut_walks)
+		profile__note(sites->resolver->profile,
+			      "The stacks of %" PRIu64 " blocks were cut short inside allocator "
+			      "wrappers: their site is the allocator's own caller.",
+			      sites->cut_walks);
 	table_for_each(struct alloc_site, site, &sites->all) {
-		if (site->samples >= samples && looks_like_wrapper(site))
-			return true;
+		if (!sites->skips_wrappers && site->samples > samples * HEAVY_PERCENT / 100 &&
+		    looks_like_wrapper(site))
+			profile__note(
+				sites->resolver->profile,
+				"A heavy allocation site looks like an allocator wrapper. Add "
+				"-g to see the callers that it allocates for.");
 	}
-	return false;
 }

@@ -1,6 +1,5 @@
 #include "collect/chain_judge.h"
 
-#include "collect/alloc_sites.h"
 #include "collect/wrappers.h"
 #include "symbols/frames.h"
 
@@ -42,6 +41,14 @@ void chain_judge__free(struct chain_judge *judge)
 {
 	table__free(&judge->verdicts);
 	vec_free(&judge->frames);
+}
+
+struct code_site alloc_record__code(const struct alloc_record *record, struct resolver *resolver,
+				    u64 address)
+{
+	return resolver__code(resolver,
+			      processes__at(&resolver->processes, record->pid, record->time),
+			      address, false, (struct time_range){ record->time, record->time });
 }
 
 /* The allocator itself has no link, and is as sure to hand a block on as any library. */

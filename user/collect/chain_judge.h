@@ -22,3 +22,6 @@ void chain_judge__free(struct chain_judge *judge);
  * start of a struct walked_alloc or chain_question, with `size` bytes in all.
  */
 u64 chain_judge__caller(struct chain_judge *judge, const struct alloc_record *record, size_t size);
+/* What was at a code address when a record was made. */
+struct code_site alloc_record__code(const struct alloc_record *record, struct resolver *resolver,
+				    u64 address);

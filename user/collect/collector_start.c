@@ -259,11 +259,9 @@ static void begin(struct collector *collector, const struct capture_options *opt
 		members__add(&collector->members, collector->target.pids.items[0]);
 	}
 	collector->drain.tracker = collector->tracker;
-	if (collector->tracker && options->stacks)
-		tracker__skip_wrappers(collector->tracker, &collector->resolver,
-				       collector->drain.stacks.unwinder);
 	if (collector->tracker)
-		tracker__begin(collector->tracker, &collector->resolver, &collector->target);
+		tracker__begin(collector->tracker, &collector->resolver,
+			       collector->drain.stacks.unwinder, &collector->target);
 	collector->programs.control->sampling = true;
 	collector->started = collector->window_start = clock__now();
 	/* The next window is to start just where this one ends, on both clocks. */

@@ -43,7 +43,7 @@ struct destination destination__of(struct binary *file, const struct step *step)
 bool destination__never_returns(const struct destination *destination)
 {
 	static const char *const prefixes[] = { "__stack_chk_fail", "__assert_fail", "__cxa_throw",
-						"_Unwind_Resume" };
+						"_Unwind_Resume", "_ZSt20__throw_length_error" };
 	const char *name = destination->import ?: "";
 
 	array_for_each(prefix, prefixes) {

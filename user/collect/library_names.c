@@ -60,3 +60,13 @@ bool library_names__has(const char *file_name, const char *symbol)
 	return (file_name && starts_with_any(file_name, files)) ||
 	       (symbol && (is_of_cxx(symbol) || is_of_rust(symbol)));
 }
+
+bool library_names__is_length_error(const char *symbol)
+{
+	return text__same(symbol, "_ZSt20__throw_length_errorPKc");
+}
+
+bool library_names__is_vector_growth(const char *message)
+{
+	return text__starts_with(message, "vector::_M_") || text__same(message, "vector::reserve");
+}

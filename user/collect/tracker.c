@@ -4,7 +4,6 @@
 #include "collect/alloc_budget.h"
 #include "collect/alloc_sites.h"
 #include "collect/calibration.h"
-#include "collect/chain_judge.h"
 #include "collect/hold.h"
 
 /* 96 MiB. */
@@ -12,8 +11,6 @@
 /* --alloc-sample leaves out no block of this size: one may have all the samples. */
 #define ALWAYS_SAMPLED_BYTES (64 << 10)
 #define ANCHOR_MARGIN 256
-/* Of the samples with an address. */
-#define HEAVY_PERCENT 10
 #define SURVEY_INTERVAL (10 * NS_PER_MS)
 #define ROLL_CALL_INTERVAL (250 * NS_PER_MS)
 #define RELEASE_DELAY (200 * NS_PER_MS)
@@ -38,7 +35,6 @@ struct tracker {
 	struct patcher patcher;
 	struct heaps heaps;
 	struct alloc_sites sites;
-	struct chain_judge judge;
 	struct alloc_budget budget;
 
 	u32 command;
@@ -55,7 +51,6 @@ struct tracker {
 	u64 known_losses;
 	u64 random;
 	u64 samples;
-	u64 cut_walks;
 	/* How long after the start the budget was spent, or 0: by all probes, and by those left. */
 	u64 narrowed;
 	u64 came_off;
@@ -99,7 +94,6 @@ void tracker__free(struct tracker **pointer)
 		return;
 	take_off(tracker);
 	alloc_sites__free(&tracker->sites);
-	chain_judge__free(&tracker->judge);
 	heaps__free(&tracker->heaps);
 	vec_free(&tracker->execs);
 	table__free(&tracker->plain_programs);
@@ -136,7 +130,8 @@ static void observe(void *context, const struct record *record, u64 time)
 					tracker->patcher.patches_made });
 }
 
-void tracker__begin(struct tracker *tracker, struct resolver *resolver, const struct target *target)
+void tracker__begin(struct tracker *tracker, struct resolver *resolver, struct unwinder *unwinder,
+		    const struct target *target)
 {
 	u32 command = target->kind == TARGET_COMMAND ? target->pids.items[0] : 0;
 
@@ -155,7 +150,8 @@ void tracker__begin(struct tracker *tracker, struct resolver *resolver, const st
 				  .follows_children = command != 0 };
 	patcher__init(&tracker->patcher);
 	alloc_sites__init(&tracker->sites, resolver, &tracker->patcher);
-	tracker->sites.skips_wrappers = tracker->options->stacks;
+	if (tracker->options->stacks)
+		alloc_sites__skip_wrappers(&tracker->sites, unwinder, tracker->programs);
 	resolver->processes.observer = (struct observer){ observe, tracker };
 	if (command) {
 		patcher__expect(&tracker->patcher, command);
@@ -163,13 +159,6 @@ void tracker__begin(struct tracker *tracker, struct resolver *resolver, const st
 	}
 	patcher__survey(&tracker->patcher);
 	tracker->started = tracker->random = now_of(tracker);
-}
-
-void tracker__skip_wrappers(struct tracker *tracker, struct resolver *resolver,
-			    struct unwinder *unwinder)
-{
-	chain_judge__init(&tracker->judge, resolver, unwinder, tracker->programs->chains);
-	tracker->programs->control->walks_allocs = true;
 }
 
 /* True if it was held before its first allocation. */
@@ -305,20 +294,6 @@ static bool is_wanted(struct tracker *tracker, u64 size)
 		hash__mix(hash__mix(0, ++tracker->random), 0) % options->alloc_sample == 0);
 }
 
-/* A question is answered even if its block is not wanted, or the probe would ask it again. */
-static u32 site_of_gain(struct tracker *tracker, const struct alloc_record *record, size_t size)
-{
-	bool is_walked = size > sizeof(*record);
-	u64 caller = is_walked ? chain_judge__caller(&tracker->judge, record, size) : 0;
-	u32 site = is_wanted(tracker, record->size) ? alloc_sites__of(&tracker->sites, record)
-						    : SITE_LEFT_OUT;
-
-	if (!is_walked || site == SITE_LEFT_OUT || site == SITE_NONE || caller == record->site)
-		return site;
-	tracker->cut_walks += !caller;
-	return caller ? alloc_sites__of_caller(&tracker->sites, record, caller) : site;
-}
-
 void tracker__apply(struct tracker *tracker, const struct alloc_record *record, size_t size)
 {
 	bool gains = record->change != ALLOC_FREE && record->change != ALLOC_UNMAP;
@@ -328,7 +303,9 @@ void tracker__apply(struct tracker *tracker, const struct alloc_record *record, 
 		return;
 	check_losses(tracker, record->time);
 	heaps__apply(&tracker->heaps, record,
-		     gains ? site_of_gain(tracker, record, size) : SITE_LEFT_OUT);
+		     gains ? alloc_sites__of(&tracker->sites, record, size,
+					     is_wanted(tracker, record->size))
+			   : SITE_LEFT_OUT);
 }
 
 /* `a[i - 1]` puts its anchor before `a`, in some other block. */
@@ -365,21 +342,6 @@ u32 tracker__place(struct tracker *tracker, u32 place, const struct sample *samp
 		key.site = alloc_sites__charge(&tracker->sites, range->site);
 	}
 	return profile__add_place(profile, &key);
-}
-
-static void note_wrappers(const struct tracker *tracker, struct profile *profile)
-{
-	u64 heavy = tracker->samples * HEAVY_PERCENT / 100 + 1;
-
-	if (tracker->cut_walks)
-		profile__note(profile,
-			      "The stacks of %" PRIu64 " blocks were cut short inside allocator "
-			      "wrappers: their site is the allocator's own caller.",
-			      tracker->cut_walks);
-	if (!tracker->options->stacks && alloc_sites__has_wrapper(&tracker->sites, heavy))
-		profile__note(profile,
-			      "A heavy allocation site looks like an allocator wrapper. Add "
-			      "-g to see the callers that it allocates for.");
 }
 
 static void add_notes(const struct tracker *tracker, struct profile *profile)
@@ -432,5 +394,5 @@ void tracker__finish(struct tracker *tracker)
 		.cost = alloc_budget__cost(&counters, tracker->calibration.trap_time),
 	};
 	add_notes(tracker, profile);
-	note_wrappers(tracker, profile);
+	alloc_sites__add_notes(&tracker->sites, tracker->samples);
 }

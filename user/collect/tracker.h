@@ -17,11 +17,8 @@ void tracker__free(struct tracker **pointer);
 /* In nanoseconds, for a call of malloc. */
 u64 tracker__call_cost(const struct tracker *tracker);
 
-/* For -g, before tracker__begin(): from now on the probes walk past allocator wrappers. */
-void tracker__skip_wrappers(struct tracker *tracker, struct resolver *resolver,
-			    struct unwinder *unwinder);
 /* Patches the processes that the resolver knows, or else waits for the exec of the command. */
-void tracker__begin(struct tracker *tracker, struct resolver *resolver,
+void tracker__begin(struct tracker *tracker, struct resolver *resolver, struct unwinder *unwinder,
 		    const struct target *target);
 /* Takes the probes off, and completes the profile's ledger and notes. The ring must be empty. */
 void tracker__finish(struct tracker *tracker);

@@ -17,13 +17,16 @@ struct conduct {
 	struct handover handover; /* of that call */
 	struct lineage size;
 	struct table passed_on;
-	u8 outs;       /* the arguments that point to where it puts the block */
-	u8 written;    /* those through which it writes anything else */
-	bool returns;  /* the block */
-	bool keeps;    /* it stores the block's address outside its frame */
-	bool owns;     /* it does so in what an argument points to */
-	bool carves;   /* likewise an address at a variable distance, such as the block's end */
-	vec_u32 fills; /* the basic blocks that write values of its own into the block */
+	u8 outs;      /* the arguments that point to where it puts the block */
+	u8 written;   /* those through which it writes anything else */
+	bool returns; /* the block */
+	bool keeps;   /* it stores the block's address outside its frame */
+	bool owns;    /* it does so in what an argument points to */
+	bool carves;  /* likewise an address at a variable distance, such as the block's end */
+	bool sets_first_member; /* to the block, in what its first argument points to */
+	u32 length_errors;	/* the calls that throw one */
+	bool names_vector;	/* in the message of one */
+	vec_u32 fills;		/* the basic blocks that write values of its own into the block */
 };
 
 struct known_call {
@@ -71,6 +74,7 @@ static void note_store(struct conduct *conduct, const struct step *step,
 			vec_push(&conduct->fills, step->block);
 		return;
 	}
+	conduct->sets_first_member |= (value.flags & IS_BLOCK) && (address.copies & 1);
 	if (!(value.flags & IS_BLOCK)) {
 		conduct->written |= address.arguments;
 	} else if (address.copies && step->access.size == conduct->routine->word) {
@@ -82,6 +86,20 @@ static void note_store(struct conduct *conduct, const struct step *step,
 	}
 }
 
+static void note_throw(struct conduct *conduct, const struct step *call)
+{
+	struct destination destination = destination__of(conduct->file, call);
+	const struct routine *routine = conduct->routine;
+	char message[32] = "";
+
+	if (!library_names__is_length_error(destination.import))
+		return;
+	conduct->length_errors++;
+	if (call > routine->steps.items && call[-1].target == routine->arguments[0])
+		binary__read(conduct->file, call[-1].value.constant, message, sizeof(message) - 1);
+	conduct->names_vector |= library_names__is_vector_growth(message);
+}
+
 static void note_step(void *context, const struct step *step, const struct lineages *before)
 {
 	struct conduct *conduct = context;
@@ -91,6 +109,8 @@ static void note_step(void *context, const struct step *step, const struct linea
 
 	if (step == conduct->call)
 		note_call(conduct, before);
+	if (step->kind == STEP_CALL)
+		note_throw(conduct, step);
 	if (step->kind == STEP_STORE)
 		note_store(conduct, step, before);
 	if (!handover__is_exit(conduct->file, routine, step, before, &is_tail_call))
@@ -160,6 +180,12 @@ static void conclude(struct conduct *conduct, struct judgement *judgement)
 	judgement->frame.handover = (struct handover){ sizes, conduct->outs };
 }
 
+/* Stripped, a method that grows a std::vector still names itself in its one message. */
+static bool grows_vector(const struct conduct *conduct)
+{
+	return conduct->names_vector && conduct->length_errors == 1 && conduct->sets_first_member;
+}
+
 static const struct step *call_before(const struct routine *routine, u64 address)
 {
 	size_t next = vec_partition(&routine->steps, it->address < address);
@@ -225,7 +251,7 @@ struct judgement wrappers__judge(struct binary *file, u64 return_address,
 		judgement.frame.start = routine->steps.items[0].address;
 		judge_code(&conduct, &judgement);
 	}
-	if (library_names__has(file->name, name))
+	if (library_names__has(file->name, name) || (!name && grows_vector(&conduct)))
 		judgement.role = ROLE_LIBRARY;
 	return judgement;
 }
