@@ -5,6 +5,8 @@
 #include "index.bpf.h"
 
 #ifdef WITH_STACKS
+#include "stack_records.bpf.h"
+#include "stack_table.bpf.h"
 #include "stacks.bpf.h"
 #else
 #include "no_stacks.bpf.h"

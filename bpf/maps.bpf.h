@@ -106,6 +106,13 @@ static __always_inline void *element(void *map, __u32 index)
 	return bpf_map_lookup_elem(map, &index);
 }
 
+/* The verifier has to see the bound on the very register that is then used. */
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+	asm volatile("if %0 <= %1 goto 1f\n%0 = %1\n1:" : "+r"(value) : "r"(limit));
+	return value;
+}
+
 static __always_inline struct task_struct *current_task(void)
 {
 	return bpf_get_current_task_btf();

@@ -1,4 +1,4 @@
-/* What stands for stacks.bpf.h in the programs that take no stacks. */
+/* What the programs that take no stacks have in place of stack*.bpf.h. */
 #pragma once
 
 #include "stacks.h"

@@ -1,54 +1,15 @@
-/* A sample's call stack: taking it, finding it a place in the table, and handing it up. */
+/* Takes a sample's call stack: the kernel's frames, and then the program's. */
 #pragma once
 
-#include "goroutine.bpf.h"
-#include "index.bpf.h"
-#include "walk.bpf.h"
+#include "stack_scratch.bpf.h"
 
 #define PF_KTHREAD 0x200000
-/* What a function may use below its stack pointer. */
-#define RED_ZONE_BYTES 128
+/* A driver's chain of the kernel's frames starts with a mark and the interrupted instruction. */
+#define CHAIN_WITHOUT_CALLERS 2
 #define LOCK_TRIES 8
 #define BREAKPOINT 0xcc
-#define MAX_RECORD_WORDS                                                             \
-	(MAX_STACK_BLOCKS * STACK_BLOCK_WORDS +                                      \
-	 (RAW_SAMPLE_REST + sizeof(struct rule_miss) + sizeof(struct stack_mirror) + \
-	  sizeof(struct goroutine_copy) + GOROUTINE_CHUNKS * CHUNK_BYTES) /          \
-		 8)
-
-SHARED_ARRAY(mt_stacks, struct stack_block, 1);
-SHARED_ARRAY(mt_stack_index, __u64, 1);
-
-struct stack_scratch {
-	struct user_walk walk;
-	struct pt_regs regs;
-	struct rule_miss miss;
-	__u64 mirrored; /* a bit for each slot of the mirror that user space has too */
-	__u64 length;	/* of `words`, while a record is put together */
-	struct stack_record record;
-	__u64 words[MAX_RECORD_WORDS]; /* the frames, and then the record's other parts */
-	struct stack_mirror mirror;
-};
-
-/* One for each CPU: it is too large for a per-CPU map. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct stack_scratch));
-} mt_stack_scratch SEC(".maps");
-
-static __always_inline struct stack_scratch *stack_scratch(void)
-{
-	return element(&mt_stack_scratch, bpf_get_smp_processor_id());
-}
-
-/* The verifier has to see the bound on the very register that is then used. */
-static __always_inline __u64 at_most(__u64 value, __u64 limit)
-{
-	asm volatile("if %0 <= %1 goto 1f\n%0 = %1\n1:" : "+r"(value) : "r"(limit));
-	return value;
-}
+/* Then a stack is walked anew, since its rules may have changed. */
+#define RECALL_NS 1000000
 
 static __always_inline void push_frame(struct stack_scratch *stack, __u64 frame)
 {
@@ -77,6 +38,23 @@ __noinline int may_read_under_kernel(void)
 static __always_inline bool has_user_stack(struct task_struct *task, const struct pt_regs *regs)
 {
 	return !(task->flags & PF_KTHREAD) && task->mm->start_code && regs->rip && (regs->cs & 3);
+}
+
+__noinline int add_callers_quickly(struct stack_scratch *stack)
+{
+	int outcome = WALK_GOES_ON;
+	__u64 first, room;
+
+	if (!stack || stack->walk.has_hooks)
+		return WALK_GIVES_UP;
+	first = at_most(stack->record.head.frames, MAX_STACK_FRAMES);
+	room = stack->record.head.kernel_frames + MAX_USER_FRAMES - first;
+	quick_walk__begin(&stack->quick, &stack->walk, room);
+	for (int i = 0; i <= MAX_USER_FRAMES && outcome == WALK_GOES_ON; i += FRAMES_PER_CALL)
+		outcome = quick_walk__some(&stack->quick, (void *)&stack->words[first + i]);
+	if (outcome != WALK_GIVES_UP)
+		stack->record.head.frames += room - stack->quick.room;
+	return outcome;
 }
 
 __noinline int add_callers(struct stack_scratch *stack)
@@ -113,6 +91,7 @@ __noinline int add_user_frames(struct stack_scratch *stack, const struct sample 
 {
 	struct task_struct *task = current_task();
 	struct stack_head *head;
+	int outcome;
 
 	if (!stack || !sample)
 		return CUT_NO_RULE;
@@ -133,10 +112,33 @@ __noinline int add_user_frames(struct stack_scratch *stack, const struct sample 
 		return CUT_UNREADABLE;
 	if (settings.probes_allocator && head->kernel_frames)
 		undo_breakpoint(&stack->walk.state);
-	return add_callers(stack);
+	outcome = add_callers_quickly(stack);
+	if (outcome == WALK_GIVES_UP)
+		return add_callers(stack);
+	if (!head->starts_at_interrupt && !(sample->key.flags & CODE_KERNEL))
+		stack->recall_until = sample->time + RECALL_NS;
+	return outcome;
 }
 
-/* The chain starts with the interrupted instruction, and a driver's with a mark before that. */
+/* Whether a sample in user mode has the callers of this CPU's last one. */
+static __always_inline bool is_recalled(struct bpf_perf_event_data *ctx,
+					struct stack_scratch *stack, const struct sample *sample)
+{
+	struct quick_walk *quick = &stack->quick;
+
+	return sample->time < stack->recall_until && sample->key.iaddr == stack->regs.rip &&
+	       ctx->regs.rsp == stack->regs.rsp && sample->key.pid == quick->pid &&
+	       sample->key.image == quick->image &&
+	       (!quick->has_used_bp || ctx->regs.rbp == stack->regs.rbp) &&
+	       quick_walk__trail_holds(quick);
+}
+
+static __always_inline void begin_stack(struct stack_scratch *stack, struct stack_head head)
+{
+	stack->record.head = head;
+	stack->recall_until = stack->entry.id = 0;
+}
+
 static __always_inline enum stack_cut add_kernel_frames(struct bpf_perf_event_data *ctx,
 							struct stack_scratch *stack, bool is_late)
 {
@@ -146,6 +148,9 @@ static __always_inline enum stack_cut add_kernel_frames(struct bpf_perf_event_da
 	if (bytes < 0)
 		return CUT_UNREADABLE;
 	stack->record.head.frames = stack->record.head.kernel_frames = count;
+	/* An NMI can come in the kernel's entry code, before the thread's registers are saved. */
+	if (is_late && count == CHAIN_WITHOUT_CALLERS)
+		return CUT_UNREADABLE;
 	return count + !is_late >= settings.kernel_depth ? CUT_DEPTH : CUT_NONE;
 }
 
@@ -158,7 +163,10 @@ static __always_inline void take_stack(struct bpf_perf_event_data *ctx, const st
 
 	if (!stack || !settings.stack_capacity)
 		return;
-	stack->record.head = (struct stack_head){ .starts_at_interrupt = is_late };
+	stack->record.parts = 0;
+	if (!is_late && is_recalled(ctx, stack, sample))
+		return;
+	begin_stack(stack, (struct stack_head){ .starts_at_interrupt = is_late });
 	if (is_late || (sample->key.flags & CODE_KERNEL))
 		outcome = add_kernel_frames(ctx, stack, is_late);
 	if (outcome == CUT_NONE)
@@ -174,215 +182,6 @@ static __always_inline void take_no_stack(enum stack_cut cut)
 
 	if (!stack)
 		return;
-	stack->record.head = (struct stack_head){ .cut = cut };
+	begin_stack(stack, (struct stack_head){ .cut = cut });
 	stack->record.parts = 0;
-}
-
-static __always_inline void append(struct stack_scratch *stack, const void *part, __u32 size)
-{
-	__u64 at = at_most(stack->length, MAX_RECORD_WORDS - size / 8);
-
-	bpf_probe_read_kernel(&stack->words[at], size, part);
-	stack->length = at + size / 8;
-}
-
-/* A large frame can have pages that were never touched, so the copy goes on past an absent one. */
-__noinline int copy_chunk(struct stack_scratch *stack, __u32 number)
-{
-	struct stack_chunk *mirrored;
-	__u64 address, slot;
-
-	if (!stack)
-		return 0;
-	address = stack->miss.address + (__u64)number * CHUNK_BYTES;
-	slot = mirror__slot(address);
-	mirrored = &stack->mirror.chunks[slot];
-	if (!load_chunk(&stack->walk, address))
-		return 0;
-	stack->miss.present |= 1ULL << number;
-	if ((stack->mirrored >> slot & 1) &&
-	    same_words(mirrored, &stack->walk.chunk, sizeof(*mirrored)))
-		return 0;
-	bpf_probe_read_kernel(mirrored, sizeof(*mirrored), &stack->walk.chunk);
-	stack->mirrored |= 1ULL << slot;
-	stack->miss.sent |= 1ULL << number;
-	append(stack, mirrored, sizeof(*mirrored));
-	return 0;
-}
-
-/* The main thread's stack ends at its arguments, and another thread's at its control block. */
-static __always_inline __u64 bytes_to_top(__u64 sp)
-{
-	struct task_struct *task = current_task();
-	__u64 main = task->mm->start_stack - sp, other = task->thread.fsbase - sp;
-
-	return main < other ? main : other;
-}
-
-__noinline int append_rule_miss(struct stack_scratch *stack)
-{
-	__u64 sp, start, at, chunks;
-
-	if (!stack)
-		return 0;
-	sp = stack->walk.state.general[REGISTER_SP];
-	start = (sp - (stack->walk.state.is_interrupted ? RED_ZONE_BYTES : 0)) & -CHUNK_BYTES;
-	chunks = (at_most(bytes_to_top(sp), sizeof(stack->mirror)) + sp - start) / CHUNK_BYTES + 1;
-	walk__settle(&stack->walk);
-	stack->miss.state = stack->walk.state;
-	stack->miss.address = start;
-	stack->miss.present = stack->miss.sent = 0;
-	at = stack->length;
-	stack->length += sizeof(stack->miss) / 8;
-	for (__u32 i = 0; i < COPY_CHUNKS && i < chunks; i++)
-		copy_chunk(stack, i);
-	bpf_probe_read_kernel(
-		&stack->words[at_most(at, MAX_RECORD_WORDS - sizeof(stack->miss) / 8)],
-		sizeof(stack->miss), &stack->miss);
-	return 0;
-}
-
-/* Go's code has its struct g in r14, and C that it calls leaves it in thread-local storage. */
-__noinline int append_goroutine(struct stack_scratch *stack)
-{
-	struct goroutine_copy copy = {};
-	__u64 sp, chunks;
-
-	if (!stack)
-		return 0;
-	sp = stack->walk.state.general[REGISTER_SP];
-	if (!find_goroutine(&copy, stack->regs.r14, sp) &&
-	    !find_goroutine(&copy, user_word(current_task()->thread.fsbase - 8), sp))
-		return 0;
-	chunks = at_most(copy.size / CHUNK_BYTES, GOROUTINE_CHUNKS);
-	copy.size = chunks * CHUNK_BYTES;
-	stack->record.parts |= PART_GOROUTINE;
-	append(stack, &copy, sizeof(copy));
-	for (__u32 i = 0; i < GOROUTINE_CHUNKS && i < chunks; i++) {
-		load_chunk(&stack->walk, copy.address + (__u64)i * CHUNK_BYTES);
-		append(stack, &stack->walk.chunk, CHUNK_BYTES);
-	}
-	return 0;
-}
-
-/* Faults can come a million a second, and each takes the ring until its rules are there. */
-static __always_inline bool is_urgent(const struct stack_record *record)
-{
-	if (!(record->parts & PART_RULE_MISS) || record->sample.event != settings.fault_event ||
-	    !READ_ONCE(control.awaits_miss))
-		return false;
-	control.awaits_miss = false;
-	return true;
-}
-
-/* With `raw`, the sample lacks a recipe. After a failure, the frames that are known remain. */
-__noinline int hand_up_with_stack(const struct sample *sample, const struct raw_sample *raw)
-{
-	struct stack_scratch *stack = stack_scratch();
-	struct stack_record *record;
-	__u64 size;
-
-	if (!stack || !sample)
-		return false;
-	record = &stack->record;
-	record->tag = STACK_RECORD_TAG;
-	record->sample = *sample;
-	stack->length = record->head.frames;
-	if (raw) {
-		record->parts |= PART_RAW_SAMPLE;
-		append(stack, &raw->registers, RAW_SAMPLE_REST);
-	}
-	if (record->parts & PART_RULE_MISS) {
-		append_rule_miss(stack);
-		append_goroutine(stack);
-	}
-	size = sizeof(*record) + at_most(stack->length, MAX_RECORD_WORDS) * 8;
-	if (!bpf_ringbuf_output(&mt_ring, record, size,
-				is_urgent(record) ? BPF_RB_FORCE_WAKEUP : ring_flags(size)))
-		return true;
-	if (record->parts & PART_RULE_MISS)
-		stack->mirrored = 0;
-	record->parts = 0;
-	return false;
-}
-
-static __always_inline bool lacks_rule(void)
-{
-	struct stack_scratch *stack = stack_scratch();
-
-	return stack && (stack->record.parts & PART_RULE_MISS);
-}
-
-static __always_inline struct stack_block *block_of(struct stack_scratch *stack, __u32 number)
-{
-	return (struct stack_block *)&stack->record.head + number;
-}
-
-static __always_inline __u32 count_blocks(const struct stack_scratch *stack)
-{
-	return stack->record.head.frames / STACK_BLOCK_WORDS + 1;
-}
-
-__noinline __u32 hash_stack(struct stack_scratch *stack)
-{
-	__u64 hash = 0, *end;
-
-	if (!stack)
-		return 0;
-	end = &stack->words[at_most(stack->record.head.frames, MAX_STACK_FRAMES)];
-	for (int i = 0; i < STACK_BLOCK_WORDS - 1; i++)
-		end[i] = 0;
-	for (__u32 i = 0; i < MAX_STACK_BLOCKS && i < count_blocks(stack); i++)
-		hash = hash__mix(hash, hash_words(block_of(stack, i), sizeof(struct stack_block)));
-	return hash;
-}
-
-/* The first block, which has the length, is known to be the same. */
-__noinline int is_same_stack(struct stack_scratch *stack, __u32 first)
-{
-	if (!stack)
-		return false;
-	for (__u32 i = 1; i < MAX_STACK_BLOCKS && i < count_blocks(stack); i++) {
-		const struct stack_block *block = element(&mt_stacks, first + i);
-
-		if (!block || !same_words(block, block_of(stack, i), sizeof(*block)))
-			return false;
-	}
-	return true;
-}
-
-__noinline int write_stack(struct stack_scratch *stack, __u32 first)
-{
-	if (!stack)
-		return 0;
-	for (__u32 i = 0; i < MAX_STACK_BLOCKS && i < count_blocks(stack); i++) {
-		struct stack_block *block = element(&mt_stacks, first + i);
-
-		if (block)
-			*block = *block_of(stack, i);
-	}
-	return 0;
-}
-
-/* What a code key of this set calls the sample's stack, or NO_ENTRY if the table is full. */
-__noinline __u32 stack_entry_for(__u32 set)
-{
-	__u32 capacity = settings.stack_capacity, hash, vacant, id;
-	struct stack_scratch *stack = stack_scratch();
-
-	if (!stack || !capacity)
-		return CUT_NONE;
-	if (!stack->record.head.frames)
-		return stack->record.head.cut;
-	hash = hash_stack(stack);
-	id = find(&mt_stack_index, &mt_stacks, set, capacity, block_of(stack, 0),
-		  sizeof(struct stack_block), hash, &vacant);
-	if (id != NO_ENTRY && is_same_stack(stack, set * capacity + id))
-		return FIRST_STACK_ID + id;
-	id = claim_run(&fill_of(set)->stacks, count_blocks(stack), capacity, DUE_CODE_RATIO);
-	if (id == NO_ENTRY)
-		return NO_ENTRY;
-	write_stack(stack, set * capacity + id);
-	publish(&mt_stack_index, vacant, hash, id);
-	return FIRST_STACK_ID + id;
 }

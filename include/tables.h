@@ -132,7 +132,8 @@ struct set_fill {
 	__u32 accesses;
 	__u32 blocks;
 	__u32 stacks;
-	__u32 unused[11];
+	__u32 resets; /* how often the set was emptied */
+	__u32 unused[10];
 };
 _Static_assert(sizeof(struct set_fill) == 64, "a cache line");
 

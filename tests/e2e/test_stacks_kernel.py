@@ -58,10 +58,10 @@ def test_thousands_of_stacks_each_have_their_own_count(memtrace, program):
     assert_balances(event)
 
 
-@pytest.mark.parametrize("size", [2, 64, 16384])
-def test_warm_stacks_are_exact_in_tables_of_any_size(memtrace, program, spawn, size):
+@pytest.mark.parametrize("size, level", [(2, "-O2"), (64, "-O2"), (16384, "-O2"), (16384, "-O0")])
+def test_warm_stacks_are_exact_in_tables_of_any_size(memtrace, build, spawn, size, level):
     """What finds no room takes the ring. In the second pass, no table is emptied."""
-    target = spawn.ready(program, "-w", "tree", 9, 2)
+    target = spawn.ready(build("call_tree.c", level), "-w", "tree", 9, 2)
     live = Live(memtrace, spawn, "-p", target.pid, *FAULTS, *VIEW, "--table-size", size)
     go(target)
     read_line(target)
@@ -82,8 +82,8 @@ def test_no_caller_is_lost_while_rules_are_cold(memtrace, program, spawn):
 
 @pytest.mark.real_cpu("it takes too many faults to fill the ring")
 def test_with_the_ring_full_every_loss_is_a_mark(memtrace, program, spawn):
-    event = run_unwatched(memtrace, spawn, program, ("tree", 3, 8000), "--table-size", 16)
-    found, whole = chains(event, symbol="fill"), tree(3, 8000)
+    event = run_unwatched(memtrace, spawn, program, ("tree", 3, 6000), "--table-size", 16)
+    found, whole = chains(event, symbol="fill"), tree(3, 6000)
     marked = found.pop(((), "no_room"))
     assert samples(event, symbol="fill") == whole.total() == marked + found.total()
     assert found.keys() == whole.keys() and found <= whole

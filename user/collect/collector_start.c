@@ -13,6 +13,8 @@
 #define ALLOCS_RING_BYTES (16 << 20)
 /* It holds the faults that come until the first rules are there. */
 #define FAULT_STACKS_RING_BYTES (32 << 20)
+#define MAX_FLOODING_PERIOD 4
+#define STACKS_RING_BYTES (8 << 20)
 #define BLOCKS_PER_CODE_ENTRY 2
 #define MAX_OPEN_BINARIES 4096
 /* Of a cgroup with more, the rest are read from /proc at their first samples. */
@@ -52,6 +54,8 @@ static void shrink_for_low_rates(const struct collector *collector, struct progr
 static void grow_for_stacks(const struct capture_options *options, struct program_config *config)
 {
 	struct settings *settings = &config->settings;
+	bool may_flood = settings->fault_event != NO_EVENT && !options->frequency &&
+			 options->period <= MAX_FLOODING_PERIOD;
 
 	settings->rule_slots = options->continuous ? 16384 : 65536;
 	settings->kernel_depth = MIN(privileges__sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES),
@@ -62,8 +66,7 @@ static void grow_for_stacks(const struct capture_options *options, struct progra
 	}
 	settings->code_capacity = MAX_CODE_CAPACITY;
 	settings->data_capacity = MAX(settings->data_capacity, 2 * MAX_CODE_CAPACITY);
-	config->ring_bytes = settings->fault_event != NO_EVENT ? FAULT_STACKS_RING_BYTES
-							       : MAX(config->ring_bytes, 8 << 20);
+	config->ring_bytes = may_flood ? FAULT_STACKS_RING_BYTES : STACKS_RING_BYTES;
 }
 
 /* Sizes follow the sample rate, which is capped, and never the number of CPUs as such. */

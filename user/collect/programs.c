@@ -356,7 +356,7 @@ void programs__reset(struct programs *programs, u32 set)
 	if (programs->config.has_weights)
 		memset(programs->latency + (size_t)set * settings->code_capacity, 0,
 		       MIN(fill->code, settings->code_capacity) * sizeof(*programs->latency));
-	*fill = (struct set_fill){};
+	*fill = (struct set_fill){ .resets = fill->resets + 1 };
 }
 
 void programs__tell_again(struct programs *programs)

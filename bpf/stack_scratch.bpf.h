@@ -1,0 +1,40 @@
+/* Where each CPU has the stack of the sample that it is taking. */
+#pragma once
+
+#include "goroutine.h"
+#include "quick_walk.bpf.h"
+
+#define MAX_RECORD_WORDS                                                             \
+	(MAX_STACK_BLOCKS * STACK_BLOCK_WORDS +                                      \
+	 (RAW_SAMPLE_REST + sizeof(struct rule_miss) + sizeof(struct stack_mirror) + \
+	  sizeof(struct goroutine_copy) + GOROUTINE_CHUNKS * CHUNK_BYTES) /          \
+		 8)
+
+/* Where the record's stack is in a table. */
+struct known_entry {
+	__u32 id; /* 0 if unknown */
+	__u32 set;
+	__u64 resets; /* of that set */
+};
+
+struct stack_scratch {
+	struct user_walk walk;
+	struct quick_walk quick;
+	__u64 recall_until; /* the record has the frames of a quick walk from `regs`; else 0 */
+	struct known_entry entry;
+	struct pt_regs regs;
+	struct rule_miss miss;
+	__u64 mirrored; /* a bit for each slot of the mirror that user space has too */
+	__u64 length;	/* of `words`, while a record is put together */
+	struct stack_record record;
+	__u64 words[MAX_RECORD_WORDS]; /* the frames, and then the record's other parts */
+	struct stack_mirror mirror;
+};
+
+/* One for each CPU: it is too large for a per-CPU map. Only a shared array starts on a page. */
+SHARED_ARRAY(mt_stack_scratch, struct stack_scratch, 1);
+
+static __always_inline struct stack_scratch *stack_scratch(void)
+{
+	return element(&mt_stack_scratch, bpf_get_smp_processor_id());
+}
