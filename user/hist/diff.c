@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "hist/diff_events.h"
 #include "hist/diff_steps.h"
 #include "profile/span.h"
 
