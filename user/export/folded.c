@@ -17,7 +17,8 @@ struct folder {
 	const struct profile *profile;
 	vec_column keys;
 	const struct column *called; /* the key that the callers stand before, or NULL */
-	const struct column *inlined, *inline_chain;
+	const struct column *symbol, *inlined, *inline_chain;
+	bool are_unwound;
 	bool expands_callers; /* into the functions that were inlined at their calls */
 	char **caller_frames; /* by location, made on first use */
 	vec_u32 callers, inlined_calls;
@@ -90,7 +91,7 @@ static const char *caller_frame(struct folder *folder, u32 location)
 
 	if (!folder->caller_frames[location])
 		folder->caller_frames[location] =
-			frame_of(stacks__function(profile, location, &cell),
+			frame_of(stacks__function(profile, location, folder->are_unwound, &cell),
 				 profile__object(profile, object)->key.kind == OBJECT_KERNEL);
 	return folder->caller_frames[location];
 }
@@ -141,6 +142,14 @@ static void append_running(struct folder *folder, u32 stack)
 	append_frame(folder, caller_frame(folder, running->location));
 }
 
+static const char *unknown_value(const struct folder *folder, const struct row *row,
+				 const struct column *key)
+{
+	if (key != folder->symbol)
+		return UNKNOWN_FRAME;
+	return stacks__unnamed(row->profile, row->code->key.location, folder->are_unwound);
+}
+
 /* Rows that read alike are one entry, so that the limits count lines. */
 static struct identity identify_line(void *context, const struct row *row)
 {
@@ -169,7 +178,9 @@ static struct identity identify_line(void *context, const struct row *row)
 			continue;
 		}
 		stacks__format_key(row, *key, &cell);
-		append_name(folder, cell.kind == CELL_UNKNOWN ? UNKNOWN_FRAME : cell.text,
+		append_name(folder,
+			    cell.kind == CELL_UNKNOWN ? unknown_value(folder, row, *key)
+						      : cell.text,
 			    in_kernel && names_a_function(*key));
 	}
 	if (owes_other || !folder->text.len)
@@ -271,6 +282,8 @@ void folded__write(FILE *out, const struct profile *profile, const struct view *
 	struct folder folder = {
 		.profile = profile,
 		.caller_frames = alloc__zeroed(profile->locations.len, sizeof(char *)),
+		.are_unwound = stacks__are_unwound(profile),
+		.symbol = columns__named("symbol"),
 		.inlined = columns__named("inlined"),
 		.inline_chain = columns__named("inline_chain"),
 		.lines = TABLE_OF(struct line),

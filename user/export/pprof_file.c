@@ -48,6 +48,7 @@ void pprof_file__begin(struct pprof_file *file, struct gzip *gzip, const struct 
 	*file = (struct pprof_file){ .buffer.append = append,
 				     .gzip = gzip,
 				     .profile = profile,
+				     .are_unwound = stacks__are_unwound(profile),
 				     .strings = TABLE_OF(struct string_record),
 				     .locations = TABLE_OF(struct location_record),
 				     .functions = TABLE_OF(struct function_record),
@@ -158,7 +159,8 @@ static void write_location(struct pprof_file *file, const struct location_record
 			message.address = location__inside(location);
 			message.mapping_id = mapping_of(file, location);
 		}
-		function = stacks__function(file->profile, record->key.location, &cell);
+		function = stacks__function(file->profile, record->key.location, file->are_unwound,
+					    &cell);
 		/* A function's first line stands for it, unless that is another function's. */
 		if (!record->key.is_function || !location->inlined) {
 			path = location->source_file;

@@ -11,6 +11,7 @@ struct pprof_file {
 	struct gzip *gzip;
 	size_t size; /* so far, before compression */
 	const struct profile *profile;
+	bool are_unwound;
 	struct strings pool;
 	/* A record's number, plus one except for strings, is its id in the file. */
 	struct table strings;

@@ -83,8 +83,9 @@ static void add_other(struct gatherer *gatherer, const struct profile *window,
 	key.event = event;
 	key.is_other = true;
 	if (running) {
-		key.function = strings__intern(&gatherer->stacks->texts,
-					       stacks__function(window, running->location, &cell));
+		key.function =
+			strings__intern(&gatherer->stacks->texts,
+					stacks__function(window, running->location, true, &cell));
 		key.callers = running->callers;
 	}
 	add_stack(&gatherer->stacks->stacks, &key, &other->totals);

@@ -1,5 +1,7 @@
 #include "export/stacks.h"
 
+#include "profile/stacks.h"
+
 static void add_keys(vec_column *keys, const vec_column *columns)
 {
 	vec_for_each(column, columns) {
@@ -44,11 +46,31 @@ void stacks__format_key(const struct row *row, const struct column *key, struct 
 		cell->kind = CELL_UNKNOWN;
 }
 
-const char *stacks__function(const struct profile *profile, u32 location, struct cell *cell)
+bool stacks__are_unwound(const struct profile *profile)
+{
+	vec_for_each(event, &profile->events) {
+		if (profile->frames.len && !(*event)->imported && event__has_stacks(*event))
+			return true;
+	}
+	return false;
+}
+
+const char *stacks__unnamed(const struct profile *profile, u32 location, bool are_unwound)
+{
+	const struct object_key *object =
+		&profile__object(profile, profile__location(profile, location)->key.object)->key;
+
+	return are_unwound && object->kind == OBJECT_ANONYMOUS && object->name ? object->name
+									       : UNKNOWN_FRAME;
+}
+
+const char *stacks__function(const struct profile *profile, u32 location, bool are_unwound,
+			     struct cell *cell)
 {
 	struct code_row code = { .key.location = location };
 
 	stacks__format_key(&(struct row){ .profile = profile, .code = &code },
 			   columns__named("symbol"), cell);
-	return cell->kind == CELL_UNKNOWN ? UNKNOWN_FRAME : cell->text;
+	return cell->kind == CELL_UNKNOWN ? stacks__unnamed(profile, location, are_unwound)
+					  : cell->text;
 }

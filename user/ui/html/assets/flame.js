@@ -15,6 +15,7 @@ const KINDS_OF_FRAME = {
 
 /** @param {Frame} frame */
 function frameName(frame) {
+  if (frame.level === 'function' && frame.dso === '[JIT]') return frame.name ?? frame.dso;
   return frame.name ?? (frame.level === 'container' ? 'No container' : NOT_AVAILABLE);
 }
 
