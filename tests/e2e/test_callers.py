@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import objdump
-from harness import WORKLOADS, checked_report, rows
+from harness import WORKLOADS, checked_report, output_of, rows
 from live import FAULTS
 from perfdata import BASIC_FIELDS, IN_USER, Event, Recording
 
@@ -132,6 +132,37 @@ def test_under_keeps_the_stacks_with_a_function(memtrace, data):
     assert kept("absent") == {}
 
 
+def test_under_finds_an_inlined_function(memtrace, program, store):
+    view = ("--format", "folded", "-s", "symbol", "--symbols", "touch", "--under", "folded_in")
+    for source in ("report", "-i", store, *view), (*FAULTS, "-g", *view, "--", program):
+        assert re.fullmatch(r".*;main;parse;fill;touch 3000\n", memtrace.run(*source).stdout)
+
+
+def test_chains_without_frame_pointers_are_called_broken(memtrace, program, data, tmp_path):
+    broken = recorded(program, tmp_path / "broken.data", {"touch": 30, "touch fill": 70})
+    assert "frame pointers" in memtrace.run("report", "-g", broken).stdout
+    assert "frame pointers" not in memtrace.run("report", "-g", data).stdout
+
+
+def test_a_caller_s_name_stays_text(memtrace, program, tmp_path):
+    name, renamed, store = '-a;b,"c"\x1b[2J\n</script>', tmp_path / "renamed", tmp_path / "its.db"
+    output_of("objcopy", "--strip-debug", "--redefine-sym", f"fill={name}", program, renamed)
+    memtrace.run("record", *FAULTS, "-g", "-o", store, "--", renamed)
+
+    def shown(command, *args):
+        return memtrace.run(command, "-i", store, "--symbols", "touch", *args).stdout
+
+    printed = name.replace("\x1b", r"\x1b").replace("\n", r"\x0a")
+    assert f"% {printed}\n" in shown("report", "-s", "symbol")
+    assert f"  {printed}+0x" in shown("script")
+    assert f";{printed.replace(';', ':')};touch " in shown("report", "--format", "folded")
+    assert ["'" + printed, "4000"] in [[row["caller"], row["samples"]] for row in csv.DictReader(
+        shown("report", "--format", "csv", "-s", "caller,variable").splitlines())]
+    page = shown("report", "--format", "html")
+    assert "a;b," in page and page.count("</script>") == page.count("<script")
+    assert event_of(memtrace, store, "-s", "caller")["rows"][0]["caller"] == name
+
+
 def test_stacks_change_no_row(memtrace, store, bare_store):
     def ours(path):
         return [{key: value for key, value in row.items() if key not in ("overhead", "callers")}
@@ -178,6 +209,7 @@ def test_asking_for_callers_that_were_not_recorded(memtrace, program, bare_store
     (("--call-graph", "lbr", "--", "true"), "takes no 'lbr': -g alone"),
     (("report", "-g", "graph,0.5,caller"), "takes no 'caller'"),
     (("report", "--call-graph=tree"), "takes no 'tree'"),
+    (("report", "--no-children"), "never includes its callees"),
     (("report", "--caller-limit", "101"), "from 0 to 100"),
     (("report", "--max-stack", "deep"), "a number of callers"),
     (("report", "--under", " "), "needs a name")])

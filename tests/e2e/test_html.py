@@ -218,8 +218,8 @@ def test_a_run_s_stacks_are_in_the_flame_graph_and_under_the_rows(memtrace, buil
         ["3", f"[truncated], {deep}"]]
     page.visit("table")
     page.click(".opener button")
-    assert re.fullmatch(rf"{first} first < main < .* < _start\n"
-                        rf"{second} inside \[inlined\] < second < main < .* < _start\n"
+    assert re.fullmatch(rf"{first} first < main\n"
+                        rf"{second} inside \[inlined\] < second < main\n"
                         rf"{deep} recurse \(x\d+\) < \[truncated\]",
                         "\n".join(page.each(".callers p")))
     page.click(".opener button")

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "export/json.h"
 #include "hist/callers.h"
+#include "hist/short_name.h"
 #include "ui/stdio/report.h"
 
 #define AUTO_VIEW CLEANUP(view__free) struct view
@@ -115,7 +116,7 @@ TEST(a_trifle_does_not_break_a_chain)
 		   "          |-  99.60% alloc < grow\n"
 		   "          |  |-  60.00% parse < main\n"
 		   "          |  `-  39.60% print < main\n"
-		   "          `-   0.40% 2 more, on the way\n");
+		   "          `-   0.40% 2 side branches\n");
 }
 
 static u32 inline_into(struct profile *profile, u32 stack, const char *name)
@@ -147,6 +148,61 @@ TEST(inlined_calls_show_and_the_kernel_is_brief)
 	assert_has(profile, &view, true, "[\"zero\", \"fault\", \"entry\", \"walk\", \"main\"]");
 	view.callers.has_max_depth = true;
 	assert_has(profile, &view, false, "% zero < fault < entry < get [inlined] < walk");
+}
+
+TEST(a_brief_frame_has_one_inlined_call_of_the_program_s_own)
+{
+	AUTO_PROFILE *profile = empty_profile();
+	AUTO_VIEW view = sorted_by("symbol");
+	u32 stack = stack_named(profile, "_start;__libc_start_main;walk");
+	static const char *const calls[] = { "visit", "get", "std::string::assign", "memcpy" };
+
+	array_for_each(call, calls)
+		inline_into(profile, stack, *call);
+	add_stack(profile, stack, 1);
+	assert_has(profile, &view, false, "% get [inlined] < walk < __libc_start_main\n");
+	view.callers.has_max_depth = true;
+	assert_has(profile, &view, false,
+		   "% memcpy [inlined] < std::string::assign [inlined] < get [inlined]");
+	assert_has(profile, &view, false,
+		   "< visit [inlined] < walk < __libc_start_main < _start\n");
+}
+
+TEST(a_fork_that_gets_no_lines_names_its_callers)
+{
+	AUTO_PROFILE *profile = empty_profile();
+	AUTO_VIEW view = sorted_by("symbol");
+
+	add_named(profile, "main", 995);
+	add_named(profile, "main;parse;grow", 3);
+	add_named(profile, "main;print;grow", 1);
+	assert_has(profile, &view, false, "% grow < {parse, print}\n");
+}
+
+TEST(long_names_lose_their_template_arguments)
+{
+	static const char *const cases[][2] = {
+		{ "std::map<int, std::less<int> >::at<char>", "std::map<>::at<>" },
+		{ "std::operator< <char, T<U> > [inlined]", "std::operator< <> [inlined]" },
+		{ "A<B>::operator<<", "A<>::operator<<" },
+		{ "A<B>::operator<=>", "A<>::operator<=>" },
+		{ "A<decltype(a->b)>::operator()<int>", "A<>::operator()<>" },
+		{ "<Vec<T> as Drop>::drop", "<Vec<> as Drop>::drop" },
+		{ "void Map.<init>() <anonymous>", "void Map.<init>() <anonymous>" },
+		{ "never<closed<at>all", "never<closed<at>all" },
+	};
+	AUTO_PROFILE *profile = empty_profile();
+	AUTO_VIEW view = sorted_by("symbol");
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO_FREE char *name = alloc__string(cases[i][0]);
+
+		name__drop_template_arguments(name);
+		assert_string_equal(name, cases[i][1]);
+	}
+	add_named(profile, "add<int>;Tree<Pair<a_long_key_type, a_long_value_type>, Less>::insert",
+		  1);
+	assert_has(profile, &view, false, "% Tree<>::insert < add<int>\n");
 }
 
 static struct profile *with_random_stacks(u64 seed, u32 count, u32 functions)

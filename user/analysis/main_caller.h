@@ -3,16 +3,13 @@
 
 #include "hist/column.h"
 
-/* Whether its function says little about the program: it is the C library's, or the like. */
-bool location__is_generic(const struct profile *profile, u32 location);
-
 struct main_caller {
 	u32 location; /* of one of its calls; only if it has samples */
 	u64 samples;
 };
 
 /*
- * For each of several groups of rows in such a generic routine, it counts the nearest callers that
+ * For each of several groups of rows in a generic routine, it counts the nearest callers that
  * are not generic themselves.
  */
 struct caller_tally {

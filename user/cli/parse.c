@@ -77,6 +77,8 @@ static bool refuse(int code, const char *word, enum command_id command, struct e
 	if (!is_long)
 		return fail_usage(error, "unknown option -%c (see memtrace --help)", optopt);
 	name[strcspn(name, "=")] = '\0';
+	if (options__instead_of(name))
+		return fail_usage(error, "there is no --%s: %s", name, options__instead_of(name));
 	for (size_t i = 0; (entry = options__at(i)); i++) {
 		if (option__commands(entry) & command)
 			suggestion__offer(&suggestion, entry->name);

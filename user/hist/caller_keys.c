@@ -1,5 +1,6 @@
 #include "hist/caller_keys.h"
 
+#include "base/text.h"
 #include "hist/hist.h"
 #include "hist/values.h"
 #include "profile/stacks.h"
@@ -97,17 +98,38 @@ static bool is_named(const struct profile *profile, u32 location, const char *na
 	return strcmp(cell.text, name) == 0;
 }
 
+static bool has_inlined(const struct profile *profile, u32 location, const char *name)
+{
+	const struct inlined_key *call;
+
+	for (u32 at = profile__location(profile, location)->inlined;
+	     (call = profile__inlined(profile, at)); at = call->outer) {
+		if (text__same(call->function, name))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in(const struct profile *profile, u32 location, const char *name)
+{
+	return is_named(profile, location, name) || has_inlined(profile, location, name);
+}
+
 bool row__is_under(const struct row *row, const vec_string *names)
 {
 	const struct profile *profile = row->profile;
-	const struct frame_key *frame;
+	const struct frame_key *frame = profile__frame(profile, row->code->key.stack);
+	/* Of an other sample only the function is known, as its first frame. */
+	const struct frame_key *running = row__is_other(row) ? frame : NULL;
+	u32 callers = running ? running->callers : row->code->key.stack;
 
 	vec_for_each(name, names) {
-		if (!row__is_other(row) && is_named(profile, row->code->key.location, *name))
+		if (running && is_named(profile, running->location, *name))
 			return true;
-		for (u32 at = row->code->key.stack; (frame = profile__frame(profile, at));
-		     at = frame->callers) {
-			if (is_named(profile, frame->location, *name))
+		if (!row__is_other(row) && is_in(profile, row->code->key.location, *name))
+			return true;
+		for (u32 at = callers; (frame = profile__frame(profile, at)); at = frame->callers) {
+			if (is_in(profile, frame->location, *name))
 				return true;
 		}
 	}

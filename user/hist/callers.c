@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "hist/caller_keys.h"
+#include "hist/generic_code.h"
 #include "hist/values.h"
 #include "profile/stacks.h"
 
@@ -105,23 +106,53 @@ static u32 pass_frames(const struct profile *profile, struct strand *strand,
 	return count;
 }
 
-static struct step take_step(const struct profile *profile, struct strand *strand,
-			     bool folds_kernel)
+/* Those of a library can be a dozen deep, and would fill a brief line before the program's own. */
+static void pass_generic_inlined(const struct profile *profile, struct strand *strand)
 {
+	const struct inlined_key *call;
+
+	while ((call = profile__inlined(profile, strand->inlined)) &&
+	       (!call->function || name__is_generic(call->function)))
+		strand->inlined = call->outer;
+}
+
+/* All but those of the frame's function into itself, which count as its recursion. */
+static void pass_outer_inlined(const struct profile *profile, struct strand *strand,
+			       const char *function)
+{
+	const struct inlined_key *call;
+
+	for (u32 at = strand->inlined; (call = profile__inlined(profile, at)); at = call->outer) {
+		if (call->function != function)
+			strand->inlined = call->outer;
+	}
+}
+
+static struct step take_step(const struct callers *callers, struct strand *strand, u32 depth)
+{
+	const struct profile *profile = callers->profile;
 	const struct frame_key *frame = profile__frame(profile, strand->key);
-	const struct inlined_key *call = profile__inlined(profile, strand->inlined);
 	struct step step = { .key.kind = CALLER_NONE, .location = NO_ID };
+	const struct inlined_key *call;
 
 	if (!frame)
 		return step;
 	step.location = frame->location;
-	step.key = key_of(profile, frame->location, folds_kernel);
+	step.key =
+		key_of(profile, frame->location, callers->is_brief && depth > BRIEF_KERNEL_FRAMES);
+	if (callers->is_brief)
+		pass_generic_inlined(profile, strand);
+	call = profile__inlined(profile, strand->inlined);
 	if (call && step.key.kind == CALLER_FUNCTION) {
+		const char *function = step.key.function.text;
+
 		step.frames = pass_inlined(profile, strand, call->function);
 		/* Compilers inline a recursive function into itself. */
-		if (strand->inlined || call->function != step.key.function.text) {
+		if (strand->inlined || call->function != function) {
 			step.key =
 				(struct caller_key){ { .text = call->function }, CALLER_INLINED };
+			if (callers->is_brief)
+				pass_outer_inlined(profile, strand, function);
 			return step;
 		}
 	}
@@ -132,8 +163,7 @@ static struct step take_step(const struct profile *profile, struct strand *stran
 static void add_strand(struct callers *callers, struct table *found, u32 id, u32 depth)
 {
 	struct strand *strand = table__at(&callers->strands, id);
-	struct step step = take_step(callers->profile, strand,
-				     callers->is_brief && depth > BRIEF_KERNEL_FRAMES);
+	struct step step = take_step(callers, strand, depth);
 	struct caller *node = table__intern(found, &step.key);
 	u64 measure = event__measure(callers->event, &strand->totals);
 	bool is_new = !node->depth;
@@ -161,8 +191,16 @@ static int compare_callers(const void *left, const void *right, void *event)
 
 static bool ends_tree(const struct callers *callers, const struct caller *node)
 {
-	return node->key.kind == CALLER_NONE ||
-	       (callers->is_brief && text__same(node->key.function.text, "main"));
+	/* A stripped program has no name for its main. */
+	static const char *const entries[] = { "main", "__libc_start_call_main",
+					       "__libc_start_main", "start_thread",
+					       "runtime.main" };
+
+	array_for_each(entry, entries) {
+		if (callers->is_brief && text__same(node->key.function.text, *entry))
+			return true;
+	}
+	return node->key.kind == CALLER_NONE;
 }
 
 u32 callers__count(struct callers *callers, u32 id)

@@ -46,7 +46,10 @@ struct caller {
 struct callers {
 	const struct profile *profile;
 	const struct event *event;
-	/* All but the innermost frame of the kernel are one node, and `main` has no callers. */
+	/*
+	 * All but the innermost frame of the kernel are one node, `main` has no callers, and a
+	 * frame has at most one inlined call: the innermost that is not generic.
+	 */
 	bool is_brief;
 	struct table strands;
 	VEC(struct caller) nodes;

@@ -107,9 +107,9 @@ u32 view__flags(const struct view *view)
 
 	if (view->under.len || asks_for_callers(&view->callers))
 		flags |= COLUMN_STACK | COLUMN_CALLERS;
-	/* The row's own function counts too. */
+	/* The row's own function counts too, and so do inlined ones. */
 	if (view->under.len)
-		flags |= COLUMN_FUNCTION;
+		flags |= COLUMN_FUNCTION | COLUMN_SOURCE;
 	vec_for_each(column, &view->sort)
 		flags |= (*column)->flags;
 	vec_for_each(column, &view->fields)

@@ -91,4 +91,6 @@ bool options__add_input(struct options *options, const char *path, struct error 
 bool options__set_symbol(struct options *options, const char *symbol, struct error *error);
 /* Whether the word after -g is its value, as in perf's `--call-graph dwarf` and `-g none`. */
 bool options__is_call_graph_mode(const char *word);
+/* What to do in place of a long option of perf report's about callers, or NULL for another name. */
+const char *options__instead_of(const char *name);
 void options__free(struct options *options);

@@ -48,6 +48,26 @@ bool options__is_call_graph_mode(const char *word)
 	return mode_of(word) && !load__is_recording(word);
 }
 
+const char *options__instead_of(const char *name)
+{
+	static const struct {
+		const char *name, *advice;
+	} theirs[] = {
+		{ "children",
+		  "--under NAME keeps a function and its callees, and --format html shows "
+		  "every function's total" },
+		{ "no-children", "a row never includes its callees, so leave it out" },
+		{ "inverted", OUTERMOST_FIRST },
+		{ "parent", "--under NAME keeps the stacks with a function" },
+	};
+
+	array_for_each(option, theirs) {
+		if (strcmp(option->name, name) == 0)
+			return option->advice;
+	}
+	return NULL;
+}
+
 static bool apply_caller_limit(struct options *options, const char *value, struct error *error)
 {
 	struct callers_view *callers = &options->view.callers;

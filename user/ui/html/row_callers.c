@@ -1,5 +1,6 @@
 /* The heaviest callers of a table's row. */
 #include "hist/callers.h"
+#include "hist/short_name.h"
 #include "ui/html/page.h"
 
 /* A table's overheads add up to 100 at most, and so this bounds the sum too. */
@@ -49,7 +50,7 @@ static struct candidate take_best(const struct callers *callers, vec_candidate *
 
 void row_callers__put(json_t *row, const struct hist *hist, const struct entry *entry)
 {
-	CLEANUP(callers__free) struct callers callers = callers__of(hist, entry, false);
+	CLEANUP(callers__free) struct callers callers = callers__of(hist, entry, true);
 	size_t most = CALLERS_OF_ANY_ROW + (size_t)(entry->overhead * CALLERS_PER_PERCENT);
 	AUTO_VEC vec_candidate candidates = {};
 	u32 count = offer_callers(&callers, CALLERS_ROOT, NO_ID, &candidates);
@@ -64,7 +65,8 @@ void row_callers__put(json_t *row, const struct hist *hist, const struct entry *
 		json_t *caller = json_object();
 
 		json__put_known(caller, "callee", next.callee, next.callee != NO_ID);
-		json__put(caller, "name", page__text(callers__name(&callers, next.node, name)));
+		json__put(caller, "name",
+			  page__text(name__abridge(callers__name(&callers, next.node, name))));
 		json__put(caller, "overhead",
 			  json_real(hist__share(hist, &callers__at(&callers, next.node)->totals)));
 		json__put_count(caller, "count",

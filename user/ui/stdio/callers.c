@@ -1,13 +1,13 @@
 #include "ui/stdio/callers.h"
 
 #include "hist/callers.h"
+#include "hist/short_name.h"
 
 #define MARGIN "          "
 #define DEFAULT_PERCENT_LIMIT 0.5
 /* The lines under a brief row: so many, and one more for so much of its overhead. */
 #define BRIEF_LINES 1
 #define PERCENT_PER_LINE 2.5
-#define BRIEF_NAME_WIDTH 56
 #define LEAST_NAME_WIDTH 20
 /* A brief chain may take one more line for so much overhead, up to a limit. */
 #define PERCENT_PER_WRAP 5.0
@@ -79,8 +79,28 @@ static char *name_of(const struct tree_writer *writer, u32 node, size_t width)
 	char text[CALLER_NAME_SIZE];
 	AUTO_FREE char *name = text__printable(callers__name(&writer->callers, node, text));
 
-	return writer->callers.is_brief ? text__shorten(name, MAX(width, LEAST_NAME_WIDTH))
-					: alloc__string(name);
+	if (!writer->callers.is_brief)
+		return alloc__string(name);
+	if (text__width(name) > MIN(width, BRIEF_NAME_WIDTH))
+		name__drop_template_arguments(name);
+	return text__shorten(name, MAX(width, LEAST_NAME_WIDTH));
+}
+
+/* As many of these siblings' names as fit, but at least one. */
+static void put_names(struct tree_writer *writer, u32 first, u32 count, bool are_more)
+{
+	for (u32 i = 0; i < count + are_more; i++) {
+		AUTO_FREE char *name = i < count ? name_of(writer, first + i,
+							   i ? BRIEF_NAME_WIDTH : room_of(writer))
+						 : NULL;
+
+		put(writer, i ? ", " : "");
+		if (!name || (i && text__width(name) > room_of(writer))) {
+			put(writer, MORE_CALLERS);
+			break;
+		}
+		put(writer, name);
+	}
 }
 
 /* Names the heaviest of the callers that have no lines, after the number of all such branches. */
@@ -92,21 +112,14 @@ static void write_rest(struct tree_writer *writer, u32 first, u32 count, struct 
 	for (u32 i = 0; i < count; i++)
 		totals__add(&rest.totals, &callers__at(&writer->callers, first + i)->totals);
 	begin_line(writer, &rest.totals);
-	snprintf(lead, sizeof(lead), "%u %s%s", count + rest.strays, are_all ? "callers" : "more",
-		 count ? ": " : ", on the way");
+	if (count)
+		snprintf(lead, sizeof(lead), "%u %s: ", count + rest.strays,
+			 are_all ? "callers" : "more");
+	else
+		snprintf(lead, sizeof(lead), "%u side branch%s", rest.strays,
+			 rest.strays == 1 ? "" : "es");
 	put(writer, lead);
-	for (u32 i = 0; i < count + (count && rest.strays); i++) {
-		AUTO_FREE char *name = i < count ? name_of(writer, first + i,
-							   MIN(room_of(writer), BRIEF_NAME_WIDTH))
-						 : NULL;
-
-		put(writer, i ? ", " : "");
-		if (!name || (i && text__width(name) > room_of(writer))) {
-			put(writer, MORE_CALLERS);
-			break;
-		}
-		put(writer, name);
-	}
+	put_names(writer, first, count, count && rest.strays);
 	put(writer, "\n");
 	writer->leaves_out = true;
 }
@@ -206,6 +219,25 @@ static u32 count_shown(struct tree_writer *writer, u32 node, size_t lines)
 	return shown + (shown + 1 == count);
 }
 
+/* For callers that get no lines. What is left of this one can still name those of a fork. */
+static void write_ending(struct tree_writer *writer, u32 node)
+{
+	const struct caller *last = callers__at(&writer->callers, node);
+	AUTO_FREE char *heaviest = name_of(writer, last->first, BRIEF_NAME_WIDTH);
+
+	put(writer, CALLED_BY);
+	if (last->count > 1 && !is_deepest(writer, node) &&
+	    text__width(heaviest) + strlen("{}") <= room_of(writer)) {
+		put(writer, "{");
+		writer->column += strlen("}");
+		put_names(writer, last->first, last->count, false);
+		put(writer, "}");
+	} else {
+		put(writer, MORE_CALLERS);
+	}
+	writer->leaves_out = true;
+}
+
 static size_t write_callers(struct tree_writer *writer, u32 node, size_t lines);
 
 /* A chain, and the branches at its end. Returns how many of the spare lines are left. */
@@ -219,10 +251,8 @@ static size_t write_branch(struct tree_writer *writer, u32 node, size_t spare, s
 			chain.spare && share_of(writer, last) >= writer->percent_limit &&
 			!is_longer(writer, &chain);
 
-	if (count && !branches) {
-		put(writer, CALLED_BY MORE_CALLERS);
-		writer->leaves_out = true;
-	}
+	if (count && !branches)
+		write_ending(writer, last);
 	put(writer, "\n");
 	if (!branches)
 		return chain.spare;

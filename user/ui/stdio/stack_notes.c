@@ -1,10 +1,12 @@
 #include "ui/stdio/stack_notes.h"
 
+#include "hist/generic_code.h"
 #include "profile/stacks.h"
 #include "ui/stdio/comment.h"
 
 #define TOP_ROWS 5
 #define GENERIC_PERCENT 10.0
+#define BROKEN_CHAINS_PERCENT 25.0
 #define TEXT_OF(number) #number
 #define LIMIT_OF(number) TEXT_OF(number)
 
@@ -41,6 +43,23 @@ static void add_truncated(struct writer *out, const struct stack_counts *counts)
 	writer__add(out, "%s", truncated ? ")" : "");
 }
 
+/* Where code has no frame pointer, perf stops, or takes some data for a return address. */
+static bool has_broken_chains(const struct hist *hist)
+{
+	const struct profile *profile = hist->profile;
+	u64 broken = 0;
+
+	table_for_each(struct code_row, row, &hist->event->code_rows) {
+		const struct frame_key *frame = profile__frame(profile, row->key.stack);
+		const struct location *call =
+			frame ? profile__location(profile, frame->location) : NULL;
+
+		if (!call || profile__object(profile, call->key.object)->key.kind == OBJECT_UNKNOWN)
+			broken += row->totals.samples;
+	}
+	return 100 * (double)broken >= BROKEN_CHAINS_PERCENT * (double)hist->all.samples;
+}
+
 void stack_notes__add_counts(vec_string *notes, const struct hist *hist)
 {
 	char text[COMMENT_BYTES];
@@ -61,33 +80,15 @@ void stack_notes__add_counts(vec_string *notes, const struct hist *hist)
 		writer__add(&out, "; %" PRIu64 " sample%s with no caller", counts.without_callers,
 			    plural(counts.without_callers));
 	notes__add(notes, "Stacks: %s.", text);
+	if (hist->event->imported && has_broken_chains(hist))
+		notes__add(notes,
+			   "Many chains break at once: perf's need frame pointers, and those of "
+			   "memtrace record -g do not.");
 	for (enum stack_cut cut = CUT_NONE + 1; cut < CUT_COUNT; cut++) {
 		if (causes[cut].advice &&
 		    100 * (double)counts.by_cut[cut] >= NOTABLE_PERCENT * (double)hist->all.samples)
 			notes__add(notes, "%s", causes[cut].advice);
 	}
-}
-
-static bool has_prefix(const char *text, const char *const *prefixes)
-{
-	while (text && *prefixes && !text__starts_with(text, *prefixes))
-		prefixes++;
-	return text && *prefixes;
-}
-
-static bool is_generic(const struct row *row)
-{
-	static const char *const libraries[] = { "libc.so",	"libc-",       "ld-musl",
-						 "libstdc++",	"libc++",      "libjemalloc",
-						 "libtcmalloc", "libmimalloc", NULL };
-	/* As a static program has them. */
-	static const char *const routines[] = { "memcpy", "memmove",	 "memset",
-						"memcmp", "__mem",	 "__str",
-						"_int_",  "runtime.mem", NULL };
-	const struct location *location = row__location(row);
-
-	return (row->code->key.flags & CODE_KERNEL) || has_prefix(location->symbol, routines) ||
-	       has_prefix(profile__object(row->profile, location->key.object)->key.name, libraries);
 }
 
 bool stack_notes__would_help(const struct hist *hist)
@@ -97,7 +98,10 @@ bool stack_notes__would_help(const struct hist *hist)
 	if (hist->event->imported || !(hist->layout.flags & (COLUMN_FUNCTION | COLUMN_INSTRUCTION)))
 		return false;
 	for (size_t i = 0; i < MIN(hist->shown, TOP_ROWS); i++) {
-		if (is_generic(&hist->entries.items[i].first))
+		const struct code_row_key *code = &hist->entries.items[i].first.code->key;
+
+		if ((code->flags & CODE_KERNEL) ||
+		    location__is_generic(hist->profile, code->location))
 			generic += hist->entries.items[i].overhead;
 	}
 	return generic >= GENERIC_PERCENT && !event__has_stacks(hist->event);

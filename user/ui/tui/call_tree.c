@@ -1,4 +1,6 @@
 #include "ui/tui/call_tree.h"
+#include "hist/generic_code.h"
+#include "hist/short_name.h"
 
 #include "ui/stdio/callers.h"
 
@@ -137,24 +139,35 @@ struct gap call_tree__fit(struct call_tree *tree, const struct scroll *scroll)
 	return (struct gap){ tree->lines.len, tree->skipped, tree->cursor };
 }
 
-static void draw_name(struct pen *pen, const struct callers *callers, u32 node)
+static void draw_name(struct pen *pen, const struct callers *callers, u32 node, bool is_alone)
 {
 	char name[CALLER_NAME_SIZE];
 
-	pen__fitted(pen, callers__name(callers, node, name));
+	callers__name(callers, node, name);
+	if (!is_alone || pen->column + (int)strlen(name) > pen->end)
+		name__abridge(name);
+	pen__fitted(pen, name);
 }
 
-/* What opening it would show, up to the next fork. */
+static bool is_inlined_library(const struct caller *caller)
+{
+	return caller->key.kind == CALLER_INLINED && caller->key.function.text &&
+	       name__is_generic(caller->key.function.text);
+}
+
+/* What opening it would show, up to the next fork, but for a library's inlined calls. */
 static void draw_preview(struct pen *pen, struct callers *callers, u32 node)
 {
 	while (pen->column < pen->end && callers__count(callers, node)) {
-		pen__text(pen, CALLED_BY);
 		if (callers__at(callers, node)->count > 1) {
-			pen__text(pen, MORE_CALLERS);
+			pen__text(pen, CALLED_BY MORE_CALLERS);
 			return;
 		}
 		node = callers__at(callers, node)->first;
-		draw_name(pen, callers, node);
+		if (is_inlined_library(callers__at(callers, node)))
+			continue;
+		pen__text(pen, CALLED_BY);
+		draw_name(pen, callers, node, false);
 	}
 }
 
@@ -174,7 +187,7 @@ static void draw_line(struct call_tree *tree, const struct hist *hist, size_t in
 			   hist__share(hist, &caller_of(tree, index)->totals));
 	else
 		pen__print(&pen, "%*s", (int)strlen("+ 100.00% "), CALLED_BY);
-	draw_name(&pen, &tree->callers, line->node);
+	draw_name(&pen, &tree->callers, line->node, !is_closed);
 	if (is_closed)
 		draw_preview(&pen, &tree->callers, line->node);
 	pen__pad(&pen, pen.end);
