@@ -39,7 +39,7 @@ static void mend_epilogue(const struct rule_site *site, struct unwind_rule *rule
 		return;
 	trace = arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
 	if (trace.is_sure && trace.rule.frame_register == rule->frame_register &&
-	    trace.rule.saved_at[KEPT_BP] == SAVED_IN_PLACE) {
+	    !trace.rule.saved_from_bp && trace.rule.saved_at[KEPT_BP] == SAVED_IN_PLACE) {
 		memcpy(rule->saved_at, trace.rule.saved_at, sizeof(rule->saved_at));
 		rule->saved_from_bp = 0;
 	}

@@ -204,6 +204,21 @@ static struct unwind_rule choose(struct walk *walk, const struct unwind_state *s
 								       : choices.sure;
 }
 
+/* The unwind information of assembly code often leaves out a push. */
+static struct unwind_rule make_file_rule(struct walk *walk, const struct unwind_state *state,
+					 const struct rule_site *site)
+{
+	struct unwind_rule rule = choose(walk, state, know(walk->unwinder, site)->choices);
+	struct frame_trace trace;
+
+	if (rule.kind != RULE_CALL || rule.flags & (RULE_GUESSED | RULE_INTERRUPTS) ||
+	    try_rule(walk, *state, &rule, false) != FIT_NO)
+		return rule;
+	trace = arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
+	return trace.is_sure && try_rule(walk, *state, &trace.rule, true) == FIT_YES ? trace.rule
+										     : rule;
+}
+
 /* Code in memory can be rewritten with no record, so its rule carries some of its bytes. */
 static bool make_live_rule(struct walk *walk, const struct unwind_state *state,
 			   const struct rule_site *site, struct rule_slot *slot)
@@ -229,7 +244,7 @@ static struct unwind_rule install_rule(struct walk *walk, const struct unwind_st
 				  .address = unwind__rule_address(state) };
 
 	if (site->code.file)
-		slot.rule = choose(walk, state, know(walk->unwinder, &site->code)->choices);
+		slot.rule = make_file_rule(walk, state, &site->code);
 	else if (!make_live_rule(walk, state, &site->code, &slot))
 		return slot.rule;
 	rule_table__install(&walk->unwinder->table, walk->space, &site->span, slot);
