@@ -165,6 +165,7 @@ static __always_inline void walk__begin(struct user_walk *walk, const struct pt_
 	walk->state.known = ALL_REGISTERS;
 	walk->state.in_memory = 0;
 	walk->state.is_interrupted = true;
+	walk->state.is_guessed = false;
 	walk->pid = pid;
 	walk->image = image;
 	walk->has_hooks = bpf_core_field_exists(task->utask) && task->utask->depth;

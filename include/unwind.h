@@ -19,6 +19,7 @@
 #define KEPT_REGISTER(index) ((index) < 2 ? 3 + 2 * (index) : 10 + (index))
 #define KEPT_BP 1
 #define KEPT_REGISTER_SET 0xf028U
+#define RETURN_FROM_BP KEPT_REGISTERS /* the bit of `saved_from_bp` for `return_at` */
 #define SAVED_IN_PLACE 0
 #define SAVED_NOWHERE 1
 /* A guess that leads further up than this has left the stack. */
@@ -49,6 +50,8 @@ enum rule_flag {
 	RULE_RETURN_IN_REGISTER = 2,
 	RULE_32_BITS = 4,
 	RULE_GUESSED = 8,     /* it is from the code itself, which has no unwind information */
+	RULE_LOOSENS_SP = 16, /* the caller may resume with another sp than the frame's address */
+	RULE_NEEDS_SP = 32,   /* it does not hold after such a rule */
 	RULE_INTERRUPTS = 64, /* its return address follows no call */
 	RULE_GOROUTINE = 128, /* what is found so far is where a pointer to Go's struct g is */
 };
@@ -77,7 +80,7 @@ struct unwind_state {
 	__u16 known;	 /* a bit for each register */
 	__u16 in_memory; /* likewise: `general` has the address of its value */
 	__u8 is_interrupted;
-	__u8 is_guessed; /* a rule with RULE_GUESSED has led here */
+	__u8 is_guessed; /* RULE_GUESSED and RULE_LOOSENS_SP, of the rule that led here */
 	__u8 unused[2];
 };
 _Static_assert(sizeof(struct unwind_state) == 144, "no implicit padding");
@@ -160,6 +163,12 @@ UNWIND_INLINE void unwind__restore(struct unwind_state *state, const struct unwi
 	state->in_memory = in_memory;
 }
 
+UNWIND_INLINE int unwind__lacks_sp(const struct unwind_state *state, const struct unwind_rule *rule)
+{
+	return rule->flags / (RULE_NEEDS_SP / RULE_LOOSENS_SP) & state->is_guessed &
+	       RULE_LOOSENS_SP;
+}
+
 /* Turns a frame's state into its caller's. The walk ends before this at RULE_OUTERMOST. */
 UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 					  const struct unwind_rule *rule, stack_reader *read,
@@ -170,7 +179,7 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 
 	if (rule->kind == RULE_SIGNAL)
 		return unwind__leave_signal(state, rule, read, stack);
-	if (rule->kind != RULE_CALL)
+	if (rule->kind != RULE_CALL || unwind__lacks_sp(state, rule))
 		return CUT_NO_RULE;
 	cut = unwind__register(state, rule->frame_register, read, stack, &frame);
 	if (!cut && rule->saved_from_bp)
@@ -191,14 +200,17 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 		return CUT_NO_RULE;
 	if (rule->flags & RULE_RETURN_IN_REGISTER)
 		cut = unwind__register(state, rule->return_at, read, stack, &ip);
-	else if (!read(stack, frame + rule->return_at, &ip))
+	else if (!read(stack,
+		       frame + (bp - frame) * (rule->saved_from_bp >> RETURN_FROM_BP) +
+			       rule->return_at,
+		       &ip))
 		cut = CUT_UNREADABLE;
 	if (cut || !(ip & mask))
 		return cut ?: CUT_NO_RULE;
 	unwind__restore(state, rule, frame, bp & mask);
 	state->ip = ip & mask;
 	state->is_interrupted = !!(rule->flags & RULE_INTERRUPTS);
-	state->is_guessed = rule->flags & RULE_GUESSED;
+	state->is_guessed = rule->flags & (RULE_GUESSED | RULE_LOOSENS_SP);
 	return CUT_NONE;
 }
 

@@ -157,7 +157,7 @@ REWRITTEN = "55909090ffd7905dc3"
 
 @pytest.mark.parametrize("codes, whole, cut", [
     ([WITH_FRAME_POINTER], 300, 0),
-    ([WITHOUT], 0, 300),
+    ([WITHOUT], 300, 0),
 ])
 def test_generated_code_is_left_only_by_its_own_frame_pointer(memtrace, build, codes, whole, cut):
     """bp is a sound frame pointer all along, but of a frame further out unless the code sets it."""

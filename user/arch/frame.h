@@ -9,6 +9,7 @@ struct frame_trace {
 	bool is_sure;		 /* else it takes an indirect jump for a tail call */
 	bool rules_out_bp;	 /* as the pointer to this frame */
 	bool has_indirect_jump;
+	bool is_interpreter; /* it gets to the dispatch of HotSpot's, with the same bp */
 };
 
 /* Follows the code from `ip` to a return. `function_end` is 0 if that is unknown. */
@@ -27,6 +28,9 @@ struct prologue_match arch__find_prologue(const struct code_source *source, u64 
 /* The last place in [start, end) that looks like the entry of a function with a frame; or 0. */
 u64 arch__find_entry(const struct code_source *source, u64 start, u64 end);
 struct unwind_rule arch__frame_pointer_rule(int bits);
+/* Whether the jump that ends at `end` is from one of HotSpot's bytecodes to the next. */
+bool arch__is_dispatch(const struct code_source *source, u64 end);
+struct unwind_rule arch__interpreter_rule(void);
 bool arch__follows_call(const struct code_source *source, u64 address);
 /* The rule for the code to which a signal handler returns; else RULE_NONE. */
 struct unwind_rule arch__restorer_rule(const struct code_source *source, u64 ip,

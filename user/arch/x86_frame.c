@@ -51,6 +51,8 @@ static const struct prologue {
 	{ PATTERN(64, "\x55\x48\x81\xec"), false },
 	{ PATTERN(64, "\x48\x81\xec????\x48\x89\x6c\x24?\x48\x8b\xec"), true },
 	{ PATTERN(64, "\x48\x81\xec????\x48\x89\x6c\x24"), false },
+	{ PATTERN(64, "\x48\x81\xec????\x48\x89\x2c\x24\x48\x8b\xec"), true },
+	{ PATTERN(64, "\x48\x81\xec????\x48\x89\x2c\x24"), false },
 };
 
 struct prologue_match arch__find_prologue(const struct code_source *source, u64 start, u64 ip)
@@ -118,7 +120,8 @@ u64 arch__find_entry(const struct code_source *source, u64 start, u64 end)
 struct unwind_rule arch__frame_pointer_rule(int bits)
 {
 	struct unwind_rule rule = { .kind = RULE_CALL,
-				    .flags = RULE_GUESSED | (bits == 32 ? RULE_32_BITS : 0),
+				    .flags = RULE_GUESSED | RULE_LOOSENS_SP |
+					     (bits == 32 ? RULE_32_BITS : 0),
 				    .frame_register = REG_BP,
 				    .frame_offset = bits / 4,
 				    .return_at = (__s16)(-bits / 8) };
@@ -126,6 +129,28 @@ struct unwind_rule arch__frame_pointer_rule(int bits)
 	array_for_each(saved, rule.saved_at)
 		*saved = SAVED_NOWHERE;
 	rule.saved_at[KEPT_BP] = (__s16)-rule.frame_offset;
+	return rule;
+}
+
+bool arch__is_dispatch(const struct code_source *source, u64 end)
+{
+	/* movabs $table,%r10; jmp *(%r10,%rbx,8) */
+	static const struct pattern dispatch = PATTERN(64, "\x49\xba????????\x41\xff\x24\xda");
+
+	return is_at(&dispatch, source, end - dispatch.length);
+}
+
+/* It puts a method's locals between its caller's frame and its own, and the caller's sp below bp.
+ */
+struct unwind_rule arch__interpreter_rule(void)
+{
+	struct unwind_rule rule = arch__frame_pointer_rule(64);
+
+	rule.flags = RULE_GUESSED | RULE_DEREFERENCES;
+	rule.frame_offset = -8;
+	rule.return_at = 8;
+	rule.saved_at[KEPT_BP] = 0;
+	rule.saved_from_bp = 1 << KEPT_BP | 1 << RETURN_FROM_BP;
 	return rule;
 }
 

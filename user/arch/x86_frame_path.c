@@ -104,7 +104,7 @@ static void pop(struct frame_path *path, int number)
 		path->registers[number] = value;
 }
 
-static bool push(struct frame_path *path, struct symbolic value)
+bool frame_path__push(struct frame_path *path, struct symbolic value)
 {
 	path->registers[REG_SP] = symbolic__plus(path->registers[REG_SP], -path->word);
 	return store(path, path->registers[REG_SP], value);
@@ -163,10 +163,10 @@ bool frame_path__run(struct frame_path *path, const struct insn *insn)
 {
 	switch (insn->z.mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
-		return push(path, value_of(path, insn->operands));
+		return frame_path__push(path, value_of(path, insn->operands));
 	case ZYDIS_MNEMONIC_PUSHFD:
 	case ZYDIS_MNEMONIC_PUSHFQ:
-		return push(path, UNKNOWN);
+		return frame_path__push(path, UNKNOWN);
 	case ZYDIS_MNEMONIC_POP:
 		pop(path, whole_register(path, insn->operands));
 		return true;

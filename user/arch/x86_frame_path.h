@@ -49,6 +49,8 @@ struct symbolic symbolic__plus(struct symbolic value, s64 offset);
 
 void frame_path__init(struct frame_path *path, u64 ip, int bits);
 struct symbolic frame_path__load(const struct frame_path *path, struct symbolic address);
+/* False if there is no room to note it. */
+bool frame_path__push(struct frame_path *path, struct symbolic value);
 /* Notes that a call has returned. */
 void frame_path__call(struct frame_path *path);
 /* Runs an instruction that is no call or branch. False if the path cannot be followed. */

@@ -137,10 +137,11 @@ static bool has_left_function(const struct tracer *tracer, const struct frame_pa
 }
 
 static void leave_at(struct tracer *tracer, const struct frame_path *path, struct symbolic top,
-		     bool is_sure)
+		     bool is_sure, bool keeps_sp)
 {
 	struct unwind_rule rule = rule_at_exit(path, top);
 
+	rule.flags |= keeps_sp ? 0 : RULE_LOOSENS_SP;
 	if (tracer->goal || (top.is_loaded && !is_sure))
 		return;
 	tracer->found.rules_out_bp |= is_sure;
@@ -166,6 +167,7 @@ static void watch_bp(struct tracer *tracer, const struct frame_path *path)
 		unwound = *path;
 		unwound.registers[REG_BP] = frame_path__load(path, bp);
 		tracer->by_bp = rule_at_exit(&unwound, top);
+		tracer->by_bp.flags |= RULE_LOOSENS_SP;
 		tracer->found.rules_out_bp = true;
 	}
 	tracer->found.rules_out_bp |= path->uses_bp;
@@ -194,7 +196,11 @@ static void jump_away(struct tracer *tracer, const struct frame_path *path, cons
 	    goes_through_got(&push))
 		top = symbolic__plus(top, 2 * path->word);
 	tracer->found.has_indirect_jump |= !is_sure;
-	leave_at(tracer, path, top, is_sure);
+	tracer->found.is_interpreter |=
+		symbolic__equal(path->registers[REG_BP], symbolic__of(REG_BP)) &&
+		arch__is_dispatch(tracer->source, insn__end(jump));
+	/* An adapter that has moved the arguments jumps through a register; a dispatch does not. */
+	leave_at(tracer, path, top, is_sure, jump->operands->type == ZYDIS_OPERAND_TYPE_MEMORY);
 }
 
 /* Paths with fewer calls go first, because any call may be one that never returns. */
@@ -219,14 +225,18 @@ static bool ends_function(struct tracer *tracer, u64 address)
 	       (next.z.length > 1 || insn__end(&next) % FUNCTION_ALIGNMENT == 0);
 }
 
-/* 32-bit code calls `mov (%esp),%reg; ret` to learn where it is. */
+/* To learn where it is, 32-bit code calls `mov (%esp),%reg; ret`, or the next instruction. */
 static bool run_thunk(struct tracer *tracer, struct frame_path *path, const struct insn *call)
 {
 	struct insn load, next;
 	u64 target;
 
-	if (path->word != 4 || !insn__direct_target(call, &target) ||
-	    !fetch(tracer, target, &load) || load.z.mnemonic != ZYDIS_MNEMONIC_MOV ||
+	if (!insn__direct_target(call, &target))
+		return false;
+	if (target == insn__end(call))
+		return frame_path__push(path, (struct symbolic){});
+	if (path->word != 4 || !fetch(tracer, target, &load) ||
+	    load.z.mnemonic != ZYDIS_MNEMONIC_MOV ||
 	    load.operands->type != ZYDIS_OPERAND_TYPE_REGISTER ||
 	    !fetch(tracer, insn__end(&load), &next) || next.z.mnemonic != ZYDIS_MNEMONIC_RET)
 		return false;
@@ -246,7 +256,8 @@ static bool step(struct tracer *tracer, struct frame_path *path, const struct in
 		if (!ends_function(tracer, path->ip))
 			put_off(tracer, path, true);
 	} else if (insn->z.mnemonic == ZYDIS_MNEMONIC_RET) {
-		leave_at(tracer, path, path->registers[REG_SP], true);
+		leave_at(tracer, path, path->registers[REG_SP], true,
+			 !insn->z.operand_count_visible);
 	} else if (insn__is_indirect_jump(insn)) {
 		jump_away(tracer, path, insn);
 	} else if (insn__direct_target(insn, &target)) {

@@ -113,23 +113,35 @@ static struct rule_choices from_compiled_code(const struct rule_site *site)
 }
 
 /*
- * A runtime's callees may pop their arguments or leave sp elsewhere, so in a caller only bp can be
+ * A runtime's callees may pop their arguments or leave sp elsewhere, and then only bp can be
  * believed. And only if the caller has set it: else it is still that of some frame further out.
  */
 static struct rule_choices from_generated_code(const struct rule_site *site)
 {
-	struct frame_trace ahead =
-		arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
-	struct unwind_rule by_bp = arch__frame_pointer_rule(site->source.bits);
+	const struct code_source *source = &site->source;
+	/* Unlike a compiler's, such code makes calls with no frame around them. */
+	struct frame_trace trace =
+		arch__trace_to_return(source, site->ip, site->is_interrupted, UINT64_MAX);
+	struct unwind_rule by_bp = arch__frame_pointer_rule(source->bits);
 	struct rule_choices choices = {};
-	bool has_frame = ahead.is_sure && ahead.rule.saved_at[KEPT_BP] == by_bp.saved_at[KEPT_BP];
+	bool has_frame = trace.is_sure && trace.rule.saved_at[KEPT_BP] == by_bp.saved_at[KEPT_BP];
+	struct prologue_match prologue;
 
-	if (ahead.is_sure && (site->is_interrupted || ahead.rule.frame_register == REGISTER_BP))
-		return (struct rule_choices){ .sure = ahead.rule };
-	if (site->is_interrupted)
-		choices.likely = ahead.rule;
-	if ((has_frame || !ahead.rules_out_bp) && prologue_of(site).sets_bp)
+	if (trace.is_interpreter)
+		return (struct rule_choices){ .traced = arch__interpreter_rule(), .by_bp = by_bp };
+	if (trace.is_sure && (site->is_interrupted || trace.rule.frame_register == REGISTER_BP))
+		return (struct rule_choices){ .sure = trace.rule };
+	prologue = prologue_of(site);
+	if ((has_frame || !trace.rules_out_bp) && prologue.sets_bp)
 		choices.by_bp = by_bp;
+	if (site->is_interrupted)
+		choices.likely = trace.rule;
+	if (!trace.is_sure && prologue.address && !prologue.sets_bp)
+		trace = arch__trace_from_entry(source, prologue.address, site->ip);
+	if (trace.is_sure) {
+		choices.traced = trace.rule;
+		choices.traced.flags |= RULE_NEEDS_SP;
+	}
 	return choices;
 }
 

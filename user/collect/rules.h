@@ -16,6 +16,7 @@ struct rule_site {
 /* What can be said without a stack. The first that is not RULE_NONE and fits the stack holds. */
 struct rule_choices {
 	struct unwind_rule sure;
+	struct unwind_rule traced;
 	struct unwind_rule likely; /* it fits only if it leads to just after a call */
 	struct unwind_rule by_bp;
 };

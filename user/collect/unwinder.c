@@ -31,6 +31,7 @@ struct walk {
 	struct space *space;
 	int memory;
 	bool tried_memory;
+	bool is_undecided; /* the last frame's rule depends on what lies beyond the copy */
 };
 
 struct frame_site {
@@ -185,7 +186,8 @@ static struct unwind_rule prefer_bp(const struct walk *walk, const struct unwind
 	__u64 bp = 0;
 
 	unwind__register(state, REGISTER_BP, read_copy, (void *)walk->copy, &bp);
-	return rule.frame_register == REGISTER_SP &&
+	by_bp.flags &= rule.flags;
+	return rule.frame_register == REGISTER_SP && !(rule.flags & RULE_DEREFERENCES) &&
 			       rule.saved_at[KEPT_BP] == by_bp.saved_at[KEPT_BP] &&
 			       bp + by_bp.frame_offset ==
 				       state->general[REGISTER_SP] + rule.frame_offset
@@ -196,12 +198,22 @@ static struct unwind_rule prefer_bp(const struct walk *walk, const struct unwind
 static struct unwind_rule choose(struct walk *walk, const struct unwind_state *state,
 				 struct rule_choices choices)
 {
+	enum fit likely;
+
 	if (choices.sure.kind)
 		return choices.sure;
-	if (try_rule(walk, *state, &choices.likely, true) == FIT_YES)
+	if (try_rule(walk, *state, &choices.traced, false) != FIT_NO)
+		return choices.traced;
+	likely = try_rule(walk, *state, &choices.likely, true);
+	if (likely == FIT_YES)
 		return choices.likely;
-	return try_rule(walk, *state, &choices.by_bp, false) != FIT_NO ? choices.by_bp
-								       : choices.sure;
+	if (try_rule(walk, *state, &choices.by_bp, false) != FIT_NO)
+		return choices.by_bp;
+	/* It is of no use for this callee, but may be for the next. */
+	if (unwind__lacks_sp(state, &choices.traced))
+		return choices.traced;
+	walk->is_undecided = likely == FIT_UNKNOWN;
+	return choices.sure;
 }
 
 /* The unwind information of assembly code often leaves out a push. */
@@ -247,7 +259,8 @@ static struct unwind_rule install_rule(struct walk *walk, const struct unwind_st
 		slot.rule = make_file_rule(walk, state, &site->code);
 	else if (!make_live_rule(walk, state, &site->code, &slot))
 		return slot.rule;
-	rule_table__install(&walk->unwinder->table, walk->space, &site->span, slot);
+	if (!walk->is_undecided)
+		rule_table__install(&walk->unwinder->table, walk->space, &site->span, slot);
 	return slot.rule;
 }
 
@@ -263,6 +276,8 @@ static enum stack_cut walk_on(struct walk *walk, struct unwind_state *state, siz
 
 		if (rule.kind == RULE_OUTERMOST)
 			return CUT_NONE;
+		if (walk->is_undecided)
+			return CUT_UNREADABLE;
 		cut = unwind__step(state, &rule, read_copy, (void *)walk->copy);
 		if (cut || frames->len >= limit)
 			return cut ?: CUT_DEPTH;
