@@ -12,6 +12,7 @@ union chain_verdict {
 		u32 role : 2;
 		u32 sizes : 6;
 		u32 out : 6;
+		u32 zeros : 15; /* an initializer would leave bits without a name undefined */
 	};
 };
 
