@@ -10,8 +10,8 @@ from live import FAULTS, Live, stopped
 from test_allocs import KEYS, OPERATORS, TCMALLOC, own, sites
 
 WRAPPED = ("plain", "constant", "header", "chain", "pointer", "resized", "aligned", "mapped",
-           "strdup", "nested", "inlined")
-LOOK_ALIKES = ("node", "filled", "global", "member", "pool")
+           "strdup", "printed", "guarded", "nested", "inlined")
+LOOK_ALIKES = ("node", "array", "filled", "global", "member", "pool")
 CONTAINERS = ("sized", "grown", "inserted", "string", "tree", "shared", "unique", "wrapped")
 HINT = "Add -g"
 CUT = "cut short inside allocator wrappers"
@@ -94,6 +94,8 @@ def test_a_site_is_one_row_however_it_was_reached(memtrace, program, tmp_path):
         (row,) = site_rows("report", *("-i", store) * copies)
         assert (row["alloc_site"], row["samples"]) == (site, copies * count)
     assert len(site_rows("diff", store, store)) == 1
+    stored = json.loads(memtrace.run("report", "-i", store, *KEYS, "--format", "json").stdout)
+    assert sites(stored) == in_c()
 
 
 def test_an_operator_new_whose_returns_are_probed(memtrace, build):

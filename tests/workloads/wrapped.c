@@ -86,9 +86,17 @@ KEEP static void *nested(size_t size, int depth)
 	return block;
 }
 
+KEEP static void *guarded(size_t size)
+{
+	char *block = xmalloc(size + 1);
+
+	block[size] = 0x5a;
+	return block;
+}
+
 static volatile size_t size = BLOCK;
 static volatile int shallow = 12, deep = 40;
-static char text[BLOCK + 1];
+static char text[BLOCK + 1], *line;
 
 SITE(plain, xmalloc(size))
 SITE(constant, xmalloc(BLOCK))
@@ -99,6 +107,8 @@ SITE(resized, resized(xmalloc(1), size))
 SITE(aligned, aligned(size))
 SITE(mapped, mapped(size))
 SITE(strdup, strdup(memset(text, 'x', BLOCK)))
+SITE(printed, asprintf(&line, "%s.", text) < 0 ? NULL : line)
+SITE(guarded, guarded(size))
 SITE(nested, nested(size, shallow))
 
 /* The rest take their sizes, or seem to, from their arguments, and are still no wrappers. */
@@ -116,6 +126,20 @@ KEEP static char *make_node(size_t value)
 
 	node->value = value;
 	return (char *)node;
+}
+
+struct array {
+	size_t length;
+	char bytes[];
+};
+
+USER(array)
+KEEP static char *make_array(size_t length)
+{
+	struct array *array = xmalloc(sizeof(*array) + length);
+
+	array->length = length;
+	return (char *)array;
 }
 
 USER(filled)
@@ -204,8 +228,11 @@ static void try_each(void)
 	TRY(aligned, NULL);
 	TRY(mapped, NULL);
 	TRY(strdup, NULL);
+	TRY(printed, NULL);
+	TRY(guarded, NULL);
 	TRY(nested, NULL);
 	TRY(node, size);
+	TRY(array, size);
 	TRY(filled, size / sizeof(size_t));
 	make_global(size);
 	use_global(latest, BLOCK);
@@ -215,8 +242,7 @@ static void try_each(void)
 	TRY(inlined, NULL);
 }
 
-/* Two sites take turns at one address, more often than the ring has room for copies of the stack.
- */
+/* Two sites take turns at one address, more often than the ring has room for stacks. */
 static void take_turns(void (*use_odd)(char *, size_t), void (*use_even)(char *, size_t))
 {
 	for (int i = 0; i < TURNS; i++) {

@@ -9,7 +9,8 @@
 struct alloc_site {
 	struct alloc_site_key {
 		u64 offset;
-		u64 object;
+		u32 object;
+		u32 is_cut; /* it stands in for a caller that the walk did not reach */
 	} key;
 	struct binary *file;
 	u64 samples;
@@ -53,10 +54,10 @@ static void classify(struct alloc_site *site, const struct patcher *patcher,
 
 /* NULL if there are too many. */
 static struct alloc_site *site_at(struct alloc_sites *sites, const struct alloc_record *record,
-				  u64 address)
+				  u64 address, bool is_cut)
 {
 	struct code_site code = alloc_record__code(record, sites->resolver, address);
-	struct alloc_site_key key = { code.offset, code.object };
+	struct alloc_site_key key = { code.offset, code.object, is_cut };
 	struct alloc_site *site = table__find(&sites->all, &key);
 
 	if (!site && sites->all.len < MAX_SITES) {
@@ -73,7 +74,7 @@ static u32 innermost_site(struct alloc_sites *sites, const struct alloc_record *
 
 	if (record->change == ALLOC_MAP_STACK)
 		return SITE_NONE;
-	site = record->site ? site_at(sites, record, record->site) : NULL;
+	site = record->site ? site_at(sites, record, record->site, false) : NULL;
 	if (!site || site->is_in_allocator)
 		return SITE_LEFT_OUT;
 	/* Without its probes, the mappings of a program's own malloc look like any other. */
@@ -95,9 +96,8 @@ u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record
 
 	if (innermost == SITE_LEFT_OUT || innermost == SITE_NONE || caller == record->site)
 		return innermost;
-	site = caller ? site_at(sites, record, caller) : NULL;
-	sites->cut_walks += !site;
-	return site ? table__id(&sites->all, site) : innermost;
+	site = site_at(sites, record, caller ?: record->site, !caller);
+	return site ? table__id(&sites->all, site) : SITE_LEFT_OUT;
 }
 
 u32 alloc_sites__charge(struct alloc_sites *sites, u32 id)
@@ -108,6 +108,7 @@ u32 alloc_sites__charge(struct alloc_sites *sites, u32 id)
 	u32 callers = profile__add_cut(profile, sites->skips_wrappers ? CUT_FOLDED : CUT_NONE);
 
 	site->samples++;
+	sites->cut_samples += site->key.is_cut;
 	return profile__add_frame(profile, profile__add_location(profile, &location), callers);
 }
 
@@ -123,11 +124,12 @@ static bool looks_like_wrapper(const struct alloc_site *site)
 
 void alloc_sites__add_notes(const struct alloc_sites *sites, u64 samples)
 {
-	if (sites->cut_walks)
+	if (sites->cut_samples)
 		profile__note(sites->resolver->profile,
-			      "The stacks of %" PRIu64 " blocks were cut short inside allocator "
-			      "wrappers: their site is the allocator's own caller.",
-			      sites->cut_walks);
+			      "For %" PRIu64
+			      " of the samples, the block's stack was cut short inside "
+			      "allocator wrappers: its site is the allocator's own caller.",
+			      sites->cut_samples);
 	table_for_each(struct alloc_site, site, &sites->all) {
 		if (!sites->skips_wrappers && site->samples > samples * HEAVY_PERCENT / 100 &&
 		    looks_like_wrapper(site))

@@ -10,7 +10,7 @@ struct alloc_sites {
 	struct table all;
 	bool skips_wrappers;
 	struct chain_judge judge;
-	u64 cut_walks;
+	u64 cut_samples; /* in blocks whose walks were cut */
 };
 
 void alloc_sites__init(struct alloc_sites *sites, struct resolver *resolver,

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 
-static const char *const files[] = { "libstdc++.so", "libc++.so", NULL };
+static const char *const files[] = { "libc.so", "libc-2.", "libstdc++.so", "libc++.so", NULL };
 /* The namespaces, after _Z and the marks of a local, nested or const name. */
 static const char *const cxx_scopes[] = { "St", "Sa", "Sb", "Ss", "9__gnu_cxx", NULL };
 /* These call the program's own functions, which are often inlined into them. */

@@ -1,4 +1,4 @@
-/* The containers of C++ and Rust, whose code looks like that of any other owner of memory. */
+/* The containers of C, C++ and Rust, whose code looks like that of any other owner of memory. */
 #pragma once
 
 #include <stdbool.h>

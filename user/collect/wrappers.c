@@ -17,12 +17,14 @@ struct conduct {
 	struct handover handover; /* of that call */
 	struct lineage size;
 	struct table passed_on;
-	u8 outs;      /* the arguments that point to where it puts the block */
-	u8 written;   /* those through which it writes anything else */
-	bool returns; /* the block */
-	bool keeps;   /* it stores the block's address outside its frame */
-	bool owns;    /* it does so in what an argument points to */
-	bool carves;  /* likewise an address at a variable distance, such as the block's end */
+	u8 outs;	   /* the arguments that point to where it puts the block */
+	u8 written;	   /* those through which it writes anything else */
+	bool returns;	   /* the block */
+	bool keeps;	   /* it stores the block's address outside its frame */
+	bool owns;	   /* it does so in what an argument points to */
+	bool carves;	   /* likewise an address at a variable distance, such as the block's end */
+	bool sets_field;   /* of the block, to anything but zero or a copy of other memory */
+	bool hides_header; /* what it hands over lies past the block's start */
 	bool sets_first_member; /* to the block, in what its first argument points to */
 	u32 length_errors;	/* the calls that throw one */
 	bool names_vector;	/* in the message of one */
@@ -72,6 +74,8 @@ static void note_store(struct conduct *conduct, const struct step *step,
 	if (address.flags & IS_BLOCK) {
 		if ((address.flags & IS_MOVED) && (value.flags & IS_MADE))
 			vec_push(&conduct->fills, step->block);
+		conduct->sets_field |= !(address.flags & IS_MOVED_FREELY) &&
+				       ((value.flags & IS_MADE) || value.arguments);
 		return;
 	}
 	conduct->sets_first_member |= (value.flags & IS_BLOCK) && (address.copies & 1);
@@ -79,6 +83,7 @@ static void note_store(struct conduct *conduct, const struct step *step,
 		conduct->written |= address.arguments;
 	} else if (address.copies && step->access.size == conduct->routine->word) {
 		conduct->outs |= address.copies;
+		conduct->hides_header |= (value.flags & IS_MOVED) != 0;
 	} else {
 		conduct->keeps = true;
 		conduct->owns |= address.arguments != 0;
@@ -118,6 +123,7 @@ static void note_step(void *context, const struct step *step, const struct linea
 	if (is_tail_call)
 		result = lineage__of_arguments(before, routine, passes_on(conduct, step));
 	conduct->returns |= (result.flags & IS_BLOCK) != 0;
+	conduct->hides_header |= (result.flags & IS_MOVED) != 0;
 }
 
 static bool ends_for_good(struct conduct *conduct, const struct step_block *block)
@@ -157,6 +163,8 @@ static bool is_in_loop(struct conduct *conduct, u32 start)
 
 static bool has_own_use(struct conduct *conduct)
 {
+	if (conduct->sets_field && !conduct->hides_header)
+		return true;
 	/* A pool rounds a request up to a whole chunk, which later callers share. */
 	if (conduct->owns || conduct->carves ||
 	    (conduct->keeps && (conduct->size.flags & IS_INDEPENDENT)))

@@ -1,6 +1,6 @@
 /*
  * Tells a function that only fetches memory for its caller from one that has a use for it. It goes
- * by the code, and by name only for the standard libraries of C++ and Rust.
+ * by the code, and by name only for the standard libraries of C, C++ and Rust.
  */
 #pragma once
 

@@ -26,7 +26,7 @@ static bool is_inlined_wrapper(const char *function, const char *file)
 	const char *name = scope ? scope + 1 : function ?: "";
 
 	array_for_each(part, names) {
-		if (strcasestr(name, *part))
+		if (strcasestr(name, *part) && !strcasestr(name, "prealloc"))
 			return true;
 	}
 	array_for_each(folder, folders) {
