@@ -7,7 +7,6 @@
 #ifdef WITH_STACKS
 #include "stack_records.bpf.h"
 #include "stack_table.bpf.h"
-#include "stacks.bpf.h"
 #else
 #include "no_stacks.bpf.h"
 #endif
@@ -18,6 +17,12 @@
 static __always_inline bool hand_up_sample(struct sample *sample)
 {
 	return takes_stacks() ? hand_up_with_stack(sample, NULL) : hand_up(sample, sizeof(*sample));
+}
+
+/* For a sample that the tables can take too, if with less detail. */
+static __always_inline bool hand_up_if_roomy(struct sample *sample)
+{
+	return !is_ring_crowded() && hand_up_sample(sample);
 }
 
 /* Stacks multiply entries, so they leave the rest of the tables to samples that gave theirs up. */
@@ -58,7 +63,7 @@ __noinline __u32 code_entry_for(struct sample *sample, __u32 set, int roomy)
 	sample->key.cpu = roomy || settings.key_by_cpu ? sample->cpu : NO_CPU;
 	sample->key.generation = roomy ? address_space_generation() : 0;
 
-	hash = hash_words(&sample->key, sizeof(sample->key));
+	hash = hash__words(&sample->key, sizeof(sample->key));
 	id = find(&mt_code_index, &mt_code, set, capacity, &sample->key, sizeof(sample->key), hash,
 		  &vacant);
 	if (id != NO_ENTRY || is_too_crowded_for(sample, set))
@@ -120,7 +125,7 @@ __noinline int add_data(const struct sample *sample, const struct data_key *key,
 
 	if (!sample || !key)
 		return false;
-	hash = hash_words(key, sizeof(*key));
+	hash = hash__words(key, sizeof(*key));
 	id = find(&mt_data_index, &mt_data, set, capacity, key, sizeof(*key), hash, &vacant);
 	is_new = id == NO_ENTRY;
 	if (is_new)
@@ -188,23 +193,24 @@ __noinline int aggregate(struct sample *sample)
 
 	if (!sample)
 		return false;
-	/* Only the ring tells whether a sample came before a free or after it. */
-	if ((settings.probes_allocator && sample->has_address &&
-	     READ_ONCE(control.tracks_allocs)) ||
-	    (takes_stacks() && lacks_rule())) {
+	if (sample->has_address)
 		sample__mark_heap(sample, heap_extent());
-		if (hand_up_sample(sample))
-			return true;
-	}
+	/* Only the ring tells whether a sample came before a free or after it. */
+	if (settings.probes_allocator && sample->has_address && READ_ONCE(control.tracks_allocs) &&
+	    hand_up_sample(sample))
+		return true;
+	if (lacks_rule() && hand_up_if_roomy(sample))
+		return true;
 	set = 2 * sample->event + (READ_ONCE(control.side) & 1);
 	sample->key.stack = stack_entry_for(set);
 	id = sample->key.stack == NO_ENTRY ? NO_ENTRY : code_entry_for(sample, set, true);
 	if (takes_stacks() && id == NO_ENTRY) {
-		sample__mark_heap(sample, heap_extent());
-		if (hand_up_sample(sample))
+		if (hand_up_if_roomy(sample))
 			return true;
 		sample->key.stack = CUT_NO_ROOM;
 		id = code_entry_for(sample, set, true);
+		if (id == NO_ENTRY)
+			return hand_up_sample(sample);
 	}
 	code = id == NO_ENTRY ? NULL : element(&mt_code, set * settings.code_capacity + id);
 	if (!code)
@@ -217,10 +223,9 @@ __noinline int aggregate(struct sample *sample)
 					.latency = bucket };
 		__u64 start = 0;
 
-		sample__mark_heap(sample, heap_extent());
 		if (key.grain != GRAIN_BYTE &&
 		    !find_extent(sample->key.pid, sample->address, &start)) {
-			if (hand_up_sample(sample))
+			if (hand_up_if_roomy(sample))
 				return true;
 			start = sample->address & BLIND_CELL_MASK;
 		}

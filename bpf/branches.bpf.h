@@ -37,7 +37,7 @@ __noinline int add_block(const struct block_key *key, __u32 cycles, __u64 time, 
 
 	if (!key)
 		return false;
-	hash = hash_words(key, sizeof(*key));
+	hash = hash__words(key, sizeof(*key));
 	id = find(&mt_block_index, &mt_blocks, set, capacity, key, sizeof(*key), hash, &vacant);
 	is_new = id == NO_ENTRY;
 	if (is_new)

@@ -12,16 +12,6 @@
 #define MAX_PROBES 8
 #define NO_ENTRY 0xffffffffU
 
-static __always_inline __u32 hash_words(const void *key, int size)
-{
-	const __u64 *words = key;
-	__u64 hash = 0;
-
-	for (int i = 0; i < size / 8; i++)
-		hash = hash__mix(hash, words[i]);
-	return hash;
-}
-
 /* A continuous run sleeps for long, so it is told when a table is due for a drain. */
 static __always_inline __u32 claim_run(__u32 *fill, __u32 count, __u32 capacity, __u32 due_ratio)
 {

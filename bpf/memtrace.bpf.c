@@ -265,8 +265,7 @@ int mt_read_kernel(struct bpf_raw_tracepoint_args *ctx)
 }
 
 #ifdef WITH_STACKS
-/* See may_read_under_kernel(). Folios came before the fault, and the lock was split after its fix.
- */
+/* See may_read_under_kernel(). Folios predate that bug, and the lock was split after its fix. */
 SEC("syscall")
 int mt_find_lock(void *ctx __attribute__((unused)))
 {

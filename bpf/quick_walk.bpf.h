@@ -15,7 +15,6 @@
 #define LINE_BYTES 64
 /* A return costs as much as a frame where it is guarded against speculation. */
 #define FRAMES_PER_CALL 8
-#define BP_AMONG_KEPT 1
 /* A return address and a bp for each frame. */
 #define MAX_TRAIL (2 * MAX_USER_FRAMES)
 #define CLUES_PER_CALL 32
@@ -115,7 +114,7 @@ static __always_inline int quick_walk__step(struct quick_walk *walk)
 	kind = slot->rule.kind;
 	base = slot->rule.frame_register;
 	offset = slot->rule.frame_offset;
-	bp_at = slot->rule.saved_at[BP_AMONG_KEPT];
+	bp_at = slot->rule.saved_at[KEPT_BP];
 	if ((slot->address ^ walk->address) | (slot->pid ^ walk->pid) |
 	    (slot->image ^ walk->image) | slot->proof | slot->rule.flags |
 	    slot->rule.saved_from_bp | slot->rule.frame_addend)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "goroutine.bpf.h"
-#include "stack_scratch.bpf.h"
+#include "stacks.bpf.h"
 
 /* What a function may use below its stack pointer. */
 #define RED_ZONE_BYTES 128
@@ -95,7 +95,17 @@ static __always_inline bool is_urgent(const struct stack_record *record)
 	return true;
 }
 
-/* With `raw`, the sample lacks a recipe. After a failure, the frames that are known remain. */
+/* Stacks must not crowd out what a run needs the ring for without them. */
+__noinline int is_ring_crowded(void)
+{
+	return bpf_ringbuf_query(&mt_ring, BPF_RB_AVAIL_DATA) >
+	       bpf_ringbuf_query(&mt_ring, BPF_RB_RING_SIZE) / 4 * 3;
+}
+
+/*
+ * With `raw`, the sample lacks a recipe. In a crowded ring it goes without its stack. After any
+ * other failure, the frames that are known remain.
+ */
 __noinline int hand_up_with_stack(const struct sample *sample, const struct raw_sample *raw)
 {
 	struct stack_scratch *stack = stack_scratch();
@@ -105,6 +115,8 @@ __noinline int hand_up_with_stack(const struct sample *sample, const struct raw_
 	if (!stack || !sample)
 		return false;
 	record = &stack->record;
+	if ((record->head.frames || record->parts) && is_ring_crowded())
+		take_no_stack(CUT_NO_ROOM);
 	record->tag = STACK_RECORD_TAG;
 	record->sample = *sample;
 	stack->length = record->head.frames;

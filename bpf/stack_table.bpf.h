@@ -27,7 +27,7 @@ __noinline __u32 hash_stack(struct stack_scratch *stack)
 	for (int i = 0; i < STACK_BLOCK_WORDS - 1; i++)
 		end[i] = 0;
 	for (__u32 i = 0; i < MAX_STACK_BLOCKS && i < count_blocks(stack); i++)
-		hash = hash__mix(hash, hash_words(block_of(stack, i), sizeof(struct stack_block)));
+		hash = stack_block__hash(block_of(stack, i), hash);
 	return hash;
 }
 

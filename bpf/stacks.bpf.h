@@ -8,8 +8,6 @@
 #define CHAIN_WITHOUT_CALLERS 2
 #define LOCK_TRIES 8
 #define BREAKPOINT 0xcc
-/* Then a stack is walked anew, since its rules may have changed. */
-#define RECALL_NS 1000000
 
 static __always_inline void push_frame(struct stack_scratch *stack, __u64 frame)
 {
@@ -116,7 +114,7 @@ __noinline int add_user_frames(struct stack_scratch *stack, const struct sample 
 	if (outcome == WALK_GIVES_UP)
 		return add_callers(stack);
 	if (!head->starts_at_interrupt && !(sample->key.flags & CODE_KERNEL))
-		stack->recall_until = sample->time + RECALL_NS;
+		stack->recall_until = sample->time + RULE_GRACE_NS;
 	return outcome;
 }
 

@@ -156,3 +156,13 @@ static inline __u64 hash__mix(__u64 hash, __u64 word)
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
 	return hash ^ (hash >> 32);
 }
+
+static inline __attribute__((always_inline)) __u32 hash__words(const void *key, int size)
+{
+	const __u64 *words = key;
+	__u64 hash = 0;
+
+	for (int i = 0; i < size / 8; i++)
+		hash = hash__mix(hash, words[i]);
+	return hash;
+}

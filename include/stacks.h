@@ -28,6 +28,12 @@ struct stack_block {
 	__u64 words[STACK_BLOCK_WORDS];
 };
 
+/* `before` is the hash of the stack's earlier blocks, or 0. An index keeps the low 32 bits. */
+static inline __u64 stack_block__hash(const struct stack_block *block, __u64 before)
+{
+	return hash__mix(before, hash__words(block, sizeof(*block)));
+}
+
 /* One more for the mark with which perf starts a hardware sample's chain. */
 #define MAX_STACK_FRAMES (1 + MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
 #define MAX_STACK_BLOCKS (MAX_STACK_FRAMES / STACK_BLOCK_WORDS + 1)

@@ -215,6 +215,8 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 }
 
 #define RULE_WAYS 4
+/* So long after a rule is removed, BPF may still give a sample the stack that it led to. */
+#define RULE_GRACE_NS 1000000
 
 /* A rule as BPF finds it. */
 struct rule_slot {

@@ -18,11 +18,14 @@ def chains(event, **wanted):
     return found
 
 
+def through(turns):
+    return ("branch", *(name for turn in turns for name in (turn, "branch")))
+
+
 def tree(depth, rounds):
     """The chains of fill()."""
-    return Counter({
-        (("branch", *(name for turn in turns for name in (turn, "branch")), *ENTRY), None):
-        rounds * (1 + turns.count("right")) for turns in product(("left", "right"), repeat=depth)})
+    return Counter({((*through(turns), *ENTRY), None): rounds * (1 + turns.count("right"))
+                    for turns in product(("left", "right"), repeat=depth)})
 
 
 def under_read(event):

@@ -1,34 +1,23 @@
 /*
  * Calls whose stacks are known. With -w first, it does so for each line of input, and answers.
  *
- *   tree DEPTH ROUNDS   takes every path of DEPTH calls of left() and right(). In each round, a
- * path faults in fill() once, and once more for each of its calls of right() read PAGES has the
- * kernel fault so often inside read(), which slurp() calls copy MS             spends that much CPU
- * time in read(), likewise pmu KERNEL_CODE     has the test PMU sample; see report_late()
+ * `tree DEPTH ROUNDS` takes every path of DEPTH calls of left() and right(). In each round, a path
+ * faults in fill() once, and once more for each of its calls of right().
+ *
+ * `hooked DEPTH ROUNDS` does the same with uretprobes on left() and branch().
+ *
+ * `read PAGES` has the kernel fault so often inside read(), which slurp() calls.
+ *
+ * `copy MS` spends that much CPU time in read(), likewise.
+ *
+ * `pmu KERNEL_CODE` has the test PMU sample; see report_late().
  */
-#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "../vm/pmu/record.h"
-#include "pages.h"
-
-#define POOL_PAGES 4096
-/* After a call, it keeps that from being a jump. */
-#define NO_TAIL_CALL __asm__ volatile("")
-
-static char *pool;
-static size_t used;
-
-/* As touch(), but with unwind information. */
-void fill(volatile char *byte);
-__asm__(".pushsection .text\n"
-	".type fill, @function\n"
-	"fill: .cfi_startproc\n"
-	"movb $1, (%rdi)\n"
-	".size fill, . - fill\n"
-	".cfi_endproc\n"
-	"ret\n"
-	".popsection");
+#include "call_tree.h"
 
 static KEEP void branch(int depth, int faults);
 
@@ -50,13 +39,23 @@ static KEEP void branch(int depth, int faults)
 		left(depth, faults);
 		right(depth, faults);
 	}
-	for (int i = 0; i < faults && !depth; i++) {
-		if (used == POOL_PAGES)
-			require(madvise(pool, used * PAGE, MADV_DONTNEED) == 0, "madvise");
-		used %= POOL_PAGES;
-		fill(pool + used++ * PAGE);
-	}
+	for (int i = 0; i < faults && !depth; i++)
+		fill(fresh_page());
 	NO_TAIL_CALL;
+}
+
+/* The probe is only in this process, and lasts as long. */
+static void hook_return(const void *function)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.config = 1,
+					.uprobe_path = (uintptr_t) "/proc/self/exe",
+					.probe_offset = (const char *)function - program_start };
+	FILE *type = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
+
+	require(type && fscanf(type, "%u", &attr.type) == 1, "uprobes");
+	fclose(type);
+	require(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) >= 0, "perf_event_open");
 }
 
 static KEEP void slurp(int fd, size_t pages)
@@ -101,8 +100,12 @@ int main(int argc, char **argv)
 
 	require(argc > 2 + waits && zeros >= 0, "usage");
 	number = strtoul(words[1], NULL, 0);
-	pool = map_fresh(POOL_PAGES);
-	map_code(fill);
+	make_pool();
+	if (strcmp(words[0], "hooked") == 0) {
+		hook_return(left);
+		hook_return(branch);
+		words[0] = "tree";
+	}
 	do {
 		if (waits) {
 			say_ready();

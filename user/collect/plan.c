@@ -327,8 +327,7 @@ bool plan__make(struct plan *plan, const struct capture_options *options,
 		return false;
 	vec_for_each(trigger, &plan->triggers) {
 		trigger->full_rate = trigger__rate(trigger);
-		/* Only the driver still has the interrupt's registers, to walk the kernel's stack.
-		 */
+		/* Only the driver has the interrupt's registers, to walk the kernel's stack. */
 		if (options->stacks && trigger->pmu[0] && trigger->source != NO_SOURCE)
 			trigger->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	}
