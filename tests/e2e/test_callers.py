@@ -132,6 +132,10 @@ def test_under_keeps_the_stacks_with_a_function(memtrace, data):
     assert kept("absent") == {}
 
 
+def test_annotating_a_mere_caller_points_to_its_callees(memtrace, store):
+    assert "is a caller (--under" in memtrace.run("annotate", "-i", store, "print", status=1).stderr
+
+
 def test_under_finds_an_inlined_function(memtrace, program, store):
     view = ("--format", "folded", "-s", "symbol", "--symbols", "touch", "--under", "folded_in")
     for source in ("report", "-i", store, *view), (*FAULTS, "-g", *view, "--", program):

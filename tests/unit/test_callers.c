@@ -101,6 +101,9 @@ TEST(branches_add_up_and_small_ones_are_summed)
 	view.callers = (struct callers_view){ .has_percent_limit = true };
 	assert_has(profile, &view, false, "|-  50.00% parse < main < start\n");
 	assert_has(profile, &view, false, "|-   0.30% rarer < main\n");
+	view.callers.percent_limit = 12;
+	assert_has(profile, &view, false,
+		   "14.00% [truncated]\n          |  `-  10.00% 1 more: main\n");
 }
 
 TEST(a_trifle_does_not_break_a_chain)

@@ -147,6 +147,23 @@ TEST(other_samples_stand_below_the_function_that_ran)
 		"[unknown];main;chase 45\n[unknown];main;sys_read_[k];[unknown]_[k] 15\n");
 }
 
+TEST(unnamed_generated_code_is_jit_in_unwound_stacks)
+{
+	CLEANUP(profile__free) struct profile *profile = stall_profile("app");
+	struct event *event = profile->events.items[0];
+	u32 code = location_named(profile, NULL, OBJECT_ANONYMOUS);
+	struct view limited = { .has_limit = true, .limit = 1 };
+
+	profile__object(profile, profile__location(profile, code)->key.object)->key.name = "[JIT]";
+	add(event,
+	    (struct code_row_key){ .location = code,
+				   .stack = profile__add_frame(profile, code, 0) },
+	    99);
+	assert_written(folded__write, profile, NULL, limited, "app;[JIT];[JIT] 99\n");
+	event->imported = true;
+	assert_written(folded__write, profile, NULL, limited, "app;[unknown];[unknown] 99\n");
+}
+
 TEST(limits_count_merged_lines)
 {
 	assert_folded(NULL, (struct view){ .has_limit = true, .limit = 1 }, "app;main;chase 45\n");

@@ -27,7 +27,7 @@ static int compare_ranked(const void *a, const void *b)
 vec_ranked choice__rank(const struct profile *profile, const struct view *view)
 {
 	const struct column *keys[] = { columns__named("symbol"), columns__named("dso"),
- columns__named("compilation") };
+					columns__named("compilation") };
 	CLEANUP(table__free) struct table known = TABLE_OF(struct known_function);
 	struct view by_symbol = *view;
 	vec_ranked all = {};
@@ -260,6 +260,15 @@ char *choice__trimmed(const char *typed)
 	return name;
 }
 
+static bool is_caller(const struct profile *profile, const char *name)
+{
+	table_for_each(struct location, location, &profile->locations) {
+		if (location->key.version == RETURN_ADDRESS && text__same(location->symbol, name))
+			return true;
+	}
+	return false;
+}
+
 bool choice__narrow(vec_ranked *functions, const struct profile *profile, const char *typed,
 		    struct error *error)
 {
@@ -281,6 +290,11 @@ bool choice__narrow(vec_ranked *functions, const struct profile *profile, const 
 	    keep_matches(functions, &wanted, has_short_name) ||
 	    keep_matches(functions, &wanted, has_signature))
 		return true;
+	if (is_caller(profile, stem))
+		return fail(error,
+			    "no function '%.200s' has samples here, but one is a caller (--under "
+			    "NAME shows its callees)",
+			    name);
 	vec_for_each(function, functions) {
 		if (function->function.symbol)
 			suggestion__offer(&suggestion, function->function.symbol);

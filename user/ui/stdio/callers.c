@@ -215,8 +215,8 @@ static u32 count_shown(struct tree_writer *writer, u32 node, size_t lines)
 	while (shown < count && shown + 1 < lines &&
 	       share_of(writer, first + shown) >= writer->percent_limit)
 		shown++;
-	/* "1 more" would take a line as well. */
-	return shown + (shown + 1 == count);
+	/* "1 more" would take a line as well, and a brief branch this small takes no more. */
+	return shown + (shown + 1 == count && writer->callers.is_brief);
 }
 
 /* For callers that get no lines. What is left of this one can still name those of a fork. */
