@@ -8,16 +8,18 @@
 /* Where m.curg can be: it moves with Go's version. */
 #define FIRST_CURG_OFFSET 160
 #define LAST_CURG_OFFSET 224
+#define OUTERMOST_BYTES 8192
 
 /* The start of the runtime's struct g. */
 struct goroutine {
 	__u64 stack_start, stack_end;
 	__u64 unused[4];
 	__u64 thread;
-	__u64 saved_sp;
+	__u64 saved_sp, saved_ip;
 };
 _Static_assert(__builtin_offsetof(struct goroutine, thread) == GO_THREAD &&
-		       __builtin_offsetof(struct goroutine, saved_sp) == GO_SAVED_SP,
+		       __builtin_offsetof(struct goroutine, saved_sp) == GO_SAVED_SP &&
+		       __builtin_offsetof(struct goroutine, saved_ip) == GO_SAVED_IP,
 	       "as the rules have it");
 
 /* False unless `g` is a struct g, whose thread has a goroutine that `sp` is not in. */
@@ -40,8 +42,8 @@ __noinline int find_goroutine(struct goroutine_copy *copy, __u64 g, __u64 sp)
 			continue;
 		if (sp - current.stack_start < current.stack_end - current.stack_start)
 			return false;
-		/* The saved sp may be an old one, so a small stack is taken whole. */
-		start = current.stack_end - GOROUTINE_CHUNKS * (__u64)CHUNK_BYTES;
+		/* The saved sp may be an old one, so the outermost frames are always taken. */
+		start = current.stack_end - OUTERMOST_BYTES;
 		if (current.saved_sp - 16 > current.stack_start && current.saved_sp - 16 < start)
 			start = current.saved_sp - 16;
 		if (start < current.stack_start)
@@ -49,7 +51,8 @@ __noinline int find_goroutine(struct goroutine_copy *copy, __u64 g, __u64 sp)
 		start &= -CHUNK_BYTES;
 		*copy = (struct goroutine_copy){ { { g0 + GO_THREAD, thread },
 						   { thread + offset, at },
-						   { at + GO_SAVED_SP, current.saved_sp } },
+						   { at + GO_SAVED_SP, current.saved_sp },
+						   { at + GO_SAVED_IP, current.saved_ip } },
 						 start,
 						 current.stack_end - start };
 		return true;

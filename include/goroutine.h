@@ -6,16 +6,16 @@
 
 #include "unwind.h"
 
-#define GOROUTINE_CHUNKS 16
-#define GOROUTINE_WORDS 3
+#define GOROUTINE_CHUNKS 64
+#define GOROUTINE_WORDS 4
 
 /* The stack's bytes follow it. */
 struct goroutine_copy {
 	struct {
 		__u64 address;
 		__u64 value;
-	} words[GOROUTINE_WORDS]; /* g0.m, m.curg and curg.sched.sp */
+	} words[GOROUTINE_WORDS]; /* g0.m, m.curg, curg.sched.sp and curg.sched.pc */
 	__u64 address;
 	__u64 size;
 };
-_Static_assert(sizeof(struct goroutine_copy) == 64, "no implicit padding");
+_Static_assert(sizeof(struct goroutine_copy) == 80, "no implicit padding");

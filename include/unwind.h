@@ -58,6 +58,7 @@ enum rule_flag {
 
 #define GO_THREAD 48   /* the offset of g.m */
 #define GO_SAVED_SP 56 /* the offset of g.sched.sp */
+#define GO_SAVED_IP 64 /* of g.sched.pc. As a RULE_GOROUTINE's return_at, it counts from g */
 
 /* Offsets count from the frame's address, DWARF's CFA: the caller's sp before the call. */
 struct unwind_rule {
@@ -174,7 +175,7 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 					  const struct unwind_rule *rule, stack_reader *read,
 					  void *stack)
 {
-	__u64 mask = rule__mask(rule), frame = 0, ip = 0, bp = 0;
+	__u64 mask = rule__mask(rule), frame = 0, ip = 0, bp = 0, origin;
 	enum stack_cut cut;
 
 	if (rule->kind == RULE_SIGNAL)
@@ -189,11 +190,12 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 	frame = (frame & mask) + rule->frame_offset;
 	if ((rule->flags & RULE_DEREFERENCES) && !read(stack, frame, &frame))
 		return CUT_UNREADABLE;
-	frame = (frame & mask) + rule->frame_addend;
+	origin = frame = (frame & mask) + rule->frame_addend;
 	if (rule->flags & RULE_GOROUTINE) {
-		if (!read(stack, frame, &frame) || !read(stack, frame + GO_SAVED_SP, &frame))
+		if (!read(stack, frame, &origin) || !read(stack, origin + GO_SAVED_SP, &frame))
 			return CUT_UNREADABLE;
-		frame += sizeof(ip);
+		if (rule->return_at != GO_SAVED_IP)
+			origin = frame += sizeof(ip);
 	}
 	if ((rule->flags & RULE_GUESSED) &&
 	    frame - state->general[REGISTER_SP] > MAX_GUESSED_FRAME_BYTES)
@@ -201,7 +203,7 @@ UNWIND_INLINE enum stack_cut unwind__step(struct unwind_state *state,
 	if (rule->flags & RULE_RETURN_IN_REGISTER)
 		cut = unwind__register(state, rule->return_at, read, stack, &ip);
 	else if (!read(stack,
-		       frame + (bp - frame) * (rule->saved_from_bp >> RETURN_FROM_BP) +
+		       origin + (bp - frame) * (rule->saved_from_bp >> RETURN_FROM_BP) +
 			       rule->return_at,
 		       &ip))
 		cut = CUT_UNREADABLE;

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import struct
+from collections import defaultdict
 
 import pytest
 
@@ -77,6 +78,35 @@ def test_functions_lines_and_inlined_calls(memtrace, program, kind):
     assert touches(report["events"][0]) == PAGES + PAGES // 3
     if kind not in ("cgo", "lld"):
         assert not [note for note in report["notes"] if "workload" in note]
+
+
+def damaged(original, path, pattern, replacement):
+    image = original.read_bytes()
+    assert pattern in image
+    path.write_bytes(image.replace(pattern, replacement))
+    path.chmod(0o755)
+    return path
+
+
+def test_a_damaged_name_costs_only_itself(memtrace, program, tmp_path):
+    path = damaged(program("s_w"), tmp_path / "workload", b"\0main.touch\0", b"\0\0ain.touch\0")
+    event = memtrace.event("-g", *FAULTS, "-s", "symbol,srcline", "--", path, env=doing("faults"))
+    (row,) = rows(event, srcline=line_of("the store"))
+    assert re.fullmatch(r"workload\+0x\w+", row["symbol"])
+    assert callers(event, row["symbol"])["main.first", "main.faults", *MAIN] == PAGES
+
+
+@pytest.mark.parametrize("kind", ["whole", "s_w"])
+def test_a_damaged_header_leaves_the_symbol_table(memtrace, program, tmp_path, kind):
+    # The count of functions, which the runtime does not read.
+    header = re.search(rb"(?s)[\xf0\xf1\xfa\xfb]\xff{3}\0\0\x01\x08..\0{6}",
+                       program(kind).read_bytes())[0]
+    path = damaged(program(kind), tmp_path / "workload", header, header[:8] + b"\x7f" * 8)
+    report = memtrace.report(*FAULTS, "-s", "dso,symbol", "--", path, env=doing("faults"))
+    (event,) = report["events"]
+    assert samples(event, dso="workload") > PAGES + PAGES // 3
+    assert bool(rows(event, symbol="main.touch")) == (kind == "whole")
+    assert any("workload" in note for note in report["notes"]) == (kind == "s_w")
 
 
 def test_a_library_in_a_program_that_is_not_go(memtrace, program):
@@ -176,6 +206,42 @@ def test_stacks_lead_through_c_and_back(memtrace, program):
     ((chain, count),) = callers(event, "main.touch").items()
     assert (chain[0], count) == ("main.first", PAGES)
     assert chain[-6:] == ("runtime.cgocall", "main._Cfunc_call_back", "main.throughC", *MAIN)
+
+
+def whole_stacks(event):
+    """Each from its innermost frame on."""
+    return [(row["symbol"], *chain["frames"])
+            for row in event["rows"] for chain in row["callers"] if not chain["truncated"]]
+
+
+def test_stack_growth_has_the_function_that_needed_it(memtrace, program):
+    event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program("s_w"), env=doing("deep"))
+    assert ("runtime.memmove", "runtime.copystack", "runtime.newstack", "runtime.morestack",
+            "main.makeRoom", *["main.descend"] * 16, "main.deep", *MAIN) in whole_stacks(event)
+
+
+def test_a_stack_is_right_at_every_instruction(memtrace, program):
+    """In a signal handler, over C, a callback, the vDSO, a system call and the allocator."""
+    event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program("cgo"), env=doing("steps"))
+    stacks = [stack for stack in whole_stacks(event) if stack[0] == "on_step"]
+    callers_of = defaultdict(set)
+    for stack in stacks:
+        if stack[-1] in ("runtime.mcall", "runtime.newstack"):
+            assert not [frame for frame in stack if frame.startswith("main.")]
+            continue
+        assert stack[-5:] == ("main.stepped", "main.steps", *MAIN)
+        for callee, caller in zip(stack, stack[1:]):
+            callers_of[callee].add(caller)
+    assert callers_of["runtime.cgocall"] == {
+        f"main._Cfunc_{name}" for name in ("start_steps", "call_briefly", "stop_steps")}
+    assert "runtime.cgocall" in callers_of["runtime.asmcgocall"]
+    assert callers_of["runtime.cgocallback"] == {"runtime.systemstack_switch"}
+    assert callers_of["runtime.(*mheap).alloc.func1"] == {"runtime.systemstack"}
+    assert "runtime.(*mheap).alloc" in callers_of["runtime.systemstack"]
+    assert not [name for name in callers_of["runtime.systemstack"] if "allocLarge" in name]
+    assert "runtime.nanotime" in callers_of["runtime.nanotime1"]
+    causes = event["stacks"]["causes"]
+    assert causes["no_rule"] + causes["unreadable"] < 0.05 * event["stacks"]["complete"]
 
 
 def folded(memtrace, *args, mode):

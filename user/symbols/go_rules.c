@@ -6,6 +6,7 @@
 #define KEPT_G 4
 #define OPCODE_PUSH_BP 0x55
 #define OPCODE_RETURN 0xc3
+#define OPCODE_CALL 0xe8
 
 /* An address in a function. */
 struct site {
@@ -24,6 +25,20 @@ struct prologue {
 static u64 code_at(const struct site *site, u64 address, size_t size)
 {
 	return go_table__number(site->binary, address, size);
+}
+
+static bool is_named(const struct site *site, const char *name)
+{
+	AUTO_FREE char *own = go_table__name(site->binary, site->function.name);
+
+	return own && strcmp(own, name) == 0;
+}
+
+/* Moves to another address. False if that is in no function. */
+static bool move_to(struct site *site, u64 address)
+{
+	site->address = address;
+	return go_table__function(site->binary, address, &site->function);
 }
 
 /* Until Go 1.21 it is sub, mov and lea; since then, push and mov. */
@@ -188,24 +203,77 @@ static struct unwind_rule calls_c(const struct site *site)
 	return rule;
 }
 
-/* Until Go 1.21 it has no frame, so the way back is g.m.curg.sched.sp. */
-static struct unwind_rule visits_thread_stack(const struct site *site)
+/* Where systemstack does mov curg(%rbx),%rax after its call; or 0, as before Go 1.17. */
+static u64 find_goroutine_load(const struct site *site)
 {
 	u64 start = site->function.writes_sp ? find_switch(site) : 0;
-	/* mov curg(%rbx),%rax */
-	u64 load = start ? find_code(site, start, 0x838b48, 0xffffff) : 0;
-	u64 back = load ? find_code(site, load, 0x608b48 | GO_SAVED_SP << 24, UINT32_MAX) : 0;
+
+	return start ? find_code(site, start, 0x838b48, 0xffffff) : 0;
+}
+
+/* It goes on at g.m.curg.sched.sp. That load has the offset of curg. */
+static struct unwind_rule by_goroutine(const struct site *site, u64 load)
+{
 	struct unwind_rule rule = by_frame_size(site);
 
-	if (!back || find_prologue(site).set)
-		return by_frame_pointer(site);
-	if (site->address <= start || site->address > back)
-		return rule;
 	rule.flags |= RULE_DEREFERENCES | RULE_GOROUTINE;
 	rule.frame_register = REGISTER_G;
 	rule.frame_offset = GO_THREAD;
 	rule.frame_addend = (s32)code_at(site, load + 3, 4);
 	return rule;
+}
+
+/* Until Go 1.21 it has no frame. */
+static struct unwind_rule visits_thread_stack(const struct site *site)
+{
+	u64 load = find_goroutine_load(site);
+	u64 back = load ? find_code(site, load, 0x608b48 | GO_SAVED_SP << 24, UINT32_MAX) : 0;
+
+	if (!back || find_prologue(site).set)
+		return by_frame_pointer(site);
+	if (site->address <= find_switch(site) || site->address > back)
+		return by_frame_size(site);
+	return by_goroutine(site, load);
+}
+
+/* The stack may have moved, without the return address. systemstack is a little before this. */
+static struct unwind_rule grows_stack(const struct site *site)
+{
+	const u64 alignment = 16, reach = 1024;
+	struct site other = *site;
+	struct unwind_rule rule;
+	u64 load = 0;
+
+	if (site->address <= find_switch(site))
+		return by_frame_size(site);
+	for (u64 back = alignment; !load && back <= reach; back += alignment) {
+		if (move_to(&other, site->function.range.start - back) &&
+		    is_named(&other, "runtime.systemstack"))
+			load = find_goroutine_load(&other);
+	}
+	if (!load)
+		return (struct unwind_rule){};
+	rule = by_goroutine(site, load);
+	rule.return_at = GO_SAVED_IP;
+	rule.saved_at[KEPT_BP] = SAVED_NOWHERE;
+	return rule;
+}
+
+/* A goroutine is preempted by way of morestack too, and then its thread takes up another. */
+static struct unwind_rule may_preempt(const struct site *site)
+{
+	static const char *const schedulers[] = { "runtime.gopreempt_m", "runtime.goschedImpl",
+						  "runtime.preemptPark" };
+	u64 call = code_at(site, site->address - 4, 5);
+	struct site callee = *site;
+
+	if ((u8)call != OPCODE_CALL || !move_to(&callee, site->address + 1 + (s32)(call >> 8)))
+		return by_frame_size(site);
+	array_for_each(name, schedulers) {
+		if (is_named(&callee, *name))
+			return outermost(site);
+	}
+	return by_frame_size(site);
 }
 
 /* vfork's child shares the stack, so its caller pops the return address into r12. */
@@ -231,7 +299,8 @@ static const struct special {
 	{ "mstart", outermost, false },
 	{ "rt0_go", outermost, false },
 	{ "mcall", leaves_goroutine, true },
-	{ "morestack", leaves_goroutine, true },
+	{ "morestack", grows_stack, true },
+	{ "newstack", may_preempt, false },
 	{ "systemstack", visits_thread_stack, true },
 	{ "asmcgocall", calls_c, true },
 	{ "cgocallback", calls_back, true },

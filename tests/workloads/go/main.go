@@ -13,7 +13,9 @@ type node struct {
 	rest [7]uintptr
 }
 
-var modes = map[string]func(){"chase": ring, "faults": faults, "collect": collect, "clock": clock}
+var modes = map[string]func(){
+	"chase": ring, "faults": faults, "collect": collect, "clock": clock, "deep": deep,
+}
 var kept *node
 
 func fresh() *[pages << 12]byte {
@@ -110,6 +112,31 @@ func collect() {
 		round++
 		trees[round%len(trees)] = grow(14)
 	})
+}
+
+// The runtime has to move it to a larger stack.
+//
+//go:noinline
+func makeRoom() {
+	var room [1 << 16]byte
+	touch(&room[0])
+}
+
+// It is 16 KB deep when its stack has to grow again.
+//
+//go:noinline
+func descend(depth int) {
+	var room [1 << 10]byte
+	touch(&room[0])
+	if depth > 0 {
+		descend(depth - 1)
+	} else {
+		makeRoom()
+	}
+}
+
+func deep() {
+	descend(15)
 }
 
 func clock() {
