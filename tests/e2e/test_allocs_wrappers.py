@@ -11,8 +11,9 @@ from test_allocs import KEYS, OPERATORS, TCMALLOC, own, sites
 
 WRAPPED = ("plain", "constant", "header", "chain", "pointer", "resized", "aligned", "mapped",
            "strdup", "printed", "guarded", "nested", "inlined")
-LOOK_ALIKES = ("node", "array", "filled", "global", "member", "pool")
+LOOK_ALIKES = ("node", "array", "delegated", "filled", "global", "member", "pool")
 CONTAINERS = ("sized", "grown", "inserted", "string", "tree", "shared", "unique", "wrapped")
+IN_CXX = {**own(*CONTAINERS), "owned": {"Buffer::Buffer"}}
 HINT = "Add -g"
 CUT = "cut short inside allocator wrappers"
 # What each use_NAME is sure to have.
@@ -65,12 +66,12 @@ def test_wrappers_and_containers_are_skipped_and_look_alikes_are_not(memtrace, b
         build("wrapped.c", "-O0", name="gcc0"): in_c(optimized=False),
         build("wrapped.c", "-O0", "-g", compiler="clang", name="clang0"): in_c(optimized=False),
         build("wrapped.c", "-fno-plt", compiler="clang", name="clang2"): in_c(),
-        build("wrapped.cc", "-O0", compiler="g++", name="cxx0"): own(*CONTAINERS),
+        build("wrapped.cc", "-O0", compiler="g++", name="cxx0"): IN_CXX,
         build("wrapped.rs", "-Copt-level=0", compiler="rustc", name="rust0"): in_rust,
         build("wrapped.rs", "-g", compiler="rustc", name="rust2"): in_rust,
     }
     report = record(memtrace, cxx, " && ".join(map(str, (*expected, strip(program), strip(cxx)))))
-    for path, wanted in {**expected, cxx: own(*CONTAINERS)}.items():
+    for path, wanted in {**expected, cxx: IN_CXX}.items():
         assert sites_in(report, path) == wanted, path.name
     assert stripped_sites(report, program) == set(in_c())
     assert stripped_sites(report, cxx) >= set(CONTAINERS) - {"tree"}

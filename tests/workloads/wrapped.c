@@ -142,6 +142,20 @@ KEEP static char *make_array(size_t length)
 	return (char *)array;
 }
 
+KEEP static void set_up(struct array *array, size_t length)
+{
+	array->length = length;
+}
+
+USER(delegated)
+KEEP static char *make_delegated(size_t length)
+{
+	struct array *array = xmalloc(sizeof(*array) + length);
+
+	set_up(array, length);
+	return (char *)array;
+}
+
 USER(filled)
 KEEP static char *make_filled(size_t count)
 {
@@ -233,6 +247,7 @@ static void try_each(void)
 	TRY(nested, NULL);
 	TRY(node, size);
 	TRY(array, size);
+	TRY(delegated, size);
 	TRY(filled, size / sizeof(size_t));
 	make_global(size);
 	use_global(latest, BLOCK);

@@ -25,7 +25,17 @@ KEEP static char *new_bytes(size_t count)
 	return block;
 }
 
+// Its code is that of a wrapper that gives the block through an argument.
+struct Buffer {
+	char *bytes;
+
+	KEEP explicit Buffer(size_t count) : bytes(new char[count])
+	{
+	}
+};
+
 extern "C" {
+SITE(owned, Buffer(size).bytes)
 SITE(sized, (sized = std::vector<char>(size)).data())
 SITE(grown, (grown.resize(size), grown.data()))
 SITE(inserted, &*inserted.insert(inserted.end(), size, 1))
@@ -47,5 +57,6 @@ int main(int argc, char **argv)
 	use_shared(make_shared(nullptr), BLOCK);
 	use_unique(make_unique(nullptr), BLOCK);
 	use_wrapped(make_wrapped(nullptr), BLOCK);
+	use_owned(make_owned(nullptr), BLOCK);
 	return argc > 1 && system(argv[1]);
 }

@@ -29,6 +29,7 @@ struct reading {
 	const struct callee_frame *callee;
 	struct route route;
 	u8 returned;
+	u8 initialised;
 };
 
 struct routine *handover__decode(struct binary *file, u64 address)
@@ -119,6 +120,28 @@ static u8 passed_on(const struct reading *outer, const struct step *step)
 u8 handover__passed_on(struct binary *file, const struct step *step)
 {
 	return passed_on(&(struct reading){ .file = file, .functions_left = &(u32){ 2 } }, step);
+}
+
+/* A memset stores what it has made of an argument, and a memcpy what it has loaded. */
+static void note_field(void *context, const struct step *step, const struct lineages *before)
+{
+	struct lineage address = lineage__of_sum(before, &step->access.address);
+	struct lineage value = lineage__of_sum(before, &step->value);
+	bool is_own = (value.flags & IS_MADE) && !value.arguments && !value.derived;
+
+	if (step->kind == STEP_STORE && step->access.address.index >= STEP_REGISTERS &&
+	    (is_own || (value.copies && step->access.size >= sizeof(int))))
+		((struct reading *)context)->initialised |= address.arguments;
+}
+
+u8 handover__initialised(struct binary *file, const struct step *call)
+{
+	struct destination destination = destination__of(file, call);
+	struct reading reading = { .file = file, .functions_left = &(u32){ 1 } };
+
+	if (destination.address)
+		read_function(&reading, destination.address, note_field);
+	return reading.initialised;
 }
 
 /*

@@ -31,3 +31,5 @@ bool handover__never_returns(struct binary *file, const struct step *call);
 struct handover handover__at(struct binary *file, const struct routine *routine,
 			     const struct step *call, const struct lineages *before,
 			     const struct callee_frame *callee);
+/* The arguments of a call that point to something whose fields the callee sets. */
+u8 handover__initialised(struct binary *file, const struct step *call);

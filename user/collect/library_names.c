@@ -61,6 +61,13 @@ bool library_names__has(const char *file_name, const char *symbol)
 	       (symbol && (is_of_cxx(symbol) || is_of_rust(symbol)));
 }
 
+bool library_names__is_constructor(const char *symbol)
+{
+	static const char *const marks[] = { "C1E", "C2E", "C1I", "C2I", NULL };
+
+	return symbol && text__starts_with(symbol, "_ZN") && contains_any(symbol, marks);
+}
+
 bool library_names__is_length_error(const char *symbol)
 {
 	return text__same(symbol, "_ZSt20__throw_length_errorPKc");

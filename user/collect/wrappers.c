@@ -26,6 +26,7 @@ struct conduct {
 	bool sets_field;   /* of the block, to anything but zero or a copy of other memory */
 	bool hides_header; /* what it hands over lies past the block's start */
 	bool sets_first_member; /* to the block, in what its first argument points to */
+	u32 users;		/* the calls that are given the block */
 	u32 length_errors;	/* the calls that throw one */
 	bool names_vector;	/* in the message of one */
 	vec_u32 fills;		/* the basic blocks that write values of its own into the block */
@@ -105,6 +106,19 @@ static void note_throw(struct conduct *conduct, const struct step *call)
 	conduct->names_vector |= library_names__is_vector_growth(message);
 }
 
+static void note_user(struct conduct *conduct, const struct step *call,
+		      const struct lineages *before)
+{
+	const struct routine *routine = conduct->routine;
+	u8 set;
+
+	if (!(lineage__of_arguments(before, routine, UINT8_MAX).flags & IS_BLOCK) ||
+	    ++conduct->users > MAX_BLOCK_USERS)
+		return;
+	set = handover__initialised(conduct->file, call);
+	conduct->sets_field |= (lineage__of_arguments(before, routine, set).flags & IS_BLOCK) != 0;
+}
+
 static void note_step(void *context, const struct step *step, const struct lineages *before)
 {
 	struct conduct *conduct = context;
@@ -114,8 +128,10 @@ static void note_step(void *context, const struct step *step, const struct linea
 
 	if (step == conduct->call)
 		note_call(conduct, before);
-	if (step->kind == STEP_CALL)
+	if (step->kind == STEP_CALL) {
 		note_throw(conduct, step);
+		note_user(conduct, step, before);
+	}
 	if (step->kind == STEP_STORE)
 		note_store(conduct, step, before);
 	if (!handover__is_exit(conduct->file, routine, step, before, &is_tail_call))
@@ -261,6 +277,8 @@ struct judgement wrappers__judge(struct binary *file, u64 return_address,
 	}
 	if (library_names__has(file->name, name) || (!name && grows_vector(&conduct)))
 		judgement.role = ROLE_LIBRARY;
+	else if (library_names__is_constructor(name))
+		judgement.role = ROLE_SITE;
 	return judgement;
 }
 
