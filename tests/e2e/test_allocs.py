@@ -69,7 +69,6 @@ def test_each_function_and_the_site_at_the_time_of_the_sample(memtrace, program,
     ledger = live["allocs"]
     assert 8000 < ledger["calls"] < 8100 and 4000 < ledger["tracked"] < 4100 and not ledger["lost"]
     assert any(f"{ledger['calls']} calls" in note and "cost" in note for note in live["notes"])
-    assert not any("wrapper" in note for note in live["notes"])
     assert sites(json.loads(memtrace.run("report", "-i", store, *KEYS, "--format",
                                          "json").stdout)) == sites(live)
     touched = Counter(output_of(

@@ -14,7 +14,6 @@ WRAPPED = ("plain", "constant", "header", "chain", "pointer", "resized", "aligne
 LOOK_ALIKES = ("node", "array", "delegated", "filled", "global", "member", "pool")
 CONTAINERS = ("sized", "grown", "inserted", "string", "tree", "shared", "unique", "wrapped")
 IN_CXX = {**own(*CONTAINERS), "owned": {"Buffer::Buffer"}}
-HINT = "Add -g"
 CUT = "cut short inside allocator wrappers"
 # What each use_NAME is sure to have.
 PAGES = 15
@@ -75,7 +74,6 @@ def test_wrappers_and_containers_are_skipped_and_look_alikes_are_not(memtrace, b
         assert sites_in(report, path) == wanted, path.name
     assert stripped_sites(report, program) == set(in_c())
     assert stripped_sites(report, cxx) >= set(CONTAINERS) - {"tree"}
-    assert not notes_with(report, HINT)
 
 
 def test_a_site_is_one_row_however_it_was_reached(memtrace, program, tmp_path):
@@ -104,10 +102,10 @@ def test_an_operator_new_whose_returns_are_probed(memtrace, build):
     assert sites(report) == own(*OPERATORS)
 
 
-def test_without_stacks_a_wrapper_is_the_site_and_a_note_names_the_flag(memtrace, program):
+def test_without_stacks_a_wrapper_is_the_site(memtrace, program):
     report = memtrace.report("--allocs", *FAULTS, *KEYS, "--", program)
     assert sites(report)["chain"] == {"xmalloc"} and sites(report)["inlined"] == {"checked_malloc"}
-    assert notes_with(report, HINT)
+    assert not notes_with(report, "wrapper")
 
 
 def test_a_stack_that_is_cut_falls_back_on_its_innermost_frame(memtrace, program, build):

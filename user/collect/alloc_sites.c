@@ -1,10 +1,8 @@
 #include "collect/alloc_sites.h"
 
-#include "collect/wrappers.h"
 #include "profile/stacks.h"
 
 #define MAX_SITES (1 << 18)
-#define HEAVY_PERCENT 5
 
 struct alloc_site {
 	struct alloc_site_key {
@@ -12,8 +10,6 @@ struct alloc_site {
 		u32 object;
 		u32 is_cut; /* it stands in for a caller that the walk did not reach */
 	} key;
-	struct binary *file;
-	u64 samples;
 	bool is_in_allocator;	      /* so the outermost call was missed */
 	bool is_in_allocator_library; /* so what it maps is an arena, or a library */
 	bool is_beside_malloc;	      /* in one file */
@@ -62,7 +58,6 @@ static struct alloc_site *site_at(struct alloc_sites *sites, const struct alloc_
 
 	if (!site && sites->all.len < MAX_SITES) {
 		site = table__intern(&sites->all, &key);
-		site->file = code.file;
 		classify(site, sites->patcher, code.file);
 	}
 	return site;
@@ -102,40 +97,20 @@ u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record
 
 u32 alloc_sites__charge(struct alloc_sites *sites, u32 id)
 {
-	struct alloc_site *site = table__at(&sites->all, id);
+	const struct alloc_site *site = table__at(&sites->all, id);
 	struct profile *profile = sites->resolver->profile;
 	struct location_key location = { site->key.offset, site->key.object, RETURN_ADDRESS };
 	u32 callers = profile__add_cut(profile, sites->skips_wrappers ? CUT_FOLDED : CUT_NONE);
 
-	site->samples++;
 	sites->cut_samples += site->key.is_cut;
 	return profile__add_frame(profile, profile__add_location(profile, &location), callers);
 }
 
-static bool looks_like_wrapper(const struct alloc_site *site)
-{
-	enum frame_role role = ROLE_SITE;
-	u64 address;
-
-	if (wrappers__find_call(site->file, site->key.offset, &address))
-		role = wrappers__judge(site->file, address, &(struct callee_frame){}).role;
-	return role == ROLE_WRAPPER || role == ROLE_LIBRARY;
-}
-
-void alloc_sites__add_notes(const struct alloc_sites *sites, u64 samples)
+void alloc_sites__add_notes(const struct alloc_sites *sites)
 {
 	if (sites->cut_samples)
 		profile__note(sites->resolver->profile,
-			      "For %" PRIu64
-			      " of the samples, the block's stack was cut short inside "
-			      "allocator wrappers: its site is the allocator's own caller.",
+			      "For %" PRIu64 " of the samples, the block's stack was cut short "
+			      "inside allocator wrappers: its site is the allocator's own caller.",
 			      sites->cut_samples);
-	table_for_each(struct alloc_site, site, &sites->all) {
-		if (!sites->skips_wrappers && site->samples > samples * HEAVY_PERCENT / 100 &&
-		    looks_like_wrapper(site))
-			profile__note(
-				sites->resolver->profile,
-				"A heavy allocation site looks like an allocator wrapper. Add "
-				"-g to see the callers that it allocates for.");
-	}
 }

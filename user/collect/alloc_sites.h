@@ -31,5 +31,5 @@ u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record
  * that it is the same however it was reached. With -g a mark stands for its callers.
  */
 u32 alloc_sites__charge(struct alloc_sites *sites, u32 site);
-/* Tells of stacks that were cut, or without -g of a wrapper that has many of all `samples`. */
-void alloc_sites__add_notes(const struct alloc_sites *sites, u64 samples);
+/* Tells of the samples whose blocks had their stacks cut. */
+void alloc_sites__add_notes(const struct alloc_sites *sites);

@@ -1,5 +1,4 @@
-/* How a call asks for a block and gets it, and what becomes of that on the way through tail calls.
- */
+/* How a call asks for a block and gets it, also by way of tail calls. */
 #pragma once
 
 #include "collect/destination.h"

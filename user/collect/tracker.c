@@ -50,7 +50,6 @@ struct tracker {
 	u64 next_roll_call;
 	u64 known_losses;
 	u64 random;
-	u64 samples;
 	/* How long after the start the budget was spent, or 0: by all probes, and by those left. */
 	u64 narrowed;
 	u64 came_off;
@@ -322,7 +321,6 @@ u32 tracker__place(struct tracker *tracker, u32 place, const struct sample *samp
 	const struct live_range *range = NULL;
 	bool has_gaps = true;
 
-	tracker->samples += sample != NULL;
 	if (place == UNKNOWN_PLACE || key.kind == PLACE_KERNEL || key.kind == PLACE_STACK)
 		return place;
 	if (sample) {
@@ -394,5 +392,5 @@ void tracker__finish(struct tracker *tracker)
 		.cost = alloc_budget__cost(&counters, tracker->calibration.trap_time),
 	};
 	add_notes(tracker, profile);
-	alloc_sites__add_notes(&tracker->sites, tracker->samples);
+	alloc_sites__add_notes(&tracker->sites);
 }
