@@ -26,7 +26,8 @@ TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump", "objcopy")
 # The last downloads Prometheus.
 HOST_ONLY = ("tests/e2e/test_go.py", "tests/e2e/test_stacks_programs.py",
              "tests/e2e/test_srcline.py", "tests/e2e/test_debug_files.py",
-             "tests/e2e/test_debuginfod.py", "tests/e2e/test_metrics.py")
+             "tests/e2e/test_debuginfod.py", "tests/e2e/test_jit_runtimes.py",
+             "tests/e2e/test_metrics.py")
 LONGEST_GUEST = 4 * 3600
 
 

@@ -119,7 +119,8 @@ size_t text__width(const char *text)
 	return total;
 }
 
-char *text__shorten(const char *text, size_t width)
+/* Keeps at most `most_head` columns before the cut. */
+static char *cut_middle(const char *text, size_t width, size_t most_head)
 {
 	size_t total = text__width(text), passed = 0, tail, head;
 	char *result, *out;
@@ -128,8 +129,8 @@ char *text__shorten(const char *text, size_t width)
 	if (total <= width || width < 2)
 		return alloc__string(total <= width ? text : "");
 	/* The end of a name is often its offset. */
-	tail = (width - 2) / 2;
-	head = width - 2 - tail;
+	head = MIN((width - 1) / 2, most_head);
+	tail = width - 2 - head;
 	result = out = alloc__zeroed(strlen(text) + 3, 1);
 	while (*text) {
 		int columns;
@@ -146,6 +147,30 @@ char *text__shorten(const char *text, size_t width)
 		text += length;
 	}
 	return result;
+}
+
+/* The "(" of the parameters or the source that end a function's name, before any offset; or NULL. */
+static const char *find_details(const char *text)
+{
+	const char *open = strrchr(text, '('), *close = open ? strchr(open, ')') : NULL;
+
+	if (!close || open == text || (close[1] && close[1] != '+') || strchr(open, '%'))
+		return NULL;
+	return isalnum((u8)open[-1]) || (open[-1] == ' ' && strpbrk(open, "/:")) ? open : NULL;
+}
+
+char *text__shorten(const char *text, size_t width)
+{
+	const char *open = text__width(text) > width ? find_details(text) : NULL;
+	AUTO_FREE char *brief = NULL;
+
+	if (!open)
+		return cut_middle(text, width, SIZE_MAX);
+	brief = alloc__zeroed(strlen(text) + sizeof(".."), 1);
+	snprintf(brief, strlen(text) + sizeof(".."), "%.*s(..%s", (int)(open - text), text, strchr(open, ')'));
+	/* A method's own name comes after its type and class, which follow a mark such as "[.] ". */
+	return cut_middle(brief, width,
+			  open[-1] == ' ' ? SIZE_MAX : text[0] == '[' ? strlen("[.] ") : 0);
 }
 
 /* Where the item at `list` ends. Brackets that never close, as in operator<, hide nothing. */

@@ -41,7 +41,10 @@ PRINTF_LIKE(2) void notes__add(vec_string *notes, const char *format, ...);
 char *text__printable(const char *text);
 /* The terminal columns that a printable string takes. */
 size_t text__width(const char *text);
-/* A new string of at most `width` columns, whose middle is ".." if it had to be cut. */
+/*
+ * A new string of at most `width` columns, whose middle is ".." if it had to be cut. A function's
+ * name first loses the parameters or the source in parentheses at its end.
+ */
 char *text__shorten(const char *text, size_t width);
 
 /* Writes one value of a line, so that whatever splits it at the separator finds none inside. */
