@@ -1,5 +1,7 @@
 """Names for generated code, from the maps of a home-made JIT compiler whose every step is known."""
+import csv
 import os
+import re
 import time
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pytest
 import perf
 from containers import engine_fixture, wait_until  # noqa: F401
 from daemon import daemon_fixture  # noqa: F401
-from harness import EMULATED, checked_report, read_line, reports_in, samples
+from harness import EMULATED, checked_report, read_line, reports_in, rows, samples
 from live import FAULTS, STALL, Live, go, stopped
 
 NOBODY_ID = 65534
@@ -165,22 +167,31 @@ def test_a_daemon_follows_a_map_and_forgets_it(daemon, engine, spawn, jit):
 @pytest.mark.quiet("each phase must have samples")
 @pytest.mark.parametrize("how", ["logged", "held back"])
 def test_code_that_is_replaced_at_one_address(memtrace, spawn, jit, how):
-    """The displacement of its load tells which code a sample is from."""
-    truth = {"first": 0x08, "second": 0x48, "third": 0x28}
-    steps = [word for name, d in truth.items()
-             for word in ("code", d, "line", name, "sleep", 30, "spin", 150)]
+    """Its one access tells which code a sample is from."""
+    truth = {"first": ("code", 0x08, "mov 0x8(%rdi),%rax", "load"),
+             "second": ("swap", 0x48, "xchg %rax,0x48(%rdi)", "lock"),
+             "third": ("code", 0x28, "mov 0x28(%rdi),%rax", "load")}
+    steps = [word for name, (write, d, *_) in truth.items()
+             for word in (write, d, "line", name, "sleep", 30, "spin", 150)]
     if how == "held back":
         steps[-6:] = ("spin", 150, "line", "third", "sleep", 150)
     process = jit("anonymous", "ready", "wait", *steps)
     (event,) = run(memtrace, spawn, process, *STALL, "--freq", 4000, "-s",
-                   "dso,symbol,insn,symbol_daddr")["events"]
-    for name, d in truth.items():
-        own = [row for row in event["rows"] if row["insn"] == f"mov {d:#x}(%rdi),%rax"
-               and row["dso"] == "[JIT]"]
-        assert {row["symbol"] for row in own} <= {name, None}
-        assert {row["symbol_daddr"] for row in own} <= {f"cells+{d:#x}", None}
-        named = [row for row in own if row["symbol"] and row["symbol_daddr"]]
-        assert sum(row["samples"] for row in named) > 0.8 * sum(row["samples"] for row in own), own
+                   "dso,symbol,insn,op,symbol_daddr")["events"]
+    for name, (_, d, insn, op) in truth.items():
+        own = rows(event, dso="[JIT]", insn=insn)
+        assert {(row["symbol"] or name, row["op"], row["symbol_daddr"] or f"cells+{d:#x}")
+                for row in own} == {(name, op, f"cells+{d:#x}")}
+        assert samples(event, symbol=name, insn=insn, symbol_daddr=f"cells+{d:#x}") > \
+            0.8 * sum(row["samples"] for row in own), own
+
+
+def test_a_caller(memtrace, spawn, jit):
+    process = jit("anonymous", "caller", "line", "JS:^f /a.js:1:2", "ready", "wait", "faults", 300,
+                  "ready", "wait")
+    live = Live(memtrace, spawn, *FAULTS, "-g", "-s", "symbol,caller", "-p", process.pid)
+    step(process)
+    assert samples(live.interrupt().event(), symbol="touch", caller="f (/a.js:1:2)") == 300
 
 
 def test_a_container_that_has_ended(memtrace, spawn, engine, build):
@@ -214,19 +225,47 @@ def test_a_link_stays_inside_its_container(memtrace, spawn, engine, build, tmp_p
     assert names(live.interrupt().report()) == {"linked" if is_inside else None: 300}
 
 
-def test_a_store_annotates_code_that_is_gone(memtrace, spawn, jit, tmp_path):
-    process = jit(*START, "line", "JS:*hot /a.js:1:2", "ready", "wait", "faults", 300, "ready",
-                  "wait")
-    store = tmp_path / "jit.db"
-    live = Live(memtrace, spawn, *FAULTS, "-o", store, "-p", process.pid)
+def record(memtrace, spawn, jit, store, name, *options):
+    """A store of 300 faults in a function, whose process and map are gone."""
+    process = jit(*START, "line", name, "ready", "wait", "faults", 300, "ready", "wait")
+    live = Live(memtrace, spawn, *FAULTS, *options, "-o", store, "-p", process.pid)
     step(process)
     live.interrupt().report()
     process.kill()
     process.map.unlink()
-    text = memtrace.run("annotate", "-i", store, "--stdio", "hot").stdout
-    assert "hot (/a.js:1:2)" in text and "clflush" in text and "lfence" in text
-    assert names(checked_report(memtrace.run("report", "-i", store, "-i", store, "--format", "json",
+    return store
+
+
+def test_stores_keep_names_and_code(memtrace, spawn, jit, tmp_path):
+    old, new = (record(memtrace, spawn, jit, tmp_path / f"{line}.db", f"JS:*hot /a.js:{line}:2")
+                for line in (1, 7))
+    text = memtrace.run("annotate", "-i", old, "--stdio", "hot").stdout
+    assert "hot (/a.js:1:2)" in text and "clflush" in text and "jne hot+0x0" in text
+    assert names(checked_report(memtrace.run("report", "-i", old, "-i", old, "--format", "json",
                                              *KEYS).stdout)) == {"hot (/a.js:1:2)": 600}
+    difference = memtrace.run("diff", "--stdio", "-s", "symbol", old, new).stdout
+    assert re.findall(r"hot \(.*\)", difference) == ["hot (/a.js)"]
+
+
+def test_a_hostile_name_stays_text(memtrace, spawn, jit, tmp_path):
+    name = '=1;</script><img src=x>",\x1b[2J\r\'--%n'
+    store = record(memtrace, spawn, jit, tmp_path / "jit.db", name, "-g")
+
+    def output(*args):
+        text = memtrace.run(*args, "-i", store).stdout
+        assert "\x1b" not in text and "img src=x" in text
+        return text
+
+    shown = name.replace("\x1b", r"\x1b").replace("\r", r"\x0d")
+    assert shown in output("report", "--stdio", *KEYS)
+    assert shown in output("annotate", "--stdio")
+    assert names(checked_report(output("report", "--format", "json", *KEYS))) == {name: 300}
+    assert "<img" not in output("report", "--format", "html")
+    table = csv.DictReader(output("report", "--format", "csv", *KEYS).splitlines())
+    assert [row["symbol"] for row in table if row["dso"] == "[JIT]"] == ["'" + shown]
+    (line,) = (line for line in output("report", "--format", "folded").splitlines()
+               if "img" in line)
+    assert "=1" in line.split(";")[-1] and line.endswith(" 300")
 
 
 def test_top(memtrace, spawn, jit):
@@ -243,14 +282,17 @@ def test_perf_data(memtrace, build, tmp_path):
                        build("jit.c"), *START, "line", "recorded", "faults", 300)
     path = Path(f"/tmp/perf-{pid_file.read_text().strip()}.map")
 
-    def report():
-        return checked_report(memtrace.run("report", "-i", file.path, "--format", "json",
-                                           *KEYS).stdout)
+    def report(keys=KEYS, **options):
+        return checked_report(memtrace.run("report", "-i", file.path, "--format", "json", *keys,
+                                           **options).stdout)
 
     try:
         assert names(report()) == {"recorded": 300}
         assert memtrace.run("script", "-i", file.path, "-F", "symbol").stdout.count(
             "recorded") == 300
+        assert not notes(report(("-s", "dso")))
+        elsewhere = report(prefix=("unshare", "--uts", "sh", "-c", 'hostname other && exec "$@"', "-"))
+        assert names(elsewhere) == {None: 300} and "on the recorded machine" in notes(elsewhere)
         for change in (-60, 60):
             os.utime(path, (time.time() + change,) * 2)
             assert names(report()) == {None: 300} and "is stale" in notes(report())

@@ -184,6 +184,24 @@ TEST(names_are_made_readable)
 	}
 }
 
+TEST(names_lose_what_differs_between_runs)
+{
+	static const char *const cases[][2] = {
+		{ "f (/a.js:10:2)", "f (/a.js)" },
+		{ "f (node:fs:3)", "f (node:fs)" },
+		{ "<anonymous> (/a.js:1:2)", "<anonymous> (/a.js:1:2)" },
+		{ "void A$$Lambda$14/0x0000000800c01a08.run()", "void A$$Lambda.run()" },
+		{ "StubRoutines (1)", "StubRoutines (1)" },
+	};
+
+	array_for_each(pair, cases) {
+		AUTO_FREE char *name = alloc__string((*pair)[0]);
+
+		jit_names__steady(name);
+		assert_string_equal(name, (*pair)[1]);
+	}
+}
+
 TEST(a_name_that_must_be_cut_keeps_its_function)
 {
 	AUTO_FREE char *node = text__shorten("[.] find (/srv/app/table.js:3:14)+0x1f", 24);

@@ -3,6 +3,8 @@
  *
  *   anonymous, shared, memfd, zero map the code in this way
  *   code D, moved D                write a loop that loads cells+D; `moved` has no-ops first
+ *   swap D                         the same with an exchange for the load
+ *   caller                         write a function that has a frame, and calls touch()
  *   line NAME, text TEXT           append to the map; in TEXT, @ is the code's address
  *   snapshot                       empty the map
  *   faults N, spin MS              run the code on N new pages, or on `cells` for so long
@@ -17,6 +19,8 @@
 
 #define CODE_BYTES 64
 #define NOPS 24
+#define MOV 0x8b
+#define XCHG 0x87
 
 char cells[2 * PAGE] __attribute__((aligned(PAGE)));
 static unsigned char *code, *writable;
@@ -35,13 +39,13 @@ static void map_code(int flags, int fd, size_t size)
 	(void)*(volatile unsigned char *)code;
 }
 
-static void write_code(int nops, unsigned char d)
+static void write_code(int nops, unsigned char opcode, unsigned char d)
 {
 	const unsigned char loop[] = {
 		0x0f, 0xae, 0x7f, d, /* clflush d(%rdi) */
 		0x0f, 0xae, 0xf0,    /* mfence */
 		0x0f, 0xae, 0xe8,    /* lfence */
-		0x48, 0x8b, 0x47, d, /* mov d(%rdi),%rax */
+		0x48, opcode, 0x47, d, /* mov or xchg d(%rdi),%rax */
 		0x48, 0xff, 0xce,    /* dec %rsi */
 		0x75, 0xed,	     /* jne to the start */
 		0xc3,
@@ -50,6 +54,21 @@ static void write_code(int nops, unsigned char d)
 	memset(writable, 0xcc, CODE_BYTES);
 	memset(writable, 0x90, nops);
 	memcpy(writable + nops, loop, sizeof(loop));
+}
+
+KEEP static void touch(volatile char *page)
+{
+	*page = 1;
+}
+
+static void write_caller(void)
+{
+	/* push %rbp; mov %rsp,%rbp; movabs $touch,%rax; call *%rax; pop %rbp; ret */
+	static const char function[] = "\x55\x48\x89\xe5\x48\xb8 address\xff\xd0\x5d\xc3";
+	unsigned long callee = (unsigned long)touch;
+
+	memcpy(writable, function, sizeof(function));
+	memcpy(writable + strcspn(function, " "), &callee, sizeof(callee));
 }
 
 static void write_map(int flags, const char *text)
@@ -112,6 +131,8 @@ static int take_plain_step(const char *step)
 		map_code(MAP_SHARED, memory_file(), PAGE);
 	else if (!strcmp(step, "zero"))
 		map_code(MAP_PRIVATE, open("/dev/zero", O_RDONLY), PAGE);
+	else if (!strcmp(step, "caller"))
+		write_caller();
 	else if (!strcmp(step, "snapshot"))
 		write_map(O_TRUNC, "");
 	else if (!strcmp(step, "ready"))
@@ -130,7 +151,9 @@ static void take_step(const char *step, const char *text)
 
 	snprintf(line, sizeof(line), "@ %x %s\n", CODE_BYTES, text);
 	if (!strcmp(step, "code") || !strcmp(step, "moved"))
-		write_code(*step == 'm' ? NOPS : 0, number);
+		write_code(*step == 'm' ? NOPS : 0, MOV, number);
+	else if (!strcmp(step, "swap"))
+		write_code(0, XCHG, number);
 	else if (!strcmp(step, "line") || !strcmp(step, "text"))
 		write_map(O_APPEND, *step == 'l' ? line : text);
 	else if (!strcmp(step, "faults"))

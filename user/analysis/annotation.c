@@ -4,6 +4,7 @@
 
 #include "analysis/steps.h"
 #include "profile/slim.h"
+#include "symbols/jit_names.h"
 
 #define MAX_NOTES 8
 
@@ -177,6 +178,15 @@ static void write_place(struct writer *out, const struct annotation *annotation,
 		writer__add(out, "%s+0x%" PRIx64, object->key.name, address);
 }
 
+static void write_own_name(struct writer *out, const struct annotation *annotation)
+{
+	if (profile__object(annotation->profile, annotation->function.object)->key.kind ==
+	    OBJECT_ANONYMOUS)
+		jit_names__write_bare(annotation->name, out);
+	else
+		writer__add(out, "%s", annotation->name);
+}
+
 void annotation__write_text(const struct annotation *annotation, const struct line *line,
 			    bool full_addresses, struct writer *out)
 {
@@ -194,7 +204,8 @@ void annotation__write_text(const struct annotation *annotation, const struct li
 			writer__add(out, ">");
 		}
 	} else if (line->target_line != NO_LINE && annotation->name) {
-		write_label(out, annotation->name, to->offset, true);
+		write_own_name(out, annotation);
+		write_label(out, "", to->offset, true);
 	} else if (!to->name) {
 		write_place(out, annotation, to->address);
 	} else {

@@ -149,12 +149,13 @@ static char *cut_middle(const char *text, size_t width, size_t most_head)
 	return result;
 }
 
-/* The "(" of the parameters or the source that end a function's name, before any offset; or NULL. */
+/* The "(" of the parameters or source that end a Java or JavaScript name, before any offset. */
 static const char *find_details(const char *text)
 {
 	const char *open = strrchr(text, '('), *close = open ? strchr(open, ')') : NULL;
 
-	if (!close || open == text || (close[1] && close[1] != '+') || strchr(open, '%'))
+	if (!close || open == text || (close[1] && close[1] != '+') || strchr(open, '%') ||
+	    strstr(text, "::"))
 		return NULL;
 	return isalnum((u8)open[-1]) || (open[-1] == ' ' && strpbrk(open, "/:")) ? open : NULL;
 }

@@ -42,8 +42,8 @@ char *text__printable(const char *text);
 /* The terminal columns that a printable string takes. */
 size_t text__width(const char *text);
 /*
- * A new string of at most `width` columns, whose middle is ".." if it had to be cut. A function's
- * name first loses the parameters or the source in parentheses at its end.
+ * A new string of at most `width` columns, whose middle is ".." if it had to be cut. A Java or
+ * JavaScript name first loses the parameters or the source in parentheses at its end.
  */
 char *text__shorten(const char *text, size_t width);
 

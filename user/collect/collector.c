@@ -78,6 +78,7 @@ static void drain_tables(struct collector *collector)
 	/* A program takes its timestamp before it looks at the side, so stay one drain behind. */
 	processes__forget(processes, collector->previous_flip);
 	stack_drain__forget(&collector->drain.stacks, collector->previous_flip);
+	jit__forget(&collector->resolver, collector->previous_flip);
 	collector->previous_flip = flip_time;
 }
 

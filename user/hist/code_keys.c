@@ -53,8 +53,7 @@ static bool is_named_kernel_code(const struct row *row)
 	return row__location(row)->symbol && object_of(row)->key.kind == OBJECT_KERNEL;
 }
 
-/* A JIT compiler puts each compilation of a function somewhere else. */
-static bool is_named_generated_code(const struct row *row)
+bool row__is_generated(const struct row *row)
 {
 	return row__location(row)->symbol && object_of(row)->key.kind == OBJECT_ANONYMOUS;
 }
@@ -73,7 +72,8 @@ struct identity identify_symbol(const struct row *row, struct strings *scratch U
 
 	if (is_named_kernel_code(row))
 		return identify_kernel_code(location, 0);
-	if (is_named_generated_code(row))
+	/* A JIT compiler puts each compilation of a function somewhere else. */
+	if (row__is_generated(row))
 		return (struct identity){ location->symbol, { location->key.object } };
 	return (struct identity){ location->symbol,
 				  { location->key.object, function_address(row) } };
@@ -129,7 +129,7 @@ struct identity identify_compilation(const struct row *row, struct strings *scra
 {
 	const struct location *location = row__location(row);
 
-	if (!is_named_generated_code(row))
+	if (!row__is_generated(row))
 		return (struct identity){};
 	return (struct identity){ location->linkage_name ?: location->symbol,
 				  { location->key.object, location->function } };
@@ -139,7 +139,7 @@ void format_compilation(const struct entry *entry, struct cell *cell)
 {
 	const struct location *location = row__location(&entry->first);
 
-	if (is_named_generated_code(&entry->first))
+	if (row__is_generated(&entry->first))
 		cell__print(cell, "%s @0x%" PRIx64, location->linkage_name ?: location->symbol,
 			    location->function);
 }

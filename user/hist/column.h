@@ -19,6 +19,8 @@ static inline const struct location *row__location(const struct row *row)
 	return profile__location(row->profile, row->code->key.location);
 }
 
+/* Whether its code has its name from a JIT map. */
+bool row__is_generated(const struct row *row);
 /* NULL if unknown, as it is where the sampled instruction may not be the one that waited. */
 const struct typed_access *row__typed(const struct row *row);
 

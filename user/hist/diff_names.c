@@ -4,6 +4,7 @@
 #include "hist/caller_keys.h"
 #include "profile/stacks.h"
 #include "symbols/demangle.h"
+#include "symbols/jit_names.h"
 
 #define DIGITS "0123456789"
 
@@ -35,6 +36,7 @@ static u32 traits_of(const struct column *key)
 		{ "dcacheline", NAMES_DATA | HAS_OFFSET },
 		{ "dso_daddr", NAMES_FILE },
 		{ "comm", NAMES_COMM },
+		{ "compilation", NEVER_STABLE },
 		{ "pid", NEVER_STABLE },
 		{ "tid", NEVER_STABLE },
 		{ "container_id", NEVER_STABLE },
@@ -157,6 +159,10 @@ static void format_stably(const struct rename *rename, const struct column *key,
 		cell__print(cell, "%s (whole file)", uneven);
 	if (uneven || cell->kind != CELL_TEXT)
 		return;
+	if ((traits & NAMES_CODE) && row__is_generated(&entry->first)) {
+		jit_names__steady(text);
+		return;
+	}
 	length = offset_position(text);
 	snprintf(offset, sizeof(offset), "%.31s", text + length);
 	overload = traits & NAMES_CODE ? overload_of(rename, row__location(&entry->first)) : NULL;

@@ -4,8 +4,6 @@
 #include "resolve/jit_notes.h"
 #include "resolve/jit_pieces.h"
 
-/* An image that has ended is kept until its last samples have surely been drained. */
-#define AFTERLIFE (12 * NS_PER_SECOND)
 /* The maps may take one part in this many of the descriptors for files. */
 #define DESCRIPTOR_RATIO 2
 #define MIN_PROCESSES 2
@@ -27,6 +25,7 @@ struct jit_process {
 	u32 object, image; /* in the present profile; NO_ID until it has samples there */
 	u64 last_use;
 	bool has_doubts;
+	bool keeps_frames; /* its command line has the runtime's flag for that */
 };
 
 static const struct limits *limits_of(const struct resolver *resolver)
@@ -125,6 +124,7 @@ static void close_account(struct resolver *resolver, struct jit_process *process
 					 .is_cut = source->map.is_cut,
 					 .is_buffered = source->map.is_buffered,
 					 .has_doubts = process->has_doubts || account->has_doubts,
+					 .keeps_frames = process->keeps_frames,
 					 .has_ended = source->has_ended };
 }
 
@@ -186,8 +186,10 @@ static struct jit_process *process_of(struct resolver *resolver, const struct sp
 						 .image = NO_ID,
 						 .last_use = UINT64_MAX };
 		/* A recording's map gains no lines to wait for. */
-		if (!resolver->processes.binaries->search)
+		if (!resolver->processes.binaries->search) {
 			process->witnesses.limit = limits_of(resolver)->witnesses;
+			process->keeps_frames = jit_runtime__keeps_frames(process->runtime, space->pid);
+		}
 		jit_source__open(&process->witnesses.source, &resolver->processes, space,
 				 jit->date_offset);
 		vec_push(&jit->processes, process);
@@ -269,22 +271,29 @@ void jit__follow(struct resolver *resolver)
 	u64 now = jit->processes.len ? processes__now(&resolver->processes) : 0;
 	bool checks = now > jit->next_check;
 
-	for (size_t i = jit->processes.len; i-- > 0;) {
-		struct jit_process *process = jit->processes.items[i];
-		struct jit_source *source = &process->witnesses.source;
+	vec_for_each(slot, &jit->processes) {
+		struct jit_process *process = *slot;
 
-		jit_source__look(source, &resolver->processes);
+		jit_source__look(&process->witnesses.source, &resolver->processes);
 		if (checks) {
 			settle(resolver, process, false);
 			witnesses__check(&process->witnesses, limits->checks / jit->processes.len);
 		}
-		if (source->has_ended && now > source->looked + AFTERLIFE)
-			drop_process(resolver, i);
 	}
 	if (!checks)
 		return;
 	jit->next_check = now + limits->check_interval;
 	shed(resolver);
+}
+
+void jit__forget(struct resolver *resolver, u64 time)
+{
+	for (size_t i = resolver->jit.processes.len; i-- > 0;) {
+		const struct jit_source *source = &resolver->jit.processes.items[i]->witnesses.source;
+
+		if (source->has_ended && source->looked < time)
+			drop_process(resolver, i);
+	}
 }
 
 void jit__finish(struct resolver *resolver)

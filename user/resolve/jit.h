@@ -17,7 +17,7 @@ struct jit_account {
 	const struct jit_runtime *runtime;
 	enum jit_state state;
 	u64 malformed, first_damage;
-	bool is_cut, is_buffered, has_doubts, has_ended;
+	bool is_cut, is_buffered, has_doubts, keeps_frames, has_ended;
 };
 
 struct jit {
@@ -50,6 +50,8 @@ void jit__locate_builtin(struct resolver *resolver, struct space *space, u64 add
 bool jit__has_map(struct resolver *resolver, const struct space *space, u64 time);
 /* Reads what the maps have gained. The more often, the better it knows when code was replaced. */
 void jit__follow(struct resolver *resolver);
+/* Lets go of the maps of images that had ended by a time before which no sample is to come. */
+void jit__forget(struct resolver *resolver, u64 time);
 /* Gives the locations that are new since the last call their addresses and names. */
 void jit__name(struct resolver *resolver);
 /* The profile has all its samples: names what can be named, and notes why the rest cannot. */

@@ -27,27 +27,33 @@ struct shares {
 	double cut;	/* with stacks that end in generated code */
 };
 
-enum trait {
-	HAS_UNNAMED = 1,
-	IS_MARK = 2,
-	IS_CUT = 4, /* in generated code, or soon after a walk through it has gone astray */
+/* Of a stack. A recording's contexts may not tell processes apart, but generated code does. */
+struct traits {
+	u32 image;
+	bool has_unnamed;
+	bool is_truncated;
+	bool is_cut; /* in generated code, or soon after a walk through it has gone astray */
 };
 
-static u8 traits_of(const struct profile *profile, u32 id, u8 callers)
+static struct traits traits_of(const struct profile *profile, u32 id, struct traits callers)
 {
 	const struct location *location = profile__location(profile, id);
-	u8 traits = callers;
+	const struct object_key *object;
 
 	if (profile__mark(profile, id) != CUT_NONE)
-		return profile__mark(profile, id) == CUT_DEPTH ? 0 : IS_MARK;
-	if (profile__object(profile, location->key.object)->key.kind != OBJECT_ANONYMOUS)
-		return traits;
-	return traits | (location->symbol ? 0 : HAS_UNNAMED) | (callers & IS_MARK ? IS_CUT : 0);
+		return (struct traits){ .is_truncated = profile__mark(profile, id) != CUT_DEPTH };
+	object = &profile__object(profile, location->key.object)->key;
+	/* Offset 0 stands for the whole object, where a report needs no functions. */
+	if (object->kind != OBJECT_ANONYMOUS || !location->key.offset)
+		return callers;
+	return (struct traits){ .image = object->instance,
+				.has_unnamed = callers.has_unnamed || !location->symbol,
+				.is_cut = callers.is_cut || callers.is_truncated };
 }
 
-static u8 *traits_of_stacks(const struct profile *profile)
+static struct traits *traits_of_stacks(const struct profile *profile)
 {
-	u8 *traits = alloc__zeroed(profile->frames.len + 1, sizeof(*traits));
+	struct traits *traits = alloc__zeroed(profile->frames.len + 1, sizeof(*traits));
 
 	table_for_each(struct frame, frame, &profile->frames)
 		traits[table__id(&profile->frames, frame) + 1] =
@@ -62,21 +68,20 @@ struct tally {
 	double all;
 };
 
-static void count(const struct tally *tally, u32 context, u8 traits, const struct totals *totals)
+static void count(const struct tally *tally, struct traits traits, const struct totals *totals)
 {
-	const struct jit_account *account =
-		table__find(tally->accounts, &profile__context(tally->profile, context)->key.image);
+	const struct jit_account *account = table__find(tally->accounts, &traits.image);
 	double share = (double)totals->samples / tally->all;
 	struct shares *shares;
 
 	if (!account)
 		return;
 	shares = &tally->shares[table__id(tally->accounts, account)];
-	shares->unnamed += traits & HAS_UNNAMED ? share : 0;
-	shares->cut += traits & IS_CUT ? share : 0;
+	shares->unnamed += traits.has_unnamed ? share : 0;
+	shares->cut += traits.is_cut ? share : 0;
 }
 
-static void add_event(struct tally tally, const struct event *event, const u8 *stacks)
+static void add_event(struct tally tally, const struct event *event, const struct traits *stacks)
 {
 	AUTO_FREE struct shares *own = alloc__zeroed(tally.accounts->len, sizeof(*own));
 	struct shares *largest = tally.shares;
@@ -84,11 +89,10 @@ static void add_event(struct tally tally, const struct event *event, const u8 *s
 	tally.shares = own;
 	tally.all = (double)MAX(event__all_totals(event).samples, 1);
 	table_for_each(struct code_row, row, &event->code_rows)
-		count(&tally, row->key.context,
-		      traits_of(tally.profile, row->key.location, stacks[row->key.stack]),
+		count(&tally, traits_of(tally.profile, row->key.location, stacks[row->key.stack]),
 		      &row->totals);
 	table_for_each(struct other_row, row, &event->other_rows)
-		count(&tally, row->key.context, stacks[row->key.stack], &row->totals);
+		count(&tally, stacks[row->key.stack], &row->totals);
 	for (u32 i = 0; i < tally.accounts->len; i++) {
 		largest[i].unnamed = MAX(largest[i].unnamed, own[i].unnamed);
 		largest[i].cut = MAX(largest[i].cut, own[i].cut);
@@ -131,12 +135,14 @@ static bool note(struct profile *profile, const struct shares *shares)
 {
 	const struct jit_account *account = shares->account;
 	const char *comm = profile->images.items[account->key].comm;
+	const char *frame_flag = account->keeps_frames ? NULL : account->runtime->frame_flag;
+	bool is_unnamed = shares->unnamed >= NOTABLE_SHARE;
 	size_t known = profile->info.notes.len;
 	char cause[320];
 	struct writer out = writer__over(cause, sizeof(cause));
 
 	write_cause(&out, account);
-	if (shares->unnamed >= NOTABLE_SHARE)
+	if (is_unnamed)
 		profile__note(profile,
 			      "No names for %sgenerated code of %s (%u): its /tmp/perf-%u.map %s.",
 			      account->state == JIT_READ ? "some " : "", comm, account->pid,
@@ -146,10 +152,10 @@ static bool note(struct profile *profile, const struct shares *shares)
 			      "Malformed lines in /tmp/perf-%u.map of %s (%u) were left out; the "
 			      "first is line %" PRIu64 ".",
 			      account->inner_pid, comm, account->pid, account->first_damage);
-	if (shares->cut >= NOTABLE_CUT_SHARE && account->runtime->frame_flag)
-		profile__note(profile,
-			      "Stacks of %s (%u) are truncated in generated code: start it with %s.",
-			      comm, account->pid, account->runtime->frame_flag);
+	if (frame_flag &&
+	    (shares->cut >= NOTABLE_CUT_SHARE || (is_unnamed && profile__has_stacks(profile))))
+		profile__note(profile, "For whole stacks, %s (%u) needs %s.", comm, account->pid,
+			      frame_flag);
 	return profile->info.notes.len > known;
 }
 
@@ -178,7 +184,7 @@ static void pool_small_shares(struct shares *shares, u32 count)
 void jit_notes__add(struct profile *profile, const struct table *accounts)
 {
 	AUTO_FREE struct shares *shares = alloc__zeroed(accounts->len, sizeof(*shares));
-	AUTO_FREE u8 *stacks = traits_of_stacks(profile);
+	AUTO_FREE struct traits *stacks = traits_of_stacks(profile);
 
 	for (u32 i = 0; i < accounts->len; i++)
 		shares[i].account = table__at(accounts, i);

@@ -1,6 +1,9 @@
 #include "resolve/jit_runtimes.h"
 
+#include "base/file.h"
 #include "base/text.h"
+
+#define MAX_COMMAND_BYTES (256 << 10)
 
 enum {
 	JAVA,
@@ -49,6 +52,15 @@ const struct jit_runtime *jit_runtimes__of(const struct space *space)
 		}
 	}
 	return found;
+}
+
+bool jit_runtime__keeps_frames(const struct jit_runtime *runtime, u32 pid)
+{
+	AUTO_FCLOSE FILE *file = runtime->frame_flag ? file__open("/proc/%u/cmdline", pid) : NULL;
+	AUTO_FREE char *command = file ? alloc__zeroed(MAX_COMMAND_BYTES, 1) : NULL;
+
+	return file && memmem(command, fread(command, 1, MAX_COMMAND_BYTES, file),
+			      runtime->frame_flag, strlen(runtime->frame_flag));
 }
 
 bool jit_runtimes__has_builtins(const struct binary *file)

@@ -12,5 +12,7 @@ struct jit_runtime {
 
 /* One with no files, if it is none that is known. */
 const struct jit_runtime *jit_runtimes__of(const struct space *space);
+/* Whether a live process has the runtime's `frame_flag` on its command line. */
+bool jit_runtime__keeps_frames(const struct jit_runtime *runtime, u32 pid);
 /* Whether a file is V8's, whose map names the builtins in it. */
 bool jit_runtimes__has_builtins(const struct binary *file);

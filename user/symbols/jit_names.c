@@ -2,6 +2,9 @@
 
 #define V8_TIER_MARKS "~^+*"
 #define PYTHON_PREFIX "py::"
+#define ANONYMOUS "<anonymous>"
+#define LAMBDA "$$Lambda"
+#define DIGITS "0123456789"
 #define FILE_URL "file://"
 
 static const char *const v8_prefixes[] = {
@@ -15,7 +18,7 @@ static void write_function(struct writer *out, const char *name, size_t length, 
 	if (length)
 		writer__add(out, "%.*s (%s)", (int)length, name, source);
 	else
-		writer__add(out, "<anonymous> (%s)", source);
+		writer__add(out, ANONYMOUS " (%s)", source);
 }
 
 /* Both a name ("get size") and a path can have blanks. NULL if there is no source. */
@@ -37,7 +40,7 @@ static void write_v8(struct writer *out, const char *text)
 	if (blank)
 		write_function(out, text, (size_t)(blank - text), blank + 1);
 	else
-		writer__add(out, "%s", *text ? text : "<anonymous>");
+		writer__add(out, "%s", *text ? text : ANONYMOUS);
 }
 
 void jit_names__write(const char *name, struct writer *out)
@@ -57,4 +60,38 @@ void jit_names__write(const char *name, struct writer *out)
 		}
 	}
 	writer__add(out, "%s", name);
+}
+
+void jit_names__write_bare(const char *name, struct writer *out)
+{
+	const char *end = strchrnul(name, '('), *dot = memrchr(name, '.', (size_t)(end - name));
+
+	if (end > name && end[-1] == ' ')
+		end--;
+	else if (*end && dot)
+		name = dot + 1;
+	writer__add(out, "%.*s", (int)(end - name), name);
+}
+
+static void cut_out(char *start, const char *end)
+{
+	memmove(start, end, strlen(end) + 1);
+}
+
+void jit_names__steady(char *name)
+{
+	char *lambda = strstr(name, LAMBDA), *source = strstr(name, " (");
+
+	if (lambda) {
+		lambda += strlen(LAMBDA);
+		cut_out(lambda, lambda + strspn(lambda, "$/xabcdef" DIGITS));
+		return;
+	}
+	for (int i = 0; i < 2 && source && !text__starts_with(name, ANONYMOUS); i++) {
+		char *colon = strrchr(source, ':');
+		size_t digits = colon ? strspn(colon + 1, DIGITS) : 0;
+
+		if (digits && strcmp(colon + 1 + digits, ")") == 0)
+			cut_out(colon, colon + 1 + digits);
+	}
 }
