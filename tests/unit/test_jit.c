@@ -19,8 +19,8 @@ static void fixture__free(struct fixture *fixture)
 	close(fixture->file);
 }
 
-#define FIXTURE(name, max_lines, max_reading)                                             \
-	CLEANUP(fixture__free)                                                            \
+#define FIXTURE(name, max_lines, max_reading) \
+	CLEANUP(fixture__free)                \
 	struct fixture name = { jit_map__of(max_lines, max_reading), memfd_create("map", 0), "" }
 
 static void append(struct fixture *fixture, const char *text)
@@ -64,7 +64,8 @@ TEST(malformed_lines)
 
 	grow(&it,
 	     "\n1000 10\n1000\nx 10 a\n1000 10x a\n-1 10 a\n11112222333344445 10 a\n"
-	     "ffffffffffffffff 10 a\n1000 7fffffffffff a\n0x 10 a\n1000 0 empty\n0x0002000 0x010 b c\n",
+	     "ffffffffffffffff 10 a\n1000 7fffffffffff a\n0x 10 a\n1000 0 empty\n0x0002000 0x010 b "
+	     "c\n",
 	     0, 1);
 	assert_int_equal(it.map.malformed, 9);
 	assert_int_equal(it.map.first_damage, 2);

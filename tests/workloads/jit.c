@@ -42,12 +42,12 @@ static void map_code(int flags, int fd, size_t size)
 static void write_code(int nops, unsigned char opcode, unsigned char d)
 {
 	const unsigned char loop[] = {
-		0x0f, 0xae, 0x7f, d, /* clflush d(%rdi) */
-		0x0f, 0xae, 0xf0,    /* mfence */
-		0x0f, 0xae, 0xe8,    /* lfence */
+		0x0f, 0xae,   0x7f, d, /* clflush d(%rdi) */
+		0x0f, 0xae,   0xf0,    /* mfence */
+		0x0f, 0xae,   0xe8,    /* lfence */
 		0x48, opcode, 0x47, d, /* mov or xchg d(%rdi),%rax */
-		0x48, 0xff, 0xce,    /* dec %rsi */
-		0x75, 0xed,	     /* jne to the start */
+		0x48, 0xff,   0xce,    /* dec %rsi */
+		0x75, 0xed,	       /* jne to the start */
 		0xc3,
 	};
 

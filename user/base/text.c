@@ -168,10 +168,14 @@ char *text__shorten(const char *text, size_t width)
 	if (!open)
 		return cut_middle(text, width, SIZE_MAX);
 	brief = alloc__zeroed(strlen(text) + sizeof(".."), 1);
-	snprintf(brief, strlen(text) + sizeof(".."), "%.*s(..%s", (int)(open - text), text, strchr(open, ')'));
-	/* A method's own name comes after its type and class, which follow a mark such as "[.] ". */
+	snprintf(brief, strlen(text) + sizeof(".."), "%.*s(..%s", (int)(open - text), text,
+		 strchr(open, ')'));
+	/* A method's own name comes after its type and class, which follow a mark such as "[.] ".
+	 */
 	return cut_middle(brief, width,
-			  open[-1] == ' ' ? SIZE_MAX : text[0] == '[' ? strlen("[.] ") : 0);
+			  open[-1] == ' '  ? SIZE_MAX
+			  : text[0] == '[' ? strlen("[.] ")
+					   : 0);
 }
 
 /* Where the item at `list` ends. Brackets that never close, as in operator<, hide nothing. */

@@ -188,7 +188,8 @@ static struct jit_process *process_of(struct resolver *resolver, const struct sp
 		/* A recording's map gains no lines to wait for. */
 		if (!resolver->processes.binaries->search) {
 			process->witnesses.limit = limits_of(resolver)->witnesses;
-			process->keeps_frames = jit_runtime__keeps_frames(process->runtime, space->pid);
+			process->keeps_frames =
+				jit_runtime__keeps_frames(process->runtime, space->pid);
 		}
 		jit_source__open(&process->witnesses.source, &resolver->processes, space,
 				 jit->date_offset);
@@ -204,15 +205,17 @@ static struct piece *named_piece(struct resolver *resolver, struct jit_process *
 	const struct jit_source *source = &process->witnesses.source;
 	const struct jit_line *line = jit_lines__at(&source->map.lines, number);
 	u32 known = resolver->jit.pieces.len;
-	struct piece *piece = pieces__add(&resolver->jit, process->object,
-					  identity_of(jit_line__meaning(line), number), line->start);
+	struct piece *piece =
+		pieces__add(&resolver->jit, process->object,
+			    identity_of(jit_line__meaning(line), number), line->start);
 
 	if (resolver->jit.pieces.len > known)
 		pieces__name(resolver, piece, source, number);
 	return piece;
 }
 
-static struct jit_process *process_at(struct resolver *resolver, const struct space *space, u64 time)
+static struct jit_process *process_at(struct resolver *resolver, const struct space *space,
+				      u64 time)
 {
 	struct jit_process *process = process_of(resolver, space);
 
@@ -289,7 +292,8 @@ void jit__follow(struct resolver *resolver)
 void jit__forget(struct resolver *resolver, u64 time)
 {
 	for (size_t i = resolver->jit.processes.len; i-- > 0;) {
-		const struct jit_source *source = &resolver->jit.processes.items[i]->witnesses.source;
+		const struct jit_source *source =
+			&resolver->jit.processes.items[i]->witnesses.source;
 
 		if (source->has_ended && source->looked < time)
 			drop_process(resolver, i);

@@ -16,7 +16,8 @@ static const char *const faults[JIT_STATES] = {
 	[JIT_FOREIGN] = "belongs to another user",
 	[JIT_IRREGULAR] = "is no regular file inside its root",
 	[JIT_UNREADABLE] = "cannot be read",
-	[JIT_UNREACHED] = "is out of reach (the process ended too soon, or it takes CAP_SYS_PTRACE)",
+	[JIT_UNREACHED] =
+		"is out of reach (the process ended too soon, or it takes CAP_SYS_PTRACE)",
 	[JIT_ELSEWHERE] = "is on the recorded machine",
 };
 

@@ -126,8 +126,8 @@ static void name_builtin(struct resolver *resolver, struct location *location, u
 {
 	u64 back = location->key.version == RETURN_ADDRESS;
 	const struct piece *piece =
-		table__find(&resolver->jit.pieces,
-			    &(struct piece_key){ location->key.offset - back, location->key.object });
+		table__find(&resolver->jit.pieces, &(struct piece_key){ location->key.offset - back,
+									location->key.object });
 	struct binary *file;
 
 	if (!piece || binary == NO_ID)

@@ -9,9 +9,9 @@ struct piece {
 		u64 object;
 	} key;
 	u64 identity;
-	u64 start;	    /* the address of its first byte */
-	u64 function;	    /* the same, unless it began as one address that waited for a name */
-	const char *symbol; /* NULL if it has none */
+	u64 start;	      /* the address of its first byte */
+	u64 function;	      /* the same, unless it began as one address that waited for a name */
+	const char *symbol;   /* NULL if it has none */
 	const char *spelling; /* the map's own */
 };
 

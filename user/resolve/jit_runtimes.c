@@ -30,9 +30,9 @@ static const struct jit_runtime runtimes[] = {
 static bool is_file_of(const struct jit_runtime *runtime, const struct binary *file)
 {
 	array_for_each(start, runtime->files) {
-		const char *rest = *start && text__starts_with(file->name, *start) ?
-					   file->name + strlen(*start) :
-					   NULL;
+		const char *rest = *start && text__starts_with(file->name, *start)
+					   ? file->name + strlen(*start)
+					   : NULL;
 
 		if (rest && (strchr(".-0123456789", *rest) || strcmp(rest, "js") == 0))
 			return true;

@@ -4,9 +4,9 @@
 #include "resolve/space.h"
 
 struct jit_runtime {
-	const char *files[3]; /* how the name of its program or library starts */
-	const char *flags;    /* with which it writes a map */
-	bool takes_snapshots; /* on jcmd's demand, in place of a log */
+	const char *files[3];	/* how the name of its program or library starts */
+	const char *flags;	/* with which it writes a map */
+	bool takes_snapshots;	/* on jcmd's demand, in place of a log */
 	const char *frame_flag; /* without which its code keeps no frame pointers */
 };
 

@@ -136,8 +136,8 @@ static bool is_gone(const struct jit_source *source)
 {
 	char byte;
 
-	return source->memory >= 0 ? pread(source->memory, &byte, 1, 0) == 0 :
-				     aging__is_unused(source->pid);
+	return source->memory >= 0 ? pread(source->memory, &byte, 1, 0) == 0
+				   : aging__is_unused(source->pid);
 }
 
 void jit_source__look(struct jit_source *source, const struct processes *processes)
@@ -159,9 +159,9 @@ void jit_source__look(struct jit_source *source, const struct processes *process
 	cost = clock__thread() - began;
 	source->looked = now;
 	if (cost > CHEAP_READING)
-		source->next_look = now + cost * (processes->binaries->continuous ?
-							  CONTINUOUS_COST_RATIO :
-							  COST_RATIO);
+		source->next_look =
+			now + cost * (processes->binaries->continuous ? CONTINUOUS_COST_RATIO
+								      : COST_RATIO);
 	if (is_last)
 		end(source);
 }
@@ -227,9 +227,9 @@ void jit_source__open(struct jit_source *source, struct processes *processes,
 		.root = -1,
 		.folder = -1,
 		.memory = -1,
-		.map = processes->binaries->continuous ?
-			       jit_map__of(CONTINUOUS_MAX_LINES, CONTINUOUS_MAX_READING) :
-			       jit_map__of(MAX_LINES, MAX_READING),
+		.map = processes->binaries->continuous
+			       ? jit_map__of(CONTINUOUS_MAX_LINES, CONTINUOUS_MAX_READING)
+			       : jit_map__of(MAX_LINES, MAX_READING),
 	};
 	if (!search) {
 		open_live(source, processes, space);

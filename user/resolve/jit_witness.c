@@ -135,9 +135,9 @@ static struct testimony wait_for_line(const struct question *question, u64 outda
 		return (struct testimony){};
 	is_replaced = witness && (witness->changed || is_other_instruction(witness, now));
 	if (!witness || is_replaced) {
-		witness = add_witness(question, 0,
-				      hash__mix(hash__bytes(now->bytes, now->byte_count),
-						now->key.address));
+		witness = add_witness(
+			question, 0,
+			hash__mix(hash__bytes(now->bytes, now->byte_count), now->key.address));
 		if (!witness)
 			return (struct testimony){};
 		witness->outdated = outdated;
@@ -178,7 +178,8 @@ static struct testimony confirm(const struct question *question, u64 number)
 	}
 	if (question->times.first > witness->changed)
 		return wait_for_line(question, number);
-	if (question->times.last <= witness->confirmed || (witness->instruction && now->instruction))
+	if (question->times.last <= witness->confirmed ||
+	    (witness->instruction && now->instruction))
 		return named;
 	return (struct testimony){ .is_in_doubt = true };
 }
@@ -202,8 +203,8 @@ struct testimony witnesses__ask(struct witnesses *witnesses, u64 address, struct
 {
 	struct jit_candidates candidates = jit_lines__find(lines_of(witnesses), address, times);
 	struct question question = { witnesses, times, ran,
-				     ran.size ? look_at(witnesses, address) :
-						present_code(witnesses, address,
+				     ran.size ? look_at(witnesses, address)
+					      : present_code(witnesses, address,
 							     candidates.numbers[0]) };
 	u64 line;
 

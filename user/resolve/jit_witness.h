@@ -35,7 +35,7 @@ struct witnesses {
 /* Both are 0 if it can never be known. */
 struct testimony {
 	u64 line;
-	u64 waiting; /* the meaning of the witness that waits for a line */
+	u64 waiting;	  /* the meaning of the witness that waits for a line */
 	bool is_in_doubt; /* several lines may be meant */
 };
 
