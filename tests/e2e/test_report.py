@@ -22,7 +22,8 @@ KEYS = {
     "inlined": "Inlined Function", "inline_chain": "Inline Chain", "type": "Data Type",
     "typeoff": "Data Type Offset",
 }
-CALLER_KEYS = ("caller", "caller_iaddr", "caller_srcline")
+# They need more than a plain recording of a C program, and have their own tests.
+OTHER_KEYS = ("caller", "caller_iaddr", "caller_srcline", "alloc_site", "compilation")
 FIELDS = {
     "overhead": "Overhead", "samples": "Samples", "period": "Period", "cpu_time": "CPU Time",
     "weight": "Weight", "local_weight": "Local Weight", "p50": "p50", "p99": "p99",
@@ -73,7 +74,7 @@ def renamed(build, directory, source, program, **symbols):
 
 def test_help_lists_the_columns_tested_here(memtrace):
     text = memtrace.run("--help").stdout
-    for title, known in (("Keys", [*KEYS, *CALLER_KEYS, "alloc_site"]), ("Fields", FIELDS)):
+    for title, known in (("Keys", [*KEYS, *OTHER_KEYS]), ("Fields", FIELDS)):
         section = text.split(f"\n{title}:\n")[1].split("\n\n")[0]
         assert set(re.findall(r"^  (\w+)", section, re.M)) == set(known)
     assert max(map(len, text.splitlines())) <= 100

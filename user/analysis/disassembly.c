@@ -126,8 +126,11 @@ static void explain_missing_code(struct annotation *annotation, struct finder *f
 				 "where root can read /proc/kcore.",
 				 lead);
 	else if (object->key.kind != OBJECT_FILE)
-		annotation__note(annotation, "%s: this code is in no file. A run or `record` copies it if a JIT "
- "map gives its bounds while it lives, and it has them to itself.", lead);
+		annotation__note(
+			annotation,
+			"%s: this code is in no file. A run or `record` copies it if a JIT "
+			"map gives its bounds while it lives, and it has them to itself.",
+			lead);
 	else if (!binary || !binary->opened || object->symbols < SYMBOLS_EXPORTED)
 		annotation__note(annotation,
 				 "%s: %s was not found, or is another build (--symfs DIR looks "

@@ -32,7 +32,7 @@ static const struct column columns[] = {
 	KEY("symbol_iaddr", "Code Symbol", code_symbol, COLUMN_INSTRUCTION,
 	    "instruction, as function+offset"),
 	KEY("compilation", "Compilation", compilation, COLUMN_FUNCTION,
-	    "generated code: its name in the JIT map, with the tier, and its address"),
+	    "generated code: its name in the JIT map, tier and address"),
 	KEY("insn", "Instruction", instruction, COLUMN_INSTRUCTION | COLUMN_DISASSEMBLY,
 	    "the instruction's text"),
 	KEY("srcline", "Source:Line", source_line, SOURCE, "source line, as file:number"),

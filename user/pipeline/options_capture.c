@@ -212,7 +212,7 @@ static const struct option_entry entries[] = {
 	{ GROUP_CAPTURE, 0, "ldlat", "CYCLES", "only loads slower than this (default: Intel 30, AMD all)",
 	  apply_latency, 0 },
 	{ GROUP_CAPTURE, 'g', "call-graph", NULL, "callers; needs no frame pointers (-g none hides them)",
-	  options__set_call_graph, COMMANDS_THAT_SAMPLE | COMMANDS_THAT_LOAD },
+	  options__set_call_graph, COMMANDS_THAT_SAMPLE | COMMAND_REPORT | COMMAND_SCRIPT | COMMAND_DIFF },
 	{ GROUP_CAPTURE, 'b', "branch-any", NULL, "keep branch records (LBR), for IPC and Cycle",
 	  apply_branches, 0 },
 	{ GROUP_CAPTURE, 0, "allocs", NULL, "probe the target's allocator, for the key alloc_site",
