@@ -26,7 +26,7 @@ TOUCHES = """SELECT path, truncated, sum(d.samples) FROM data d JOIN data_rows U
 
 @pytest.fixture(scope="module")
 def program(build):
-    return build("callers.c", "-g")
+    return build("callers.c", "-g", "-O1")
 
 
 def assert_has_every_stack(store):
@@ -49,7 +49,6 @@ def test_a_recording_has_its_stacks_and_only_the_names_of_callers(memtrace, prog
     live = memtrace.run(*FAULTS, "-g", "-o", store, "--", program).stdout
     assert memtrace.run("report", "-i", store).stdout == live
     assert sql(store, "PRAGMA user_version") == [(4,)]
-    assert sql(store, "PRAGMA foreign_key_check") == []
     assert_has_every_stack(store)
     assert sql(store, """SELECT DISTINCT source_file LIKE '%/callers.c', instruction, length(bytes),
                            (SELECT count(*) FROM functions f
@@ -59,6 +58,16 @@ def test_a_recording_has_its_stacks_and_only_the_names_of_callers(memtrace, prog
     (line,) = (line for line in MANUAL.splitlines() if line.startswith("| `stacks` "))
     assert " ".join(name for name, in sql(
         store, "SELECT name FROM pragma_table_info('stacks')")) in line
+
+
+def test_a_sample_takes_under_a_hundredth_of_a_stack_copy(memtrace, build, tmp_path):
+    """Each fault has an address of its own, so no two share a data row or an access."""
+    store, view = tmp_path / "a.db", ("--format", "json", "-s", "symbol,caller,symbol_daddr")
+    live = memtrace.run(*FAULTS, "-g", "-o", store, *view, "--", build("pages.c"), 4096).stdout
+    assert memtrace.run("report", "-i", store, *view).stdout == live
+    assert sql(store, "SELECT count(DISTINCT address) FROM data WHERE symbol = 'touch'") == \
+        [(4096,)]
+    assert store.stat().st_size < 4096 * 8192 / 100
 
 
 def test_the_manuals_query_has_the_stack_of_every_sample(memtrace, build, tmp_path):

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "profile/merge.h"
+#include "store/schema.h"
 
 static void must_save(const char *path, const struct profile *profile)
 {
@@ -16,12 +17,29 @@ static void must_save(const char *path, const struct profile *profile)
 		assert_string_equal(error.message, "");
 }
 
+/* As the manual tells a user who wants to change a packed table. */
+static int unpack(sqlite3 *db)
+{
+	int result = SQLITE_OK;
+	char sql[256];
+
+	array_for_each(table, schema__tables) {
+		snprintf(sql, sizeof(sql),
+			 "CREATE TABLE t AS SELECT * FROM %s; DROP VIEW %s;"
+			 "CREATE TABLE %s AS SELECT * FROM t; DROP TABLE t",
+			 table->name, table->name, table->name);
+		if (!result && schema__is_packed(db, table))
+			result = sqlite3_exec(db, sql, NULL, NULL, NULL);
+	}
+	return result;
+}
+
 static sqlite3 *open_and_run(const char *path, const char *sql)
 {
 	sqlite3 *db;
 
 	assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
-	if (sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL) ||
+	if (sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL) || unpack(db) ||
 	    sqlite3_exec(db, sql, NULL, NULL, NULL))
 		assert_string_equal(sqlite3_errmsg(db), sql);
 	return db;
@@ -117,6 +135,7 @@ TEST(windows_add_up_as_a_merge_does_while_a_writer_appends_them)
 	second->events.items[1]->hardware.pmus.len = 0;
 	must_save("a", first);
 	must_save("b", second);
+	sqlite3_close(open_and_run("b", ""));
 	sqlite3_close(open_and_run("a", "PRAGMA journal_mode = WAL"));
 	writer = open_and_run("a", append_window);
 	before = must_read("a");

@@ -260,13 +260,27 @@ static bool check_tables(const char *path, sqlite3 *db, struct error *error)
 					       { .name = "name" },
 					       { .name = "first_id" },
 					       { .name = "last_id" } };
-	static const struct table_schema extents = { "extents", bounds, ARRAY_SIZE(bounds) };
+	static const struct field parts[] = {
+		{ .name = "name" },	{ .name = "value" },	  { .name = "first_value" },
+		{ .name = "key_bits" }, { .name = "low_bits" },	  { .name = "first_id" },
+		{ .name = "bytes" },	{ .name = "is_relative" }
+	};
+	static const struct table_schema others[] = {
+		{ "extents", bounds, ARRAY_SIZE(bounds) },
+		{ "packed_values", parts, ARRAY_SIZE(parts) },
+		{ "packed_columns", parts, ARRAY_SIZE(parts) },
+		{ "packed_rows", parts, ARRAY_SIZE(parts) },
+	};
 
 	array_for_each(table, schema__tables) {
+		if (!schema__is_packed(db, table) && !check_columns(path, db, table, error))
+			return false;
+	}
+	array_for_each(table, others) {
 		if (!check_columns(path, db, table, error))
 			return false;
 	}
-	return check_columns(path, db, &extents, error);
+	return true;
 }
 
 bool snapshot__open(struct snapshot *snapshot, const char *path, struct error *error)

@@ -60,7 +60,7 @@ static bool prepare_select(struct reader *reader, enum table_id id)
 	return reader__prepare(reader, id, columns, &reader->selects[id]);
 }
 
-static bool read_rows(struct reader *reader, enum table_id id, struct id_range rows)
+bool reader__read_rows(struct reader *reader, enum table_id id, struct id_range rows)
 {
 	int result;
 
@@ -128,6 +128,9 @@ static struct profile *reader__finish(struct reader *reader, bool succeeded)
 	vec_free(&reader->code_rows);
 	vec_free(&reader->source_files);
 	vec_free(&reader->depths);
+	vec_for_each(value, &reader->packed_values)
+		sqlite3_value_free(*value);
+	vec_free(&reader->packed_values);
 	vec_free(&reader->slots);
 	vec_free(&reader->periods);
 	table__free(&reader->thinnings);
@@ -147,8 +150,12 @@ struct profile *store__read_whole(sqlite3 *db, const char *path, const vec_windo
 
 	reader__init(&reader, db, path, error);
 	reader.chosen = windows;
-	for (int id = 0; succeeded && id < TABLE_COUNT; id++)
-		succeeded = read_rows(&reader, id, ALL_IDS);
+	for (int id = 0; succeeded && id < TABLE_COUNT; id++) {
+		if (reader__wants(&reader, id) && schema__is_packed(db, &schema__tables[id]))
+			succeeded = reader__unpack(&reader, id);
+		else
+			succeeded = reader__read_rows(&reader, id, ALL_IDS);
+	}
 	return reader__finish(&reader, succeeded && end_events(&reader));
 }
 
@@ -169,7 +176,8 @@ static bool read_needed(struct reader *reader, enum table_id id)
 	for (size_t first = 0, last = 0; first < ids.len; first = ++last) {
 		while (last + 1 < ids.len && ids.items[last + 1] - 1 == ids.items[last])
 			last++;
-		if (!read_rows(reader, id, (struct id_range){ ids.items[first], ids.items[last] }))
+		if (!reader__read_rows(reader, id,
+				       (struct id_range){ ids.items[first], ids.items[last] }))
 			return false;
 	}
 	return true;
@@ -201,7 +209,7 @@ static bool read_window(struct reader *reader, const struct window *window)
 		if (!table__is_per_window(id))
 			continue;
 		if (!reader__find_extent(reader, window->id, id, &extent) ||
-		    !read_rows(reader, id, extent))
+		    !reader__read_rows(reader, id, extent))
 			return false;
 		rows += (s64)reader->referents.ids[id].len;
 	}

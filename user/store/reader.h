@@ -63,7 +63,8 @@ struct reader {
 	VEC(struct stored_event) events;
 	VEC(struct stored_code_row) code_rows;
 	vec_text source_files;
-	vec_u32 depths; /* by frame */
+	vec_u32 depths;			    /* by frame */
+	VEC(sqlite3_value *) packed_values; /* by id */
 	u64 samples, records, cycles;
 	const vec_window *chosen; /* by id; NULL for all */
 	struct profile *unwanted; /* where every row is read, it takes those of the other windows */
@@ -97,6 +98,10 @@ static inline bool reader__wants_field(const struct reader *reader, const struct
 bool reader__wants(const struct reader *reader, enum table_id id);
 /* Adds the row that a statement for `id` and all of its fields is at. */
 bool reader__add_row(struct reader *reader, enum table_id id, sqlite3_stmt *select);
+
+bool reader__read_rows(struct reader *reader, enum table_id id, struct id_range rows);
+/* Adds all the rows of a packed table. */
+bool reader__unpack(struct reader *reader, enum table_id id);
 
 /* Explains SQLite's last error, and yields false. */
 bool reader__fail(const struct reader *reader);

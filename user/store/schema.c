@@ -453,11 +453,14 @@ static const char views[] =
 
 _Static_assert(CUT_DEPTH == 1 && CUT_FOLDED == 5 && CUT_COUNT == 7, "stores have these numbers");
 
-/* The view goes from the outermost frames inwards, so it takes one step for each frame. */
+/*
+ * The view goes from the outermost frames inwards, so it takes one step for each frame. The LIMIT
+ * does what MATERIALIZED would, for which SQLite before 3.35 refuses the whole file.
+ */
 static const char stack_additions[] =
 	"ALTER TABLE other_rows ADD COLUMN frame_id INTEGER REFERENCES frames;\n"
 	"CREATE VIEW IF NOT EXISTS stacks AS WITH RECURSIVE\n"
-	"  named AS MATERIALIZED (SELECT f.id, f.caller_id, coalesce(l.module, o.name) AS dso,\n"
+	"  named AS (SELECT f.id, f.caller_id, coalesce(l.module, o.name) AS dso,\n"
 	"      l.symbol, l.source_file, l.source_line,\n"
 	"      CASE iif(o.kind = 'mark', l.offset, 0) WHEN 1 THEN 'too_deep' WHEN 2 THEN "
 	"'no_rule'\n"
@@ -465,7 +468,7 @@ static const char stack_additions[] =
 	"        WHEN 6 THEN 'skid' END AS cut\n"
 	"    FROM frames f\n"
 	"      JOIN locations l ON l.id = f.location_id\n"
-	"      JOIN objects o ON o.id = l.object_id),\n"
+	"      JOIN objects o ON o.id = l.object_id LIMIT -1),\n"
 	"  walk (frame_id, caller_id, dso, symbol, source_file, source_line, truncated, depth, "
 	"path)\n"
 	"  AS (SELECT *, 1, coalesce(symbol, dso, '[unknown]') FROM named WHERE caller_id IS NULL\n"
@@ -556,16 +559,28 @@ static bool has_stacks(sqlite3 *db)
 	       sqlite3_column_int(version, 0) >= STORE_VERSION_WITH_STACKS;
 }
 
+static bool has_column(sqlite3 *db, const char *table, const char *column)
+{
+	return sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL,
+					     NULL) == SQLITE_OK;
+}
+
+bool schema__is_packed(sqlite3 *db, const struct table_schema *table)
+{
+	return !has_column(db, table->name, NULL) && has_column(db, "packed_columns", NULL) &&
+	       has_stacks(db);
+}
+
 u32 schema__additions(sqlite3 *db)
 {
 	u32 additions = ~(u32)ADDED_STACKS;
 
 	array_for_each(table, schema__tables) {
+		if (schema__is_packed(db, table))
+			continue;
 		for (size_t i = 0; i < table->count; i++) {
 			if ((table->fields[i].added & additions) &&
-			    sqlite3_table_column_metadata(db, "main", table->name,
-							  table->fields[i].name, NULL, NULL, NULL,
-							  NULL, NULL) != SQLITE_OK)
+			    !has_column(db, table->name, table->fields[i].name))
 				additions &= ~(u32)table->fields[i].added;
 		}
 	}

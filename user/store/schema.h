@@ -141,6 +141,11 @@ static inline bool field__is_in(const struct field *field, u32 additions)
 	return !(field->added & ~additions);
 }
 
+static inline bool field__is_integer(const struct field *field)
+{
+	return field->type <= FIELD_REFERENCE;
+}
+
 struct table_schema {
 	const char *name;
 	const struct field *fields; /* they follow the column `id` */
@@ -154,6 +159,8 @@ int schema__create(sqlite3 *db, int version);
 /* Brings a store of an earlier format to STORE_VERSION_WITH_STACKS. It needs a transaction. */
 int schema__add_stacks(sqlite3 *db);
 int schema__prepare_insert(sqlite3 *db, enum table_id id, u32 additions, sqlite3_stmt **statement);
+/* Whether a view stands in for it; see store/pack.h. */
+bool schema__is_packed(sqlite3 *db, const struct table_schema *table);
 /* A store's enum addition. Where it has only some columns of a group, they are its user's own. */
 u32 schema__additions(sqlite3 *db);
 

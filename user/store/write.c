@@ -2,6 +2,7 @@
 
 #include "profile/stacks.h"
 #include "store/field.h"
+#include "store/pack.h"
 #include "store/rows.h"
 #include "store/store.h"
 
@@ -81,10 +82,12 @@ sqlite3 *store__build(const struct profile *profile, struct error *error)
 	rows__put_window(&builder.sink, profile);
 	if (!builder.result)
 		builder.result = sqlite3_exec(builder.db, "COMMIT", NULL, NULL, NULL);
+	if (!builder.result && has_stacks)
+		builder.result = store__pack(builder.db);
 	if (builder.result)
 		error__set(error, false, "%s",
 			   builder.result == SQLITE_FULL ? "it would exceed 1 GiB (record less)"
-							 : sqlite3_errmsg(builder.db));
+							 : sqlite3_errstr(builder.result));
 	array_for_each(statement, builder.inserts)
 		sqlite3_finalize(*statement);
 	row_sink__free(&builder.sink);
