@@ -1,13 +1,23 @@
 """Unwinding in user space. Page faults are exact, so every stack is known by construction."""
 import re
+import shlex
+import shutil
+import socket
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from harness import output_of, rows
-from live import FAULTS
+from actors import catch_up
+from containers import engine_fixture  # noqa: F401
+from harness import TIMEOUT, Spawner, checked_report, rows
+from live import FAULTS, Live
 
 START = r"main( [^[ ]+){1,4}"
+VIEW = ("-g", "-s", "comm,dso,symbol_daddr")
+OWN_PAGE = re.compile("0x0*60000[0-3]..")
+# As in stacks_shapes.c: so many faults of each `fill` may come before BPF has their rules.
+COLD = 50
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 FRAME_POINTERS = (*NO_TABLES, "-fno-omit-frame-pointer")
 BUILDS = {
@@ -24,16 +34,31 @@ BUILDS = {
     "frame-pointers-stripped": ("clang", *FRAME_POINTERS, "-momit-leaf-frame-pointer", "-s"),
     "nothing": ("gcc", *NO_TABLES),
 }
+LIBCS = ("gcc", "32-bit", "musl")
+DEAD_ENDS = ("gcc", "frame-pointers", "frame-pointers-stripped", "nothing")
+DAMAGES = {
+    "unknown step": ["-DDAMAGE=.cfi_escape 0x3f"],
+    "missing push": ["-DDAMAGE=.cfi_adjust_cfa_offset -8"],
+    "hopeless": ["-DDAMAGE=.cfi_adjust_cfa_offset -8", "-DOBSCURE"],
+}
+# Machine code that calls its argument, and whether it tells where its own caller is.
+GENERATED = {
+    # push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
+    "frame pointer": (["554889e5ffd75dc3"], True),
+    # As HotSpot's: push %rbp; sub $16,%rsp; call *%rdi; add $16,%rsp; pop %rbp; ret
+    "saved bp": (["554883ec10ffd74883c4105dc3"], True),
+    # As CPython's: sub $8,%rsp; call *%rdi; add $8,%rsp; ret
+    "trampoline": (["4883ec08ffd74883c408c3"], True),
+    # The same, and then with a frame of 24 bytes.
+    "rewritten": (["4883ec08ffd74883c408c3", "4883ec18ffd74883c418c3"], True),
+    # push %rax; call *%rdi; push $8; pop %rcx; add %rcx,%rsp; ret
+    "obscure": (["50ffd76a08594801ccc3"], False),
+}
 
 
 def built(build, source, variant, *more):
     compiler, *flags = BUILDS[variant]
     return build(source, *flags, *more, compiler=compiler)
-
-
-@pytest.fixture(scope="module")
-def shapes(build):
-    return build("stacks_shapes.c", "-DPLUGINS")
 
 
 def stacks_in(event, **wanted):
@@ -46,12 +71,6 @@ def stacks_in(event, **wanted):
     return counts
 
 
-def stacks_of(memtrace, *command):
-    """Those of the faults in the workload's own page."""
-    event = memtrace.event(*FAULTS, "-g", "-s", "symbol_daddr", "--", *command)
-    return stacks_in(event, symbol_daddr=re.compile("0x0*60000[0-3].."))
-
-
 def by_pattern(stacks, *patterns):
     """The samples of each pattern. Every stack must match one."""
     counts = [0] * len(patterns)
@@ -62,18 +81,89 @@ def by_pattern(stacks, *patterns):
     return counts
 
 
-def test_faults_in_memset_split_exactly_between_its_callers(memtrace, shapes):
-    assert by_pattern(stacks_of(memtrace, shapes, "two_callers"),
+def serve_pauses(line, profiler):
+    """See stacks_pause.h. Anything but a newline ends it."""
+    line.settimeout(TIMEOUT)
+    while line.recv(1) == b"\n":
+        catch_up(profiler)
+        line.send(b"\n")
+
+
+class Runs:
+    """Commands that one memtrace follows in turn, each as a short-lived child of a shell."""
+
+    def __init__(self, memtrace, folder, commands):
+        self.comms = {key: f"run{number}" for number, key in enumerate(commands)}
+        script = []
+        for key, (program, *arguments) in commands.items():
+            link = folder / self.comms[key]
+            link.symlink_to(program)
+            script.append(shlex.join(map(str, (link, *arguments))))
+        ours, theirs = socket.socketpair()
+        spawn = Spawner()
+        with ours, theirs, open(folder / "report", "w") as report:
+            try:
+                process = spawn(*memtrace.command("--format", "json", *FAULTS, *VIEW, "--", "sh",
+                                                  "-c", "; ".join(script) + "; printf . >&0"),
+                                stdin=theirs, stdout=report)
+                serve_pauses(ours, process)
+                assert process.wait(TIMEOUT) == 0
+            finally:
+                spawn.kill_all()
+        (self.event,) = checked_report((folder / "report").read_text())["events"]
+
+    def stacks(self, *key):
+        """Those of the faults in the workload's own page."""
+        return stacks_in(self.event, comm=self.comms[key], symbol_daddr=OWN_PAGE)
+
+
+@pytest.fixture(scope="module")
+def shapes(build):
+    return build("stacks_shapes.c", "-DPLUGINS")
+
+
+@pytest.fixture(scope="module")
+def runs(memtrace, build, shapes, tmp_path_factory):
+    def plugins(*builds):
+        return [shapes, "plugins", *(build("stacks_plugin.S", "-shared", *it) for it in builds)]
+
+    omitting, keeping = (build("stacks_shapes.c", "-DPLUGINS", "-no-pie", flag)
+                         for flag in ("-fomit-frame-pointer", "-fno-omit-frame-pointer"))
+    return Runs(memtrace, tmp_path_factory.mktemp("runs"), {
+        **{(name,): [shapes, name]
+           for name in ("two_callers", "recursion", "children", "contexts")},
+        **{(name, variant): [built(build, "stacks_shapes.c", variant, "-rdynamic"), name]
+           for name, variants in (("signals", LIBCS), ("threads", LIBCS), ("dead_end", DEAD_ENDS))
+           for variant in variants},
+        **{("damage", name): plugins(["-DFRAME=24", *flags]) for name, flags in DAMAGES.items()},
+        **{("generated", name): [keeping, "generated", *codes]
+           for name, (codes, _) in GENERATED.items()},
+        ("plugins",): plugins(*2 * (["-DFRAME=24"], ["-DFRAME=56"])),
+        **{(name,): [omitting, name, keeping] for name in ("then_exec", "reused_pid")},
+    })
+
+
+@pytest.fixture(scope="module")
+def steps(memtrace, build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("steps")
+    return folder, Runs(memtrace, folder, {
+        (variant,): [built(build, "stacks_stepped.c", variant), folder / variant]
+        for variant in BUILDS})
+
+
+def test_faults_in_memset_split_exactly_between_its_callers(runs):
+    assert by_pattern(runs.stacks("two_callers"),
                       r"fill first two_callers main \S+ __libc_start_main _start",
                       r"fill second two_callers main \S+ __libc_start_main _start") == [300, 700]
+    assert runs.stacks("two_callers") <= stacks_in(runs.event, dso="libc.so.6")
 
 
 @pytest.mark.parametrize("variant", BUILDS)
-def test_a_stack_is_whole_at_every_instruction(memtrace, build, tmp_path, variant):
+def test_a_stack_is_whole_at_every_instruction(steps, variant):
     """Prologues, epilogues, realigned stacks, cold parts, PLTs, lazy binding and the vDSO."""
-    program = built(build, "stacks_stepped.c", variant)
-    stacks = stacks_of(memtrace, program, tmp_path / "depths")
-    wanted = Counter(map(int, (tmp_path / "depths").read_text().split()))
+    folder, runs = steps
+    stacks = runs.stacks(variant)
+    wanted = Counter(map(int, (folder / variant).read_text().split()))
     cut = Counter({stack: count for stack, count in stacks.items() if stack.endswith("]")})
     # Without tables, a few instructions that realign the stack do not tell where the caller's is.
     assert cut.total() <= (12 if variant in ("frame-pointers", "nothing") else 0), cut
@@ -87,81 +177,90 @@ def test_a_stack_is_whole_at_every_instruction(memtrace, build, tmp_path, varian
     assert found <= wanted and found.total() + cut.total() == wanted.total() > 500
 
 
-@pytest.mark.parametrize("variant", ["gcc", "32-bit", "musl"])
-def test_signal_frames_nested_and_on_another_stack(memtrace, build, variant):
+@pytest.mark.parametrize("variant", LIBCS)
+def test_signal_frames_nested_and_on_another_stack(runs, variant):
     raising = r"( \S+){2,4}"
     nested, aside, early = by_pattern(
-        stacks_of(memtrace, built(build, "stacks_shapes.c", variant), "signals"),
+        runs.stacks("signals", variant),
         f"fill first on_signal{raising} on_signal{raising} signals {START}",
         f"fill second on_informed_signal{raising} signals {START}",
         r"fill second on_informed_signal \S+ \S+ \[unreadable\]")
     # A copy is of one stack, so the way to the other opens only once BPF has the handler's rules.
-    assert nested == 300 and aside + early == 700 and aside
+    assert nested == 300 and aside + early == 700 and early <= COLD
 
 
-@pytest.mark.parametrize("variant", ["gcc", "32-bit", "musl"])
-def test_a_thread_is_complete_at_its_entry(memtrace, build, variant):
-    assert by_pattern(stacks_of(memtrace, built(build, "stacks_shapes.c", variant), "threads"),
-                      r"fill first in_thread \S+ [^[ ]+") == [900]
+@pytest.mark.parametrize("variant", LIBCS)
+def test_a_thread_is_complete_at_its_entry(runs, variant):
+    assert by_pattern(runs.stacks("threads", variant), r"fill first in_thread \S+ [^[ ]+") == [900]
 
 
-def test_recursion_is_marked_past_the_limit(memtrace, shapes):
-    assert by_pattern(stacks_of(memtrace, shapes, "recursion"),
-                      f"fill first( descend){{200}} recursion {START}",
+def test_recursion_is_marked_past_the_limit(runs):
+    assert by_pattern(runs.stacks("recursion"), f"fill first( descend){{200}} recursion {START}",
                       r"fill second( descend){254} \[too_deep\]") == [300, 700]
 
 
-def test_children_of_fork_and_vfork(memtrace, shapes):
-    assert by_pattern(stacks_of(memtrace, shapes, "children"), f"fill first children {START}",
+def test_children_of_fork_and_vfork(runs):
+    assert by_pattern(runs.stacks("children"), f"fill first children {START}",
                       f"fill second children {START}") == [300, 700]
 
 
-def test_a_context_is_complete_at_its_function(memtrace, shapes):
-    assert by_pattern(stacks_of(memtrace, shapes, "contexts"), r"fill first [^[ ]+") == [300]
+def test_a_context_is_complete_at_its_function(runs):
+    assert by_pattern(runs.stacks("contexts"), r"fill first [^[ ]+") == [300]
 
 
-@pytest.mark.parametrize("variant", ["gcc", "frame-pointers", "frame-pointers-stripped", "nothing"])
-def test_a_call_that_never_returns(memtrace, build, variant):
-    stacks = stacks_of(memtrace, built(build, "stacks_shapes.c", variant, "-rdynamic"), "dead_end")
-    assert by_pattern(stacks, f"fill first never_returns dead_end {START}") == [300]
+@pytest.mark.parametrize("variant", DEAD_ENDS)
+def test_a_call_that_never_returns(runs, variant):
+    assert by_pattern(runs.stacks("dead_end", variant),
+                      f"fill first never_returns dead_end {START}") == [300]
 
 
-def test_the_loader_is_complete_at_its_entry(memtrace, shapes):
-    stacks = stacks_in(memtrace.event(*FAULTS, "-g", "-s", "dso", "--", shapes),
-                       dso=re.compile("ld-linux.*"))
-    assert stacks.total() > 10 and not any("[no_rule]" in stack for stack in stacks)
+def test_the_loader_is_complete_at_its_entry(runs):
+    """Before most of these, the same CPU has walked a stack that ended on a guess."""
+    stacks = stacks_in(runs.event, dso=re.compile("ld-linux.*"))
+    assert stacks.total() > 100 and not [stack for stack in stacks if "[no_rule]" in stack]
 
 
-def test_rules_do_not_outlive_an_exec(memtrace, build):
-    one, other = (build("stacks_shapes.c", "-no-pie", flag)
-                  for flag in ("-fomit-frame-pointer", "-fno-omit-frame-pointer"))
-    assert by_pattern(stacks_of(memtrace, one, "then_exec", other), f"fill first then_exec {START}",
-                      f"fill (first|second) two_callers {START}") == [300, 1000]
+def test_rules_do_not_outlive_an_exec_or_a_pid(runs):
+    assert by_pattern(runs.stacks("then_exec"), f"fill first then_exec {START}") == [300]
+    # `then_exec` becomes one of these, and `reused_pid` starts both.
+    stacks = stacks_in(runs.event, comm=re.compile("stacks_shapes|exe"), symbol_daddr=OWN_PAGE)
+    assert by_pattern(stacks, f"fill first two_callers {START}",
+                      f"fill second two_callers {START}") == [3 * 300, 3 * 700]
 
 
-def test_a_library_in_the_place_of_another_never_has_its_callers(memtrace, build, shapes):
-    plugins = [build("stacks_plugin.S", "-shared", f"-DFRAME={size}") for size in (24, 56)]
-    whole, cut = by_pattern(stacks_of(memtrace, shapes, "plugins", *plugins),
-                            f"fill (first|second) relay plugins {START}",
+def test_a_library_in_the_place_of_another_never_has_its_callers(runs):
+    whole, cut = by_pattern(runs.stacks("plugins"), f"fill (first|second) relay plugins {START}",
                             r"fill (first|second) relay \[no_rule\]")
-    assert whole + cut == 3000 and whole >= 300
+    assert whole + cut == 2000 and cut <= 3 * COLD
 
 
-# push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret
-WITH_FRAME_POINTER = "554889e5ffd75dc3"
-# As HotSpot's: push %rbp; sub $16,%rsp; call *%rdi; add $16,%rsp; pop %rbp; ret
-WITHOUT = "554883ec10ffd74883c4105dc3"
-# The same, but after a nop, so that its call returns to where the first one's did.
-REWRITTEN = "55909090ffd7905dc3"
+@pytest.mark.parametrize("name", DAMAGES)
+def test_a_damaged_entry_gives_no_false_caller(runs, name):
+    rest = r"\[no_rule\]" if name == "hopeless" else f"plugins {START}"
+    assert by_pattern(runs.stacks("damage", name), f"fill first relay {rest}") == [300]
 
 
-@pytest.mark.parametrize("codes, whole, cut", [
-    ([WITH_FRAME_POINTER], 300, 0),
-    ([WITHOUT], 300, 0),
-])
-def test_generated_code_is_left_only_by_its_own_frame_pointer(memtrace, build, codes, whole, cut):
-    """bp is a sound frame pointer all along, but of a frame further out unless the code sets it."""
-    program = build("stacks_shapes.c", "-DPLUGINS", "-fno-omit-frame-pointer")
-    assert by_pattern(stacks_of(memtrace, program, "generated", *codes),
-                      rf"fill first \S+ generated {START}",
-                      r"fill first \S+ \[no_rule\]") == [whole, cut]
+@pytest.mark.parametrize("name", GENERATED)
+def test_generated_code_is_not_left_by_the_frame_pointer_of_its_caller(runs, name):
+    codes, tells = GENERATED[name]
+    rest = f"generated {START}" if tells else r"\[no_rule\]"
+    assert by_pattern(runs.stacks("generated", name),
+                      rf"fill first \S+ {rest}") == [300 * len(codes)]
+
+
+def test_a_deep_stack_warms_up_in_a_container_with_its_file_gone(memtrace, spawn, engine, shapes):
+    """Each pause lets BPF past one more frame that is larger than a copy."""
+    root = engine.rootfs({"/bin/shapes": shapes})
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        container = engine.ready(root, "sh", "-c", "shapes wide; printf . >&0", stdin=theirs)
+        (root / "bin/shapes").unlink()
+        shutil.copy(root / "bin/busybox", root / "bin/shapes")
+        (pid,) = Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text().split()
+        live = Live(memtrace, spawn, "-p", pid, *FAULTS, *VIEW)
+        ours.send(b"\n")
+        serve_pauses(ours, live)
+    whole, cut = by_pattern(stacks_in(live.event(), symbol_daddr=OWN_PAGE),
+                            f"fill warm_up wide_inner wide_middle wide {START}",
+                            r"fill warm_up wide_inner( wide_middle( wide)?)? \[unreadable\]")
+    assert whole + cut == 4 * (COLD + 1) and whole > COLD and cut

@@ -24,7 +24,8 @@ KERNEL_ARGUMENTS = ("clearcpuid=erms,fsrm,smap,pku init_on_alloc=0 hardened_user
 TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump", "objcopy")
 # These run compilers on a test's own files, which the host cannot do for a guest.
 # The last downloads Prometheus.
-HOST_ONLY = ("tests/e2e/test_go.py", "tests/e2e/test_stacks_programs.py",
+HOST_ONLY = ("tests/e2e/test_stacks_runtimes.py",
+             "tests/e2e/test_go.py", "tests/e2e/test_stacks_programs.py",
              "tests/e2e/test_srcline.py", "tests/e2e/test_debug_files.py",
              "tests/e2e/test_debuginfod.py", "tests/e2e/test_jit_runtimes.py",
              "tests/e2e/test_metrics.py")

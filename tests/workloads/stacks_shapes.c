@@ -3,27 +3,32 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
-#include "workload.h"
+#ifdef PLUGINS
+#include <linux/sched.h>
+#endif
+
+#include "stacks_pause.h"
 
 #define STACK_BYTES (256 * 1024)
-#define PLUGIN_ROUNDS 6
+#define WIDE_FRAME_BYTES 40000
+#define WIDE_FRAMES 3
 /* Keeps a call from becoming a jump. */
 #define STAY __asm__ volatile("")
 
 static char *volatile area;
 static void *(*volatile set)(void *, int, size_t) = memset;
 static char **arguments;
-static unsigned pause_time = 5000;
 
-/* The first faults come before memtrace can have made their rules, and the last well after. */
+/* The first 50 faults come while their rules are new, and the others once BPF has them. */
 KEEP void fill(int pages)
 {
 	for (int page = 0; page < pages; page++) {
-		if (page % 100 == 50)
-			usleep(pause_time);
+		if (page == 50)
+			let_memtrace_catch_up();
 		madvise(area, PAGE, MADV_DONTNEED);
 		set(area, 1, 1024);
 	}
@@ -63,7 +68,6 @@ KEEP void signals(void)
 	signal(SIGUSR1, on_signal);
 	signal(SIGUSR2, on_signal);
 	raise(SIGUSR1);
-	pause_time *= 10;
 	sigaltstack(&other, NULL);
 	sigaction(SIGUSR1,
 		  &(struct sigaction){ .sa_sigaction = on_informed_signal,
@@ -123,7 +127,46 @@ CALLER(dead_end, never_returns())
 /* Two builds of it that are not relocated have different frames at the same addresses. */
 CALLER(then_exec, (first(), execl(arguments[0], arguments[0], "two_callers", NULL)))
 
+/* Each of these frames is larger than a copy of the stack. */
+#define WIDE(name, call)                             \
+	KEEP void name(void)                         \
+	{                                            \
+		char bytes[WIDE_FRAME_BYTES];        \
+                                                     \
+		call;                                \
+		__asm__ volatile("" : : "r"(bytes)); \
+	}
+
+KEEP void warm_up(void)
+{
+	say_ready();
+	wait_for_go();
+	for (int i = 0; i <= WIDE_FRAMES; i++)
+		fill(51);
+	STAY;
+}
+
+WIDE(wide_inner, warm_up())
+WIDE(wide_middle, wide_inner())
+WIDE(wide, wide_middle())
+
 #ifdef PLUGINS
+/* Two children have one pid in turn, and the second runs another build. */
+KEEP void reused_pid(void)
+{
+	pid_t pid = fork();
+	struct clone_args same = { .exit_signal = SIGCHLD,
+				   .set_tid = (uintptr_t)&pid,
+				   .set_tid_size = 1 };
+
+	if (!pid)
+		execl("/proc/self/exe", "exe", "two_callers", NULL);
+	wait(NULL);
+	if (!syscall(SYS_clone3, &same, sizeof(same)))
+		execl(arguments[0], arguments[0], "two_callers", NULL);
+	wait(NULL);
+}
+
 KEEP void contexts(void)
 {
 	static ucontext_t home, away;
@@ -139,8 +182,8 @@ KEEP void plugins(void)
 {
 	void *place = NULL;
 
-	for (int round = 0; round < PLUGIN_ROUNDS; round++) {
-		void *plugin = dlopen(arguments[round % 2], RTLD_NOW);
+	for (int round = 0; arguments[round]; round++) {
+		void *plugin = dlopen(arguments[round], RTLD_NOW);
 		void (*relay)(void (*)(void)) = dlsym(plugin, "relay");
 
 		if (place && place != relay)
@@ -161,7 +204,7 @@ KEEP void generated(void)
 		for (size_t i = 0; i < strlen(*hex) / 2; i++)
 			sscanf(*hex + 2 * i, "%2hhx", code + i);
 		((void (*)(void (*)(void)))code)(first);
-		usleep(60000);
+		let_memtrace_catch_up();
 	}
 }
 #endif
@@ -178,9 +221,9 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} shapes[] = {
 		SHAPE(two_callers), SHAPE(signals),  SHAPE(recursion), SHAPE(threads),
-		SHAPE(children),    SHAPE(dead_end), SHAPE(then_exec),
+		SHAPE(children),    SHAPE(dead_end), SHAPE(then_exec), SHAPE(wide),
 #ifdef PLUGINS
-		SHAPE(contexts),    SHAPE(plugins),  SHAPE(generated),
+		SHAPE(contexts),    SHAPE(plugins),  SHAPE(generated), SHAPE(reused_pid),
 #endif
 	};
 
@@ -191,6 +234,5 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], shapes[i].name) == 0)
 			shapes[i].run();
 	}
-	usleep(80000);
 	return 0;
 }

@@ -8,7 +8,7 @@
 #include <time.h>
 #include <ucontext.h>
 
-#include "workload.h"
+#include "stacks_pause.h"
 
 #ifdef __i386__
 #define IP REG_EIP
@@ -163,7 +163,7 @@ int main(int argc, char **argv)
 	/* The first round is unwound in user space, and the next mostly by BPF. */
 	for (volatile int round = 0; round < ROUNDS; round++) {
 		stepped();
-		usleep(60000);
+		let_memtrace_catch_up();
 	}
 	for (unsigned step = 0; step < steps; step++)
 		fprintf(output, "%d\n", depths[step]);

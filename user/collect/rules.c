@@ -46,9 +46,10 @@ static void mend_epilogue(const struct rule_site *site, struct unwind_rule *rule
 }
 
 static bool from_tables(struct debug_frames *debug_frames, const struct rule_site *site,
-			struct unwind_rule *rule)
+			struct rule_choices *choices)
 {
 	const struct unwind_rule outermost = { .kind = RULE_OUTERMOST };
+	struct unwind_rule *rule = &choices->sure;
 	struct binary *file = site->file;
 	u64 address = rule_address(site);
 
@@ -61,6 +62,7 @@ static bool from_tables(struct debug_frames *debug_frames, const struct rule_sit
 	    !debug_frames__rule(debug_frames, file, address, rule))
 		return arch__is_in_entry(&site->source, file->entry, file->is_program, address);
 	mend_epilogue(site, rule);
+	choices->is_from_dwarf = true;
 	return true;
 }
 
@@ -151,7 +153,7 @@ struct rule_choices rules__make(struct debug_frames *debug_frames, const struct 
 		.sure = arch__restorer_rule(&site->source, site->ip, site->is_interrupted),
 	};
 
-	if (choices.sure.kind || (site->file && from_tables(debug_frames, site, &choices.sure)))
+	if (choices.sure.kind || (site->file && from_tables(debug_frames, site, &choices)))
 		return choices;
 	if (arch__is_in_new_thread(&site->source, rule_address(site)))
 		return (struct rule_choices){ .sure.kind = RULE_OUTERMOST };

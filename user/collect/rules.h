@@ -19,6 +19,7 @@ struct rule_choices {
 	struct unwind_rule traced;
 	struct unwind_rule likely; /* it fits only if it leads to just after a call */
 	struct unwind_rule by_bp;
+	bool is_from_dwarf; /* `sure` is, which people also write by hand */
 };
 
 struct rule_choices rules__make(struct debug_frames *debug_frames, const struct rule_site *site);

@@ -216,19 +216,25 @@ static struct unwind_rule choose(struct walk *walk, const struct unwind_state *s
 	return choices.sure;
 }
 
-/* The unwind information of assembly code often leaves out a push. */
+/*
+ * The unwind information of assembly code often leaves out a push. If the code itself leads to no
+ * caller either, the rule counts as a guess, so that what it finds is not taken on trust.
+ */
 static struct unwind_rule make_file_rule(struct walk *walk, const struct unwind_state *state,
 					 const struct rule_site *site)
 {
-	struct unwind_rule rule = choose(walk, state, know(walk->unwinder, site)->choices);
+	struct rule_choices choices = know(walk->unwinder, site)->choices;
+	struct unwind_rule rule = choose(walk, state, choices);
 	struct frame_trace trace;
 
-	if (rule.kind != RULE_CALL || rule.flags & (RULE_GUESSED | RULE_INTERRUPTS) ||
+	if (!choices.is_from_dwarf || rule.kind != RULE_CALL ||
 	    try_rule(walk, *state, &rule, false) != FIT_NO)
 		return rule;
 	trace = arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
-	return trace.is_sure && try_rule(walk, *state, &trace.rule, true) == FIT_YES ? trace.rule
-										     : rule;
+	if (trace.is_sure && try_rule(walk, *state, &trace.rule, true) == FIT_YES)
+		return trace.rule;
+	rule.flags |= RULE_GUESSED;
+	return rule;
 }
 
 /* Code in memory can be rewritten with no record, so its rule carries some of its bytes. */
