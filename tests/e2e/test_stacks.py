@@ -39,6 +39,7 @@ DEAD_ENDS = ("gcc", "frame-pointers", "frame-pointers-stripped", "nothing")
 DAMAGES = {
     "unknown step": ["-DDAMAGE=.cfi_escape 0x3f"],
     "missing push": ["-DDAMAGE=.cfi_adjust_cfa_offset -8"],
+    "no frame": ["-DDAMAGE=.cfi_def_cfa_offset 0"],
     "hopeless": ["-DDAMAGE=.cfi_adjust_cfa_offset -8", "-DOBSCURE"],
 }
 # Machine code that calls its argument, and whether it tells where its own caller is.
@@ -236,7 +237,7 @@ def test_a_library_in_the_place_of_another_never_has_its_callers(runs):
 
 @pytest.mark.parametrize("name", DAMAGES)
 def test_a_damaged_entry_gives_no_false_caller(runs, name):
-    rest = r"\[no_rule\]" if name == "hopeless" else f"plugins {START}"
+    rest = r"\[no_rule\]" if name in ("no frame", "hopeless") else f"plugins {START}"
     assert by_pattern(runs.stacks("damage", name), f"fill first relay {rest}") == [300]
 
 

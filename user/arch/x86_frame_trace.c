@@ -98,7 +98,7 @@ static struct unwind_rule rule_at_exit(const struct frame_path *path, struct sym
 		   symbolic__equal(target, symbolic__of(target.base))) {
 		rule.flags |= RULE_RETURN_IN_REGISTER;
 		rule.return_at = target.base;
-	} else if (!symbolic__equal(target, untouched)) {
+	} else if (!symbolic__equal(target, untouched) || (top.base == REG_SP && top.offset < 0)) {
 		return (struct unwind_rule){};
 	}
 	find_saved(path, &rule);

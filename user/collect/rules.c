@@ -73,6 +73,13 @@ static struct prologue_match prologue_of(const struct rule_site *site)
 	return arch__find_prologue(&site->source, site->ip - reach, site->ip);
 }
 
+/* Else what was taken for the entry is none, but perhaps a function's cold part. */
+static bool is_aligned(const struct rule_site *site, const struct unwind_rule *rule)
+{
+	return site->is_interrupted || rule->frame_register != REGISTER_SP ||
+	       rule->frame_offset % STACK_ALIGNMENT == 0;
+}
+
 /* For a caller that never returns, in a stripped file. */
 static struct unwind_rule from_likely_entry(const struct rule_site *site)
 {
@@ -83,7 +90,7 @@ static struct unwind_rule from_likely_entry(const struct rule_site *site)
 						  .rule
 					: none;
 
-	return site->is_interrupted || rule.frame_offset % STACK_ALIGNMENT == 0 ? rule : none;
+	return is_aligned(site, &rule) ? rule : none;
 }
 
 static struct rule_choices from_compiled_code(const struct rule_site *site)
@@ -104,7 +111,7 @@ static struct rule_choices from_compiled_code(const struct rule_site *site)
 	if (function.end || prologue.sets_bp)
 		behind = arch__trace_from_entry(source, function.start ?: prologue.address,
 						site->ip);
-	if (behind.is_sure)
+	if (behind.is_sure && is_aligned(site, &behind.rule))
 		return (struct rule_choices){ .sure = behind.rule };
 	/* Only a table of jumps can lead from that prologue to here. */
 	if (prologue.sets_bp && behind.has_indirect_jump && !ahead.rules_out_bp)

@@ -250,6 +250,14 @@ static bool read_frame_address(const struct row *row, struct unwind_rule *rule)
 	       (u64)rule->frame_addend == term.addend;
 }
 
+/* There lies the address that a callee returns to, so the frame would be its own caller. */
+static bool returns_below_sp(const struct unwind_rule *rule)
+{
+	return rule->frame_register == REGISTER_SP &&
+	       !(rule->flags & (RULE_DEREFERENCES | RULE_RETURN_IN_REGISTER)) &&
+	       (s64)rule->frame_offset + rule->frame_addend + rule->return_at < 0;
+}
+
 static struct unwind_rule rule_of(const struct row *row, int return_column)
 {
 	struct unwind_rule rule = { .kind = RULE_CALL, .flags = row->is_narrow ? RULE_32_BITS : 0 };
@@ -267,7 +275,8 @@ static struct unwind_rule rule_of(const struct row *row, int return_column)
 		return (struct unwind_rule){};
 	}
 	read_saved(row, &rule);
-	return read_frame_address(row, &rule) ? rule : (struct unwind_rule){};
+	return read_frame_address(row, &rule) && !returns_below_sp(&rule) ? rule
+									  : (struct unwind_rule){};
 }
 
 static struct unwind_rule ask_libdw(const struct cfi_entry *entry, struct row row)
