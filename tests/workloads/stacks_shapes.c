@@ -141,7 +141,7 @@ KEEP void warm_up(void)
 {
 	say_ready();
 	wait_for_go();
-	for (int i = 0; i <= WIDE_FRAMES; i++)
+	for (volatile int i = 0; i <= WIDE_FRAMES; i++)
 		fill(51);
 	STAY;
 }
