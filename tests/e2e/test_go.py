@@ -18,15 +18,19 @@ SOURCE = WORKLOADS / "go"
 GO = ("env", f"--chdir={SOURCE}", f"GOCACHE={ROOT}/build/go/cache", f"GOPATH={ROOT}/build/go/path",
       "GOFLAGS=-buildvcs=false", "GOPROXY=off", "GOENV=off", "CC=gcc")
 PAGES = 300
+# For the builds that have to compile the runtime too.
+HASTE = ("-gcflags=all=-l -dwarf=false -c=1", "-gcflags=workload=")
 BUILDS = {
     "whole": ("CGO_ENABLED=0",),
     "s_w": ("CGO_ENABLED=0", "-ldflags=-s -w"),
-    "cgo": ("CGO_ENABLED=1", "-ldflags=-s -w"),
-    "pie": ("CGO_ENABLED=0", "-buildmode=pie", "-ldflags=-s -w"),
+    # It has a GNU build id, as all have from Go 1.24 on.
+    "with_id": ("CGO_ENABLED=0", "-ldflags=-s -w -B=0x" + "5a" * 20),
+    "cgo": ("CGO_ENABLED=1", "-ldflags=-s -w -extldflags=-rdynamic"),
+    "pie": ("CGO_ENABLED=0", *HASTE, "-buildmode=pie", "-ldflags=-s -w"),
     # Its table has no section of its own, and its pointers are only in relocations.
-    "lld": ("CGO_ENABLED=1", "-buildmode=pie", "-ldflags=-s -w -extldflags=-fuse-ld=lld"),
-    "library": ("CGO_ENABLED=1", "-buildmode=c-shared", "-ldflags=-s -w"),
-    "386": ("GOARCH=386", "-ldflags=-s -w"),
+    "lld": ("CGO_ENABLED=1", *HASTE, "-buildmode=pie", "-ldflags=-s -w -extldflags=-fuse-ld=lld"),
+    "library": ("CGO_ENABLED=1", *HASTE, "-buildmode=c-shared", "-ldflags=-s -w"),
+    "386": ("GOARCH=386", *HASTE, "-ldflags=-s -w"),
 }
 MAIN = ["main.main", "runtime.main", "runtime.goexit"]
 
@@ -165,10 +169,11 @@ def test_copies_of_one_build_merge_and_other_builds_do_not(memtrace, program, tm
     assert [row["samples"] for row in touched if row["samples"] > 9] == [800, 400]
 
 
-def test_a_perf_data(memtrace, program, tmp_path):
+@pytest.mark.parametrize("kind", ["s_w", "with_id"])
+def test_a_perf_data(memtrace, program, tmp_path, kind):
     recording = tmp_path / "perf.data"
     perf.run("env", "MODE=faults", "GODEBUG=asyncpreemptoff=1", *perf.RECORD, "-e", "page-faults",
-             "-c", 1, "-o", recording, program("s_w"), home=tmp_path)
+             "-c", 1, "-o", recording, program(kind), home=tmp_path)
     result = memtrace.run("report", "-i", recording, "--format", "json", *BY_LINE)
     assert touches(checked_report(result.stdout)["events"][0]) == PAGES + PAGES // 3
 
@@ -195,7 +200,7 @@ def test_a_leaf_without_a_frame_has_its_callers(memtrace, program, kind):
     event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program(kind), env=doing("faults"))
     assert callers(event, "main.touch") == {
         ("main.first", "main.faults", *MAIN): PAGES,
-        ("main.second", "main.faults.func1", "runtime.goexit"): PAGES // 3}
+        ("main.second", "runtime.goexit"): PAGES // 3}
 
 
 def test_stacks_lead_through_c_and_back(memtrace, program):
@@ -253,8 +258,8 @@ def folded(memtrace, *args, mode):
 
 @pytest.mark.parametrize("mode, function, chain", [
     ("collect", "runtime.gcBgMarkWorker.func2",
-     ["runtime.goexit", "runtime.gcBgMarkWorker", "runtime.systemstack"]),
-    ("clock", "runtime.nanotime1", [*MAIN[::-1], "main.clock", "main.repeat"]),
+     ["runtime.gcBgMarkWorker", "runtime.systemstack"]),
+    ("clock", "runtime.nanotime1", ["runtime.main", "main.main", "main.clock", "main.repeat"]),
 ])
 def test_stacks_lead_from_the_threads_stack_to_the_goroutines(memtrace, program, mode, function,
                                                               chain):
@@ -262,7 +267,8 @@ def test_stacks_lead_from_the_threads_stack_to_the_goroutines(memtrace, program,
     assert sum(count for stack, count in stacks if stack[0] == "[truncated]") < \
         0.05 * sum(count for _, count in stacks)
     # The runtime's own threads and functions read the clock too.
-    whole = [stack for stack, _ in stacks if function in stack and stack[0] == "runtime.goexit"]
+    whole = [[frame for frame in stack[1:] if ".gowrap" not in frame]
+             for stack, _ in stacks if function in stack and stack[0] == "runtime.goexit"]
     assert any(stack[:len(chain)] == chain and function in stack[:-2] for stack in whole)
     assert mode == "clock" or all(stack[:len(chain)] == chain for stack in whole)
 

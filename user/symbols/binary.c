@@ -39,6 +39,17 @@ static void read_build_id(struct binary *binary, Elf *elf, const GElf_Phdr *head
 	binary->build_id_offset = header->p_offset + at;
 }
 
+/* Go's linker derives it from its own id, if that is a real one, and puts it in no PT_NOTE. */
+static void read_build_id_of_go(struct binary *binary, Elf *elf)
+{
+	GElf_Shdr section;
+
+	if (binary->go_build_id && elf__section_named(elf, ".note.gnu.build-id", &section))
+		read_build_id(
+			binary, elf,
+			&(GElf_Phdr){ .p_offset = section.sh_offset, .p_filesz = section.sh_size });
+}
+
 void binary__load_headers(struct binary *binary)
 {
 	AUTO_ELF Elf *elf = binary__elf(binary);
@@ -69,6 +80,8 @@ void binary__load_headers(struct binary *binary)
 						   program.p_flags & PF_X });
 	}
 	go_search__recognize(binary, elf);
+	if (!binary->build_id)
+		read_build_id_of_go(binary, elf);
 }
 
 /* It takes a pass over all relocations to find them. */

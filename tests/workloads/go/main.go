@@ -17,6 +17,7 @@ var modes = map[string]func(){
 	"chase": ring, "faults": faults, "collect": collect, "clock": clock, "deep": deep,
 }
 var kept *node
+var done = make(chan bool)
 
 func fresh() *[pages << 12]byte {
 	memory, _ := syscall.Mmap(-1, 0, pages<<12, syscall.PROT_READ|syscall.PROT_WRITE,
@@ -51,7 +52,7 @@ func first() {
 }
 
 //go:noinline
-func second(done chan bool) {
+func second() {
 	memory := fresh()
 	for page := 0; page < pages/3; page++ {
 		touch(&memory[page<<12])
@@ -60,9 +61,8 @@ func second(done chan bool) {
 }
 
 func faults() {
-	done := make(chan bool)
 	first()
-	go second(done)
+	go second()
 	<-done
 }
 
@@ -135,7 +135,13 @@ func descend(depth int) {
 	}
 }
 
+// A new stack in a huge page would take no fault, so the program starts again without them.
 func deep() {
+	const setTHPDisable, getTHPDisable = 41, 42
+	if off, _, _ := syscall.RawSyscall6(syscall.SYS_PRCTL, getTHPDisable, 0, 0, 0, 0, 0); off == 0 {
+		syscall.RawSyscall6(syscall.SYS_PRCTL, setTHPDisable, 1, 0, 0, 0, 0)
+		syscall.Exec("/proc/self/exe", []string{"workload"}, syscall.Environ())
+	}
 	descend(15)
 }
 
