@@ -203,6 +203,11 @@ def test_a_leaf_without_a_frame_has_its_callers(memtrace, program, kind):
         ("main.second", "runtime.goexit"): PAGES // 3}
 
 
+def test_the_first_instruction_is_outermost(memtrace, program):
+    event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program("s_w"), env=doing("faults"))
+    assert ("_rt0_amd64_linux",) in whole_stacks(event)
+
+
 def test_stacks_lead_through_c_and_back(memtrace, program):
     event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program("cgo"), env=doing("cgo"))
     assert callers(event, "touch_in_c") == {

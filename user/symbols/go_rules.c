@@ -291,41 +291,43 @@ static struct unwind_rule without_return_address(const struct site *site)
 }
 
 static const struct special {
-	const char *name; /* in the package runtime */
+	const char *name;
 	struct unwind_rule (*rule)(const struct site *site);
 	bool writes_sp; /* unlike the wrapper of the same name */
 } specials[] = {
-	{ "goexit", outermost, false },
-	{ "mstart", outermost, false },
-	{ "rt0_go", outermost, false },
-	{ "mcall", leaves_goroutine, true },
-	{ "morestack", grows_stack, true },
-	{ "newstack", may_preempt, false },
-	{ "systemstack", visits_thread_stack, true },
-	{ "asmcgocall", calls_c, true },
-	{ "cgocallback", calls_back, true },
-	{ "nanotime1", by_frame_pointer, true },
-	{ "walltime1", by_frame_pointer, true },
-	{ "gogo", by_frame_pointer, true },
-	{ "clone", by_frame_pointer, true },
-	{ "asyncPreempt", interrupts, false },
-	{ "sigpanic", interrupts, false },
-	{ "sigtramp", interrupts, false },
-	{ "sigreturn", ends_signal, false },
-	{ "sigreturn__sigaction", ends_signal, false },
+	{ "_rt0_amd64_linux", outermost, false },
+	{ "_rt0_amd64", outermost, false },
+	{ "_rt0_386_linux", outermost, false },
+	{ "_rt0_386", outermost, false },
+	{ "runtime.goexit", outermost, false },
+	{ "runtime.mstart", outermost, false },
+	{ "runtime.rt0_go", outermost, false },
+	{ "runtime.mcall", leaves_goroutine, true },
+	{ "runtime.morestack", grows_stack, true },
+	{ "runtime.newstack", may_preempt, false },
+	{ "runtime.systemstack", visits_thread_stack, true },
+	{ "runtime.asmcgocall", calls_c, true },
+	{ "runtime.cgocallback", calls_back, true },
+	{ "runtime.nanotime1", by_frame_pointer, true },
+	{ "runtime.walltime1", by_frame_pointer, true },
+	{ "runtime.gogo", by_frame_pointer, true },
+	{ "runtime.clone", by_frame_pointer, true },
+	{ "runtime.asyncPreempt", interrupts, false },
+	{ "runtime.sigpanic", interrupts, false },
+	{ "runtime.sigtramp", interrupts, false },
+	{ "runtime.sigreturn", ends_signal, false },
+	{ "runtime.sigreturn__sigaction", ends_signal, false },
 };
 
 static const struct special *find_special(const struct site *site)
 {
-	static const char package[] = "runtime.";
 	AUTO_FREE char *name = go_table__name(site->binary, site->function.name);
 	bool may_write_sp = site->function.writes_sp || site->binary->go->layout < GO_1_18;
 
-	if (!name || strncmp(name, package, strlen(package)) != 0)
+	if (!name)
 		return NULL;
 	array_for_each(special, specials) {
-		if (strcmp(name + strlen(package), special->name) == 0 &&
-		    (may_write_sp || !special->writes_sp))
+		if (strcmp(name, special->name) == 0 && (may_write_sp || !special->writes_sp))
 			return special;
 	}
 	return NULL;
