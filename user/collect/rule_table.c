@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 
-/* A walk that has read a rule just before its removal ends within this time. */
-#define WALK_TIME NS_PER_MS
+/* A walk that has read a rule just before its removal has had its last sample within this time. */
+#define WALK_TIME (RULE_GRACE_NS + NS_PER_MS)
 
 /* Code for which rules were installed. */
 struct tenancy {
