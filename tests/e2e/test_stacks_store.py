@@ -1,8 +1,11 @@
 """Stacks in a recording, in a daemon's store and in `top`; and the formats from before them."""
+import gzip
 import json
+import os
 import shutil
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -45,9 +48,13 @@ def folded(memtrace, store, *args):
 
 
 def test_a_recording_has_its_stacks_and_only_the_names_of_callers(memtrace, program, tmp_path):
-    store = tmp_path / "a.db"
-    live = memtrace.run(*FAULTS, "-g", "-o", store, "--", program).stdout
+    store, copy = tmp_path / "a.db", Path(shutil.copy(program, tmp_path))
+    # The environment lies just above main's frame, within any copy of its stack.
+    live = memtrace.run(*FAULTS, "-g", "-o", store, "--", copy,
+                        env={"A_SECRET": "on the stack", **os.environ}).stdout
+    copy.unlink()
     assert memtrace.run("report", "-i", store).stdout == live
+    assert b"A_SECRET" not in store.read_bytes()
     assert sql(store, "PRAGMA user_version") == [(4,)]
     assert_has_every_stack(store)
     assert sql(store, """SELECT DISTINCT source_file LIKE '%/callers.c', instruction, length(bytes),
@@ -138,30 +145,40 @@ def test_a_daemon_continues_format_3_and_changes_it_only_for_stacks(memtrace, da
     assert sql(store, "PRAGMA foreign_key_check") == []
 
 
-def test_a_setting_turns_stacks_on_and_http_serves_them(daemon, spawn, program, tmp_path):
+def test_a_setting_turns_stacks_on_and_http_serves_those_of_a_range(daemon, spawn, program,
+                                                                    tmp_path):
+    def faults_of(letter, total):
+        target.stdin.write(letter)
+        target.stdin.flush()
+        running.await_while_alive(lambda: running.sql(
+            "SELECT total(samples) FROM code WHERE symbol = 'touch'") == [(total,)],
+            "it had the faults")
+
+    def get(path):
+        return body_of(running.url, path.replace("RANGE", f"since={since}"))
+
     config = tmp_path / "daemon.conf"
     config.write_text("Call-Graph = yes\r\n")
     target = spawn.ready(program, "wait")
     running = daemon("-p", target.pid, *FAULTS, "--listen", 0, "--config", config)
-
-    def faults_of_print():
-        target.stdin.write("p")
-        target.stdin.flush()
-        wanted.append(1000)
-        running.await_while_alive(lambda: running.sql(
-            "SELECT total(samples) FROM code WHERE symbol = 'touch'")[0][0] >= sum(wanted),
-            "it had the faults")
-
-    wanted = []
-    faults_of_print()
+    faults_of("d", 1500)
+    (since,), = running.sql("""SELECT strftime('%Y-%m-%dT%H:%M:%fZ',
+                                 max(start_time + duration) / 1e9, 'unixepoch') FROM windows""")
     config.write_text("call-graph = no\n")
-    assert "restart" in running.reload()
-    faults_of_print()
-    assert ";main;print;fill;touch 2000\n" in \
-        body_of(running.url, "/api/v1/report?format=folded&since=1h").decode()
-    (event,) = json.loads(body_of(running.url, "/api/v1/report?sort=symbol,caller"))["events"]
-    assert samples(event, symbol="touch", caller="fill") == 2000
-    assert b'truncated_stacks_total{event="faults",cause="too_deep"} 0' in \
-        body_of(running.url, "/metrics")
+    assert "'call-graph' takes a restart" in running.reload()
+    faults_of("p", 2500)
+
+    (line,) = get("/api/v1/report?format=folded&symbols=touch&RANGE").splitlines()
+    assert line.endswith(b";main;print;fill;touch 1000")
+    text = get("/api/v1/report?format=text&symbols=touch&RANGE")
+    assert b"fill < print" in text and b"descend" not in text
+    profile, page = gzip.decompress(get("/debug/pprof/profile?RANGE")), get("/?RANGE")
+    assert b"\5print" in profile and b"descend" not in profile
+    assert b'"print"' in page and b'"descend"' not in page and b'"descend"' in get("/")
+    for less in "call-graph=none", "max-stack=1":
+        assert b"fill < print" not in get(f"/api/v1/report?format=text&{less}")
+    (event,) = json.loads(get("/api/v1/report?sort=symbol,caller&under=descend"))["events"]
+    assert (event["samples"], samples(event, symbol="touch", caller="descend")) == (1500, 1500)
+    assert b'truncated_stacks_total{event="faults",cause="too_deep"} 0' in get("/metrics")
     running.await_while_alive(lambda: running.sql(
         "SELECT 1 FROM stacks WHERE symbol = 'print' AND source_line"), "callers had lines")

@@ -1,6 +1,8 @@
 /* Stacks within a quota, and through the tiers of a daemon's store. */
 #include "scratch_archive.h"
 
+#include <sys/wait.h>
+
 #include "profile/merge.h"
 
 #define AUTO_BORROWED CLEANUP(slim__give_back) struct profile
@@ -175,6 +177,66 @@ TEST(a_store_gets_format_4_with_its_first_stacks_or_stays_as_it_was)
 	host.has_stacks = false;
 	sum += digest(window, BY_EVERYTHING) + append_windows(archive, &host, 1, BY_EVERYTHING);
 	assert_int_equal(stored_digest(&archive, BY_EVERYTHING), sum);
+}
+
+static int writes_left;
+
+/* The last write is torn. */
+static ssize_t write_until_killed(int fd, const void *bytes, size_t size, off_t offset)
+{
+	ssize_t written = pwrite(fd, bytes, writes_left ? size : size / 2, offset);
+
+	if (!writes_left--)
+		raise(SIGKILL);
+	return written;
+}
+
+static bool survives_appending(const struct profile *window, int writes)
+{
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
+		struct error error;
+		struct archive *archive = archive__open("a", &error);
+
+		writes_left = writes;
+		vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr)write_until_killed);
+		vfs->xSetSystemCall(vfs, "pwrite", (sqlite3_syscall_ptr)write_until_killed);
+		_exit(!archive || !archive__append(archive, window, &(vec_u8){}, &error));
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(status == 0 || WTERMSIG(status) == SIGKILL);
+	return status == 0;
+}
+
+TEST(a_kill_at_any_write_of_the_migration_leaves_a_store_that_goes_on)
+{
+	int writes = 0;
+
+	for (bool has_migrated = false; !has_migrated; writes++) {
+		IN_NEW_DIRECTORY;
+		struct host host = made_up_host(1, 20, 5);
+		AUTO_ARCHIVE *archive = must_open();
+		u64 sum = append_windows(archive, &host, 1, BY_EVERYTHING);
+		AUTO_PROFILE *window = (host.has_stacks = true, next_window(&host));
+		AUTO_PROFILE *read = NULL;
+
+		archive__close(&archive);
+		assert_false(survives_appending(window, writes));
+		read = must_read("a");
+		assert_int_equal(digest(read, BY_EVERYTHING), sum);
+		archive = must_open();
+		has_migrated = text__same(ask("PRAGMA user_version"), "4");
+		assert_answer("SELECT count(*) FROM pragma_table_info('other_rows');"
+			      "SELECT count(*) FROM sqlite_schema WHERE name = 'stacks'",
+			      has_migrated ? "8 1" : "7 0");
+		append(archive, window);
+		assert_int_equal(stored_digest(&archive, BY_EVERYTHING),
+				 sum + digest(window, BY_EVERYTHING));
+	}
+	assert_in_range(writes, 4, 40);
 }
 
 TEST(the_heavy_stack_lasts_through_the_tiers_and_no_frame_outlasts_its_rows)

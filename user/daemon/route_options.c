@@ -60,7 +60,7 @@ static void restore_plus(const struct option_entry *entry, char *value)
 {
 	char *colon = strchr(value, ':'), *blank = strrchr(value, ' ');
 
-	if (text__starts_with(entry->argument, "[+]") && *value == ' ')
+	if (entry->argument && text__starts_with(entry->argument, "[+]") && *value == ' ')
 		*value = '+';
 	if ((strcmp(entry->name, "since") == 0 || strcmp(entry->name, "until") == 0) && colon &&
 	    blank && blank > colon && isdigit((u8)blank[1]))

@@ -7,7 +7,7 @@
 /* Those that name a file or need a terminal are not among them. */
 #define VIEW_PARAMETERS                                                                      \
 	"since", "until", "sort", "fields", "limit", "percent-limit", "comms", "containers", \
-		"dsos", "symbols"
+		"dsos", "symbols", "under"
 
 /*
  * Checks the parameters, whose names must be among `allowed`, which ends with NULL. Adds

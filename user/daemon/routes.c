@@ -195,8 +195,10 @@ static enum http_status answer_profile(struct call *call)
 }
 
 static const char *const page_parameters[] = { VIEW_PARAMETERS, NULL };
-static const char *const report_parameters[] = { VIEW_PARAMETERS, "format", "field-separator",
-						 NULL };
+static const char *const report_parameters[] = {
+	VIEW_PARAMETERS, "format", "field-separator", "call-graph", "max-stack",
+	"caller-limit",	 NULL
+};
 static const char *const profile_parameters[] = { "seconds", VIEW_PARAMETERS, NULL };
 
 static const struct route routes[] = {
