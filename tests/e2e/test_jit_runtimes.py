@@ -54,13 +54,13 @@ def test_java_with_a_map_at_its_exit(memtrace, java):
     top = top_of(report)
     assert top["symbol"] == JAVA_CHASE
     assert top["caller"] in ("int Chase.drive(int[], long)", "Interpreter")
-    assert not [note for note in report["notes"] if "needs -XX" in note]
+    assert not [note for note in report["notes"] if "surest with" in note]
 
 
 def test_java_gets_a_map_by_the_command_in_the_note(memtrace, spawn, java):
     process = spawn.ready(*java, "Chase", 100000, "say")
     notes = memtrace.report(*STALL, "-g", "-p", process.pid, "-d", 0.3)["notes"]
-    assert any("needs -XX:+PreserveFramePointer" in note for note in notes)
+    assert any("surest with -XX:+PreserveFramePointer" in note for note in notes)
     (command,) = re.findall(r"`(jcmd .*?)`", "\n".join(notes))
     assert command == f"jcmd {process.pid} Compiler.perfmap"
     output_of(*command.split())

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "symbols/jit_map.h"
+#include "resolve/jit_witness.h"
 #include "symbols/jit_names.h"
 
 struct fixture {
@@ -139,6 +139,35 @@ TEST(a_line_holds_from_when_it_came_until_the_next)
 	assert_int_equal(candidates_at(&it, 30, 70), 21);
 	assert_int_equal(candidates_at(&it, 60, 70), 2);
 	assert_int_equal(candidates_at(&it, 70, 100), 3);
+}
+
+static u64 line_that_ran(struct witnesses *witnesses, const char *instruction, u64 first, u64 last)
+{
+	struct code_bytes ran = { (const u8 *)instruction, strlen(instruction), 64, 0 };
+
+	return witnesses__ask(witnesses, NULL, (struct time_range){ first, last }, ran).line;
+}
+
+/* Two functions have one instruction at one address, and a third has replaced them. */
+TEST(code_that_has_gone_does_not_fall_to_an_older_line)
+{
+	FIXTURE(it, 100, 1000);
+	AUTO_CLOSE int memory = memfd_create("code", 0);
+	struct witnesses witnesses = { .source = { .memory = memory, .has_ended = true },
+				       .all = TABLE_OF(struct witness),
+				       .limit = 10 };
+
+	grow(&it, "0 10 first\n", 10, 20);
+	grow(&it, "0 10 second\n", 50, 60);
+	grow(&it, "0 10 third\n", 80, 90);
+	witnesses.source.map = it.map;
+	assert_int_equal(pwrite(memory, "load", 4, 0), 4);
+	assert_int_equal(line_that_ran(&witnesses, "load", 30, 30), 1);
+	assert_int_equal(pwrite(memory, "swap", 4, 0), 4);
+	assert_int_equal(line_that_ran(&witnesses, "load", 40, 70), 0);
+	assert_int_equal(line_that_ran(&witnesses, "load", 65, 70), 2);
+	assert_int_equal(line_that_ran(&witnesses, "swap", 95, 99), 3);
+	table__free(&witnesses.all);
 }
 
 TEST(the_index_agrees_with_a_search)

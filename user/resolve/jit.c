@@ -252,7 +252,7 @@ void jit__locate(struct resolver *resolver, struct space *space, struct time_ran
 
 	process->object = site->object;
 	process->image = resolver__image(resolver, space);
-	testimony = witnesses__ask(&process->witnesses, ran.address, times, ran);
+	testimony = witnesses__ask(&process->witnesses, &resolver->processes, times, ran);
 	process->has_doubts |= testimony.is_in_doubt;
 	if (testimony.line) {
 		const struct jit_line *line = jit_lines__at(&source->map.lines, testimony.line);

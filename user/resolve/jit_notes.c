@@ -155,7 +155,7 @@ static bool note(struct profile *profile, const struct shares *shares)
 			      account->inner_pid, comm, account->pid, account->first_damage);
 	if (frame_flag &&
 	    (shares->cut >= NOTABLE_CUT_SHARE || (is_unnamed && profile__has_stacks(profile))))
-		profile__note(profile, "For whole stacks, %s (%u) needs %s.", comm, account->pid,
+		profile__note(profile, "Stacks of %s (%u) are surest with %s.", comm, account->pid,
 			      frame_flag);
 	return profile->info.notes.len > known;
 }

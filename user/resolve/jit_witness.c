@@ -99,8 +99,10 @@ static bool is_ruled_out(const struct question *question, const struct jit_candi
 
 	if (witness && witness->instruction)
 		return is_other_instruction(witness, &question->now);
+	/* If a later line has come, that is why its code has gone. */
 	if (index == 0)
-		return has_gone(question);
+		return has_gone(question) && jit_lines__latest(lines, question->now.key.address) ==
+						     candidates->numbers[0];
 	/* It was never seen to run here, and this instruction began only as it was replaced. */
 	successor = jit_lines__arrival(lines, candidates->numbers[index - 1]);
 	return !has_gone(question) && successor.after && question->times.first > successor.after &&
@@ -198,16 +200,21 @@ static struct witness present_code(const struct witnesses *witnesses, u64 addres
 	return now;
 }
 
-struct testimony witnesses__ask(struct witnesses *witnesses, u64 address, struct time_range times,
-				struct code_bytes ran)
+struct testimony witnesses__ask(struct witnesses *witnesses, const struct processes *processes,
+				struct time_range times, struct code_bytes ran)
 {
-	struct jit_candidates candidates = jit_lines__find(lines_of(witnesses), address, times);
+	struct jit_candidates candidates = jit_lines__find(lines_of(witnesses), ran.address, times);
 	struct question question = { witnesses, times, ran,
-				     ran.size ? look_at(witnesses, address)
-					      : present_code(witnesses, address,
+				     ran.size ? look_at(witnesses, ran.address)
+					      : present_code(witnesses, ran.address,
 							     candidates.numbers[0]) };
 	u64 line;
 
+	/* The map must be as recent as the look at the memory. */
+	if (candidates.count > 1 && has_gone(&question)) {
+		jit_source__look(&witnesses->source, processes);
+		candidates = jit_lines__find(lines_of(witnesses), ran.address, times);
+	}
 	if (ran.size)
 		question.now.instruction = (u32)hash__bytes(ran.bytes, ran.size) ?: 1;
 	if (!candidates.count && !candidates.has_more)

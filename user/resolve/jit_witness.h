@@ -39,9 +39,9 @@ struct testimony {
 	bool is_in_doubt; /* several lines may be meant */
 };
 
-/* `ran` is the instruction at the address, where the source knows it; else empty. */
-struct testimony witnesses__ask(struct witnesses *witnesses, u64 address, struct time_range times,
-				struct code_bytes ran);
+/* `ran` has only its address, unless the source knows the instruction. */
+struct testimony witnesses__ask(struct witnesses *witnesses, const struct processes *processes,
+				struct time_range times, struct code_bytes ran);
 /* Sees whether the code of so many more witnesses is still there. */
 void witnesses__check(struct witnesses *witnesses, u32 count);
 
