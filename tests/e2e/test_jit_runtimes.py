@@ -10,7 +10,8 @@ from live import STALL
 pytestmark = [pytest.mark.real_cpu, pytest.mark.quiet("the chase must have most of the samples")]
 KEYS = ("-s", "symbol,caller,op,pid")
 AT_EXIT = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit")
-OWN_FRAMES = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Chase::chase")
+# With -Xbatch, the chase does not run interpreted while its compiler waits for a CPU.
+OWN_FRAMES = ("-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Chase::chase")
 JAVA_CHASE = "int Chase.chase(int[], int)"
 
 
@@ -32,7 +33,7 @@ def top_of(report):
 
 def test_node(memtrace, tmp_path):
     script = WORKLOADS / "chase.js"
-    report = memtrace.report(*STALL, "-g", *KEYS, "--", "node", "--perf-basic-prof", script, 700,
+    report = memtrace.report(*STALL, "-g", *KEYS, "--", "node", "--perf-basic-prof", script, 500,
                              cwd=tmp_path)
     top = top_of(report)
     assert top["symbol"] == f"chase ({script}:2:15)"
@@ -44,13 +45,13 @@ def test_node(memtrace, tmp_path):
 
 
 def test_node_without_a_map(memtrace):
-    report = memtrace.report(*STALL, "--", "node", WORKLOADS / "chase.js", 200)
+    report = memtrace.report(*STALL, "--", "node", WORKLOADS / "chase.js", 100)
     assert any("start node with --perf-basic-prof" in note for note in report["notes"])
 
 
 def test_java_with_a_map_at_its_exit(memtrace, java):
     report = memtrace.report(*STALL, "-g", *KEYS, "--", *java, *AT_EXIT,
-                             "-XX:+PreserveFramePointer", "Chase", 700)
+                             "-XX:+PreserveFramePointer", "Chase", 500)
     top = top_of(report)
     assert top["symbol"] == JAVA_CHASE
     assert top["caller"] in ("int Chase.drive(int[], long)", "Interpreter")

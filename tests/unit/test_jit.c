@@ -145,7 +145,9 @@ static u64 line_that_ran(struct witnesses *witnesses, const char *instruction, u
 {
 	struct code_bytes ran = { (const u8 *)instruction, strlen(instruction), 64, 0 };
 
-	return witnesses__ask(witnesses, NULL, (struct time_range){ first, last }, ran).line;
+	return witnesses__ask(witnesses, &(struct processes){}, (struct time_range){ first, last },
+			      ran)
+		.line;
 }
 
 /* Two functions have one instruction at one address, and a third has replaced them. */

@@ -1,4 +1,10 @@
-/** Chases one cycle through 32 MiB for some milliseconds. A second argument makes it say when it is hot. */
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+
+/**
+ * Chases one cycle through 32 MiB for some milliseconds of CPU time. A second argument makes it say
+ * when it is hot.
+ */
 public class Chase {
     static int chase(int[] next, int at) {
         for (int i = 0; i < 20000; i++)
@@ -7,9 +13,10 @@ public class Chase {
     }
 
     static int drive(int[] next, long milliseconds) {
-        long end = System.nanoTime() + milliseconds * 1000000;
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+        long end = clock.getCurrentThreadCpuTime() + milliseconds * 1000000;
         int at = 0;
-        while (System.nanoTime() < end)
+        while (clock.getCurrentThreadCpuTime() < end)
             at = chase(next, at);
         return at;
     }

@@ -1,4 +1,4 @@
-// Chases one cycle through 32 MiB for some milliseconds.
+// Chases one cycle through 32 MiB for some milliseconds of CPU time.
 function chase(next, at) {
   for (let i = 0; i < 200000; i++)
     at = next[at];
@@ -8,8 +8,8 @@ function chase(next, at) {
 function drive(next, milliseconds) {
   // An indirect call through a list that the compiler cannot see through.
   const steps = [chase, (_, at) => at, (_, at) => at | 0, (_, at) => +at, (_, at) => at >> 0];
-  const end = Date.now() + milliseconds;
-  for (let at = 0, i = 0; Date.now() < end; i++)
+  const end = process.cpuUsage().user + milliseconds * 1000;
+  for (let at = 0, i = 0; process.cpuUsage().user < end; i++)
     at = steps[i % steps.length](next, at);
 }
 
