@@ -86,7 +86,7 @@ static __always_inline bool is_wanted(struct task_struct *task, __u32 pid, __u32
 	/* Until its exec, the command is a copy of memtrace. */
 	if (settings.follows_command && pid == control.targets[0])
 		return !(task->group_leader->flags & PF_FORKNOEXEC);
-	return is_target(pid);
+	return (!control.target_count && !settings.follows_command) || is_target(pid);
 }
 
 /* Sends NEWS_LAYOUT if it is due. The size of the stack and of private data does not count. */
@@ -129,6 +129,24 @@ __noinline int stamp_process(__u32 pid, __u64 time)
 	return 0;
 }
 
+/* The bytes of a word up to its first zero. */
+static __always_inline __u64 string_mask(__u64 word)
+{
+	__u64 zeros = (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL;
+
+	return zeros ^ (zeros - 1);
+}
+
+/* The helper takes several calls for this. Old kernels leave a longer name's end behind a name. */
+static __always_inline void copy_comm(const struct task_struct *task, __u64 *to)
+{
+	const __u64 *from = (const __u64 *)task->comm;
+	__u64 first = READ_ONCE(from[0]), second = READ_ONCE(from[1]) << 8 >> 8;
+
+	to[0] = first &= string_mask(first);
+	to[1] = first >> 56 ? second & string_mask(second) : 0;
+}
+
 /* Starts a sample with all that does not depend on the source. False if it is not wanted. */
 static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __u8 event,
 					     struct scratch *scratch)
@@ -136,8 +154,8 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __
 	struct sample *sample = &scratch->raw.sample;
 	struct task_struct *task = current_task();
 	struct code_key *key = &sample->key;
-	__u64 ids = bpf_get_current_pid_tgid(), image, time;
-	__u32 pid = ids >> 32, tid = ids;
+	__u32 pid = task->tgid, tid = task->pid;
+	__u64 image, time;
 
 	if (control.pid_level) {
 		pid = visible_id(task->group_leader);
@@ -166,7 +184,7 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __
 	key->image = image;
 	key->cgroup = scratch->cgroups.key;
 	key->tid = settings.key_by_tid ? tid : 0;
-	bpf_get_current_comm(key->comm, sizeof(key->comm));
+	copy_comm(task, (__u64 *)key->comm);
 	return true;
 }
 

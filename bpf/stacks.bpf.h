@@ -85,23 +85,30 @@ static __always_inline void undo_breakpoint(struct unwind_state *state)
 }
 
 /* The registers with which the thread left user mode are the same for every kind of event. */
-__noinline int add_user_frames(struct stack_scratch *stack, const struct sample *sample)
+static __always_inline bool fetch_user_registers(struct pt_regs *regs)
 {
 	struct task_struct *task = current_task();
+
+	return !bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task)) &&
+	       has_user_stack(task, regs);
+}
+
+__noinline int add_user_frames(struct stack_scratch *stack, const struct sample *sample)
+{
 	struct stack_head *head;
+	bool is_in_user_mode;
 	int outcome;
 
 	if (!stack || !sample)
 		return CUT_NO_RULE;
 	head = &stack->record.head;
-	if (bpf_probe_read_kernel(&stack->regs, sizeof(stack->regs),
-				  (void *)bpf_task_pt_regs(task)) ||
-	    !has_user_stack(task, &stack->regs))
+	is_in_user_mode = !head->starts_at_interrupt && !(sample->key.flags & CODE_KERNEL);
+	if (!is_in_user_mode && !fetch_user_registers(&stack->regs))
 		return CUT_NONE;
 	if (is_in_trampoline(stack->regs.rip))
 		return CUT_NO_RULE;
 	walk__begin(&stack->walk, &stack->regs, sample->key.pid, sample->key.image);
-	if (head->starts_at_interrupt || (sample->key.flags & CODE_KERNEL))
+	if (!is_in_user_mode)
 		push_frame(stack, unwind__frame(&stack->walk.state));
 	/* No code faults while it holds the lock. */
 	if ((head->kernel_frames || (sample->key.flags & CODE_KERNEL)) &&
@@ -113,7 +120,7 @@ __noinline int add_user_frames(struct stack_scratch *stack, const struct sample 
 	outcome = add_callers_quickly(stack);
 	if (outcome == WALK_GIVES_UP)
 		return add_callers(stack);
-	if (!head->starts_at_interrupt && !(sample->key.flags & CODE_KERNEL))
+	if (is_in_user_mode)
 		stack->recall_until = sample->time + RULE_GRACE_NS;
 	return outcome;
 }
@@ -128,7 +135,7 @@ static __always_inline bool is_recalled(struct bpf_perf_event_data *ctx,
 	       ctx->regs.rsp == stack->regs.rsp && sample->key.pid == quick->pid &&
 	       sample->key.image == quick->image &&
 	       (!quick->has_used_bp || ctx->regs.rbp == stack->regs.rbp) &&
-	       quick_walk__trail_holds(quick);
+	       stack_reads__trail_holds(&quick->reads);
 }
 
 static __always_inline void begin_stack(struct stack_scratch *stack, struct stack_head head)
@@ -167,6 +174,8 @@ static __always_inline void take_stack(struct bpf_perf_event_data *ctx, const st
 	begin_stack(stack, (struct stack_head){ .starts_at_interrupt = is_late });
 	if (is_late || (sample->key.flags & CODE_KERNEL))
 		outcome = add_kernel_frames(ctx, stack, is_late);
+	else
+		stack->regs = ctx->regs;
 	if (outcome == CUT_NONE)
 		outcome = add_user_frames(stack, sample);
 	stack->record.parts = outcome == WALK_LACKS_RULE ? PART_RULE_MISS : 0;

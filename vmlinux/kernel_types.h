@@ -112,6 +112,8 @@ struct thread_struct {
 
 struct task_struct {
 	unsigned int flags;
+	int pid, tgid;
+	char comm[16] __attribute__((aligned(8)));
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -1,10 +1,12 @@
 """Call stacks (-g) on an older kernel, in its own threads, and from the emulated PMU."""
+from contextlib import suppress
 from pathlib import Path
 
 from call_tree import ENTRY, chains, tree, under_read
-from live import FAULTS, Live
+from harness import wait_until
+from live import FAULTS, STALL, Live
 from vm.checks import PROGRAMS, memtrace, setting
-from vm.emulated import on
+from vm.emulated import ON_6_1, on
 from vm.guest import check
 
 CALL_TREE = PROGRAMS / "call_tree"
@@ -17,22 +19,51 @@ def module_address(function):
     return "0x" + text[end - 16:end]
 
 
+def cpu_ticks(name):
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = stat.read_text().split()
+            if fields[1] == f"({name})":
+                return int(fields[14])
+    raise LookupError(name)
+
+
+def ending_in_slurp(event):
+    return sum(count for (names, _), count in chains(event, dso="[kernel.kallsyms]").items()
+               if names[-3:] == ("slurp", *ENTRY))
+
+
 @check
 def stacks_of_a_whole_machine(spawn):
     """This kernel checks each copy from user memory, and may take a lock for that."""
-    live = Live(memtrace, spawn, "-a", "-e", "stall,faults", "--freq", 250, *VIEW)
-    assert spawn(CALL_TREE, "copy", 600).wait() == 0
-    stall, _ = live.interrupt().report()["events"]
+    live = Live(memtrace, spawn, "-a", *STALL, "--freq", 250, "-g", "-s", "comm,symbol,dso")
+    assert spawn(CALL_TREE, "copy", 400).wait() == 0
+    with setting("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs", 0):
+        wait_until(lambda: cpu_ticks("khugepaged") >= 20, "khugepaged has run")
+    stall = live.interrupt().event()
     assert under_read(stall) >= 10
-    in_threads = [key for key in chains(stall) if "kthread" in key[0]]
-    assert all(names[-1].startswith("ret_from_fork") and not cut for names, cut in in_threads)
+    in_thread = chains(stall, comm="khugepaged")
+    assert any("kthread" in names for names, _ in in_thread)
+    assert all(names[-1].startswith("ret_from_fork") and not cut for names, cut in in_thread)
+
+
+@on("classic")
+def user_stacks_are_not_read_under_an_unknown_lock(pmu, spawn):
+    """A fault's stack is safe to read on any kernel, and an interrupt's on one with no such bug."""
+    with setting("/proc/sys/kernel/kptr_restrict", 2):
+        report = memtrace.report("-e", "stall,faults", "--freq", 250, *VIEW, "--", CALL_TREE,
+                                 "copy", 200)
+    stall, faults = report["events"]
+    assert any("vmap_area_lock" in note for note in report["notes"]) == ON_6_1
+    assert bool(ending_in_slurp(stall)) != ON_6_1 and ending_in_slurp(faults) == 256
+    assert not ON_6_1 or stall["stacks"]["causes"]["unreadable"] >= stall["kernel_samples"] > 0
 
 
 @on("classic")
 def stacks_of_faults_are_exact(pmu, spawn):
     with setting("/proc/sys/kernel/perf_event_max_stack", 3):
-        event = memtrace.event(*FAULTS, *VIEW, "--", CALL_TREE, "tree", 6, 8)
-    assert chains(event, symbol="fill") == tree(6, 8)
+        event = memtrace.event(*FAULTS, *VIEW, "--", CALL_TREE, "hooked", 4, 8)
+    assert chains(event, symbol="fill") == tree(4, 8)
     in_kernel = chains(event, dso="[kernel.kallsyms]")
     assert {(len(names), cut) for names, cut in in_kernel} == {(2, "too_deep")}
 
