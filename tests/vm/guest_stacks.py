@@ -1,9 +1,9 @@
 """Call stacks (-g) on an older kernel, in its own threads, and from the emulated PMU."""
-from contextlib import suppress
+import time
 from pathlib import Path
 
 from call_tree import ENTRY, chains, tree, under_read
-from harness import wait_until
+from harness import TIMEOUT, output_of
 from live import FAULTS, STALL, Live
 from vm.checks import PROGRAMS, memtrace, setting
 from vm.emulated import ON_6_1, on
@@ -19,13 +19,13 @@ def module_address(function):
     return "0x" + text[end - 16:end]
 
 
-def cpu_ticks(name):
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            fields = stat.read_text().split()
-            if fields[1] == f"({name})":
-                return int(fields[14])
-    raise LookupError(name)
+def keep_khugepaged_busy():
+    stat = Path(f"/proc/{int(output_of('busybox', 'pidof', 'khugepaged'))}/stat")
+    ticks, deadline = int(stat.read_text().split()[14]) + 20, time.monotonic() + TIMEOUT
+    with setting("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs", 0):
+        while int(stat.read_text().split()[14]) < ticks:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def ending_in_slurp(event):
@@ -38,8 +38,7 @@ def stacks_of_a_whole_machine(spawn):
     """This kernel checks each copy from user memory, and may take a lock for that."""
     live = Live(memtrace, spawn, "-a", *STALL, "--freq", 250, "-g", "-s", "comm,symbol,dso")
     assert spawn(CALL_TREE, "copy", 400).wait() == 0
-    with setting("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs", 0):
-        wait_until(lambda: cpu_ticks("khugepaged") >= 20, "khugepaged has run")
+    keep_khugepaged_busy()
     stall = live.interrupt().event()
     assert under_read(stall) >= 10
     in_thread = chains(stall, comm="khugepaged")
@@ -51,8 +50,7 @@ def stacks_of_a_whole_machine(spawn):
 def user_stacks_are_not_read_under_an_unknown_lock(pmu, spawn):
     """A fault's stack is safe to read on any kernel, and an interrupt's on one with no such bug."""
     with setting("/proc/sys/kernel/kptr_restrict", 2):
-        report = memtrace.report("-e", "stall,faults", "--freq", 250, *VIEW, "--", CALL_TREE,
-                                 "copy", 200)
+        report = memtrace.report("-e", "stall,faults", *VIEW, "--", CALL_TREE, "copy", 200)
     stall, faults = report["events"]
     assert any("vmap_area_lock" in note for note in report["notes"]) == ON_6_1
     assert bool(ending_in_slurp(stall)) != ON_6_1 and ending_in_slurp(faults) == 256
@@ -74,7 +72,7 @@ def hardware_samples_have_only_their_own_callers(pmu, spawn):
     event = memtrace.event("-e", "loads", *branches, *VIEW, "--", CALL_TREE, "pmu",
                            module_address("raise_record"))
     assert all(request.attr.asks_for("CALLCHAIN") for request in pmu.used())
-    assert chains(event, symbol="report") == {(("report_late", *ENTRY), None): 20}
+    assert chains(event, symbol="report") == {(("report_late", *ENTRY), None): 40}
     assert chains(event, symbol="fill") == {((), "skid"): 20}
     ((names, cut), count), = chains(event, symbol="raise_record").items()
     assert (count, cut, names[-4:]) == (20, None, ("report", "report_late", *ENTRY))

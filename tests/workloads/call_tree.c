@@ -64,29 +64,33 @@ static KEEP void slurp(int fd, size_t pages)
 }
 
 /* The interrupt comes in write(), one call after this function. */
-static KEEP void report(int device, uintptr_t ip, uint32_t latency)
+static KEEP void report(int device, uintptr_t ip, uintptr_t late_ip)
 {
 	const uint64_t load = 2;
 	struct record record = { .ip = ip,
-				 .late_ip = ip,
+				 .late_ip = late_ip,
 				 .address = (uintptr_t)pool,
 				 .data_src = load,
-				 .latency = latency,
+				 .latency = 100,
 				 .op = RECORD_LOAD };
 
 	require(write(device, &record, sizeof(record)) == sizeof(record), "write");
 }
 
-/* Loads in a function that is still running, in one that has returned, and in the kernel. */
+/*
+ * Loads in a function that is still running, with the interrupt in user and in kernel mode; in one
+ * that has returned; and in the kernel.
+ */
 static KEEP void report_late(uintptr_t kernel_code)
 {
 	int device = open("/dev/" RECORD_DEVICE, O_WRONLY);
 
 	require(device >= 0, RECORD_DEVICE);
 	for (int i = 0; i < 20; i++) {
-		report(device, (uintptr_t)report, 100);
-		report(device, (uintptr_t)fill, 200);
-		report(device, kernel_code, 300);
+		report(device, (uintptr_t)report, (uintptr_t)report);
+		report(device, (uintptr_t)report, kernel_code);
+		report(device, (uintptr_t)fill, (uintptr_t)fill);
+		report(device, kernel_code, kernel_code);
 		/* Later rounds find their rules in BPF. */
 		usleep(5000);
 	}

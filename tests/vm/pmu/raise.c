@@ -126,7 +126,7 @@ static void sample(struct perf_event *event, const struct request *request,
 
 	fill_data(&data, event, &record);
 	branches_fill(&data, event, &record);
-	fill_callchain(&data, event, in_kernel(record.ip) ? nmi_regs : &regs);
+	fill_callchain(&data, event, in_kernel(record.late_ip) ? nmi_regs : &regs);
 	point_at(&regs, &record);
 	if (route == ROUTE_RING || record.flags & RECORD_BYPASS)
 		((deliver_fn *)settings.output)(event, &data, &regs);
