@@ -121,8 +121,11 @@ int main(int argc, char **argv)
 		} else if (strcmp(words[0], "read") == 0) {
 			slurp(zeros, number);
 		} else if (strcmp(words[0], "copy") == 0) {
-			while (clock() < (clock_t)(number * CLOCKS_PER_SEC / 1000))
+			clock_t end = clock() + (clock_t)(number * CLOCKS_PER_SEC / 1000);
+
+			do
 				slurp(zeros, 256);
+			while (clock() < end);
 		} else {
 			report_late(number);
 		}
