@@ -6,6 +6,8 @@
 
 /* What a function may use below its stack pointer. */
 #define RED_ZONE_BYTES 128
+/* A top that is further away is that of another stack. */
+#define MAX_STACK_BYTES (8 << 20)
 
 static __always_inline void append(struct stack_scratch *stack, const void *part, __u32 size)
 {
@@ -26,7 +28,7 @@ __noinline int copy_chunk(struct stack_scratch *stack, __u32 number)
 	address = stack->miss.address + (__u64)number * CHUNK_BYTES;
 	slot = mirror__slot(address);
 	mirrored = &stack->mirror.chunks[slot];
-	if (!load_chunk(&stack->walk, address))
+	if (!load_chunk(&stack->walk, address + (number < NEAR_CHUNKS ? 0 : stack->miss.gap)))
 		return 0;
 	stack->miss.present |= 1ULL << number;
 	if ((stack->mirrored >> slot & 1) &&
@@ -47,7 +49,10 @@ __noinline int append_rule_miss(struct stack_scratch *stack)
 		return 0;
 	sp = stack->walk.state.general[REGISTER_SP];
 	start = (sp - (stack->walk.state.is_interrupted ? RED_ZONE_BYTES : 0)) & -CHUNK_BYTES;
-	chunks = (at_most(bytes_to_top(sp), sizeof(stack->mirror)) + sp - start) / CHUNK_BYTES + 1;
+	chunks = (at_most(bytes_to_top(sp), MAX_STACK_BYTES) + sp - start) / CHUNK_BYTES + 1;
+	stack->miss.gap = chunks > COPY_CHUNKS && chunks <= MAX_STACK_BYTES / CHUNK_BYTES
+				  ? (chunks - COPY_CHUNKS) * CHUNK_BYTES
+				  : 0;
 	walk__settle(&stack->walk);
 	stack->miss.state = stack->walk.state;
 	stack->miss.address = start;

@@ -41,6 +41,8 @@ static inline __u64 stack_block__hash(const struct stack_block *block, __u64 bef
 /* A thread's stack is read in aligned chunks, so that none spans two pages. */
 #define CHUNK_BYTES 512
 #define COPY_CHUNKS 64
+/* Of a taller stack, the last of those are from its top: one large frame may be all between. */
+#define NEAR_CHUNKS 48
 
 struct stack_chunk {
 	__u64 words[CHUNK_BYTES / 8];
@@ -63,10 +65,11 @@ static inline __u32 mirror__slot(__u64 address)
 struct rule_miss {
 	struct unwind_state state;
 	__u64 address; /* of the copy */
+	__u64 gap;     /* the bytes that it leaves out after NEAR_CHUNKS */
 	__u64 present; /* a bit for each of its chunks that could be read */
 	__u64 sent;    /* likewise; the others are in the mirror */
 };
-_Static_assert(sizeof(struct rule_miss) == 168, "no implicit padding");
+_Static_assert(sizeof(struct rule_miss) == 176, "no implicit padding");
 
 /* No time and no code address, with which the ring's other records start. */
 #define STACK_RECORD_TAG (1ULL << 63)

@@ -99,8 +99,23 @@ static void add_goroutine(struct cursor *rest, struct stack_copy parts[GOROUTINE
 						&parts[i + 1] };
 	parts[GOROUTINE_WORDS] = (struct stack_copy){ .address = goroutine->address,
 						      .bytes = cursor__take(rest, goroutine->size),
-						      .size = goroutine->size };
+						      .size = goroutine->size,
+						      .next = copy->next };
 	copy->next = parts;
+}
+
+/* Moves to `top` what lies beyond a copy's gap. */
+static void split_copy(struct stack_copy *copy, u64 gap, struct stack_copy *top)
+{
+	const size_t near = (size_t)NEAR_CHUNKS * CHUNK_BYTES;
+
+	if (!gap || copy->size <= near)
+		return;
+	*top = (struct stack_copy){ .address = copy->address + near + gap,
+				    .bytes = copy->bytes + near,
+				    .size = copy->size - near };
+	copy->size = near;
+	copy->next = top;
 }
 
 static void finish_walk(struct stack_drain *stacks, const struct stack_record *record,
@@ -111,8 +126,9 @@ static void finish_walk(struct stack_drain *stacks, const struct stack_record *r
 	struct stack_chunk chunks[COPY_CHUNKS];
 	struct stack_copy copy = rebuild_copy(mirror_of(stacks, sample->cpu), miss, rest, chunks);
 	vec_u64 *user = &stacks->user_frames, *all = &stacks->all_frames;
-	struct stack_copy parts[GOROUTINE_WORDS + 1];
+	struct stack_copy parts[GOROUTINE_WORDS + 1], top;
 
+	split_copy(&copy, miss->gap, &top);
 	if (record->parts & PART_GOROUTINE)
 		add_goroutine(rest, parts, &copy);
 	user->len = all->len = 0;
