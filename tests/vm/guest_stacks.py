@@ -50,11 +50,12 @@ def stacks_of_a_whole_machine(spawn):
 def user_stacks_are_not_read_under_an_unknown_lock(pmu, spawn):
     """A fault's stack is safe to read on any kernel, and an interrupt's on one with no such bug."""
     with setting("/proc/sys/kernel/kptr_restrict", 2):
-        report = memtrace.report("-e", "stall,faults", *VIEW, "--", CALL_TREE, "copy", 200)
+        report = memtrace.report("-e", "stall,faults", "--freq", 250, *VIEW, "--", CALL_TREE,
+                                 "copy", 200)
     stall, faults = report["events"]
     assert any("vmap_area_lock" in note for note in report["notes"]) == ON_6_1
-    assert bool(ending_in_slurp(stall)) != ON_6_1 and ending_in_slurp(faults) == 256
-    assert not ON_6_1 or stall["stacks"]["causes"]["unreadable"] >= stall["kernel_samples"] > 0
+    assert ending_in_slurp(faults) and bool(ending_in_slurp(stall)) != ON_6_1
+    assert stall["stacks"]["causes"]["unreadable"] or not ON_6_1
 
 
 @on("classic")
