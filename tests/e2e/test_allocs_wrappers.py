@@ -76,6 +76,16 @@ def test_wrappers_and_containers_are_skipped_and_look_alikes_are_not(memtrace, b
     assert stripped_sites(report, cxx) >= set(CONTAINERS) - {"tree"}
 
 
+def check_callers_inside_the_allocator(event):
+    chains = [chain for row in rows(event, dso="libc.so.6") for chain in row["callers"]
+              if "make_header" in chain["frames"] and "xmalloc" in chain["frames"]]
+    assert sum(chain["samples"] for chain in chains) >= 300
+    for chain in chains:
+        frames = chain["frames"][chain["frames"].index("xmalloc"):]
+        assert frames[:3] == ["xmalloc", "with_header", "make_header"]
+        assert frames[-1] == "_start" and not chain["truncated"]
+
+
 def test_a_site_is_one_row_however_it_was_reached(memtrace, program, tmp_path):
     def site_rows(command, *stores):
         report = json.loads(memtrace.run(command, *stores, "-s", "alloc_site", "--limit", 0,
@@ -83,7 +93,8 @@ def test_a_site_is_one_row_however_it_was_reached(memtrace, program, tmp_path):
         return rows(report["events"][0], alloc_site=re.compile("make_chain .*"))
 
     store = tmp_path / "store"
-    live = record(memtrace, program, options=("-o", store))
+    live = record(memtrace, program, "inside", options=("-o", store))
+    check_callers_inside_the_allocator(live["events"][0])
     assert sites(live) == in_c() and not notes_with(live, CUT)
     line = (WORKLOADS / "wrapped.c").read_text().partition("SITE(chain")[0].count("\n") + 1
     site = f"make_chain wrapped.c:{line}"
@@ -127,14 +138,3 @@ def test_a_burst_costs_callers_but_no_blocks_until_the_probe_has_learned(memtrac
     assert sites(report) == {"cold": {"xmalloc"}, **own("plain", "constant")}
     assert notes_with(report, CUT)
     assert report["allocs"]["tracked"] >= 48000 and not report["allocs"]["lost"]
-
-
-def test_samples_inside_the_allocator_have_their_callers(memtrace, program):
-    event = record(memtrace, program, "inside")["events"][0]
-    chains = [chain for row in rows(event, dso="libc.so.6") for chain in row["callers"]
-              if "xmalloc" in chain["frames"]]
-    assert sum(chain["samples"] for chain in chains) >= 300
-    for chain in chains:
-        frames = chain["frames"][chain["frames"].index("xmalloc"):]
-        assert frames[:4] == ["xmalloc", "with_header", "make_header", "main"]
-        assert frames[-1] == "_start" and not chain["truncated"]

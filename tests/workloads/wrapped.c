@@ -277,10 +277,6 @@ int main(int argc, char **argv)
 
 	if (!strcmp(mode, "too_deep")) {
 		TRY(too_deep, NULL);
-	} else if (!strcmp(mode, "inside")) {
-		/* The allocator faults on each block's header, while its return is hooked. */
-		for (int i = 0; i < 300; i++)
-			make_header(NULL);
 	} else if (!strcmp(mode, "churn")) {
 		/* So many calls, through so many wrappers. */
 		for (long left = atol(argv[2]), depth = atol(argv[3]); left; left--)
@@ -299,6 +295,9 @@ int main(int argc, char **argv)
 			try_each();
 			usleep(40000);
 		}
+		/* The allocator faults on each block's header, while its return is hooked. */
+		for (int i = 0; i < 310 && !strcmp(mode, "inside"); i++)
+			make_header(NULL);
 	}
 	return pool_next > pool_end;
 }

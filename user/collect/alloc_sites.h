@@ -30,6 +30,6 @@ u32 alloc_sites__of(struct alloc_sites *sites, const struct alloc_record *record
  * Counts a sample for a site, and gives the site as a stack of the profile. That is one frame, so
  * that it is the same however it was reached. With -g a mark stands for its callers.
  */
-u32 alloc_sites__charge(struct alloc_sites *sites, u32 site);
+u32 alloc_sites__charge(struct alloc_sites *sites, u32 id);
 /* Tells of the samples whose blocks had their stacks cut. */
 void alloc_sites__add_notes(const struct alloc_sites *sites);

@@ -224,7 +224,7 @@ static struct route route_of(const struct reading *reading, const struct step *s
 	}
 	if (!destination.address)
 		return (struct route){ MAY_LEAD_THERE, through_pointer(reading, before) };
-	if (next.file == callee->file && destination.address == callee->start)
+	if (callee->file && next.file == callee->file && destination.address == callee->start)
 		return (struct route){ LEADS_THERE, callee->handover };
 	read_function(&next, destination.address, note_tail_call);
 	return next.route;
