@@ -140,6 +140,7 @@ def runs(memtrace, build, shapes, tmp_path_factory):
         **{("generated", name): [keeping, "generated", *codes]
            for name, (codes, _) in GENERATED.items()},
         ("plugins",): plugins(*2 * (["-DFRAME=24"], ["-DFRAME=56"])),
+        ("unlike plugins",): plugins(["-DFRAME=24"], ["-DFRAME=56", "-DDAMAGE=nop"]),
         **{(name,): [omitting, name, keeping] for name in ("then_exec", "reused_pid")},
     })
 
@@ -233,6 +234,11 @@ def test_a_library_in_the_place_of_another_never_has_its_callers(runs):
     whole, cut = by_pattern(runs.stacks("plugins"), f"fill (first|second) relay plugins {START}",
                             r"fill (first|second) relay \[no_rule\]")
     assert whole + cut == 2000 and cut <= 3 * COLD
+
+
+def test_a_library_in_the_place_of_another_is_whole_where_their_calls_differ(runs):
+    assert by_pattern(runs.stacks("unlike plugins"), f"fill first relay plugins {START}",
+                      f"fill second relay plugins {START}") == [300, 700]
 
 
 @pytest.mark.parametrize("name", DAMAGES)

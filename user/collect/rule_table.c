@@ -17,12 +17,15 @@ struct tenancy {
 struct doubt {
 	struct range range;
 	struct time_range times;
+	vec_u64 addresses; /* of those rules, in order */
+	bool lacks_addresses;
 };
 
 struct holder {
 	u32 key;
-	u64 stamp;	/* of its image, when the tenancies were last checked */
-	u64 start_time; /* of that image */
+	u64 stamp;	     /* of its image, when the tenancies were last checked */
+	u64 start_time;	     /* of that image */
+	bool has_lost_rules; /* to others, so any address may have had one */
 	VEC(struct tenancy) tenancies;
 	VEC(struct doubt) doubts;
 };
@@ -36,6 +39,8 @@ void rule_table__init(struct rule_table *table, struct processes *processes,
 static void free_holder(struct holder *holder)
 {
 	vec_free(&holder->tenancies);
+	vec_for_each(doubt, &holder->doubts)
+		vec_free(&doubt->addresses);
 	vec_free(&holder->doubts);
 }
 
@@ -73,7 +78,7 @@ static void write_slot(struct rule_slot *slot, struct rule_slot value)
 	__atomic_store_n(&slot->sequence, value.sequence + 1, __ATOMIC_RELEASE);
 }
 
-/* The slot of this address, or else one that no running process has, or else any. */
+/* The slot of this address, or else an empty one, one of no running process, or any. */
 static struct rule_slot *slot_for(struct rule_table *table, const struct rule_slot *wanted)
 {
 	struct rule_slot *ways = ways_for(table, wanted);
@@ -83,9 +88,13 @@ static struct rule_slot *slot_for(struct rule_table *table, const struct rule_sl
 			return slot;
 	}
 	for (struct rule_slot *slot = ways; slot < ways + RULE_WAYS; slot++) {
+		if (!slot->pid)
+			return slot;
+	}
+	for (struct rule_slot *slot = ways; slot < ways + RULE_WAYS; slot++) {
 		const struct space *space = processes__latest(table->processes, slot->pid);
 
-		if (!slot->pid || !space || space->exit_time)
+		if (!space || space->exit_time)
 			return slot;
 	}
 	return &ways[hash__mix(0, ++table->next_victim) % RULE_WAYS];
@@ -135,12 +144,19 @@ static u64 end_of(const struct tenancy *tenancy, const struct timeline *mappings
 
 static void evict(struct rule_table *table, struct holder *holder, struct range range, u64 since)
 {
+	struct doubt doubt = { .range = range,
+			       .times.first = since,
+			       .lacks_addresses = holder->has_lost_rules };
+
 	for (struct rule_slot *slot = table->slots; slot < table->slots + table->count; slot++) {
-		if (slot->pid == holder->key && range__has(range, slot->address))
+		if (slot->pid == holder->key && range__has(range, slot->address)) {
+			vec_push(&doubt.addresses, slot->address);
 			write_slot(slot, (struct rule_slot){});
+		}
 	}
-	vec_push(&holder->doubts,
-		 (struct doubt){ range, { since, processes__now(table->processes) + WALK_TIME } });
+	doubt.times.last = processes__now(table->processes) + WALK_TIME;
+	vec_sort(&doubt.addresses, compare_u64);
+	vec_push(&holder->doubts, doubt);
 }
 
 /* It grows with each record of new code, and each look at /proc. */
@@ -202,6 +218,15 @@ static void add_tenancy(struct holder *holder, const struct span *span)
 	vec_push(&holder->tenancies, tenancy_of(span));
 }
 
+static void displace(struct rule_table *table, struct rule_slot *slot, struct rule_slot value)
+{
+	struct holder *loser = table__find(&table->holders, &slot->pid);
+
+	if (loser && (slot->pid != value.pid || slot->address != value.address))
+		loser->has_lost_rules = true;
+	write_slot(slot, value);
+}
+
 void rule_table__install(struct rule_table *table, const struct space *space,
 			 const struct span *span, struct rule_slot slot)
 {
@@ -218,7 +243,14 @@ void rule_table__install(struct rule_table *table, const struct space *space,
 	holder->start_time = space->start_time;
 	holder->stamp = stamp_of(space);
 	add_tenancy(holder, live);
-	write_slot(slot_for(table, &slot), slot);
+	displace(table, slot_for(table, &slot), slot);
+}
+
+static bool had_rule(const struct doubt *doubt, u64 address)
+{
+	size_t at = vec_partition(&doubt->addresses, *it < address);
+
+	return at < doubt->addresses.len && doubt->addresses.items[at] == address;
 }
 
 bool rule_table__is_doubtful(const struct rule_table *table, u32 pid, u64 address,
@@ -231,7 +263,8 @@ bool rule_table__is_doubtful(const struct rule_table *table, u32 pid, u64 addres
 	/* A stack that came again once the old rules were gone is what the new ones give. */
 	vec_for_each(doubt, &holder->doubts) {
 		if (range__has(doubt->range, address) && times.last >= doubt->times.first &&
-		    times.last <= doubt->times.last)
+		    times.last <= doubt->times.last &&
+		    (doubt->lacks_addresses || had_rule(doubt, address)))
 			return true;
 	}
 	return false;
@@ -248,8 +281,10 @@ static bool keep_holder(void *record, void *context)
 	struct holder *holder = record;
 
 	for (size_t i = holder->doubts.len; i--;) {
-		if (holder->doubts.items[i].times.last < forgetting->time)
+		if (holder->doubts.items[i].times.last < forgetting->time) {
+			vec_free(&holder->doubts.items[i].addresses);
 			vec_remove(&holder->doubts, i, 1);
+		}
 	}
 	if (holder->doubts.len || space_of(forgetting->table, holder))
 		return true;
