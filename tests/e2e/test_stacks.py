@@ -132,7 +132,7 @@ def runs(memtrace, build, shapes, tmp_path_factory):
                          for flag in ("-fomit-frame-pointer", "-fno-omit-frame-pointer"))
     return Runs(memtrace, tmp_path_factory.mktemp("runs"), {
         **{(name,): [shapes, name]
-           for name in ("two_callers", "recursion", "children", "contexts")},
+           for name in ("two_callers", "recursion", "children", "contexts", "one_wide")},
         **{(name, variant): [built(build, "stacks_shapes.c", variant, "-rdynamic"), name]
            for name, variants in (("signals", LIBCS), ("threads", LIBCS), ("dead_end", DEAD_ENDS))
            for variant in variants},
@@ -199,6 +199,10 @@ def test_a_thread_is_complete_at_its_entry(runs, variant):
 def test_recursion_is_marked_past_the_limit(runs):
     assert by_pattern(runs.stacks("recursion"), f"fill first( descend){{200}} recursion {START}",
                       r"fill second( descend){254} \[too_deep\]") == [300, 700]
+
+
+def test_one_frame_that_is_larger_than_a_copy_cuts_no_stack(runs):
+    assert by_pattern(runs.stacks("one_wide"), f"fill first one_wide {START}") == [300]
 
 
 def test_children_of_fork_and_vfork(runs):

@@ -146,6 +146,7 @@ KEEP void warm_up(void)
 	STAY;
 }
 
+WIDE(one_wide, first())
 WIDE(wide_inner, warm_up())
 WIDE(wide_middle, wide_inner())
 WIDE(wide, wide_middle())
@@ -222,6 +223,7 @@ int main(int argc, char **argv)
 	} shapes[] = {
 		SHAPE(two_callers), SHAPE(signals),  SHAPE(recursion), SHAPE(threads),
 		SHAPE(children),    SHAPE(dead_end), SHAPE(then_exec), SHAPE(wide),
+		SHAPE(one_wide),
 #ifdef PLUGINS
 		SHAPE(contexts),    SHAPE(plugins),  SHAPE(generated), SHAPE(reused_pid),
 #endif
