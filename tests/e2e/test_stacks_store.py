@@ -90,6 +90,14 @@ def test_the_manuals_query_has_the_stack_of_every_sample(memtrace, build, tmp_pa
                            WHERE l.object_id = f.object_id AND l.function = start)""") == [(0,)]
 
 
+def test_top_saves_the_stacks_that_it_shows(memtrace, program, tmp_path):
+    store = tmp_path / "a.db"
+    shown = memtrace.run("top", *FAULTS, "-g", "--format", "folded", "-o", store, "--",
+                         program).stdout
+    assert ";main;parse;" in shown
+    assert memtrace.run("report", "-i", store, "--format", "folded").stdout == shown
+
+
 def test_format_2_still_opens(memtrace):
     report = report_of(memtrace, "-i", FORMAT_2, "-s", "symbol,alloc_site")
     (event,) = report["events"]

@@ -100,10 +100,8 @@ TEST(a_damaged_packing_is_refused)
 		"UPDATE packed_rows SET bytes = '' WHERE id = 1",
 		"DELETE FROM packed_rows WHERE name = 'accesses' AND first_id = 1",
 		"DELETE FROM packed_rows WHERE name = 'accesses'",
-		"ALTER TABLE packed_values RENAME TO v; CREATE VIEW packed_values AS SELECT * FROM "
-		"v",
-		"ALTER TABLE packed_rows RENAME bytes TO b; ALTER TABLE packed_rows ADD bytes AS "
-		"(b)",
+		"DROP TABLE packed_values; CREATE VIEW packed_values AS SELECT 0 id, 0 value",
+		"ALTER TABLE packed_rows RENAME name TO n; ALTER TABLE packed_rows ADD name AS (n)",
 	};
 	IN_NEW_DIRECTORY;
 	UNUSED AUTO_PROFILE *window = save_large_window();

@@ -4,11 +4,6 @@
 
 /* Below this, a view takes much of what packing saves. */
 #define LEAST_ROWS 512
-/*
- * A view reads a whole chunk for each of its rows. With pages of 1 KiB, this fills two overflow
- * pages and leaves in the leaf little more than the 103 bytes that it must have.
- */
-#define CHUNK_BYTES (2 * 1020 + 103)
 /* What a row of packed_values takes for a number, roughly. */
 #define VALUE_BITS 96
 
@@ -219,9 +214,10 @@ static void put_bits(u8 *row, u32 at, u64 bits)
 
 /* `cells` has one column after another. */
 static void add_chunks(struct packer *packer, const struct table_schema *table,
-		       const struct packing *columns, const vec_cell *cells, u32 chunk_rows)
+		       const struct packing *columns, const vec_cell *cells, size_t rows)
 {
-	size_t rows = cells->len / table->count, width = packing__row_bytes(columns, table->count);
+	size_t width = packing__row_bytes(columns, table->count),
+	       chunk_rows = packing__chunk_rows(width);
 	AUTO_FREE u8 *bytes = alloc__zeroed(rows, width);
 
 	for (u32 i = 0, at = 0; i < table->count; i++) {
@@ -242,28 +238,24 @@ static void add_chunks(struct packer *packer, const struct table_schema *table,
 	}
 }
 
-static void pack_table(struct packer *packer, const struct table_schema *table)
+static void pack_table(struct packer *packer, const struct table_schema *table, size_t rows)
 {
 	AUTO_FREE struct packing *columns = alloc__zeroed(table->count, sizeof(*columns));
 	AUTO_VEC vec_cell cells = {};
-	u32 chunk_rows;
 	char *view;
 
 	for (size_t i = 0; i < table->count; i++)
 		columns[i] = split_column(packer, table, i, &cells);
 	if (packer->result)
 		return;
-	chunk_rows = CHUNK_BYTES / packing__row_bytes(columns, table->count) + 1;
-	add_chunks(packer, table, columns, &cells, chunk_rows);
+	add_chunks(packer, table, columns, &cells, rows);
 	finish(packer, prepare(packer, "DROP TABLE %s", table->name));
-	execute(packer, view = packing__view(columns, table, chunk_rows));
+	execute(packer, view = packing__view(columns, table));
 	sqlite3_free(view);
 }
 
-static bool suits(struct packer *packer, const struct table_schema *table)
+static bool has_short_values(struct packer *packer, const struct table_schema *table)
 {
-	if (finish(packer, prepare(packer, "SELECT max(id) FROM %s", table->name)) < LEAST_ROWS)
-		return false;
 	for (size_t i = 0; i < table->count; i++) {
 		if (!field__is_integer(&table->fields[i]) &&
 		    finish(packer, prepare(packer, "SELECT max(length(CAST(%s AS BLOB))) FROM %s",
@@ -279,11 +271,15 @@ int store__pack(sqlite3 *db)
 	struct packer packer = { .db = db };
 
 	array_for_each(id, packable) {
-		if (!suits(&packer, &schema__tables[*id]))
+		const struct table_schema *table = &schema__tables[*id];
+		s64 rows =
+			finish(&packer, prepare(&packer, "SELECT count(*) FROM %s", table->name));
+
+		if (rows < LEAST_ROWS || !has_short_values(&packer, table))
 			continue;
 		if (!packer.next_value)
 			begin(&packer);
-		pack_table(&packer, &schema__tables[*id]);
+		pack_table(&packer, table, rows);
 	}
 	sqlite3_finalize(packer.add_value);
 	sqlite3_finalize(packer.add_chunk);

@@ -27,8 +27,16 @@ static inline u32 packing__row_bytes(const struct packing *columns, size_t count
 	return MAX((bits + 7) / 8, 1);
 }
 
+/*
+ * A view reads a whole row of packed_rows for each of its own. With pages of 1 KiB, this fills two
+ * overflow pages and leaves in the leaf little more than the 103 bytes that it must have.
+ */
+static inline u32 packing__chunk_rows(u32 row_bytes)
+{
+	return (2 * 1020 + 103) / row_bytes + 1;
+}
+
 /* For a whole recording of format 4, outside any transaction. Returns SQLite's result code. */
 int store__pack(sqlite3 *db);
 /* The statement that creates a packed table's view. Free it with sqlite3_free(). */
-char *packing__view(const struct packing *columns, const struct table_schema *table,
-		    u32 chunk_rows);
+char *packing__view(const struct packing *columns, const struct table_schema *table);

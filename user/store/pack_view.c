@@ -43,7 +43,7 @@ static void add_column(sqlite3_str *sql, const struct field *field, const struct
  * A byte's value is its place in row 0 of packed_values. Each LIMIT makes SQLite work out its
  * subquery once, and index it for a join.
  */
-char *packing__view(const struct packing *columns, const struct table_schema *table, u32 chunk_rows)
+char *packing__view(const struct packing *columns, const struct table_schema *table)
 {
 	u32 width = packing__row_bytes(columns, table->count), at = 0;
 	sqlite3_str *sql = sqlite3_str_new(NULL);
@@ -56,7 +56,7 @@ char *packing__view(const struct packing *columns, const struct table_schema *ta
 		"  FROM packed_values v CROSS JOIN packed_rows CROSS JOIN n\n"
 		"  WHERE v.id = 0 AND name = '%s' AND i * %u < length(bytes) LIMIT -1)\n"
 		"SELECT CAST(id AS INT) AS id",
-		table->name, chunk_rows - 1, width, width, table->name, width);
+		table->name, packing__chunk_rows(width) - 1, width, width, table->name, width);
 	for (size_t i = 0; i < table->count; i++) {
 		add_column(sql, &table->fields[i], &columns[i], at);
 		at += columns[i].key_bits + columns[i].low_bits;
