@@ -3,7 +3,6 @@ import gzip
 import json
 import os
 import shutil
-import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -119,34 +118,56 @@ def test_format_3_still_opens(memtrace):
     assert samples(event, symbol="touch") == 120
 
 
-def test_a_daemon_continues_format_3_and_changes_it_only_for_stacks(memtrace, daemon, program,
-                                                                    tmp_path):
-    def run(*options):
-        running = daemon(*FAULTS, *options, "--", "sh", "-c", '"$0"; exec cat', program,
-                         stdin=subprocess.PIPE)
+def fault(running, target, *letters):
+    """A daemon's ring is small, so only the second burst of a letter is sure to have its stacks."""
+    def touches():
+        return running.sql("SELECT total(samples) FROM code WHERE symbol = 'touch'")[0][0]
+
+    for letter in letters:
+        total = touches() + {"p": 1000, "d": 1500}[letter]
+        target.stdin.write(letter)
+        target.stdin.flush()
+        running.await_while_alive(lambda: touches() == total, "it had the faults")
+
+
+def end_of(running):
+    return running.sql("""SELECT strftime('%Y-%m-%dT%H:%M:%fZ', max(start_time + duration) / 1e9,
+                                          'unixepoch') FROM windows""")[0][0]
+
+
+def test_a_daemon_continues_format_3_and_changes_it_only_for_stacks(memtrace, daemon, spawn,
+                                                                    program, tmp_path):
+    def start(*options):
+        running = daemon(*FAULTS, *options, "-p", target.pid)
         running.await_while_alive(lambda: running.sql(
             "SELECT count(*) FROM windows WHERE NOT rolled_up AND start_time < ?",
             day_ago) == [(0,)], "it had rolled up")
-        running.process.stdin.close()
-        running.wait()
+        return running
 
+    target = spawn.ready(program, "wait")
     store = shutil.copy(FORMAT_3, tmp_path / "store/host.db")
     (day_ago,), = sql(store, "SELECT (strftime('%s') - 86400) * 1000000000")
     schema = sql(store, "SELECT sql FROM sqlite_schema")
     # However old the fixture gets, it is within --retain.
     (shift,), = sql(store, "SELECT ? - max(start_time) FROM windows", day_ago - 10**15)
     query(store, f"UPDATE windows SET start_time = start_time + {shift}")
-    run()
+    running = start()
+    fault(running, target, "d")
+    running.stop()
     assert sql(store, "PRAGMA user_version") == [(3,)]
     assert sql(store, "SELECT sql FROM sqlite_schema") == schema
-    run("-g")
+    running = start("-g")
+    fault(running, target, "p")
+    since = end_of(running)
+    fault(running, target, "p")
+    running.stop()
     assert sql(store, "PRAGMA user_version") == [(4,)]
-    assert_has_every_stack(store)
+    ((stack, count),) = folded(memtrace, store, "--since", since, "--symbols", "touch").items()
+    assert stack.endswith(";main;print;fill;touch") and count == "1000"
 
     before = folded(memtrace, store)
     query(store, f"UPDATE windows SET start_time = start_time - {2 * 86400 * 10**9}")
-    run()
-    assert_has_every_stack(store)
+    start().stop()
     assert folded(memtrace, store, "--until", "1d") == before
     assert_has_format_3s_samples(memtrace, store, "--until", "5d")
     assert any("without -g" in note for note in report_of(memtrace, "-i", store)["notes"])
@@ -155,13 +176,6 @@ def test_a_daemon_continues_format_3_and_changes_it_only_for_stacks(memtrace, da
 
 def test_a_setting_turns_stacks_on_and_http_serves_those_of_a_range(daemon, spawn, program,
                                                                     tmp_path):
-    def faults_of(letter, total):
-        target.stdin.write(letter)
-        target.stdin.flush()
-        running.await_while_alive(lambda: running.sql(
-            "SELECT total(samples) FROM code WHERE symbol = 'touch'") == [(total,)],
-            "it had the faults")
-
     def get(path):
         return body_of(running.url, path.replace("RANGE", f"since={since}"))
 
@@ -169,12 +183,13 @@ def test_a_setting_turns_stacks_on_and_http_serves_those_of_a_range(daemon, spaw
     config.write_text("Call-Graph = yes\r\n")
     target = spawn.ready(program, "wait")
     running = daemon("-p", target.pid, *FAULTS, "--listen", 0, "--config", config)
-    faults_of("d", 1500)
-    (since,), = running.sql("""SELECT strftime('%Y-%m-%dT%H:%M:%fZ',
-                                 max(start_time + duration) / 1e9, 'unixepoch') FROM windows""")
+    fault(running, target, "p", "d")
+    warm = end_of(running)
+    fault(running, target, "d")
+    since = end_of(running)
     config.write_text("call-graph = no\n")
     assert "'call-graph' takes a restart" in running.reload()
-    faults_of("p", 2500)
+    fault(running, target, "p")
 
     (line,) = get("/api/v1/report?format=folded&symbols=touch&RANGE").splitlines()
     assert line.endswith(b";main;print;fill;touch 1000")
@@ -185,7 +200,8 @@ def test_a_setting_turns_stacks_on_and_http_serves_those_of_a_range(daemon, spaw
     assert b'"print"' in page and b'"descend"' not in page and b'"descend"' in get("/")
     for less in "call-graph=none", "max-stack=1":
         assert b"fill < print" not in get(f"/api/v1/report?format=text&{less}")
-    (event,) = json.loads(get("/api/v1/report?sort=symbol,caller&under=descend"))["events"]
+    under = get(f"/api/v1/report?sort=symbol,caller&under=descend&since={warm}")
+    (event,) = json.loads(under)["events"]
     assert (event["samples"], samples(event, symbol="touch", caller="descend")) == (1500, 1500)
     assert b'truncated_stacks_total{event="faults",cause="too_deep"} 0' in get("/metrics")
     running.await_while_alive(lambda: running.sql(
