@@ -92,6 +92,36 @@ TEST(light_stacks_lose_their_outer_frames_and_the_heavy_one_none)
 	}
 }
 
+TEST(an_instruction_with_one_caller_keeps_it_where_rows_run_out)
+{
+	struct host host = made_up_host(1, 0, 1);
+	AUTO_PROFILE *window = next_window(&host);
+	struct event *event = window->events.items[0];
+	const struct totals one = { .samples = 1, .period = 1 };
+
+	/* One more instruction has so many callers, and so hot, that they raise the bar. */
+	for (u32 i = 0; i < 400; i++) {
+		bool is_hub = i >= 50;
+		struct code_row_key key = {
+			.location = add_location(window, 0, is_hub ? 0 : 1 + i, 0, "f"),
+			.stack = add_call(window, 1 + i, add_call(window, 0, 0))
+		};
+
+		for (u32 count = is_hub ? i : 1; count; count--)
+			event__add_unknown_data(event, event__add_code(event, &key, &one), &one);
+	}
+	profile__slim(window, &(struct quota){ 100, 100, false });
+	assert_in_range(event->code_rows.len, 100, 151);
+	table_for_each(struct code_row, row, &event->code_rows) {
+		u64 offset = profile__location(window, row->key.location)->key.offset;
+		u32 caller = profile__frame(window, row->key.stack)->location;
+
+		if (offset)
+			assert_string_equal(profile__location(window, caller)->symbol,
+					    pooled(window, "caller%" PRIu64, offset));
+	}
+}
+
 TEST(stacks_cost_no_instruction_and_no_thread)
 {
 	struct host host = host_with_stacks(1, 3000, 2);

@@ -1,6 +1,7 @@
 /*
  * A stack that weighs enough stays whole. A lighter one keeps as many of its innermost frames as
- * it shares with enough others. The bar is the lowest at which rows and frames fit.
+ * it shares with enough others. The bar is the lowest at which rows and frames fit. The frames that
+ * are then to spare go to rows whose light stacks have more in common, which takes no further row.
  */
 #include <math.h>
 
@@ -34,10 +35,17 @@ struct weighed_stack {
 	double measure;
 };
 
+/* The light stacks that will be in one row. */
+struct bundle {
+	struct code_row_key key;       /* with their stub as its stack */
+	u32 stubs[ARRAY_SIZE(depths)]; /* NO_ID where they differ */
+	u32 stub;		       /* the one that it gets */
+};
+
 struct trimmer {
 	struct profile *profile;
 	struct event *event;
-	struct table stacks, stubs;
+	struct table stacks, stubs, bundles;
 	double total, mean; /* of the samples' measures */
 };
 
@@ -45,6 +53,7 @@ static void trimmer__free(struct trimmer *trimmer)
 {
 	table__free(&trimmer->stacks);
 	table__free(&trimmer->stubs);
+	table__free(&trimmer->bundles);
 }
 
 static struct stub *stub_at(const struct trimmer *trimmer, u32 id)
@@ -93,8 +102,7 @@ static void weigh_all(struct trimmer *trimmer)
 		find_stubs(trimmer, weighed);
 }
 
-/* Under half a sample. Most stacks have one sample, and so some of them can stay when not all do.
- */
+/* Under half a sample. Most stacks have one, and so some of them can stay when not all do. */
 static double luck_of(const struct trimmer *trimmer, u32 stack)
 {
 	return trimmer->mean * (double)(hash__mix(hash__mix(0, stack), 0) >> 32) * 0x1p-33;
@@ -164,14 +172,72 @@ static u32 number_heir(const void *context, u32 stack)
 	return stub == NO_ID ? stack : trimmer->profile->frames.len + 1 + stub;
 }
 
-static u32 add_heir(const struct trimmer *trimmer, u32 stack)
+static struct code_row_key key_of_other(const struct other_row *row)
 {
-	u32 stub = stub_of(trimmer, stack);
+	return (struct code_row_key){ .location = NO_ID,
+				      .context = row->key.context,
+				      .stack = row->key.stack };
+}
 
-	if (stub == NO_ID)
+static void add_to_bundle(struct trimmer *trimmer, struct code_row_key key)
+{
+	const struct weighed_stack *weighed = table__find(&trimmer->stacks, &key.stack);
+	u32 known = trimmer->bundles.len;
+	struct bundle *bundle;
+
+	if (!weighed || weighed->stub == NO_ID)
+		return;
+	key.stack = weighed->stub;
+	bundle = table__intern(&trimmer->bundles, &key);
+	for (size_t level = 0; level < ARRAY_SIZE(depths); level++) {
+		bool is_common = trimmer->bundles.len > known ||
+				 bundle->stubs[level] == weighed->stubs[level];
+
+		bundle->stubs[level] = is_common ? weighed->stubs[level] : NO_ID;
+	}
+}
+
+/* Each gets its longest common stub from that level on, unless the one that it has is longer. */
+static void deepen_bundles(const struct trimmer *trimmer, size_t first_level)
+{
+	table_for_each(struct stub, stub, &trimmer->stubs)
+		stub->is_used = false;
+	table_for_each(struct bundle, bundle, &trimmer->bundles) {
+		size_t level = first_level;
+
+		while (bundle->stubs[level] == NO_ID)
+			level++;
+		bundle->stub = depths[level] > stub_at(trimmer, bundle->key.stack)->depth
+				       ? bundle->stubs[level]
+				       : bundle->key.stack;
+		stub_at(trimmer, bundle->stub)->is_used = true;
+	}
+}
+
+static void use_spare_frames(struct trimmer *trimmer, u64 frames)
+{
+	table_for_each(struct code_row, row, &trimmer->event->code_rows)
+		add_to_bundle(trimmer, row->key);
+	table_for_each(struct other_row, row, &trimmer->event->other_rows)
+		add_to_bundle(trimmer, key_of_other(row));
+	for (size_t level = 0; level < ARRAY_SIZE(depths); level++) {
+		deepen_bundles(trimmer, level);
+		if (count_frames(trimmer) <= frames)
+			return;
+	}
+}
+
+static u32 add_heir(const struct trimmer *trimmer, struct code_row_key key)
+{
+	u32 stack = key.stack;
+	const struct bundle *bundle;
+
+	key.stack = stub_of(trimmer, stack);
+	bundle = table__find(&trimmer->bundles, &key);
+	if (!bundle)
 		return stack;
 	stack = profile__add_cut(trimmer->profile, CUT_FOLDED);
-	for (; stub; stub = stub_at(trimmer, stub)->key.inner)
+	for (u32 stub = bundle->stub; stub; stub = stub_at(trimmer, stub)->key.inner)
 		stack = profile__add_frame(trimmer->profile, stub_at(trimmer, stub)->key.location,
 					   stack);
 	return stack;
@@ -224,12 +290,12 @@ static void move_rows(const struct trimmer *trimmer)
 
 	for (u32 id = 0; id < event->code_rows.len; id++) {
 		keys[id] = event__code_row(event, id)->key;
-		keys[id].stack = add_heir(trimmer, keys[id].stack);
+		keys[id].stack = add_heir(trimmer, keys[id]);
 	}
 	event__rekey(event, keys);
 	event->other_rows = TABLE_OF(struct other_row);
 	table_for_each(struct other_row, row, &others) {
-		row->key.stack = add_heir(trimmer, row->key.stack);
+		row->key.stack = add_heir(trimmer, key_of_other(row));
 		event__add_other(event, row->key, &row->totals);
 	}
 }
@@ -240,7 +306,8 @@ void slim__stacks(struct profile *profile, struct event *event, u32 more_rows, u
 	struct trimmer trimmer = { .profile = profile,
 				   .event = event,
 				   .stacks = TABLE_OF(struct weighed_stack),
-				   .stubs = TABLE_OF(struct stub) };
+				   .stubs = TABLE_OF(struct stub),
+				   .bundles = TABLE_OF(struct bundle) };
 	struct row_pair bare = event__rows_without_stacks(event);
 	u64 rows = bare.code + bare.other + more_rows;
 	double low, high;
@@ -256,6 +323,7 @@ void slim__stacks(struct profile *profile, struct event *event, u32 more_rows, u
 		*(fits(&trimmer, middle, rows, frames) ? &high : &low) = middle;
 	}
 	choose_stubs(&trimmer, high);
+	use_spare_frames(&trimmer, frames);
 	move_rows(&trimmer);
 	profile__note(profile,
 		      "To bound the store, rarely sampled stacks lost their outer frames.");
