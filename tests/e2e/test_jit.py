@@ -89,7 +89,7 @@ def test_malformed_lines_cost_only_their_own_names(memtrace, spawn, jit):
 
 
 def make_stale(path, elsewhere):
-    os.utime(path, (time.time() - 5,) * 2)
+    os.utime(path, (time.time() - 3600,) * 2)
 
 
 def make_fifo(path, elsewhere):
@@ -291,7 +291,8 @@ def test_perf_data(memtrace, build, tmp_path):
         assert memtrace.run("script", "-i", file.path, "-F", "symbol").stdout.count(
             "recorded") == 300
         assert not notes(report(("-s", "dso")))
-        elsewhere = report(prefix=("unshare", "--uts", "sh", "-c", 'hostname other && exec "$@"', "-"))
+        rename = 'hostname other && exec "$@"'
+        elsewhere = report(prefix=("unshare", "--uts", "sh", "-c", rename, "-"))
         assert names(elsewhere) == {None: 300} and "on the recorded machine" in notes(elsewhere)
         for change in (-60, 60):
             os.utime(path, (time.time() + change,) * 2)

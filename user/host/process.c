@@ -34,8 +34,8 @@ bool process__status(u32 tid, struct task_status *status)
 static u64 birth_date(u32 pid)
 {
 	char line[1024];
-	const char *at = file__line(line, sizeof(line), "/proc/%u/stat", pid) ? strrchr(line, ')') :
-										NULL;
+	const char *at =
+		file__line(line, sizeof(line), "/proc/%u/stat", pid) ? strrchr(line, ')') : NULL;
 	struct timespec uptime;
 	u64 date = clock__wall();
 

@@ -240,8 +240,9 @@ u32 replay__location(struct replay *replay, struct space *space, enum cpu_mode m
 	if (mode == MODE_KERNEL)
 		return kernel__locate(&replay->kernel, address, version);
 	site = replay__site(replay, space, mode, address - back);
-	return profile__add_location(replay->resolver.profile,
-				     &(struct location_key){ site.offset + back, site.object, version });
+	return profile__add_location(
+		replay->resolver.profile,
+		&(struct location_key){ site.offset + back, site.object, version });
 }
 
 static enum cpu_mode mode_of_marker(u64 marker)

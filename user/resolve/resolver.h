@@ -19,8 +19,8 @@ struct resolver {
 struct code_site {
 	u32 object;
 	u64 offset;
-	struct binary *file; /* NULL unless the code is mapped from one */
-	struct range mapped; /* empty if the mapping is unknown */
+	struct binary *file;   /* NULL unless the code is mapped from one */
+	struct range mapped;   /* empty if the mapping is unknown */
 	struct range function; /* empty unless a JIT map gives it */
 	bool has_map;	       /* so the other offsets of the mapping do not follow from this one */
 };
@@ -48,7 +48,8 @@ void resolver__set_container(struct profile *profile, u32 context,
 			     const struct container_names *names);
 struct code_site resolver__code(struct resolver *resolver, struct space *space, u64 address,
 				bool kernel, struct time_range times);
-/* The same for user code, where the instruction that ran is known. It tells generated code apart. */
+/* The same for user code, where the instruction that ran is known. It tells generated code apart.
+ */
 struct code_site resolver__instruction(struct resolver *resolver, struct space *space,
 				       struct code_bytes ran, struct time_range times);
 struct code_site resolver__unknown_code(struct resolver *resolver, struct space *space,
