@@ -5,7 +5,7 @@
 #define REGISTER_G 14 /* from Go 1.17 on, the running goroutine */
 #define KEPT_G 4
 #define OPCODE_PUSH_BP 0x55
-#define OPCODE_RETURN 0xc3
+#define OPCODE_RETURN 0xc3U
 #define OPCODE_CALL 0xe8
 
 /* An address in a function. */
