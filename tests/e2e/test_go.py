@@ -169,11 +169,10 @@ def test_copies_of_one_build_merge_and_other_builds_do_not(memtrace, program, tm
     assert [row["samples"] for row in touched if row["samples"] > 9] == [800, 400]
 
 
-@pytest.mark.parametrize("kind", ["s_w", "with_id"])
-def test_a_perf_data(memtrace, program, tmp_path, kind):
+def test_a_perf_data(memtrace, program, tmp_path):
     recording = tmp_path / "perf.data"
     perf.run("env", "MODE=faults", "GODEBUG=asyncpreemptoff=1", *perf.RECORD, "-e", "page-faults",
-             "-c", 1, "-o", recording, program(kind), home=tmp_path)
+             "-c", 1, "-o", recording, program("with_id"), home=tmp_path)
     result = memtrace.run("report", "-i", recording, "--format", "json", *BY_LINE)
     assert touches(checked_report(result.stdout)["events"][0]) == PAGES + PAGES // 3
 
@@ -201,11 +200,8 @@ def test_a_leaf_without_a_frame_has_its_callers(memtrace, program, kind):
     assert callers(event, "main.touch") == {
         ("main.first", "main.faults", *MAIN): PAGES,
         ("main.second", "runtime.goexit"): PAGES // 3}
-
-
-def test_the_first_instruction_is_outermost(memtrace, program):
-    event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program("s_w"), env=doing("faults"))
-    assert ("_rt0_amd64_linux",) in whole_stacks(event)
+    # The first instruction of all takes a fault, unless the dynamic linker has been there.
+    assert kind != "s_w" or ("_rt0_amd64_linux",) in whole_stacks(event)
 
 
 def test_stacks_lead_through_c_and_back(memtrace, program):

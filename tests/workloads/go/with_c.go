@@ -1,5 +1,6 @@
 package main
 
+// #cgo CFLAGS: -D_GNU_SOURCE
 // void touch_in_c(char *memory, int pages);
 // void call_back(void);
 // int call_briefly(void);
