@@ -28,8 +28,8 @@ BUILDS = {
     "cgo": ("CGO_ENABLED=1", "-ldflags=-s -w -extldflags=-rdynamic"),
     "pie": ("CGO_ENABLED=0", *HASTE, "-buildmode=pie", "-ldflags=-s -w"),
     # Its table has no section of its own, and its pointers are only in relocations.
-    "lld": ("CGO_ENABLED=1", *HASTE, "-buildmode=pie", "-ldflags=-s -w -extldflags=-fuse-ld=lld"),
-    "library": ("CGO_ENABLED=1", *HASTE, "-buildmode=c-shared", "-ldflags=-s -w"),
+    "library": ("CGO_ENABLED=1", *HASTE, "-buildmode=c-shared",
+                "-ldflags=-s -w -extldflags=-fuse-ld=lld"),
     "386": ("GOARCH=386", *HASTE, "-ldflags=-s -w"),
 }
 MAIN = ["main.main", "runtime.main", "runtime.goexit"]
@@ -75,12 +75,11 @@ def touches(event):
 BY_LINE = ("-s", "symbol,srcline,inline_chain")
 
 
-@pytest.mark.parametrize("kind", ["whole", "s_w", "stripped", "no_sections", "cgo", "pie", "lld",
-                                  "386"])
+@pytest.mark.parametrize("kind", ["whole", "s_w", "stripped", "no_sections", "cgo", "pie", "386"])
 def test_functions_lines_and_inlined_calls(memtrace, program, kind):
     report = memtrace.report(*FAULTS, *BY_LINE, "--", program(kind), env=doing("faults"))
     assert touches(report["events"][0]) == PAGES + PAGES // 3
-    if kind not in ("cgo", "lld"):
+    if kind != "cgo":
         assert not [note for note in report["notes"] if "workload" in note]
 
 
@@ -264,7 +263,7 @@ def folded(memtrace, *args, mode):
 ])
 def test_stacks_lead_from_the_threads_stack_to_the_goroutines(memtrace, program, mode, function,
                                                               chain):
-    stacks = folded(memtrace, "--freq", 4000, "--", program("s_w"), mode=mode)
+    stacks = folded(memtrace, "-e", "stall", "--freq", 4000, "--", program("s_w"), mode=mode)
     assert sum(count for stack, count in stacks if stack[0] == "[truncated]") < \
         0.05 * sum(count for _, count in stacks)
     # The runtime's own threads and functions read the clock too.

@@ -85,8 +85,14 @@ func link(count int) *node {
 //go:linkname nanotime runtime.nanotime
 func nanotime() int64
 
+func cpuTime() int64 {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
 func repeat(work func()) {
-	for end := nanotime() + 400e6; nanotime() < end; {
+	for end := cpuTime() + 250e6; cpuTime() < end; {
 		work()
 	}
 }
@@ -146,7 +152,11 @@ func deep() {
 }
 
 func clock() {
-	repeat(func() {})
+	repeat(func() {
+		for i := 0; i < 10000; i++ {
+			nanotime()
+		}
+	})
 }
 
 // With $WAITS, it prints a line, and works once it has read one.
