@@ -5,7 +5,7 @@
 
 #define TRAP_FLAG 0x100
 #define OPCODE_SYSCALL 0x050f
-#define MAX_STEPS 20000
+#define MAX_STEPS 200000
 
 void calledBack(void);
 void calledBriefly(void);
