@@ -48,10 +48,10 @@ def stacks_of_a_whole_machine(spawn):
 
 @on("classic")
 def user_stacks_are_not_read_under_an_unknown_lock(pmu, spawn):
-    """A fault's stack is safe to read on any kernel, and an interrupt's on one with no such bug."""
+    """The kernel hides its addresses and its release. A fault's stack is safe all the same."""
     with setting("/proc/sys/kernel/kptr_restrict", 2):
         report = memtrace.report("-e", "stall,faults", "--freq", 250, *VIEW, "--", CALL_TREE,
-                                 "copy", 200)
+                                 "copy", 200, prefix=("setarch", "--uname-2.6"))
     stall, faults = report["events"]
     assert any("vmap_area_lock" in note for note in report["notes"]) == ON_6_1
     assert ending_in_slurp(faults) and bool(ending_in_slurp(stall)) != ON_6_1

@@ -134,7 +134,7 @@ void collector__add_notes(struct collector *collector)
 			      "Interrupts of kernel code have no user callers: to read them "
 			      "safely, this kernel must tell where vmap_area_lock is (it "
 			      "takes CAP_SYSLOG, kernel.kptr_restrict under 2, and "
-			      "CONFIG_KALLSYMS_ALL).");
+			      "CONFIG_KALLSYMS_ALL). Linux 6.1.40 and 6.4 need not.");
 	if (collector->target.kind == TARGET_CGROUP)
 		add_cgroup_notes(collector);
 	if (collector->resolver.processes.maps_hidden)

@@ -155,7 +155,7 @@ static bool map_stacks(struct programs *programs)
 	programs->rules = map_array(programs, bpf_object__find_map_by_name(object, "mt_rules"));
 	programs->chains = map_array(programs, bpf_object__find_map_by_name(object, "mt_chains"));
 	return programs->stacks && programs->stack_index && programs->rules && programs->chains &&
-	       programs__find_vmap_lock(object);
+	       programs__find_vmap_lock(object, programs->control);
 }
 
 static bool map_tables(struct programs *programs)
@@ -214,7 +214,7 @@ static bool watch_tasks(struct memtrace_bpf *skeleton)
 	       watch(skeleton->progs.mt_move, &skeleton->links.mt_move);
 }
 
-static bool explain_failure(int code, struct error *error)
+static bool explain_failure(const struct program_config *config, int code, struct error *error)
 {
 	if (code == EMFILE)
 		return fail(error,
@@ -227,9 +227,9 @@ static bool explain_failure(int code, struct error *error)
 		return fail(error, "the kernel refused the BPF programs (%s)",
 			    privileges__refusal_hint());
 	return fail(error,
-		    "cannot load the BPF programs: %s (memtrace needs Linux 5.15 or later; "
+		    "cannot load the BPF programs: %s (memtrace needs Linux 5.15 or later%s; "
 		    "MEMTRACE_DEBUG=1 shows the verifier's log)",
-		    strerror(code));
+		    strerror(code), config->settings.rule_slots ? ", and -g may need 6.1" : "");
 }
 
 /* The other object has all the maps, programs and variables that the skeleton names. */
@@ -258,11 +258,11 @@ bool programs__load(struct programs *programs, const struct program_config *conf
 		programs->skeleton = config->settings.rule_slots ? open_with_stacks(programs)
 								 : memtrace_bpf__open();
 	if (!programs->skeleton)
-		return explain_failure(errno, error);
+		return explain_failure(config, errno, error);
 	configure(programs);
 	if (memtrace_bpf__load(programs->skeleton) < 0 || !map_tables(programs) ||
 	    !identify(programs) || !watch_tasks(programs->skeleton))
-		return explain_failure(errno, error);
+		return explain_failure(config, errno, error);
 	return true;
 }
 
