@@ -28,7 +28,7 @@ BUILDS = {
     "mold": ("gcc", "-fuse-ld=mold"),
     "static": ("gcc", "-static", "-Wl,--no-eh-frame-hdr"),
     "32-bit": ("gcc", "-m32"),
-    "musl": ("musl-gcc",),
+    "musl": ("gcc", "-specs", "/usr/lib/x86_64-linux-musl/musl-gcc.specs"),
     "debug-frame": ("gcc", "-g", "-gz", *NO_TABLES),
     "frame-pointers": ("gcc", *FRAME_POINTERS),
     "frame-pointers-stripped": ("clang", *FRAME_POINTERS, "-momit-leaf-frame-pointer", "-s"),
