@@ -89,10 +89,11 @@ static struct rule_choices choices_in(const void *bytes, size_t size, u64 offset
 {
 	struct cursor code = cursor__over(bytes, size);
 
-	return rules__make(NULL, &(struct rule_site){ .source = { &code, 64, read_code },
-						      .start = CODE_START,
-						      .ip = CODE_START + offset,
-						      .is_generated = is_generated });
+	return rules__make(NULL,
+			   &(struct rule_site){ .source = { &code, .bits = 64, .read = read_code },
+						.start = CODE_START,
+						.ip = CODE_START + offset,
+						.is_generated = is_generated });
 }
 
 #define CHOICES(bytes, offset, is_generated) \
@@ -104,6 +105,16 @@ TEST(a_frame_is_never_its_own_caller)
 	assert_int_equal(CHOICES("\xff\xd7\x48\x83\xec\x08\xc3", 2, false).sure.kind, RULE_NONE);
 	/* call *%rdi; add $8,%rsp; ret */
 	assert_frame(CHOICES("\xff\xd7\x48\x83\xc4\x08\xc3", 2, false).sure, REGISTER_SP, 16);
+}
+
+TEST(a_32_bit_function_may_ask_for_its_address_before_its_prologue)
+{
+	/* call 1f; push %ebp; mov %esp,%ebp; pop %ebp; ret; 1: mov (%esp),%eax; ret */
+	static const u8 bytes[] = "\xe8\x05\0\0\0\x55\x89\xe5\x5d\xc3\x8b\x04\x24\xc3";
+	struct cursor code = cursor__over(bytes, sizeof(bytes));
+	struct code_source source = { &code, .bits = 32, .read = read_code };
+
+	assert_frame(arch__trace_to_return(&source, CODE_START + 5, false, 0).rule, REGISTER_SP, 4);
 }
 
 static int read_word(void *stack UNUSED, __u64 address UNUSED, __u64 *word)

@@ -8,6 +8,7 @@
 #define WINDOW_BYTES 1024
 #define FUNCTION_ALIGNMENT 16
 #define PLT_PUSH_BYTES 6
+#define DIRECT_CALL_BYTES 5
 
 struct tracer {
 	const struct code_source *source;
@@ -243,6 +244,15 @@ static bool run_thunk(struct tracer *tracer, struct frame_path *path, const stru
 	return frame_path__run(path, &load);
 }
 
+/* That call can come before a function's prologue. */
+static bool follows_thunk(struct tracer *tracer, struct frame_path path)
+{
+	struct insn call;
+
+	return path.word == 4 && fetch(tracer, path.ip - DIRECT_CALL_BYTES, &call) &&
+	       insn__is_call(&call) && run_thunk(tracer, &path, &call);
+}
+
 /* False once the path has ended, or has been put off. */
 static bool step(struct tracer *tracer, struct frame_path *path, const struct insn *insn)
 {
@@ -312,7 +322,7 @@ struct frame_trace arch__trace_to_return(const struct code_source *source, u64 i
 	struct frame_path path;
 
 	frame_path__init(&path, ip, source->bits);
-	if (!is_interrupted)
+	if (!is_interrupted && !follows_thunk(&tracer, path))
 		frame_path__call(&path);
 	return ip == function_end ? tracer.found : trace(&tracer, &path);
 }

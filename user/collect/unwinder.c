@@ -1,6 +1,7 @@
 #include "collect/unwinder.h"
 
 #include "arch/frame.h"
+#include "base/file.h"
 #include "collect/code_sources.h"
 #include "collect/rule_table.h"
 #include "collect/rules.h"
@@ -242,10 +243,9 @@ static bool make_live_rule(struct walk *walk, const struct unwind_state *state,
 			   const struct rule_site *site, struct rule_slot *slot)
 {
 	const struct rule_slot *installed = rule_table__find(&walk->unwinder->table, slot);
+	size_t size = file__read_at(walk->memory, slot->address, &slot->proof, sizeof(slot->proof));
 
-	if (site->source.read(site->source.context, slot->address, &slot->proof,
-			      sizeof(slot->proof)) != sizeof(slot->proof) ||
-	    !slot->proof || walk->space->superseded)
+	if (size != sizeof(slot->proof) || !slot->proof || walk->space->superseded)
 		return false;
 	if (installed && installed->proof == slot->proof)
 		slot->rule = installed->rule;

@@ -58,11 +58,16 @@ static void put_leb(vec_u8 *image, u64 number)
 	vec_push(image, number >> 7 & 0x7f);
 }
 
+static void put_bytes(vec_u8 *image, const void *bytes, size_t size)
+{
+	vec_splice(image, image->len, 0, bytes, size);
+}
+
 static void end_entry(vec_u8 *image, size_t start, struct cursor steps)
 {
 	u32 length = image->len + steps.left - start - sizeof(length);
 
-	vec_splice(image, image->len, 0, steps.at, steps.left);
+	put_bytes(image, steps.at, steps.left);
 	memcpy(image->items + start, &length, sizeof(length));
 }
 
@@ -71,7 +76,7 @@ static void put_entries(vec_u8 *image, const struct cfi_entry *entry, bool is_na
 	const u8 cie[] = { 0, 0, 0, 0, 0, 0, 0, 0, 1, 0 };
 	size_t start = image->len, fde;
 
-	vec_splice(image, image->len, 0, cie, sizeof(cie));
+	put_bytes(image, cie, sizeof(cie));
 	put_leb(image, entry->code_factor);
 	put_leb(image, entry->data_factor);
 	vec_push(image, entry->return_column);
@@ -112,7 +117,7 @@ static void make_image(vec_u8 *image, const struct cfi_entry *entry, bool is_nar
 		.names = SECTION_NAMES,
 	};
 
-	vec_splice(image, 0, 0, &head, sizeof(head));
+	put_bytes(image, &head, sizeof(head));
 	put_entries(image, entry, is_narrow);
 	head.sections[2].sh_size = image->len - sizeof(head);
 	memcpy(image->items, &head, sizeof(head));
