@@ -15,15 +15,18 @@ enum {
 
 /* A process that has several goes by the first. */
 static const struct jit_runtime runtimes[] = {
-	[JAVA] = { { "libjvm.so" },
-		   "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-		   true,
-		   "-XX:+PreserveFramePointer" },
-	[NODE] = { { "node", "libnode.so" }, "start node with --perf-basic-prof" },
-	[DOTNET] = { { "libcoreclr.so" }, "start it with DOTNET_PerfMapEnabled=1" },
-	[PYTHON] = { { "python3", "libpython3" },
-		     "have its JIT compiler write one (python -X perf does for Python functions)" },
-	[OTHER] = { {}, "have its runtime write one, with lines of START SIZE name, in hex" },
+	[JAVA] = { .files = { "libjvm.so" },
+		   .flags = "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		   .takes_snapshots = true,
+		   .frame_flag = "-XX:+PreserveFramePointer" },
+	[NODE] = { .files = { "node", "libnode.so" },
+		   .flags = "start node with --perf-basic-prof" },
+	[DOTNET] = { .files = { "libcoreclr.so" },
+		     .flags = "start it with DOTNET_PerfMapEnabled=1" },
+	[PYTHON] = { .files = { "python3", "libpython3" },
+		     .flags = "have its JIT compiler write one (python -X perf does for Python "
+			      "functions)" },
+	[OTHER] = { .flags = "have its runtime write one, with lines of START SIZE name, in hex" },
 };
 
 /* "node" is nodejs and node-20 as well, but not node_exporter. */
