@@ -101,6 +101,13 @@ def test_the_remains_of_the_last_stack_are_not_taken_for_the_next(memtrace, path
                                             for way in ((), ("detour",))}
 
 
+def test_a_change_far_up_the_stack_is_seen(memtrace, paths, spawn):
+    event = run_cold_and_warm(memtrace, spawn, spawn.ready(paths, "tall"))
+    assert chains(event, symbol="fill") == {((*["descend"] * calls, way, "tall", *ENTRY), None): 400
+                                            for way in ("this_way", "that_way")
+                                            for calls in (2, 101)}
+
+
 def test_uretprobes_hide_no_caller(memtrace, program, spawn):
     event = run_cold_and_warm(memtrace, spawn, spawn.ready(program, "-w", "hooked", 4, 2))
     assert chains(event, symbol="fill") == tree(4, 4)

@@ -4,6 +4,7 @@
  *
  *   collide   two pairs of paths with the same hash; its first line is the four paths
  *   remains   two stacks that only bp tells apart
+ *   tall      two that only an outer frame tells apart, far up the stack
  */
 #include <execinfo.h>
 
@@ -169,12 +170,52 @@ static KEEP void remains(void)
 	}
 }
 
+static KEEP void descend(int depth, size_t bytes)
+{
+	void *space = __builtin_alloca(bytes);
+
+	if (depth)
+		descend(depth - 1, bytes);
+	else
+		fill(fresh_page());
+	__asm__ volatile("" : : "r"(space));
+}
+
+static KEEP void this_way(int depth, size_t bytes)
+{
+	descend(depth, bytes);
+	NO_TAIL_CALL;
+}
+
+static KEEP void that_way(int depth, size_t bytes)
+{
+	descend(depth, bytes);
+	NO_TAIL_CALL;
+}
+
+/* The first pass is shallow, so that a copy of the stack has it all. */
+static KEEP void tall(void)
+{
+	static void (*const volatile ways[2])(int, size_t) = { this_way, that_way };
+	/* With these the stack is read in one stretch, in several, in too many, and with gaps. */
+	static const size_t sizes[] = { 16, 160, 1000, 9000 };
+
+	for (volatile int depth = 1;; depth = 100) {
+		say_ready();
+		wait_for_go();
+		for (volatile int i = 0; i < 4 * 4 * ROUNDS; i++)
+			ways[i / 2 % 2](depth, sizes[i / 4 / ROUNDS]);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	require(argc == 2, "usage");
 	make_pool();
 	if (strcmp(argv[1], "collide") == 0)
 		collide();
+	else if (strcmp(argv[1], "tall") == 0)
+		tall();
 	else
 		remains();
 	return 0;
