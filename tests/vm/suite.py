@@ -23,8 +23,9 @@ KERNEL_ARGUMENTS = ("clearcpuid=erms,fsrm,smap,pku init_on_alloc=0 hardened_user
 # What a guest may ask this machine to run; see harness.tool_output.
 TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump", "objcopy")
 # These run compilers on a test's own files, which the host cannot do for a guest.
-# The last downloads Prometheus.
-HOST_ONLY = ("tests/e2e/test_stacks_runtimes.py",
+# The last downloads Prometheus. JIT maps need a /tmp that can be written.
+HOST_ONLY = ("tests/e2e/test_jit.py",
+             "tests/e2e/test_stacks_runtimes.py",
              "tests/e2e/test_go.py", "tests/e2e/test_stacks_programs.py",
              "tests/e2e/test_srcline.py", "tests/e2e/test_debug_files.py",
              "tests/e2e/test_debuginfod.py", "tests/e2e/test_jit_runtimes.py",
