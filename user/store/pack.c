@@ -244,6 +244,7 @@ static void pack_table(struct packer *packer, const struct table_schema *table, 
 	AUTO_VEC vec_cell cells = {};
 	char *view;
 
+	vec_reserve(&cells, rows * table->count);
 	for (size_t i = 0; i < table->count; i++)
 		columns[i] = split_column(packer, table, i, &cells);
 	if (packer->result)
