@@ -124,11 +124,6 @@ def fault(running, target, *letters):
         return running.sql("""SELECT total(samples) FROM data
                               WHERE symbol = 'touch' AND variable = '[anon]'""")[0][0]
 
-    # A daemon starts at a lower rate if its trials of the cost were slow.
-    running.await_windows()
-    running.await_while_alive(lambda: running.sql(
-        "SELECT sample_period FROM events WHERE window_id = (SELECT max(id) FROM windows)"
-    ) == [(1,)], "it took every fault")
     for letter in letters:
         total = touches() + {"p": 1000, "d": 1500}[letter]
         target.stdin.write(letter)

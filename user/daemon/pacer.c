@@ -54,10 +54,13 @@ static u64 paced_since(const struct kernel_cost *before, const struct kernel_cos
 	return MAX(old, now->interrupt_time + now->program_time) - old;
 }
 
-static double first_pace(struct pacing *pacing, const struct collector *collector)
+static double first_pace(struct pacing *pacing, double share, const struct collector *collector)
 {
 	/* Starting up is paid for too. */
 	pacing->budget.debt = (double)pacing->own_time;
+	/* Nothing costs over all the time there is, though a trial that was preempted says so. */
+	if (share >= 1)
+		return 1;
 	return budget__first_pace(&pacing->budget,
 				  (double)collector__estimate_cost(collector) / NS_PER_SECOND);
 }
@@ -85,10 +88,10 @@ static void begin(void *context, struct collector *collector, const struct profi
 	pacing.budget.interval = pacer->interval;
 	pacing.budget.limit = share * MAX(pacing.health.online_cpus, 1);
 	pace = previous ? next_pace(&pacing, &pacer->pacing, now - pacer->began)
-			: first_pace(&pacing, collector);
+			: first_pace(&pacing, share, collector);
 	/* What was learnt under another budget says little. */
 	if (previous && share != pacer->share_in_use)
-		pace = first_pace(&(struct pacing){ .budget = pacing.budget }, collector);
+		pace = first_pace(&(struct pacing){ .budget = pacing.budget }, share, collector);
 	collector__limit_records(collector, RECORDS_SHARE * pacing.budget.limit);
 	pacing.budget.pace = collector__set_pace(collector, pace);
 	pacing.health.frequency = collector__health(collector).frequency;
