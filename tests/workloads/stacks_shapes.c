@@ -63,10 +63,11 @@ KEEP void on_informed_signal(int number, siginfo_t *info, void *context)
 
 KEEP void signals(void)
 {
+	struct sigaction plain = { .sa_handler = on_signal };
 	stack_t other = { .ss_sp = malloc(STACK_BYTES), .ss_size = STACK_BYTES };
 
-	signal(SIGUSR1, on_signal);
-	signal(SIGUSR2, on_signal);
+	sigaction(SIGUSR1, &plain, NULL);
+	sigaction(SIGUSR2, &plain, NULL);
 	raise(SIGUSR1);
 	sigaltstack(&other, NULL);
 	sigaction(SIGUSR1,
@@ -110,8 +111,8 @@ KEEP void children(void)
 		_exit(0);
 	}
 	wait(NULL);
-	if (!vfork()) {
-		second();
+	if (!vfork()) {	  /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+		second(); /* NOLINT(clang-analyzer-unix.Vfork): its stack is what is tested */
 		_exit(0);
 	}
 	wait(NULL);

@@ -55,7 +55,7 @@ KEEP int leaf(int value)
 
 KEEP void use(void *memory)
 {
-	sink = *(volatile char *)memory = 1;
+	sink = *(volatile unsigned char *)memory = 1;
 }
 
 /* It saves registers, but only on one of its paths. */
