@@ -3,7 +3,7 @@
 
 #include "stacks.h"
 
-#define take_stack(ctx, sample, is_late) ((void)0)
+#define take_stack(ctx, sample, is_late) ((void)(sample))
 #define take_no_stack(cut) ((void)0)
 #define lacks_rule() false
 #define is_ring_crowded() false

@@ -32,4 +32,4 @@ struct raw_stack stack_drain__unpack(struct stack_drain *stacks, const struct st
 /* The profile's number for the stack of a row with this key. */
 u32 stack_drain__resolve(struct stack_drain *stacks, struct space *space,
 			 const struct code_key *key, struct time_range times,
-			 const struct raw_stack *stack);
+			 const struct raw_stack *taken);
