@@ -148,18 +148,27 @@ __noinline int add_data(const struct sample *sample, const struct data_key *key,
 	return is_new;
 }
 
-__noinline int offer_to_reservoir(const struct sample *sample, __u32 code, __u32 set)
+/* As good as random, with no call. The count tells apart samples that a coarse clock does not. */
+static __always_inline __u32 draw_priority(const struct sample *sample, __u32 code, __u64 count)
 {
-	__u32 capacity = settings.access_capacity, priority = bpf_get_prandom_u32(), id;
+	__u64 hash = hash__mix(hash__mix(0, sample->time), (__u64)code << 16 | sample->cpu);
+
+	return hash__mix(hash__mix(hash, count), 0);
+}
+
+static __always_inline void offer_to_reservoir(const struct sample *sample, __u32 code, __u32 set,
+					       __u32 priority)
+{
+	__u32 capacity = settings.access_capacity, id;
 	__u32 limit = control.priority_limit[set / 2 & (MAX_EVENTS - 1)];
 	struct access_entry *entry;
 
-	if (!sample || priority >= access__limit(limit, fill_of(set)->accesses, capacity))
-		return false;
+	if (priority >= access__limit(limit, fill_of(set)->accesses, capacity))
+		return;
 	id = claim(&fill_of(set)->accesses, capacity, DUE_DATA_RATIO);
 	entry = id == NO_ENTRY ? NULL : element(&mt_accesses, set * capacity + id);
 	if (!entry)
-		return false;
+		return;
 	*entry = (struct access_entry){ .time = sample->time,
 					.address = sample->address,
 					.code = code,
@@ -169,7 +178,6 @@ __noinline int offer_to_reservoir(const struct sample *sample, __u32 code, __u32
 					.cpu = sample->cpu,
 					.size = sample->size,
 					.flags = sample->data_flags };
-	return true;
 }
 
 __noinline __u32 bucket_of(__u32 weight)
@@ -236,7 +244,8 @@ __noinline int aggregate(struct sample *sample)
 		if (add_data(sample, &key, set))
 			__sync_fetch_and_add(&code->data_entries, 1);
 		if (!(sample->data_flags & DATA_ANCHOR))
-			offer_to_reservoir(sample, id, set);
+			offer_to_reservoir(sample, id, set,
+					   draw_priority(sample, id, code->totals.samples));
 	}
 	add_sample(&code->totals, &code->times, sample);
 	if (bucket)
