@@ -70,21 +70,22 @@ __noinline int append_rule_miss(struct stack_scratch *stack)
 /* Go's code has its struct g in r14, and C that it calls leaves it in thread-local storage. */
 __noinline int append_goroutine(struct stack_scratch *stack)
 {
-	struct goroutine_copy copy = {};
+	struct goroutine_copy *copy;
 	__u64 sp, chunks;
 
 	if (!stack)
 		return 0;
+	copy = &stack->goroutine;
 	sp = stack->walk.state.general[REGISTER_SP];
-	if (!find_goroutine(&copy, stack->regs.r14, sp) &&
-	    !find_goroutine(&copy, user_word(current_task()->thread.fsbase - 8), sp))
+	if (!find_goroutine(copy, stack->regs.r14, sp) &&
+	    !find_goroutine(copy, user_word(current_task()->thread.fsbase - 8), sp))
 		return 0;
-	chunks = at_most(copy.size / CHUNK_BYTES, GOROUTINE_CHUNKS);
-	copy.size = chunks * CHUNK_BYTES;
+	chunks = at_most(copy->size / CHUNK_BYTES, GOROUTINE_CHUNKS);
+	copy->size = chunks * CHUNK_BYTES;
 	stack->record.parts |= PART_GOROUTINE;
-	append(stack, &copy, sizeof(copy));
+	append(stack, copy, sizeof(*copy));
 	for (__u32 i = 0; i < GOROUTINE_CHUNKS && i < chunks; i++) {
-		load_chunk(&stack->walk, copy.address + (__u64)i * CHUNK_BYTES);
+		load_chunk(&stack->walk, copy->address + (__u64)i * CHUNK_BYTES);
 		append(stack, &stack->walk.chunk, CHUNK_BYTES);
 	}
 	return 0;

@@ -24,6 +24,7 @@ struct stack_scratch {
 	struct known_entry entry;
 	struct pt_regs regs;
 	struct rule_miss miss;
+	struct goroutine_copy goroutine; /* a chain of calls has only 512 bytes of stack in all */
 	__u64 mirrored; /* a bit for each slot of the mirror that user space has too */
 	__u64 length;	/* of `words`, while a record is put together */
 	struct stack_record record;
