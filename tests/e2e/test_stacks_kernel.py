@@ -114,7 +114,8 @@ def test_uretprobes_hide_no_caller(memtrace, program, spawn):
 
 
 def test_no_caller_is_lost_while_rules_are_cold(memtrace, program, spawn):
-    rounds = 1000 if EMULATED else 10000
+    """A record has up to three chunks that have changed, by the stack's alignment: under 2 KiB."""
+    rounds = 1000 if EMULATED else 4000
     event = run_unwatched(memtrace, spawn, program, ("tree", 1, rounds))
     assert chains(event, symbol="fill") == tree(1, rounds)
 

@@ -110,7 +110,7 @@ int main(int argc, char **argv)
 		hook_return(branch);
 		words[0] = "tree";
 	}
-	do {
+	for (;;) {
 		if (waits) {
 			say_ready();
 			wait_for_go();
@@ -129,6 +129,7 @@ int main(int argc, char **argv)
 		} else {
 			report_late(number);
 		}
-	} while (waits);
-	return 0;
+		if (!waits)
+			return 0;
+	}
 }
