@@ -40,8 +40,8 @@ MARK = ("[truncated]", 0)
 
 @contextmanager
 def command_of(name, folder, size):
-    """A size of 1 takes about a second. The program must be the first one that perf starts: perf 6.1
-    keeps a shell's mappings after its exec, and then often unwinds with the wrong libc."""
+    """A size of 1 takes about a second. The program must be the first one that perf starts: after a
+    shell's fork and exec, perf 6.1 fails to unwind in about half of all runs."""
     if name == "python3":
         yield ["/usr/bin/python3", "-c", PYTHON % (30000 * size)]
     elif name == "sqlite3":
