@@ -73,6 +73,17 @@ TEST(malformed_lines)
 	assert_string_equal(name_at(&it, 0x2000), "b c");
 }
 
+TEST(a_lone_cr_ends_a_line_but_not_a_name)
+{
+	FIXTURE(it, 100, 1000);
+
+	grow(&it, "1000 10 one\r2000 10 t\rwo\r\r3000 10 three\r", 0, 1);
+	assert_string_equal(name_at(&it, 0x1000), "one");
+	assert_string_equal(name_at(&it, 0x2000), "t\rwo");
+	assert_string_equal(name_at(&it, 0x3000), "three");
+	assert_int_equal(it.map.malformed, 0);
+}
+
 TEST(a_long_line_is_cut)
 {
 	FIXTURE(it, 100, 1 << 20);

@@ -82,6 +82,25 @@ static void add_line(struct jit_map *map, const char *text, const char *end)
 						  .name_hash = hash__bytes(at, length) });
 }
 
+static bool begins_line(const char *at, const char *end)
+{
+	u64 start, size;
+
+	return at < end && isxdigit((u8)*at) && take_hex(&at, end, &start) &&
+	       take_hex(&at, end, &size);
+}
+
+/* A name may hold a CR, so one alone ends a line only before the next line or the file's end. */
+static const char *find_line_end(const char *at, const char *end, bool is_last_chunk)
+{
+	for (; at < end; at++) {
+		if (*at == '\n' ||
+		    (*at == '\r' && (at + 1 == end ? is_last_chunk : begins_line(at + 1, end))))
+			return at;
+	}
+	return NULL;
+}
+
 /* Reads the lines that end in the next chunk. False if it got no further. */
 static bool read_chunk(struct jit_map *map, char *chunk, bool takes_rest)
 {
@@ -89,7 +108,7 @@ static bool read_chunk(struct jit_map *map, char *chunk, bool takes_rest)
 	size_t size = file__read_at(map->fd, map->read_bytes, chunk, MIN(left, CHUNK_BYTES));
 	const char *at = chunk, *end = chunk + size, *newline;
 
-	for (; (newline = memchr(at, '\n', end - at)); at = newline + 1) {
+	for (; (newline = find_line_end(at, end, size == left)); at = newline + 1) {
 		if (!map->is_in_line)
 			add_line(map, at, newline);
 		map->is_in_line = false;
