@@ -34,7 +34,6 @@ redis-benchmark -s "$0" -n %d -r 100000 -P 16 -t set,get,lpush,zadd -q >/dev/nul
 redis-cli -s "$0" shutdown nosave
 """
 PROGRAMS = ("python3", "sqlite3", "redis-server")
-PERF_EVENTS = {"stall": ("-e", "cpu-clock", "-F", 1009), "faults": ("-e", "minor-faults", "-c", 1)}
 MARK = ("[truncated]", 0)
 
 
@@ -62,9 +61,10 @@ def run_under(tool, name, folder, size):
                        timeout=TIMEOUT)
 
 
-def perf_record(source, data, copy_bytes=8192):
+def perf_record(source, data, copy_bytes=8192, hz=1009):
+    event = ("cpu-clock", "-F", hz) if source == "stall" else ("minor-faults", "-c", 1)
     return ["perf", "record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
-            "--mmap-pages", "32M", *PERF_EVENTS[source], "--call-graph", f"dwarf,{copy_bytes}",
+            "--mmap-pages", "32M", "-e", *event, "--call-graph", f"dwarf,{copy_bytes}",
             "-o", data]
 
 

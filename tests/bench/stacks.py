@@ -13,9 +13,18 @@ from harness import WORKLOADS, output_of  # noqa: E402
 RUNS = 5
 FAULTS = 100000
 DEPTHS = (6, 26, 96)
-# main, time_faults and the three frames of a program's start
-OUTER_FRAMES = 5
+TIMER_HZ = 5000
 SIZE = 10
+PYTHON = """
+import gc, json, resource, time
+gc.disable()
+text = json.dumps([{"id": i, "text": "x" * 400} for i in range(20000)])
+kept = [json.loads(text)]
+time.sleep(0.1)
+faults, start = resource.getrusage(0).ru_minflt, time.perf_counter_ns()
+kept += [json.loads(text) for _ in range(16)]
+print((time.perf_counter_ns() - start) / (resource.getrusage(0).ru_minflt - faults))
+"""
 
 
 def verdict(ratio, goal):
@@ -26,31 +35,40 @@ def spread(values):
     return f"{statistics.median(values):.0f} ns ({min(values):.0f} to {max(values):.0f})"
 
 
+def compare(label, memtrace, work, source, command):
+    """`command` times its own events, so nothing that a tool does in its own thread counts."""
+    store, data = work / "stacks.db", work / "perf.data"
+    rate = ("-c", 1) if source == "faults" else ("--freq", TIMER_HZ)
+    ours = (memtrace, "record", "-e", source, *rate, "-o", store)
+    # perf's ring is large, since a lost sample would cost it nothing.
+    theirs = (*call_stacks.perf_record(source, data, hz=TIMER_HZ), "--mmap-pages", "256M")
+    tools = {"plain": (*ours, "--"), "-g": (*ours, "-g", "--"), "perf": (*theirs, "--")}
+    added = {name: [] for name in tools}
+    for _ in range(RUNS):
+        for path in store, data:
+            path.unlink(missing_ok=True)
+        alone = float(output_of(*command)) if source == "faults" else 0
+        for name, tool in tools.items():
+            added[name].append(float(output_of(*tool, *command)) - alone)
+    stacks = call_stacks.of_store(store, Path(command[0]).name)
+    assert call_stacks.complete(stacks).total() >= 0.95 * stacks.total() > 0
+    frames = sum(len(stack) * count for stack, count in stacks.items()) / stacks.total()
+    ratio = statistics.median(added["-g"]) / statistics.median(added["perf"])
+    print(f"{label}, {frames:.0f} frames: {spread(added['plain'])} without -g, "
+          f"{spread(added['-g'])} with it, and {spread(added['perf'])} under perf: "
+          f"{verdict(ratio, 0.5)}", flush=True)
+    show_files(store, data)
+
+
 def cost(memtrace, work):
-    """The target times its own faults, so nothing that perf does in its own thread counts."""
-    program, store, data = work / "deep_faults", work / "stacks.db", work / "perf.data"
-    output_of("gcc", "-O2", "-D_GNU_SOURCE", WORKLOADS / "deep_faults.c", "-o", program)
-    ours = (memtrace, "record", "-e", "faults", "-c", 1, "-o", store)
-    # The whole recording fits into perf's ring, since a lost sample would cost it nothing.
-    tools = {"none": (), "plain": (*ours, "--"), "-g": (*ours, "-g", "--"),
-             "perf": (*call_stacks.perf_record("faults", data), "--mmap-pages", "256M", "--")}
-    for depth in DEPTHS:
-        added = {name: [] for name in tools}
-        for _ in range(RUNS):
-            for path in store, data:
-                path.unlink(missing_ok=True)
-            times = {name: float(output_of(*tool, program, depth, FAULTS))
-                     for name, tool in tools.items()}
-            for name in tools:
-                added[name].append(times[name] - times["none"])
-        stacks = call_stacks.of_store(store, program.name)
-        ((stack, count),) = call_stacks.complete(stacks).most_common(1)
-        assert count >= FAULTS and len(stack) == depth + 1 + OUTER_FRAMES, (count, len(stack))
-        ratio = statistics.median(added["-g"]) / statistics.median(added["perf"])
-        print(f"{len(stack)} frames: a fault takes longer by {spread(added['plain'])} without -g, "
-              f"{spread(added['-g'])} with it, and {spread(added['perf'])} under perf: "
-              f"{verdict(ratio, 0.5)}")
-        show_files(store, data)
+    program = work / "deep_stacks"
+    output_of("gcc", "-O2", "-D_GNU_SOURCE", WORKLOADS / "deep_stacks.c", "-o", program)
+    for callers in "same", "changing":
+        for depth in DEPTHS:
+            compare(f"a fault with {callers} callers", memtrace, work, "faults",
+                    (program, callers, depth, FAULTS))
+    compare("a fault in python3", memtrace, work, "faults", ("/usr/bin/python3", "-c", PYTHON))
+    compare("a timer sample", memtrace, work, "stall", (program, "spin", DEPTHS[1], TIMER_HZ))
 
 
 def show_files(store, data):

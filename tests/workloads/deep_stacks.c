@@ -1,0 +1,119 @@
+/*
+ * deep_stacks same|changing|spin DEPTH COUNT: prints the nanoseconds that an event below so many
+ * frames takes, once a profiler has had time to warm up.
+ *   same      page faults from one loop
+ *   changing  page faults, each with other callers than the one before
+ *   spin      interrupts, as the median of the gaps in a loop that reads the clock
+ */
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "workload.h"
+
+#define PAGES 256L
+#define WARM_UP_US 100000
+#define LEAST_GAP_NS 1000
+#define MAX_GAPS 10000
+
+static char *pages;
+static long gaps[MAX_GAPS];
+static void (*innermost)(long count);
+
+KEEP static void fault(long count)
+{
+	static long taken;
+
+	for (long i = 0; i < count; i++, taken++) {
+		if (taken % PAGES == 0 && madvise(pages, PAGES * PAGE, MADV_DONTNEED))
+			abort();
+		((volatile char *)pages)[taken % PAGES * PAGE] = 1;
+	}
+}
+
+static long nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+KEEP static void spin(long count)
+{
+	for (long i = 0, before = nanoseconds(), now; i < count; before = now) {
+		now = nanoseconds();
+		if (now - before >= LEAST_GAP_NS)
+			gaps[i++] = now - before;
+	}
+}
+
+/* Sixteen functions take turns, with frames of 48 to 288 bytes. */
+typedef int step(long depth, long count);
+static step *const steps[16];
+
+#define STEP(n)                                                  \
+	KEEP static int step##n(long depth, long count)          \
+	{                                                        \
+		volatile char locals[16 * ((n) + 2)] = {};       \
+                                                                 \
+		if (depth > 1)                                   \
+			steps[((n) + 1) % 16](depth - 1, count); \
+		else                                             \
+			innermost(count);                        \
+		return locals[0];                                \
+	}
+#define FOUR(what, a, b, c, d) what(a) what(b) what(c) what(d)
+#define EACH(what)             \
+	FOUR(what, 0, 1, 2, 3) \
+	FOUR(what, 4, 5, 6, 7) FOUR(what, 8, 9, 10, 11) FOUR(what, 12, 13, 14, 15)
+#define LISTED(n) step##n,
+
+EACH(STEP)
+static step *const steps[16] = { EACH(LISTED) };
+
+KEEP static double time_events(long depth, long descents, long count)
+{
+	long start = nanoseconds();
+
+	for (long i = 0; i < descents; i++)
+		steps[i % 16](depth, count / descents);
+	return (double)(nanoseconds() - start) / (double)count;
+}
+
+static int compare(const void *left, const void *right)
+{
+	long a = *(const long *)left, b = *(const long *)right;
+
+	return (a > b) - (a < b);
+}
+
+int main(int argc, char **argv)
+{
+	long count = argc == 4 ? atol(argv[3]) : 0;
+	double each = 0;
+
+	pages = mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		     0);
+	if (count < 1 || pages == MAP_FAILED)
+		return 2;
+	innermost = strcmp(argv[1], "spin") ? fault : spin;
+	if (innermost == spin && count > MAX_GAPS)
+		return 2;
+	/* Both rounds must have the same callers. */
+	for (volatile int round = 0; round < 2; round++) {
+		long events = round ? count : PAGES;
+
+		each = time_events(atol(argv[2]), strcmp(argv[1], "changing") ? 1 : events, events);
+		if (!round)
+			usleep(WARM_UP_US);
+	}
+	if (innermost == spin) {
+		long middle = count / 2;
+
+		qsort(gaps, count, sizeof(*gaps), compare);
+		each = (double)gaps[middle];
+	}
+	printf("%.1f\n", each);
+	return 0;
+}
