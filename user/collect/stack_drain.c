@@ -244,6 +244,18 @@ static void drop_doubtful(const struct row_source *row, struct raw_stack *stack)
 	}
 }
 
+/*
+ * A walk that found no room has stopped at a frame that has no rule. Nothing has checked that it is
+ * code, so it may be any word of the stack. One that is from the registers stays.
+ */
+static void drop_unchecked(const struct code_key *key, struct raw_stack *stack)
+{
+	u32 from_registers = stack->starts_at_interrupt || (key->flags & CODE_KERNEL);
+
+	if (stack->cut == CUT_NO_ROOM && stack->count > stack->kernel_frames + from_registers)
+		stack->count--;
+}
+
 u32 stack_drain__resolve(struct stack_drain *stacks, struct space *space,
 			 const struct code_key *key, struct time_range times,
 			 const struct raw_stack *taken)
@@ -256,6 +268,7 @@ u32 stack_drain__resolve(struct stack_drain *stacks, struct space *space,
 
 	if (!stacks->programs->config.settings.stack_capacity)
 		return 0;
+	drop_unchecked(key, &stack);
 	drop_doubtful(&row, &stack);
 	if (stack.starts_at_interrupt)
 		undo_skid(&row, &stack);
