@@ -70,6 +70,16 @@ TEST(the_reader_gets_back_all_that_was_packed)
 	assert_int_equal(digest_of_accesses(read), digest_of_accesses(window));
 }
 
+TEST(a_group_that_the_store_lacks_moves_no_packed_column)
+{
+	IN_NEW_DIRECTORY;
+	AUTO_PROFILE *window = save_large_window(), *read = NULL;
+
+	ask("ALTER TABLE mappings DROP huge_bytes");
+	read = must_read("a");
+	assert_int_equal(digest_of_accesses(read), digest_of_accesses(window));
+}
+
 TEST(a_join_of_packed_tables_scans_each_once)
 {
 	IN_NEW_DIRECTORY;

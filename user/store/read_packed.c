@@ -124,6 +124,8 @@ static bool bind_row(struct unpacker *unpacker, s64 id, const u8 *bytes)
 		number = (column->is_relative ? number : 0) + low;
 		number += sqlite3_value_type(value) == SQLITE_INTEGER ? sqlite3_value_int64(value)
 								      : 0;
+		if (!reader__wants_field(reader, &unpacker->table->fields[i]))
+			continue;
 		result = sqlite3_value_type(value) == SQLITE_INTEGER
 				 ? sqlite3_bind_int64(row, ++bound, (s64)number)
 				 : sqlite3_bind_value(row, ++bound, value);
