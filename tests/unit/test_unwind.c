@@ -2,6 +2,7 @@
 
 #include "arch/frame.h"
 #include "base/cursor.h"
+#include "collect/rule_time.h"
 #include "collect/rules.h"
 #include "symbols/cfi.h"
 
@@ -71,6 +72,30 @@ TEST(a_damaged_entry_gives_a_usable_rule_or_none)
 		rules += rule.kind == RULE_CALL;
 	}
 	assert_in_range(rules, 2000, 18000);
+}
+
+static struct unwind_rule rule_with_more_letters(u8 count)
+{
+	const size_t letters_end = 11, cie_pointer = FIRST_FDE + 4;
+	u8 bytes[sizeof(FRAMES) + UINT8_MAX];
+	struct unwind_rule rule = {};
+
+	memcpy(bytes, FRAMES, letters_end);
+	memset(bytes + letters_end, 'S', count);
+	memcpy(bytes + letters_end + count, FRAMES + letters_end, sizeof(FRAMES) - letters_end);
+	bytes[0] += count;
+	bytes[cie_pointer + count] += count;
+	cfi__rule(
+		&(struct cfi_section){ .bytes = bytes, .size = sizeof(FRAMES) + count, .word = 8 },
+		FIRST_FDE + count, CODE_START, &rule);
+	return rule;
+}
+
+/* A million FDEs can each have it read again. */
+TEST(a_cie_has_few_letters)
+{
+	assert_frame(rule_with_more_letters(4), REGISTER_SP, 8);
+	assert_int_equal(rule_with_more_letters(100).kind, RULE_NONE);
 }
 
 static size_t read_code(void *context, u64 address, void *buffer, size_t size)
@@ -161,4 +186,22 @@ TEST(any_bytes_can_be_followed)
 				.sure.kind == RULE_CALL;
 	}
 	assert_true(rules > 10);
+}
+
+TEST(slow_rules_take_at_most_half_the_time_of_their_samples)
+{
+	const u64 interval = NS_PER_MS, cost = 3 * NS_PER_MS, samples = 60000;
+	struct rule_time time = {};
+	u64 spent = 0;
+
+	/* The samples of two CPUs are a little out of order. */
+	for (u64 i = 0; i < samples; i++) {
+		u64 taken =
+			rule_time__is_left(&time, NS_PER_SECOND + (i ^ 1) * interval) ? cost : 0;
+
+		time.spent += taken;
+		spent += taken;
+	}
+	assert_in_range(spent, MAX_RULE_TIME + samples * interval / 2 - 2 * cost,
+			MAX_RULE_TIME + samples * interval / 2 + cost);
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "collect/code_sources.h"
 #include "collect/rule_table.h"
+#include "collect/rule_time.h"
 #include "collect/rules.h"
 
 /* Twice as many are kept: those that are not used for so long go. */
@@ -23,6 +24,7 @@ struct unwinder {
 	struct rule_table table;
 	struct table recent, older;
 	struct debug_frames debug_frames;
+	struct rule_time rule_time;
 };
 
 struct walk {
@@ -130,6 +132,25 @@ static bool find_site(struct walk *walk, const struct unwind_state *state, struc
 	return true;
 }
 
+static struct rule_choices make_rules(struct unwinder *unwinder, const struct rule_site *site)
+{
+	u64 began = clock__thread();
+	struct rule_choices choices = rules__make(&unwinder->debug_frames, site);
+
+	unwinder->rule_time.spent += clock__thread() - began;
+	return choices;
+}
+
+static struct frame_trace trace_to_return(struct unwinder *unwinder, const struct rule_site *site)
+{
+	u64 began = clock__thread();
+	struct frame_trace trace =
+		arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
+
+	unwinder->rule_time.spent += clock__thread() - began;
+	return trace;
+}
+
 /* The record stays good until the next call. */
 static struct known_site *know(struct unwinder *unwinder, const struct rule_site *site)
 {
@@ -149,7 +170,7 @@ static struct known_site *know(struct unwinder *unwinder, const struct rule_site
 	if (older) {
 		*known = *older;
 	} else {
-		known->choices = rules__make(&unwinder->debug_frames, site);
+		known->choices = make_rules(unwinder, site);
 		known->follows_call = arch__follows_call(&site->source, site->ip);
 	}
 	return known;
@@ -231,7 +252,7 @@ static struct unwind_rule make_file_rule(struct walk *walk, const struct unwind_
 	if (!choices.is_from_dwarf || rule.kind != RULE_CALL ||
 	    try_rule(walk, *state, &rule, false) != FIT_NO)
 		return rule;
-	trace = arch__trace_to_return(&site->source, site->ip, site->is_interrupted, 0);
+	trace = trace_to_return(walk->unwinder, site);
 	if (trace.is_sure && try_rule(walk, *state, &trace.rule, true) == FIT_YES)
 		return trace.rule;
 	rule.flags |= RULE_GUESSED;
@@ -250,7 +271,8 @@ static bool make_live_rule(struct walk *walk, const struct unwind_state *state,
 	if (installed && installed->proof == slot->proof)
 		slot->rule = installed->rule;
 	else
-		slot->rule = prefer_bp(walk, state, choose(walk, state, rules__make(NULL, site)));
+		slot->rule = prefer_bp(walk, state,
+				       choose(walk, state, make_rules(walk->unwinder, site)));
 	return true;
 }
 
@@ -273,13 +295,17 @@ static struct unwind_rule install_rule(struct walk *walk, const struct unwind_st
 static enum stack_cut walk_on(struct walk *walk, struct unwind_state *state, size_t limit,
 			      vec_u64 *frames)
 {
-	struct frame_site site;
-
-	while (find_site(walk, state, &site) &&
-	       (!state->is_guessed || can_return_to(walk, &site.code, false))) {
-		struct unwind_rule rule = install_rule(walk, state, &site);
+	for (;;) {
+		struct frame_site site;
+		struct unwind_rule rule;
 		enum stack_cut cut;
 
+		if (!rule_time__is_left(&walk->unwinder->rule_time, walk->sample->time))
+			return CUT_NO_ROOM;
+		if (!find_site(walk, state, &site) ||
+		    (state->is_guessed && !can_return_to(walk, &site.code, false)))
+			break;
+		rule = install_rule(walk, state, &site);
 		if (rule.kind == RULE_OUTERMOST)
 			return CUT_NONE;
 		if (walk->is_undecided)

@@ -21,7 +21,8 @@ void unwinder__free(struct unwinder **pointer);
 /*
  * Appends the callers of the frame in `state`, innermost first and as unwind__frame() has them,
  * until `frames` holds `limit`. Returns why it stopped early. If `frames` ends with the frame of
- * `state`, and that proves to be a wrong guess, it is taken off.
+ * `state`, and that proves to be a wrong guess, it is taken off. With CUT_NO_ROOM, there was no
+ * time left for rules, and the last frame is unchecked.
  */
 enum stack_cut unwinder__walk(struct unwinder *unwinder, const struct sample *sample,
 			      struct unwind_state state, const struct stack_copy *copy,

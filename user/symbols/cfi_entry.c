@@ -6,6 +6,8 @@
 #define MAX_COLUMN 127
 #define MAX_REMEMBERED 64
 #define MAX_EXPRESSION_BYTES 256
+/* Every FDE can have its CIE read anew, so that must take a fixed time. */
+#define MAX_AUGMENTATION_LETTERS 16
 #define MAX_LISTED_ENTRIES (1 << 20)
 
 static u64 read_leb(struct cursor *cursor, bool is_signed)
@@ -102,7 +104,8 @@ static bool read_cie(struct cfi_entry *entry, const struct cfi_section *section,
 	const char *letters;
 
 	entry->cie = 0;
-	if (body.failed || mark != cie_mark(section))
+	if (body.failed || mark != cie_mark(section) ||
+	    !memchr(body.at, '\0', MIN(body.left, MAX_AUGMENTATION_LETTERS + 1)))
 		return false;
 	letters = cursor__string(&body);
 	if (version >= 4)
