@@ -1,11 +1,8 @@
 #include "pipeline/scribe_source.h"
 
-#include "base/text.h"
 #include "base/units.h"
-#include "enrich/code.h"
-#include "enrich/names.h"
 #include "enrich/types.h"
-#include "profile/event.h"
+#include "pipeline/scribe_code.h"
 #include "symbols/source_lines.h"
 #include "symbols/symtab.h"
 
@@ -23,31 +20,6 @@
 /* 4 MB a day. */
 #define CODE_BYTES_PER_SECOND 48
 #define MAX_SAVED_CODE_BYTES (1 << 20)
-#define MAX_KEPT_FUNCTION_BYTES (128 << 10)
-#define HOT_SHARE 0.005
-#define HOT_SAMPLES 3
-
-struct heat {
-	u64 samples;
-	double share; /* summed over the events */
-	u64 calls;    /* the samples that have it in their stacks, once for each time */
-	bool is_exact;
-};
-
-struct hot_function {
-	u64 key; /* its start */
-	u64 end;
-	struct heat heat;
-	bool is_stored;
-};
-
-typedef VEC(struct hot_function) vec_hot;
-
-struct reading {
-	struct sheet *sheet;
-	struct savings *savings;
-	struct heat *heats; /* by location */
-};
 
 void savings__free(struct savings *savings)
 {
@@ -74,18 +46,13 @@ bool build__is_worth_reading(const struct build *build, u64 cost)
 	       cost;
 }
 
-static struct location *location_at(const struct sheet *sheet, u32 id)
-{
-	return profile__location(sheet->enricher.profile, id);
-}
-
 void sheet__focus(struct sheet *sheet, const struct object_part *part)
 {
 	AUTO_VEC vec_u64 addresses = {};
 	u64 address;
 
 	vec_for_each(id, &part->locations) {
-		const struct location_key *key = &location_at(sheet, *id)->key;
+		const struct location_key *key = &sheet__location(sheet, *id)->key;
 
 		if (binary__code_address(part->binary,
 					 key->offset - (key->version == RETURN_ADDRESS), &address))
@@ -94,173 +61,16 @@ void sheet__focus(struct sheet *sheet, const struct object_part *part)
 	symtab__focus(part->binary, &addresses);
 }
 
-static void add_calls(const struct profile *profile, struct heat *heats)
-{
-	AUTO_FREE u64 *samples = alloc__zeroed(profile->frames.len + 1, sizeof(*samples));
-
-	vec_for_each(event, &profile->events) {
-		table_for_each(struct code_row, row, &(*event)->code_rows)
-			samples[row->key.stack] += row->totals.samples;
-		table_for_each(struct other_row, row, &(*event)->other_rows)
-			samples[row->key.stack] += row->totals.samples;
-	}
-	for (u32 stack = profile->frames.len; stack; stack--) {
-		const struct frame_key *frame = profile__frame(profile, stack);
-
-		heats[frame->location].calls += samples[stack];
-		samples[frame->callers] += samples[stack];
-	}
-}
-
-static struct heat *heats_of(const struct profile *profile)
-{
-	struct heat *heats = alloc__zeroed(profile->locations.len, sizeof(*heats));
-
-	vec_for_each(event, &profile->events) {
-		double all = (double)MAX(event__row_totals(*event).samples, 1);
-
-		table_for_each(struct code_row, row, &(*event)->code_rows) {
-			struct heat *heat = &heats[row->key.location];
-
-			heat->samples += row->totals.samples;
-			heat->share += (double)row->totals.samples / all;
-			heat->is_exact |= code_row__is_exact(*event, row);
-		}
-	}
-	add_calls(profile, heats);
-	return heats;
-}
-
-static bool is_hot(const struct heat *heat)
-{
-	return heat->samples >= HOT_SAMPLES && heat->share >= HOT_SHARE;
-}
-
 static bool lacks_source(const struct sheet *sheet, u32 id)
 {
 	return !sheet->recall.fleeting.items[id] &&
 	       MAX(sheet->recall.details.items[id], sheet->details->items[id]) == DETAIL_NAMES;
 }
 
-/* A location that the store knows has not been named here. */
-static bool find_function(struct sheet *sheet, const struct object_part *part, u32 id,
-			  struct range *bounds)
-{
-	const struct location *location = location_at(sheet, id);
-	struct name name;
-	u64 address;
-
-	if (part->binary)
-		return binary__code_address(part->binary, location->key.offset, &address) &&
-		       names__function(&sheet->enricher, part->binary, address, &name, bounds);
-	*bounds = (struct range){ location->function, location->function };
-	return location->has_function && !text__same(location->module, BPF_MODULE);
-}
-
-static int compare_heats(const void *a, const void *b)
-{
-	return COMPARE(((const struct hot_function *)b)->heat.share,
-		       ((const struct hot_function *)a)->heat.share);
-}
-
-/* Those whose code the store should get, from the hottest. */
-static vec_hot hot_functions(const struct reading *reading, const struct object_part *part)
-{
-	CLEANUP(table__free) struct table functions = TABLE_OF(struct hot_function);
-	const struct recall *recall = &reading->sheet->recall;
-	struct range bounds;
-	vec_hot hot = {};
-
-	vec_for_each(id, &part->locations) {
-		struct hot_function *function;
-
-		if (location_at(reading->sheet, *id)->key.version == RETURN_ADDRESS ||
-		    !find_function(reading->sheet, part, *id, &bounds))
-			continue;
-		function = table__intern(&functions, &bounds.start);
-		function->end = bounds.end;
-		function->heat.samples += reading->heats[*id].samples;
-		function->heat.share += reading->heats[*id].share;
-		function->is_stored |= recall->has_code.items[*id] && !recall->fleeting.items[*id];
-	}
-	table_for_each(struct hot_function, function, &functions) {
-		if (is_hot(&function->heat) && !function->is_stored &&
-		    function->end - function->key <= MAX_KEPT_FUNCTION_BYTES)
-			vec_push(&hot, *function);
-	}
-	vec_sort(&hot, compare_heats);
-	return hot;
-}
-
-/* Whether it is worth working out a part's functions. */
-static bool may_lack_code(const struct reading *reading, const struct object_part *part)
-{
-	struct heat sum = {};
-
-	vec_for_each(id, &part->locations) {
-		if (!reading->sheet->recall.has_code.items[*id]) {
-			sum.samples += reading->heats[*id].samples;
-			sum.share += reading->heats[*id].share;
-		}
-	}
-	return reading->savings->code_bytes > 0 && is_hot(&sum);
-}
-
-static void pay_for_code(struct savings *savings, const struct function_code *code)
-{
-	const size_t usual_line = 16, usual_label = 48;
-
-	if (code)
-		savings->code_bytes -= (s64)(code->size + code->lines.len * usual_line +
-					     code->labels.len * usual_label);
-}
-
-static void keep_kernel_code(const struct reading *reading, const struct object_part *part)
-{
-	struct savings *savings = reading->savings;
-	AUTO_VEC vec_hot hot = {};
-
-	if (!kcore__available(&savings->kernel.memory) || !may_lack_code(reading, part))
-		return;
-	if (!savings->kernel.symbols)
-		kallsyms__init_live(savings->kernel.symbols = &savings->kallsyms);
-	hot = hot_functions(reading, part);
-	for (size_t i = 0; i < hot.len && savings->code_bytes > 0; i++)
-		pay_for_code(savings,
-			     kernel_code__keep(&savings->kernel, reading->sheet->enricher.profile,
-					       part->object, hot.items[i].key));
-}
-
-/* Its reader could not start or finish, which says nothing against the file. */
-static bool is_unfinished(const struct build *build)
-{
-	return build->was_cut_short || build->source_gap == SOURCE_NO_WORKER;
-}
-
-/* The store keeps a function's first copy, so one goes there only with all its lines. */
-static void keep_code(const struct reading *reading, const struct object_part *part,
-		      const vec_hot *hot)
-{
-	struct enricher *enricher = &reading->sheet->enricher;
-	struct build *build = part->binary->build;
-
-	for (size_t i = 0; i < hot->len && reading->savings->code_bytes > 0; i++) {
-		struct range bounds = { hot->items[i].key, hot->items[i].end };
-		struct function_code *code;
-
-		if (is_unfinished(build))
-			return;
-		code = code__keep(enricher->profile, part->binary, part->object, bounds);
-		if (code)
-			code__describe(enricher, part->binary, code, part->binary->bits);
-		pay_for_code(reading->savings, code);
-	}
-}
-
 static int compare_addresses(const void *a, const void *b, void *sheet)
 {
-	return COMPARE(location_at(sheet, *(const u32 *)a)->address,
-		       location_at(sheet, *(const u32 *)b)->address);
+	return COMPARE(sheet__location(sheet, *(const u32 *)a)->address,
+		       sheet__location(sheet, *(const u32 *)b)->address);
 }
 
 /* Names those that lack their source, since the store takes a location whole. */
@@ -288,7 +98,7 @@ static vec_u32 queue_locations(const struct reading *reading, const struct objec
 static bool close_reader(struct build *build)
 {
 	build__stop_reader(build);
-	if (!is_unfinished(build))
+	if (!build__is_unfinished(build))
 		return true;
 	build->source_gap = SOURCE_WHOLE;
 	build->types_failed = false;
@@ -308,7 +118,7 @@ static void read_part(const struct reading *reading, const struct object_part *p
 		if (!build->was_cut_short)
 			types__fill(enricher, queued.items, queued.len);
 	}
-	keep_code(reading, part, hot);
+	reading__keep_code(reading, part, hot);
 	if (!close_reader(build))
 		return;
 	profile__object(enricher->profile, part->object)->source_gap = build->source_gap;
@@ -345,8 +155,8 @@ static bool consider(const struct reading *reading, const struct object_part *pa
 	if (cost && (s64)cost > reading->savings->time)
 		return false;
 	sheet__focus(reading->sheet, part);
-	if (may_lack_code(reading, part))
-		hot = hot_functions(reading, part);
+	if (reading__may_lack_code(reading, part))
+		hot = reading__hot_functions(reading, part);
 	read_part(reading, part, &hot);
 	symtab__focus(part->binary, NULL);
 	build->waiting_samples = 0;
@@ -372,7 +182,7 @@ static u64 waiting_samples(const struct reading *reading, const struct object_pa
 		if (lacks_source(sheet, *id))
 			calls = MAX(calls, heat->calls);
 		if (lacks_source(sheet, *id) ||
-		    (is_hot(heat) && !sheet->recall.has_code.items[*id] &&
+		    (heat__is_hot(heat) && !sheet->recall.has_code.items[*id] &&
 		     reading->savings->code_bytes > 0))
 			samples += heat->samples;
 	}
@@ -388,7 +198,7 @@ static int compare_waits(const void *a, const void *b)
 void sheet__add_source(struct sheet *sheet, struct savings *savings, u64 allowance)
 {
 	struct profile *profile = sheet->enricher.profile;
-	AUTO_FREE struct heat *heats = heats_of(profile);
+	AUTO_FREE struct heat *heats = heats__of(profile);
 	AUTO_VEC VEC(const struct object_part *) waiting = {};
 	struct reading reading = { sheet, savings, heats };
 	u64 most = savings__add(savings, allowance, profile->info.duration);
@@ -401,7 +211,7 @@ void sheet__add_source(struct sheet *sheet, struct savings *savings, u64 allowan
 			part->binary && part->binary->bits ? waiting_samples(&reading, part) : 0;
 
 		if (profile__object(profile, part->object)->key.kind == OBJECT_KERNEL)
-			keep_kernel_code(&reading, part);
+			reading__keep_kernel_code(&reading, part);
 		if (!samples || binaries__descriptor(part->binary) < 0)
 			continue;
 		builds__of(part->binary)->waiting_samples += samples;

@@ -1,6 +1,6 @@
 /*
- * Chooses whose DWARF a continuous run reads, and whose code it keeps. What one window leaves of
- * its allowance is saved up, since a large file costs more than any one window has.
+ * Chooses whose DWARF a continuous run reads. What one window leaves of its allowance is saved up,
+ * since a large file costs more than any one window has.
  */
 #pragma once
 
@@ -22,6 +22,11 @@ struct sheet {
 	vec_u8 *details;
 	VEC(struct object_part) parts; /* by object */
 };
+
+static inline struct location *sheet__location(const struct sheet *sheet, u32 id)
+{
+	return profile__location(sheet->enricher.profile, id);
+}
 
 /* All zeros is a new one. */
 struct savings {
