@@ -1,5 +1,8 @@
 """stacks.py MEMTRACE [cost|programs]: -g beside `perf record --call-graph dwarf`."""
+import re
+import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -11,19 +14,24 @@ import call_stacks  # noqa: E402
 from harness import WORKLOADS, output_of  # noqa: E402
 
 RUNS = 5
-FAULTS = 100000
+BURSTS = 100
 DEPTHS = (6, 26, 96)
 TIMER_HZ = 5000
 SIZE = 10
+# Prints what deep_stacks.c does.
 PYTHON = """
-import gc, json, resource, time
+import gc, json, resource, sys, time
 gc.disable()
-text = json.dumps([{"id": i, "text": "x" * 400} for i in range(20000)])
-kept = [json.loads(text)]
+text = json.dumps([{"id": i, "text": "x" * 400} for i in range(5000)])
+kept, faults, spent = [json.loads(text)], 0, 0
 time.sleep(0.1)
-faults, start = resource.getrusage(0).ru_minflt, time.perf_counter_ns()
-kept += [json.loads(text) for _ in range(16)]
-print((time.perf_counter_ns() - start) / (resource.getrusage(0).ru_minflt - faults))
+for _ in range(int(sys.argv[1])):
+    before, start = resource.getrusage(0).ru_minflt, time.perf_counter_ns()
+    kept.append(json.loads(text))
+    spent += time.perf_counter_ns() - start
+    faults += resource.getrusage(0).ru_minflt - before
+    time.sleep(0.01)
+print(spent // faults, faults, time.process_time_ns())
 """
 
 
@@ -35,28 +43,53 @@ def spread(values):
     return f"{statistics.median(values):.0f} ns ({min(values):.0f} to {max(values):.0f})"
 
 
-def compare(label, memtrace, work, source, command):
-    """`command` times its own events, so nothing that a tool does in its own thread counts."""
+def run(tool, command, bursts):
+    """The nanoseconds of an event, how many there were, and the CPU time of the tool alone."""
+    def spent():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) * 1e9
+
+    start = spent()
+    printed = subprocess.run(list(map(str, (*tool, *command, bursts))), capture_output=True,
+                             check=True).stdout
+    each, events, own = map(int, printed.split())
+    return each, events, spent() - start - own
+
+
+def samples_in(data):
+    return int(re.search(r"SAMPLE events: +(\d+)",
+                         output_of("perf", "report", "--stats", "-i", data))[1])
+
+
+def compare(label, memtrace, work, source, command, bursts=BURSTS):
+    """`command` times its own events. A tool's own time for an event is what a long run takes
+    beyond a short one, which leaves out its start."""
     store, data = work / "stacks.db", work / "perf.data"
     rate = ("-c", 1) if source == "faults" else ("--freq", TIMER_HZ)
     ours = (memtrace, "record", "-e", source, *rate, "-o", store)
-    # perf's ring is large, since a lost sample would cost it nothing.
-    theirs = (*call_stacks.perf_record(source, data, hz=TIMER_HZ), "--mmap-pages", "256M")
-    tools = {"plain": (*ours, "--"), "-g": (*ours, "-g", "--"), "perf": (*theirs, "--")}
-    added = {name: [] for name in tools}
+    tools = {"memtrace": (*ours, "--"), "memtrace -g": (*ours, "-g", "--"),
+             "perf": (*call_stacks.perf_record(source, data, hz=TIMER_HZ), "--")}
+    in_target, all_told = ({name: [] for name in tools} for _ in range(2))
+    kept = 1
     for _ in range(RUNS):
-        for path in store, data:
-            path.unlink(missing_ok=True)
-        alone = float(output_of(*command)) if source == "faults" else 0
         for name, tool in tools.items():
-            added[name].append(float(output_of(*tool, *command)) - alone)
+            alone = run((), command, bursts)[0] if source == "faults" else 0
+            runs = []
+            for length in 1, bursts:
+                (data if name == "perf" else store).unlink(missing_ok=True)
+                runs.append(run(tool, command, length))
+            (_, few, start), (each, events, whole) = runs
+            in_target[name].append(each - alone)
+            all_told[name].append(each - alone + (whole - start) / (events - few))
+        # A lost sample would cost perf nothing.
+        kept = min(kept, samples_in(data) / events)
     stacks = call_stacks.of_store(store, Path(command[0]).name)
     assert call_stacks.complete(stacks).total() >= 0.95 * stacks.total() > 0
     frames = sum(len(stack) * count for stack, count in stacks.items()) / stacks.total()
-    ratio = statistics.median(added["-g"]) / statistics.median(added["perf"])
-    print(f"{label}, {frames:.0f} frames: {spread(added['plain'])} without -g, "
-          f"{spread(added['-g'])} with it, and {spread(added['perf'])} under perf: "
-          f"{verdict(ratio, 0.5)}", flush=True)
+    print(f"{label}, {frames:.0f} frames; perf kept at least {kept:.0%} of its samples")
+    for what, added in ("in the target", in_target), ("all told", all_told):
+        ratio = statistics.median(added["memtrace -g"]) / statistics.median(added["perf"])
+        print(f"  {what}:", *(f"{name} {spread(added[name])}," for name in tools),
+              verdict(ratio, 0.5))
     show_files(store, data)
 
 
@@ -66,14 +99,15 @@ def cost(memtrace, work):
     for callers in "same", "changing":
         for depth in DEPTHS:
             compare(f"a fault with {callers} callers", memtrace, work, "faults",
-                    (program, callers, depth, FAULTS))
+                    (program, callers, depth))
     compare("a fault in python3", memtrace, work, "faults", ("/usr/bin/python3", "-c", PYTHON))
-    compare("a timer sample", memtrace, work, "stall", (program, "spin", DEPTHS[1], TIMER_HZ))
+    compare("a timer sample", memtrace, work, "stall", (program, "spin", DEPTHS[1]), bursts=10)
 
 
 def show_files(store, data):
     ours, theirs = store.stat().st_size, data.stat().st_size
-    print(f"  file: {ours / 1e3:.0f} KB for {theirs / 1e6:.0f} MB, {verdict(ours / theirs, 0.01)}")
+    print(f"  file: {ours / 1e3:.0f} KB for {theirs / 1e6:.0f} MB, {verdict(ours / theirs, 0.01)}",
+          flush=True)
 
 
 def programs(memtrace, work):

@@ -1,6 +1,7 @@
 /*
- * deep_stacks same|changing|spin DEPTH COUNT: prints the nanoseconds that an event below so many
- * frames takes, once a profiler has had time to warm up.
+ * deep_stacks same|changing|spin DEPTH BURSTS: prints the nanoseconds that an event below so many
+ * frames takes, once a profiler has had time to warm up; then the number of events, and its own
+ * nanoseconds of CPU time. It rests after each burst, so that a recorder can keep up.
  *   same      page faults from one loop
  *   changing  page faults, each with other callers than the one before
  *   spin      interrupts, as the median of the gaps in a loop that reads the clock
@@ -12,12 +13,13 @@
 #include "workload.h"
 
 #define PAGES 256L
+#define BURST 1024
 #define WARM_UP_US 100000
+#define REST_US 10000
 #define LEAST_GAP_NS 1000
-#define MAX_GAPS 10000
 
 static char *pages;
-static long gaps[MAX_GAPS];
+static long gaps[BURST];
 static void (*innermost)(long count);
 
 KEEP static void fault(long count)
@@ -31,18 +33,18 @@ KEEP static void fault(long count)
 	}
 }
 
-static long nanoseconds(void)
+static long nanoseconds(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 KEEP static void spin(long count)
 {
-	for (long i = 0, before = nanoseconds(), now; i < count; before = now) {
-		now = nanoseconds();
+	for (long i = 0, before = nanoseconds(CLOCK_MONOTONIC), now; i < count; before = now) {
+		now = nanoseconds(CLOCK_MONOTONIC);
 		if (now - before >= LEAST_GAP_NS)
 			gaps[i++] = now - before;
 	}
@@ -72,15 +74,6 @@ static step *const steps[16];
 EACH(STEP)
 static step *const steps[16] = { EACH(LISTED) };
 
-KEEP static double time_events(long depth, long descents, long count)
-{
-	long start = nanoseconds();
-
-	for (long i = 0; i < descents; i++)
-		steps[i % 16](depth, count / descents);
-	return (double)(nanoseconds() - start) / (double)count;
-}
-
 static int compare(const void *left, const void *right)
 {
 	long a = *(const long *)left, b = *(const long *)right;
@@ -88,32 +81,36 @@ static int compare(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+/* The nanoseconds of all its events. */
+KEEP static long time_burst(long depth, long descents)
+{
+	long start = nanoseconds(CLOCK_MONOTONIC);
+
+	for (long i = 0; i < descents; i++)
+		steps[i % 16](depth, BURST / descents);
+	if (innermost == fault)
+		return nanoseconds(CLOCK_MONOTONIC) - start;
+	qsort(gaps, BURST, sizeof(*gaps), compare);
+	return gaps[BURST / 2] * BURST;
+}
+
 int main(int argc, char **argv)
 {
-	long count = argc == 4 ? atol(argv[3]) : 0;
-	double each = 0;
+	long bursts = argc == 4 ? atol(argv[3]) : 0, total = 0;
 
 	pages = mmap(NULL, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		     0);
-	if (count < 1 || pages == MAP_FAILED)
+	if (bursts < 1 || pages == MAP_FAILED)
 		return 2;
 	innermost = strcmp(argv[1], "spin") ? fault : spin;
-	if (innermost == spin && count > MAX_GAPS)
-		return 2;
-	/* Both rounds must have the same callers. */
-	for (volatile int round = 0; round < 2; round++) {
-		long events = round ? count : PAGES;
+	/* The burst that warms up must have the callers of the others. */
+	for (volatile long i = 0; i <= bursts; i++) {
+		long time = time_burst(atol(argv[2]), strcmp(argv[1], "changing") ? 1 : BURST);
 
-		each = time_events(atol(argv[2]), strcmp(argv[1], "changing") ? 1 : events, events);
-		if (!round)
-			usleep(WARM_UP_US);
+		total += i ? time : 0;
+		usleep(i ? REST_US : WARM_UP_US);
 	}
-	if (innermost == spin) {
-		long middle = count / 2;
-
-		qsort(gaps, count, sizeof(*gaps), compare);
-		each = (double)gaps[middle];
-	}
-	printf("%.1f\n", each);
+	printf("%ld %ld %ld\n", total / (bursts * BURST), bursts * BURST,
+	       nanoseconds(CLOCK_PROCESS_CPUTIME_ID));
 	return 0;
 }
