@@ -226,6 +226,8 @@ def test_a_run_s_stacks_are_in_the_flame_graph_and_under_the_rows(memtrace, buil
     assert page.each(".callers") == []
     page.show(html(store, "--under", "second"), "flame")
     assert ("all", second) in page.frames()
+    page.show(html(store, "--under", "second", "-g", "none"), "flame")
+    assert ("touch", second) in page.frames() and ("second", second) not in page.frames()
 
 
 def test_a_row_counts_the_callers_that_it_leaves_out(html, page, tmp_path):

@@ -41,6 +41,14 @@ def test_folded_stacks_run_from_the_entry_or_from_a_mark(memtrace, faults):
     assert re.search(r"truncated stacks \(too_deep \d+", export(memtrace, "folded", *faults)[1])
 
 
+def test_g_none_leaves_the_callers_out(memtrace, faults, pprof):  # noqa: F811
+    hidden = (*faults, "-g", "none", "--symbols", "touch")
+    assert folded(memtrace, *hidden) == {"exported;touch": 450}
+    assert folded(memtrace, *hidden, "--under", "second") == {"exported;touch": 100}
+    assert [(len(sample.stack), sample.values["samples"])
+            for sample in pprof(*hidden).samples] == [(1, 450)]
+
+
 def test_each_unnamed_function_is_one_frame(memtrace, program, tmp_path):
     stripped = tmp_path / "bare"
     output_of("strip", "-o", stripped, program)

@@ -15,6 +15,7 @@ struct line {
 
 struct folder {
 	const struct profile *profile;
+	const struct view *view;
 	vec_column keys;
 	const struct column *called; /* the key that the callers stand before, or NULL */
 	const struct column *symbol, *inlined, *inline_chain;
@@ -155,6 +156,7 @@ static struct identity identify_line(void *context, const struct row *row)
 {
 	struct folder *folder = context;
 	bool owes_other = row__is_other(row), in_kernel = row->code->key.flags & CODE_KERNEL;
+	u32 stack = stacks__shown(folder->view, row);
 	struct cell cell;
 
 	folder->text.len = 0;
@@ -164,14 +166,14 @@ static struct identity identify_line(void *context, const struct row *row)
 		if (!stacks__has_key(row, *key)) {
 			/* Under a key such as `variable`, [other] is a branch beside its values. */
 			if (*key == folder->called)
-				append_running(folder, row->code->key.stack);
+				append_running(folder, stack);
 			if (owes_other)
 				append_frame(folder, OTHER_ROW_NAME);
 			owes_other = false;
 			continue;
 		}
 		if (*key == folder->called)
-			append_callers(folder, row->code->key.stack);
+			append_callers(folder, stack);
 		if (*key == folder->inlined || *key == folder->inline_chain) {
 			append_inlined(folder, row__location(row)->inlined,
 				       *key == folder->inlined);
@@ -281,6 +283,7 @@ void folded__write(FILE *out, const struct profile *profile, const struct view *
 	CLEANUP(folder__free)
 	struct folder folder = {
 		.profile = profile,
+		.view = view,
 		.caller_frames = alloc__zeroed(profile->locations.len, sizeof(char *)),
 		.are_unwound = stacks__are_unwound(profile),
 		.symbol = columns__named("symbol"),

@@ -17,16 +17,17 @@ struct exporter {
 
 static struct identity identify_sample(void *context, const struct row *row)
 {
-	const struct code_row_key *code = &row->code->key;
+	struct exporter *exporter = context;
+	u64 frames = (u64)row->code->key.location << 32 | stacks__shown(exporter->view, row);
 
-	return (struct identity){ .numbers = { (u64)code->location << 32 | code->stack,
-					       pprof_labels__identify(context, row) } };
+	return (struct identity){ .numbers = { frames,
+					       pprof_labels__identify(&exporter->labels, row) } };
 }
 
 static void choose_frames(struct exporter *exporter, const struct row *row)
 {
 	struct pprof_file *file = &exporter->file;
-	u32 callers = row->code->key.stack;
+	u32 callers = stacks__shown(exporter->view, row);
 	const struct frame_key *running =
 		row__is_other(row) ? profile__frame(row->profile, callers) : NULL;
 
@@ -61,7 +62,7 @@ static void write_comment(struct exporter *exporter, const char *text)
 
 static void write_event(struct exporter *exporter, const struct event *event)
 {
-	struct grouper grouper = { identify_sample, &exporter->labels, COLUMN_STACK | COLUMN_DATA };
+	struct grouper grouper = { identify_sample, exporter, COLUMN_STACK | COLUMN_DATA };
 	CLEANUP(hist__free)
 	struct hist hist = hist__build_with(exporter->profile, event, exporter->view, &grouper);
 	struct totals hidden = hist.filtered;

@@ -46,6 +46,11 @@ void stacks__format_key(const struct row *row, const struct column *key, struct 
 		cell->kind = CELL_UNKNOWN;
 }
 
+u32 stacks__shown(const struct view *view, const struct row *row)
+{
+	return view->callers.wish == CALLERS_HIDDEN ? 0 : row->code->key.stack;
+}
+
 bool stacks__are_unwound(const struct profile *profile)
 {
 	vec_for_each(event, &profile->events) {

@@ -11,6 +11,8 @@ void stacks__add_keys(vec_column *keys, const struct view *view);
 bool stacks__has_key(const struct row *row, const struct column *key);
 /* A key's value for one row of a grouper. */
 void stacks__format_key(const struct row *row, const struct column *key, struct cell *cell);
+/* A row's stack, or none after -g none. */
+u32 stacks__shown(const struct view *view, const struct row *row);
 /* Whether it was recorded with -g. It can take a pass over the rows. */
 bool stacks__are_unwound(const struct profile *profile);
 /* The frame of code with no name: in stacks that memtrace unwound, generated code is [JIT]. */

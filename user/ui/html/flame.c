@@ -176,12 +176,13 @@ static struct identity identify_leaf(void *context, const struct row *row)
 {
 	const struct code_row_key *key = &row->code->key;
 	struct tree *tree = context;
-	u32 node = descend_stack(tree, descend_to_process(tree, key->context), key->stack);
+	u32 stack = stacks__shown(tree->page->view, row);
+	u32 node = descend_stack(tree, descend_to_process(tree, key->context), stack);
 
 	if (row__is_other(row))
 		return (struct identity){ .numbers = { descend(tree, node, LEVEL_OTHER, 0) } };
 	/* A stack passes through several objects, so its frames stand in the place of one. */
-	if (!key->stack)
+	if (!stack)
 		node = descend(tree, node, LEVEL_OBJECT, key->location);
 	node = descend(tree, node, LEVEL_FUNCTION, key->location);
 	node = descend(tree, node, LEVEL_INSTRUCTION, key->location);
