@@ -245,6 +245,9 @@ def test_stores_keep_names_and_code(memtrace, spawn, jit, tmp_path):
                                              *KEYS).stdout)) == {"hot (/a.js:1:2)": 600}
     difference = memtrace.run("diff", "--stdio", "-s", "symbol", old, new).stdout
     assert re.findall(r"hot \(.*\)", difference) == ["hot (/a.js)"]
+    assert "'hot' is short for 'hot (/a.js:1:2)'." in memtrace.run(
+        "report", old, "--symbols", "hot").stdout
+    assert "short for" not in memtrace.run("report", old, "--symbols", "hot (/a.js:1:2)").stdout
 
 
 def test_a_hostile_name_stays_text(memtrace, spawn, jit, tmp_path):

@@ -5,6 +5,7 @@
 #include "hist/footprint.h"
 #include "hist/time_split.h"
 #include "profile/span.h"
+#include "ui/stdio/filter_notes.h"
 #include "ui/stdio/hardware.h"
 #include "ui/stdio/stack_notes.h"
 #include "ui/stdio/stall_caveats.h"
@@ -261,6 +262,7 @@ void summary__add_caveats(vec_string *notes, const struct hist *hist, const stru
 			  const struct text_style *style)
 {
 	add_missing_rows(notes, hist, view);
+	filter_notes__add(notes, hist->profile, view);
 	if (hist->event->kind == EVENT_STALL && hist->all.samples)
 		stall_caveats__add(notes, hist, style);
 	if ((hist->layout.flags & COLUMN_TID) && profile__is_from_daemon(hist->profile) &&
