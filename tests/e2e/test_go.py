@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import struct
 from collections import defaultdict
 
@@ -11,8 +12,9 @@ import pytest
 
 import perf
 from daemon import daemon_fixture  # noqa: F401
-from harness import ROOT, WORKLOADS, checked_report, output_of, rows, samples
+from harness import ROOT, TIMEOUT, WORKLOADS, checked_report, output_of, rows, samples
 from live import FAULTS, go
+from test_stacks import serve_pauses
 
 SOURCE = WORKLOADS / "go"
 GO = ("env", f"--chdir={SOURCE}", f"GOCACHE={ROOT}/build/go/cache", f"GOPATH={ROOT}/build/go/path",
@@ -227,9 +229,15 @@ def test_stack_growth_has_the_function_that_needed_it(memtrace, program):
             "main.makeRoom", *["main.descend"] * 16, "main.deep", *MAIN) in whole_stacks(event)
 
 
-def test_a_stack_is_right_at_every_instruction(memtrace, program):
+def test_a_stack_is_right_at_every_instruction(memtrace, program, spawn):
     """In a signal handler, over C, a callback, the vDSO, a system call and the allocator."""
-    event = memtrace.event("-g", *FAULTS, "-s", "symbol", "--", program("cgo"), env=doing("steps"))
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        process = spawn(*memtrace.command("--format", "json", "-g", *FAULTS, "-s", "symbol", "--",
+                                          program("cgo")), stdin=theirs, env=doing("steps"))
+        serve_pauses(ours, process)
+    (event,) = checked_report(process.communicate(timeout=TIMEOUT)[0])["events"]
+    assert process.returncode == 0 and not event["stacks"]["causes"]["no_room"]
     stacks = [stack for stack in whole_stacks(event) if stack[0] == "on_step"]
     callers_of = defaultdict(set)
     for stack in stacks:

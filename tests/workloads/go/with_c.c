@@ -3,9 +3,13 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "../stacks_pause.h"
+
 #define TRAP_FLAG 0x100
 #define OPCODE_SYSCALL 0x050f
 #define MAX_STEPS 200000
+/* A step sends up to 24 KB of two stacks, and mostly 6. So many fit the ring. */
+#define STEPS_PER_PAUSE 1000
 
 void calledBack(void);
 void calledBriefly(void);
@@ -51,6 +55,8 @@ void on_step(int number, siginfo_t *info, void *context)
 				  registers[REG_RAX] == SYS_rt_sigprocmask))
 		return;
 	registers[REG_EFL] |= TRAP_FLAG;
+	if (steps_left % STEPS_PER_PAUSE == STEPS_PER_PAUSE - 1)
+		let_memtrace_catch_up();
 	cancel_preemption(registers);
 	madvise((void *)page, 4096, MADV_DONTNEED);
 	*page = 1;

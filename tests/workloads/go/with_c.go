@@ -48,6 +48,7 @@ func steps() {
 	for round := 0; round < 2; round++ {
 		stepped((*C.char)(unsafe.Pointer(fresh())))
 	}
+	syscall.Write(0, []byte(".")) // no more pauses
 }
 
 func init() {
