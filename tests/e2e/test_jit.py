@@ -2,6 +2,7 @@
 import csv
 import os
 import re
+import shutil
 import time
 from pathlib import Path
 
@@ -23,8 +24,9 @@ def jit_fixture(build, spawn):
     """Starts the compiler. It has got as far as the step `ready`, and its `map` is cleared away."""
     maps = []
 
-    def start(*steps):
-        process = spawn(build("jit.c"), "wait", *steps)
+    def start(*steps, path=None):
+        program = shutil.copy(build("jit.c"), path) if path else build("jit.c")
+        process = spawn(program, "wait", *steps)
         process.map = Path(f"/tmp/perf-{process.pid}.map")
         process.map.unlink(missing_ok=True)
         maps.append(process.map)
@@ -161,6 +163,16 @@ def test_a_daemon_follows_a_map_and_forgets_it(daemon, engine, spawn, jit):
     (event,) = running.report("-s", "compilation")["events"]
     assert samples(event, compilation=f"JS:^f /a.js:1:2 @{process.address:#x}") == 100
     assert samples(event, compilation=f"JS:*f /a.js:1:2 @{process.address:#x}") == 400
+
+
+def test_a_daemon_does_not_ask_for_a_map_at_the_exit(daemon, jit, tmp_path):
+    process = jit(*START, "ready", "wait", "faults", 300, "ready", "wait",
+                  path=tmp_path / "libjvm.so")
+    running = daemon(*FAULTS, "--interval", "100ms", "-p", process.pid)
+    step(process)
+    running.stop()
+    advice = "\n".join(running.report(*KEYS)["notes"])
+    assert f"`jcmd {process.pid} Compiler.perfmap`" in advice and "AtExit" not in advice
 
 
 @pytest.mark.real_cpu

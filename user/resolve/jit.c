@@ -125,7 +125,8 @@ static void close_account(struct resolver *resolver, struct jit_process *process
 					 .is_buffered = source->map.is_buffered,
 					 .has_doubts = process->has_doubts || account->has_doubts,
 					 .keeps_frames = process->keeps_frames,
-					 .has_ended = source->has_ended };
+					 .has_ended = source->has_ended,
+					 .is_continuous = limits_of(resolver) == &continuous };
 }
 
 static void drop_process(struct resolver *resolver, size_t index)

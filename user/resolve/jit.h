@@ -17,7 +17,7 @@ struct jit_account {
 	const struct jit_runtime *runtime;
 	enum jit_state state;
 	u64 malformed, first_damage;
-	bool is_cut, is_buffered, has_doubts, keeps_frames, has_ended;
+	bool is_cut, is_buffered, has_doubts, keeps_frames, has_ended, is_continuous;
 };
 
 struct jit {

@@ -102,12 +102,20 @@ static void add_event(struct tally tally, const struct event *event, const struc
 
 static void write_remedy(struct writer *out, const struct jit_account *account)
 {
-	if (account->runtime->takes_snapshots && !account->has_ended)
-		writer__add(out, "run `jcmd %u Compiler.perfmap` once the code is hot, or ",
+	const struct jit_runtime *runtime = account->runtime;
+
+	if (!runtime->takes_snapshots) {
+		writer__add(out, "%s", runtime->flags);
+		return;
+	}
+	if (account->has_ended)
+		writer__add(out, "run `jcmd PID Compiler.perfmap` while it is sampled");
+	else
+		writer__add(out, "run `jcmd %u Compiler.perfmap` once the code is hot",
 			    account->pid);
-	writer__add(out, "%s", account->runtime->flags);
-	if (account->runtime->takes_snapshots && account->has_ended)
-		writer__add(out, ", or run `jcmd PID Compiler.perfmap` while it is sampled");
+	/* A map that comes at the exit is too late for the windows that a daemon has stored. */
+	if (!account->is_continuous)
+		writer__add(out, ", or %s", runtime->flags);
 }
 
 static void write_cause(struct writer *out, const struct jit_account *account)
