@@ -99,6 +99,7 @@ static void print_overview(void)
 	     "  memtrace -p 4711 -d 10                  a running process, for ten seconds\n"
 	     "  memtrace -s variable -- ./a.out         a command, by the data it touches\n"
 	     "  memtrace -e faults -s symbol -p 4711    where page faults come from, until Ctrl-C\n"
+	     "  memtrace -g -p 4711 -d 10               with the callers under each row\n"
 	     "  memtrace --container web -d 10          a container, a pod or a systemd unit\n"
 	     "  memtrace record -p 4711 -d 10           the same into a file, for memtrace report\n"
 	     "  memtrace daemon --store host.db         the whole host, for months\n"

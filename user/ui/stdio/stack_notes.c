@@ -16,8 +16,8 @@ static const struct {
 	[CUT_DEPTH] = { "too deep", "A stack keeps its innermost " LIMIT_OF(
 					    MAX_USER_FRAMES) " frames of user code." },
 	[CUT_NO_RULE] = { "without unwind information",
-			  "Code with no .eh_frame needs frame pointers (-fno-omit-frame-pointer; "
-			  "java: -XX:+PreserveFramePointer)." },
+			  "Stacks are surest in code that was built with "
+			  "-fasynchronous-unwind-tables, or that keeps frame pointers." },
 	[CUT_UNREADABLE] = { "unreadable", NULL },
 	[CUT_NO_ROOM] = { "for lack of room",
 			  "Stacks found no room: raise --table-size, or lower the rate." },
