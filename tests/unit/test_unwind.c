@@ -188,20 +188,26 @@ TEST(any_bytes_can_be_followed)
 	assert_true(rules > 10);
 }
 
-TEST(slow_rules_take_at_most_half_the_time_of_their_samples)
+/* The time that rules get in a minute, if each sample's would take three times its interval. */
+static u64 time_for_slow_rules(u64 wait)
 {
-	const u64 interval = NS_PER_MS, cost = 3 * NS_PER_MS, samples = 60000;
 	struct rule_time time = {};
 	u64 spent = 0;
 
-	/* The samples of two CPUs are a little out of order. */
-	for (u64 i = 0; i < samples; i++) {
-		u64 taken =
-			rule_time__is_left(&time, NS_PER_SECOND + (i ^ 1) * interval) ? cost : 0;
+	for (u64 i = 0; i < 60000; i++) {
+		/* The samples of two CPUs are a little out of order. */
+		u64 sample_time = NS_PER_SECOND + (i ^ 1) * NS_PER_MS, taken;
 
+		rule_time__earn(&time, sample_time, sample_time + wait);
+		taken = rule_time__is_left(&time) ? 3 * NS_PER_MS : 0;
 		time.spent += taken;
 		spent += taken;
 	}
-	assert_in_range(spent, MAX_RULE_TIME + samples * interval / 2 - 2 * cost,
-			MAX_RULE_TIME + samples * interval / 2 + cost);
+	return spent;
+}
+
+TEST(slow_rules_take_half_the_time_of_their_samples_unless_those_pile_up)
+{
+	assert_in_range(time_for_slow_rules(0) / NS_PER_MS, 34990, 35010);
+	assert_in_range(time_for_slow_rules(MAX_SAMPLE_WAIT) / NS_PER_MS, 5000, 5010);
 }

@@ -8,6 +8,8 @@
 
 /* All may be spent at once. It comes back at half the pace at which the samples' time goes on. */
 #define MAX_RULE_TIME (5 * NS_PER_SECOND)
+/* An older sample brings none back: on a busy machine, half a CPU may be more than we get. */
+#define MAX_SAMPLE_WAIT (5 * NS_PER_SECOND)
 
 /* All zeros is a new one. */
 struct rule_time {
@@ -15,11 +17,16 @@ struct rule_time {
 	u64 latest_sample;
 };
 
-static inline bool rule_time__is_left(struct rule_time *time, u64 sample_time)
+static inline void rule_time__earn(struct rule_time *time, u64 sample_time, u64 now)
 {
-	if (sample_time > time->latest_sample) {
+	if (sample_time <= time->latest_sample)
+		return;
+	if (now < sample_time + MAX_SAMPLE_WAIT)
 		time->spent -= MIN(time->spent, (sample_time - time->latest_sample) / 2);
-		time->latest_sample = sample_time;
-	}
+	time->latest_sample = sample_time;
+}
+
+static inline bool rule_time__is_left(const struct rule_time *time)
+{
 	return time->spent < MAX_RULE_TIME;
 }

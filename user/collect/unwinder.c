@@ -300,7 +300,7 @@ static enum stack_cut walk_on(struct walk *walk, struct unwind_state *state, siz
 		struct unwind_rule rule;
 		enum stack_cut cut;
 
-		if (!rule_time__is_left(&walk->unwinder->rule_time, walk->sample->time))
+		if (!rule_time__is_left(&walk->unwinder->rule_time))
 			return CUT_NO_ROOM;
 		if (!find_site(walk, state, &site) ||
 		    (state->is_guessed && !can_return_to(walk, &site.code, false)))
@@ -329,8 +329,10 @@ enum stack_cut unwinder__walk(struct unwinder *unwinder, const struct sample *sa
 			     processes__at(unwinder->table.processes, sample->key.pid,
 					   sample->time),
 			     .memory = -1 };
-	enum stack_cut cut = walk_on(&walk, &state, limit, frames);
+	enum stack_cut cut;
 
+	rule_time__earn(&unwinder->rule_time, sample->time, clock__now());
+	cut = walk_on(&walk, &state, limit, frames);
 	cleanup_fd(&walk.memory);
 	return cut;
 }
