@@ -167,6 +167,30 @@ TEST(generated_code_is_left_by_sp_only_if_its_callee_restores_that)
 	assert_int_equal(leave_both(arch__frame_pointer_rule(64), plain), CUT_NO_RULE);
 }
 
+/* As HotSpot's stubs do, which save every register around a call. */
+TEST(a_frame_that_restores_its_own_bp_still_has_its_callers)
+{
+	/* call *%rdi; pop %rbp; leave; ret */
+	struct unwind_rule rule = CHOICES("\xff\xd7\x5d\xc9\xc3", 2, true).traced;
+
+	assert_frame(rule, REGISTER_SP, 0);
+	assert_true(rule.flags & RULE_DEREFERENCES);
+	assert_int_equal(rule.frame_addend, 16);
+	assert_int_equal(rule.saved_at[KEPT_BP], -16);
+	assert_int_equal(rule.saved_from_bp, 0);
+}
+
+/* As in a loop that HotSpot leaves only by a trap, whose call runs on into other code. */
+TEST(generated_code_that_never_returns_is_followed_from_its_prologue)
+{
+	/* push %rbp; mov %rsp,%rbp; call *%rdi; call *%rsi; xor %ebp,%ebp; hlt */
+	struct rule_choices choices =
+		CHOICES("\x55\x48\x8b\xec\xff\xd7\xff\xd6\x31\xed\xf4", 6, true);
+
+	assert_frame(choices.traced, REGISTER_BP, 16);
+	assert_int_equal(choices.traced.saved_at[KEPT_BP], -16);
+}
+
 TEST(any_bytes_can_be_followed)
 {
 	/* Pushes, pops, moves of sp and bp, calls and jumps come more often than by chance. */

@@ -102,6 +102,8 @@ static void pop(struct frame_path *path, int number)
 	path->registers[REG_SP] = symbolic__plus(path->registers[REG_SP], path->word);
 	if (number != NO_REGISTER)
 		path->registers[number] = value;
+	if (number == REG_BP)
+		path->bp_popped_at = path->registers[REG_SP];
 }
 
 bool frame_path__push(struct frame_path *path, struct symbolic value)

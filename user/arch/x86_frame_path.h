@@ -21,6 +21,7 @@ struct frame_path {
 	s64 word;
 	struct symbolic registers[GENERAL_REGISTERS];
 	struct symbolic highest_call; /* sp, at the call with the least on the stack */
+	struct symbolic bp_popped_at; /* sp, just after the last pop of bp */
 	bool uses_bp;		      /* for something other than a frame */
 	u32 pushed_count;
 	struct pushed {

@@ -103,6 +103,9 @@ static struct unwind_rule rule_at_exit(const struct frame_path *path, struct sym
 		return (struct unwind_rule){};
 	}
 	find_saved(path, &rule);
+	/* A value that takes two loads is not followed, but its place in the frame is known. */
+	if (top.is_loaded && symbolic__equal(path->bp_popped_at, top))
+		rule.saved_at[KEPT_BP] = (__s16)(-2 * path->word);
 	return rule;
 }
 

@@ -145,7 +145,7 @@ static struct rule_choices from_generated_code(const struct rule_site *site)
 		choices.by_bp = by_bp;
 	if (site->is_interrupted)
 		choices.likely = trace.rule;
-	if (!trace.is_sure && prologue.address && !prologue.sets_bp)
+	if (!trace.is_sure && prologue.address && !choices.by_bp.kind)
 		trace = arch__trace_from_entry(source, prologue.address, site->ip);
 	if (trace.is_sure) {
 		choices.traced = trace.rule;
