@@ -47,6 +47,8 @@ def test_g_none_leaves_the_callers_out(memtrace, faults, pprof):  # noqa: F811
     assert folded(memtrace, *hidden, "--under", "second") == {"exported;touch": 100}
     assert [(len(sample.stack), sample.values["samples"])
             for sample in pprof(*hidden).samples] == [(1, 450)]
+    assert "second" in memtrace.run("script", *faults[1:]).stdout
+    assert "second" not in memtrace.run("script", *hidden[1:]).stdout
 
 
 def test_each_unnamed_function_is_one_frame(memtrace, program, tmp_path):

@@ -47,6 +47,8 @@ static bool begin(struct script *script, u64 recorded, bool is_store, struct err
 
 	if (script->writer.out)
 		return true;
+	if (options->view.callers.wish == CALLERS_HIDDEN)
+		recorded &= ~(u64)PERF_SAMPLE_CALLCHAIN;
 	list_default_fields(&list, recorded, is_store, strcmp(script->format->name, "text") != 0);
 	if (!options->script_fields.len || options->view.fields_extend)
 		script_fields__parse(&script->writer.fields, defaults, error);
