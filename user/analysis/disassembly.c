@@ -128,8 +128,9 @@ static void explain_missing_code(struct annotation *annotation, struct finder *f
 	else if (object->key.kind != OBJECT_FILE)
 		annotation__note(
 			annotation,
-			"%s: this code is in no file. A run or `record` copies it if a JIT "
-			"map gives its bounds while it lives, and it has them to itself.",
+			"%s: this code is in no file. A run or `record` copies it if it has "
+			"samples of its own, a JIT map gives its bounds while it lives, and it has "
+			"them to itself.",
 			lead);
 	else if (!binary || !binary->opened || object->symbols < SYMBOLS_EXPORTED)
 		annotation__note(annotation,
