@@ -97,7 +97,7 @@ def test_a_gather_is_on_small_pages_and_not_dependent(findings):
 @live
 @pytest.mark.parametrize("source", [TIMER, FAULTS], ids=["stall", "faults"])
 @pytest.mark.parametrize("program, work, cause", [("touch", 40, "first_touch"),
-                                                  ("cow", 8, "copy_on_write")])
+                                                  ("cow", 24, "copy_on_write")])
 def test_a_fault_storm(findings, source, program, work, cause):
     storm = findings(program, "slow", work, source)["fault_storm"]
     assert storm["cause"] == cause and storm["inferred"]
@@ -115,7 +115,7 @@ def test_copies_are_marked_and_first_touches_are_not(memtrace, build, tmp_path):
 
 @live
 def test_a_phase(findings):
-    phase = findings("phase", "slow", 40)["phase"]
+    phase = findings("phase", "slow", 160)["phase"]
     assert phase["symbol"] == "audit" and 0 < phase["start"] < phase["end"]
     assert re.search(r"only from [\d.]+ s to [\d.]+ s of the [\d.]+ s run", phase["text"])
 

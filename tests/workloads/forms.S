@@ -224,10 +224,19 @@ end	mispredicted
 	dec	%r9
 .endm
 
+/*
+ * On Zen 5 a jump through a register leaves no sample at its target, unless it retires with a
+ * slow instruction that the target waits for. Half of the turns have one.
+ */
 begin	relative_table
 	lea	.Loffsets(%rip), %rdi
 1:	toss
-	movslq	4(%rdi,%rax,8), %rax
+	test	$1 << 20, %edx
+	jz	2f
+	.rept	16
+	imul	%r9, %r9
+	.endr
+2:	movslq	4(%rdi,%rax,8), %rax
 	add	%rdi, %rax
 	jmp	*%rax
 	cases	relative
