@@ -48,7 +48,8 @@ def symbols(path, dynamic=False):
     found = defaultdict(list)
     listing = tool_output("nm", "--defined-only", "--format=posix", "--quiet",
                           *(["--dynamic"] if dynamic else []), path)
-    for name, _, address, *size in map(str.split, listing.splitlines()):
+    named = (line.split() for line in listing.splitlines() if not line.startswith(" "))
+    for name, _, address, *size in named:
         found[name.split("@")[0]].append(Symbol(int(address, 16), int(size[0], 16) if size else 0))
     return dict(found)
 

@@ -210,7 +210,7 @@ TEST(truncated_stacks_are_counted_by_cause_once_there_are_stacks)
 	event__add_other(window->events.items[0], key, &(struct totals){ .samples = 7 });
 	metrics__add(metrics, window);
 	metrics__add(metrics, window);
-	assert_found(metrics, "memtrace_truncated", 4, 14);
+	assert_found(metrics, "memtrace_truncated", 5, 14);
 	assert_found(metrics, "memtrace_truncated_stacks_total{event=\"loads\",cause=\"no_rule\"}",
 		     1, 14);
 }

@@ -162,7 +162,7 @@ static void take_step(const char *step, const char *text)
 		spin(number);
 	else if (!strcmp(step, "sleep"))
 		usleep(number * 1000);
-	else if (strcmp(step, "become") || setuid(number))
+	else if (strcmp(step, "become") != 0 || setuid(number))
 		exit(2);
 }
 
