@@ -113,6 +113,11 @@ def rows(event, **wanted):
                    for key, want in wanted.items())]
 
 
+def user_rows(event, **wanted):
+    """rows() outside the kernel, some of whose 100,000 names fit almost any pattern."""
+    return [row for row in rows(event, **wanted) if row["dso"] != "[kernel.kallsyms]"]
+
+
 def samples(event, **wanted):
     return sum(row["samples"] for row in rows(event, **wanted))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from containers import wait_until
-from harness import WORKLOADS, checked_report, read_line, rows
+from harness import WORKLOADS, checked_report, read_line, rows, user_rows
 from live import FAULTS, STALL, Live, go, needs_sys_admin
 
 # As in refault.h.
@@ -56,7 +56,7 @@ def rounds(event, **wanted):
 
 def counters(event, **wanted):
     """The builds that have a `stalls` step to their name. Each must have its own variable."""
-    found = {(row["symbol"], row["variable"]) for row in rows(event, **wanted)
+    found = {(row["symbol"], row["variable"]) for row in user_rows(event, **wanted)
              if (row["symbol"] or "").endswith("_count")}
     assert all(variable == symbol.replace("_count", "_bss") for symbol, variable in found), found
     return {symbol.removesuffix("_count") for symbol, _ in found}

@@ -8,7 +8,7 @@ import pytest
 
 from actors import advance
 from containers import engine_fixture, wait_until  # noqa: F401
-from harness import WORKLOADS, output_of, rows, samples
+from harness import WORKLOADS, output_of, rows, samples, user_rows
 from live import FAULTS, STALL, Live, go, stopped
 
 KEYS = ("-s", "symbol,alloc_site,dso,variable")
@@ -31,7 +31,7 @@ def program(build):
 def sites(report):
     """{NAME: the sites that use_NAME was charged to}, without their lines or offsets."""
     found = {}
-    for row in rows(report["events"][0], symbol=re.compile("use_.*")):
+    for row in user_rows(report["events"][0], symbol=re.compile("use_.*")):
         # The fault that fetches the function itself.
         if row["variable"] == row["dso"]:
             continue

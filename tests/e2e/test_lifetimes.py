@@ -10,7 +10,7 @@ from actors import (FEW_DESCRIPTORS, KEYS, PRIVILEGES, SOURCES, STEPS, TURNS_TO_
                     actor, advance, catch_up, counters, identity, library, open_files, prefix_for,
                     rounds, stored_event, wait_until_held, watch)
 from containers import wait_until
-from harness import WORKLOADS, read_line, rows
+from harness import WORKLOADS, read_line, user_rows
 from live import FAULTS, STALL, Live, go, stopped
 
 OWN_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc")
@@ -55,7 +55,7 @@ def test_a_pid_that_is_reused_by_another_program(ran, build):
              for word in ("next-pid", 500, "run", actor(build, prefix), "WORK", ".")]
     event = ran(actor(build, "own"), *turns, expected={"one": 2, "two": 1},
                 prefix=OWN_PID_NAMESPACE)
-    assert {row["pid"] for row in rows(event, symbol=re.compile("(one|two)_.*"))} == {500}
+    assert {row["pid"] for row in user_rows(event, symbol=re.compile("(one|two)_.*"))} == {500}
 
 
 def test_a_pid_that_is_reused_without_an_exec(memtrace, build):
@@ -76,7 +76,7 @@ def test_a_program_and_a_library_in_memory(ran, build):
     event = ran(actor(build, "own"), "run-memfd", actor(build, "one"), "WORK", ".",
                 "load-memfd", library(build, "two"), "WORK", "run", "/bin/sleep", 0.5, ".",
                 expected={"one": 1, "two": 1})
-    assert {row["dso"] for row in rows(event, symbol=re.compile("(one|two)_.*"))} == \
+    assert {row["dso"] for row in user_rows(event, symbol=re.compile("(one|two)_.*"))} == \
         {"memfd:in/memory"}
 
 

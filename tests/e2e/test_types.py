@@ -29,7 +29,7 @@ def writes(event):
     """The samples in typed.c's two writers, by KEYS."""
     found = Counter()
     for row in event["rows"]:
-        if (row["symbol"] or "").startswith("write_"):
+        if row["symbol"] in ("write_static", "write_through"):
             found[row["symbol"], row["type"], row["typeoff"]] += row["samples"]
     return found
 
