@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from containers import wait_until
 from harness import TIMEOUT, all_samples, checked_report, output_of, read_line, rows, samples
 from live import (FAULTS, STALL, Live, accounted, go, needs_sys_admin, nobody_with, public_copies,
-                  work)
+                  stopped, work)
 
 BY_SYMBOL = (*FAULTS, "-s", "symbol")
 BPFTOOL = shutil.which("bpftool") or "/usr/sbin/bpftool"
@@ -84,15 +85,18 @@ def test_threads_born_while_attaching(memtrace, build, spawn, pace, attempt):
     assert accounted(event) == event["expected_samples"]
 
 
-def test_2000_threads_take_few_descriptors(memtrace, build, spawn):
+def test_2000_threads_take_few_descriptors_and_need_no_drain(memtrace, build, spawn):
     target = spawn.ready(build("threads.c"), "waiting", 2000, 10)
     live = Live(memtrace, spawn, "-p", target.pid, *FAULTS, "-s", "symbol,tid")
     assert len(descriptors(live.pid)) <= 64 + 4 * os.cpu_count()
-    go(target)
+    # So many runnable threads can keep memtrace off the CPU until they are done.
+    with stopped(live):
+        go(target)
+        assert target.wait(TIMEOUT) == 0
     event = live.event()
-    assert [row["samples"] for row in rows(event, symbol="touch")] == [10] * 2000
     # On per-CPU events, a skipped fault can be any task's.
     assert event["lost"]["table_full"] == event["lost"]["ring_full"] == 0
+    assert Counter(row["samples"] for row in rows(event, symbol="touch")) == {10: 2000}
 
 
 def test_process_is_followed_through_exec(memtrace, build, spawn):

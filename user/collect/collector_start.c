@@ -106,8 +106,11 @@ static struct program_config configure(const struct collector *collector,
 		},
 	};
 
-	/* Each new process faults at thousands of instructions, all within milliseconds. */
-	if (many_processes && config.settings.fault_event != NO_EVENT)
+	/*
+	 * Each new process faults at thousands of instructions, all within milliseconds. Thousands
+	 * of threads that wake together take as many entries, and keep the drain off the CPU too.
+	 */
+	if ((many_processes || options->by_tid) && config.settings.fault_event != NO_EVENT)
 		config.settings.code_capacity = MAX_CODE_CAPACITY;
 	if (options->continuous)
 		shrink_for_low_rates(collector, &config);
