@@ -1,6 +1,7 @@
 """--allocs and the key alloc_site. In the workloads, use_NAME touches what make_NAME allocated."""
 import json
 import re
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -21,6 +22,7 @@ JEMALLOC = ("-Wl,--no-as-needed", "-l:libjemalloc.so.2")
 TCMALLOC = ("-Wl,--no-as-needed", "-l:libtcmalloc_minimal.so.4")
 MUSL = ("-specs", "/usr/lib/x86_64-linux-musl/musl-gcc.specs")
 UNTRACKED = {"(not tracked)"}
+ROLL_CALL_INTERVAL = 0.25
 
 
 @pytest.fixture(scope="module")
@@ -199,9 +201,12 @@ def test_a_container_and_a_process_that_leaves_it(memtrace, engine, program, spa
     container = engine.ready(engine.rootfs({"/bin/allocs": program}), "/bin/allocs", "wait",
                              "every", "old", "wait")
     live = Live(memtrace, spawn, "--allocs", *FAULTS, *KEYS, "--container", container.id)
-    advance(container.process)
     wait_until(lambda: breakpoints(container.pid, "libc.so"), "it was probed")
-    engine.move(container, "outside")
+    # memtrace then learns that it has left before it reads what it did.
+    with stopped(live):
+        advance(container.process)
+        engine.move(container, "outside")
+        time.sleep(ROLL_CALL_INTERVAL)
     wait_until(lambda: not breakpoints(container.pid, "libc.so"), "its probes came off")
     found = sites(live.interrupt().report())
     assert found == {**own(*EVERY), **NO_SITE, "old": {"(before attach)"}}

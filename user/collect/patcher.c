@@ -374,15 +374,17 @@ void patcher__keep_to_mappings(struct patcher *patcher)
 	}
 }
 
-void patcher__keep_to(struct patcher *patcher, const vec_u32 *members)
+void patcher__keep_to(struct patcher *patcher, const vec_u32 *members, u64 time)
 {
 	table_for_each(struct patched, process, &patcher->by_pid) {
 		size_t at = vec_partition(members, *it < process->key);
 		bool is_member = at < members->len && members->items[at] == process->key;
 
 		if (process->anchor && !is_member) {
+			struct turn end = { .time = time, .kind = TURN_EXIT, .pid = process->key };
+
 			let_go(patcher, process);
-			heaps__stop(patcher->heaps, process->key);
+			heaps__schedule(patcher->heaps, end);
 			process->is_gone = process->has_left = true;
 		} else if (process->has_left && is_member) {
 			process->is_gone = process->has_left = false;

@@ -47,8 +47,11 @@ void patcher__survey(struct patcher *patcher);
 /* Takes off all probes but those of mmap, mremap and munmap, which miss no call meanwhile. */
 void patcher__keep_to_mappings(struct patcher *patcher);
 
-/* For a cgroup, whose `members` are in order: lets go of those that left, until they are back. */
-void patcher__keep_to(struct patcher *patcher, const vec_u32 *members);
+/*
+ * For a cgroup, whose `members` are in order: lets go of those that left, until they are back.
+ * Their blocks stay known to samples before `time`, which the side band must have reached.
+ */
+void patcher__keep_to(struct patcher *patcher, const vec_u32 *members, u64 time);
 
 /* What has been found in a file; NULL if it was not looked at. */
 const struct allocator *patcher__allocator(const struct patcher *patcher,

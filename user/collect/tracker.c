@@ -220,7 +220,7 @@ static bool is_within_budget(struct tracker *tracker)
 }
 
 /* Nothing records that a process has left a cgroup. */
-static void call_roll(struct tracker *tracker)
+static void call_roll(struct tracker *tracker, u64 time)
 {
 	struct cgroup_members members = {};
 
@@ -228,7 +228,7 @@ static void call_roll(struct tracker *tracker)
 		return;
 	cgroup_dir__members(&tracker->target->cgroup, &members);
 	vec_sort(&members.pids, compare_u32);
-	patcher__keep_to(&tracker->patcher, &members.pids);
+	patcher__keep_to(&tracker->patcher, &members.pids, time);
 	vec_free(&members.pids);
 	tracker->next_roll_call = now_of(tracker) + ROLL_CALL_INTERVAL;
 }
@@ -246,13 +246,15 @@ static void narrow(struct tracker *tracker)
 
 void tracker__step(struct tracker *tracker, sideband_reader *read_sideband, void *context)
 {
+	u64 before_reading = now_of(tracker);
+
 	if (tracker->came_off)
 		return;
 	hold_new_programs(tracker, read_sideband, context);
 	if (now_of(tracker) < tracker->next_survey)
 		return;
 	tracker->next_survey = now_of(tracker) + SURVEY_INTERVAL;
-	call_roll(tracker);
+	call_roll(tracker, before_reading);
 	patcher__survey(&tracker->patcher);
 	/* The kernel opens no trace event meanwhile, so this waits for the start to be over. */
 	if (!tracker->has_releaser && now_of(tracker) > tracker->started + RELEASE_DELAY)
