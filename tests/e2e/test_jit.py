@@ -177,16 +177,16 @@ def test_a_daemon_does_not_ask_for_a_map_at_the_exit(daemon, jit, tmp_path):
 
 @pytest.mark.real_cpu
 @pytest.mark.quiet("each phase must have samples")
-@pytest.mark.parametrize("how", ["logged", "held back"])
-def test_code_that_is_replaced_at_one_address(memtrace, spawn, jit, how):
+@pytest.mark.parametrize("delay", [None, 0, 30], ids=["logged", "held back", "held back for longer"])
+def test_code_that_is_replaced_at_one_address(memtrace, spawn, jit, delay):
     """Its one access tells which code a sample is from."""
     truth = {"first": ("code", 0x08, "mov 0x8(%rdi),%rax", "load"),
              "second": ("swap", 0x48, "xchg %rax,0x48(%rdi)", "lock"),
              "third": ("code", 0x28, "mov 0x28(%rdi),%rax", "load")}
     steps = [word for name, (write, d, *_) in truth.items()
              for word in (write, d, "line", name, "sleep", 30, "spin", 150)]
-    if how == "held back":
-        steps[-6:] = ("spin", 150, "line", "third", "sleep", 150)
+    if delay is not None:
+        steps[-6:] = ("spin", 150, "sleep", delay, "line", "third", "sleep", 150)
     process = jit("anonymous", "ready", "wait", *steps)
     (event,) = run(memtrace, spawn, process, *STALL, "--freq", 4000, "-s",
                    "dso,symbol,insn,op,symbol_daddr")["events"]
@@ -196,6 +196,14 @@ def test_code_that_is_replaced_at_one_address(memtrace, spawn, jit, how):
                 for row in own} == {(name, op, f"cells+{d:#x}")}
         assert samples(event, symbol=name, insn=insn, symbol_daddr=f"cells+{d:#x}") > \
             0.8 * sum(row["samples"] for row in own), own
+
+
+@pytest.mark.quiet("memtrace must see the new code before it runs")
+def test_faults_between_a_replacement_and_its_line(memtrace, spawn, jit):
+    process = jit(*START, "line", "first", "ready", "wait", "faults", 100, "sleep", 600, "short",
+                  "sleep", 400, "faults", 200, "sleep", 30, "line", "second", "sleep", 30)
+    found = names(run(memtrace, spawn, process))
+    assert found.pop("first") == 100 and found in ({None: 200}, {"second": 200})
 
 
 def test_a_caller(memtrace, spawn, jit):

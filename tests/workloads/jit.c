@@ -4,6 +4,7 @@
  *   anonymous, shared, memfd, zero map the code in this way
  *   code D, moved D                write a loop that loads cells+D; `moved` has no-ops first
  *   swap D                         the same with an exchange for the load
+ *   short                          write one store, unlike the loop in nearly every byte
  *   caller                         write a function that has a frame, and calls touch()
  *   line NAME, text TEXT           append to the map; in TEXT, @ is the code's address
  *   snapshot                       empty the map
@@ -54,6 +55,14 @@ static void write_code(int nops, unsigned char opcode, unsigned char d)
 	memset(writable, 0xcc, CODE_BYTES);
 	memset(writable, 0x90, nops);
 	memcpy(writable + nops, loop, sizeof(loop));
+}
+
+static void write_short(void)
+{
+	static const unsigned char store[] = { 0x88, 0x07, 0xc3 }; /* mov %al,(%rdi); ret */
+
+	memset(writable, 0x90, CODE_BYTES);
+	memcpy(writable, store, sizeof(store));
 }
 
 KEEP static void touch(volatile char *page)
@@ -133,6 +142,8 @@ static int take_plain_step(const char *step)
 		map_code(MAP_PRIVATE, open("/dev/zero", O_RDONLY), PAGE);
 	else if (!strcmp(step, "caller"))
 		write_caller();
+	else if (!strcmp(step, "short"))
+		write_short();
 	else if (!strcmp(step, "snapshot"))
 		write_map(O_TRUNC, "");
 	else if (!strcmp(step, "ready"))

@@ -151,6 +151,18 @@ static struct testimony wait_for_line(const struct question *question, u64 outda
 	return (struct testimony){ .waiting = witness->meaning };
 }
 
+/* The line has a successor by now, which may have come long after the code that it stands for. */
+static struct testimony confirm_former(const struct question *question, u64 number)
+{
+	const struct witness *witness = witness_of(question, number);
+
+	if (witness && is_other_instruction(witness, &question->now))
+		return wait_for_line(question, number);
+	if (witness && witness->changed && question->times.first > witness->changed)
+		return (struct testimony){ .is_in_doubt = true };
+	return (struct testimony){ .line = number };
+}
+
 /* The map says that it is this line, but the runtime may be behind with its map. */
 static struct testimony confirm(const struct question *question, u64 number)
 {
@@ -161,7 +173,7 @@ static struct testimony confirm(const struct question *question, u64 number)
 	struct testimony named = { .line = number };
 
 	if (jit_lines__latest(lines_of(witnesses), now->key.address) != number)
-		return named;
+		return confirm_former(question, number);
 	if (!witness) {
 		if (line->is_outdated && !has_gone(question))
 			return wait_for_line(question, number);
