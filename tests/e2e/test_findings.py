@@ -87,7 +87,8 @@ def test_a_list_ends_the_default_report_as_json_has_it(memtrace, build, tmp_path
 
 @live
 def test_a_gather_is_on_small_pages_and_not_dependent(findings):
-    found = findings("gather", "slow", 25)
+    # Long enough for several looks at its pages, which can be seen only while it lives.
+    found = findings("gather", "slow", 100)
     assert "dependent_loads" not in found
     pages = found["small_pages"]
     assert (pages["symbol"], pages["huge_percent"]) == ("gather", 0)

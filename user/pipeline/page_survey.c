@@ -128,12 +128,15 @@ static void look(const struct page_survey *survey, struct profile *profile)
 
 void page_survey__step(struct page_survey *survey, struct profile *profile, bool is_last)
 {
-	u64 before = clock__now(), after;
+	u64 now = clock__now(), spent;
 
-	if (before < survey->affordable || (before < survey->due && !is_last))
+	if (now < survey->affordable || (now < survey->due && !is_last))
 		return;
+	/* In CPU time, or one look that was preempted would put off the next for seconds. */
+	spent = clock__thread();
 	look(survey, profile);
-	after = clock__now();
-	survey->affordable = after + (after - before) * survey->pause_factor;
-	survey->due = after + MAX(FIRST_LOOK, (after - survey->started) / 2);
+	spent = clock__thread() - spent;
+	now = clock__now();
+	survey->affordable = now + spent * survey->pause_factor;
+	survey->due = now + MAX(FIRST_LOOK, (now - survey->started) / 2);
 }
