@@ -46,7 +46,10 @@ void heaps__free(struct heaps *heaps);
 void heaps__start(struct heaps *heaps, u32 pid, u64 time, const struct range *old, size_t count);
 /* It is probed no more. */
 void heaps__stop(struct heaps *heaps, u32 pid);
-/* Turns must come in the order of their times. heaps__apply() and heaps__find() take those due. */
+/*
+ * heaps__apply() and heaps__find() take the turns that are due, in the order that they came. So one
+ * that comes after a later one waits for it, which only the end of a heap still probed can afford.
+ */
 void heaps__schedule(struct heaps *heaps, struct turn turn);
 /* Something was missed before `time`, so nothing from before it can be trusted. */
 void heaps__forget(struct heaps *heaps, u64 time);
