@@ -177,7 +177,7 @@ def test_a_daemon_does_not_ask_for_a_map_at_the_exit(daemon, jit, tmp_path):
 
 @pytest.mark.real_cpu
 @pytest.mark.quiet("each phase must have samples")
-@pytest.mark.parametrize("delay", [None, 0, 30], ids=["logged", "held back", "held back for longer"])
+@pytest.mark.parametrize("delay", [None, 0, 30], ids=["logged", "held back", "held back longer"])
 def test_code_that_is_replaced_at_one_address(memtrace, spawn, jit, delay):
     """Its one access tells which code a sample is from."""
     truth = {"first": ("code", 0x08, "mov 0x8(%rdi),%rax", "load"),
