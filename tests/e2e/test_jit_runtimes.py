@@ -12,6 +12,8 @@ KEYS = ("-s", "symbol,caller,op,pid")
 AT_EXIT = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit")
 # With -Xbatch, the chase does not run interpreted while its compiler waits for a CPU.
 OWN_FRAMES = ("-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Chase::chase")
+# Well over the set-up, which is slow if a hypervisor has to provide its pages.
+MILLISECONDS = 1500
 JAVA_CHASE = "int Chase.chase(int[], int)"
 
 
@@ -33,8 +35,8 @@ def top_of(report):
 
 def test_node(memtrace, tmp_path):
     script = WORKLOADS / "chase.js"
-    report = memtrace.report(*STALL, "-g", *KEYS, "--", "node", "--perf-basic-prof", script, 500,
-                             cwd=tmp_path)
+    report = memtrace.report(*STALL, "-g", *KEYS, "--", "node", "--perf-basic-prof", script,
+                             MILLISECONDS, cwd=tmp_path)
     top = top_of(report)
     assert top["symbol"] == f"chase ({script}:2:15)"
     (event,) = report["events"]
@@ -51,7 +53,7 @@ def test_node_without_a_map(memtrace):
 
 def test_java_with_a_map_at_its_exit(memtrace, java):
     report = memtrace.report(*STALL, "-g", *KEYS, "--", *java, *AT_EXIT,
-                             "-XX:+PreserveFramePointer", "Chase", 500)
+                             "-XX:+PreserveFramePointer", "Chase", MILLISECONDS)
     top = top_of(report)
     assert top["symbol"] == JAVA_CHASE
     assert top["caller"] in ("int Chase.drive(int[], long)", "Interpreter")

@@ -99,7 +99,10 @@ func repeat(work func()) {
 
 func ring() {
 	kept = link(1 << 18)
-	repeat(func() { kept = chase(kept, 100000) })
+	// The set-up can take as long as one round, if a hypervisor has to provide its pages.
+	for end := 5 * cpuTime(); cpuTime() < end; {
+		repeat(func() { kept = chase(kept, 100000) })
+	}
 }
 
 type tree struct{ left, right *tree }
