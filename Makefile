@@ -3,7 +3,9 @@
 # make test     unit, end-to-end and VM tests   (installs missing packages)
 # make test-vm  end-to-end tests inside QEMU    (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
-# make bench    the benchmarks                  (installs missing packages)
+# make bench    memtrace beside perf            (installs missing packages)
+# make fuzz     libFuzzer on every parser       (installs missing packages)
+# make soak     the daemon under churn and kill (installs missing packages)
 # make deb      build/memtrace_VERSION_amd64.deb (installs missing packages)
 # make install  into $(DESTDIR)$(PREFIX); make uninstall removes it
 # make test-packages  the package, its service and the image, from scratch (installs missing packages)
@@ -19,7 +21,7 @@ BASHDIR = $(PREFIX)/share/bash-completion/completions
 ZSHDIR = $(PREFIX)/share/zsh/site-functions
 UNITDIR = $(PREFIX)/lib/systemd/system
 SYSUSERSDIR = $(PREFIX)/lib/sysusers.d
-BUILD ?= build$(if $(SANITIZE),/sanitize)
+BUILD ?= build$(if $(FUZZ),/fuzz,$(if $(SANITIZE),/sanitize))
 CLANG ?= clang
 STRIP_BPF ?= llvm-strip
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool || echo bpftool)
@@ -37,7 +39,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 	$(if $(WERROR),-Werror)
 HARDENING := -fstack-protector-strong -fstack-clash-protection \
 	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
-SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all) \
+	$(if $(FUZZ),-fsanitize=fuzzer-no-link)
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -Iuser -Iinclude \
 	-isystem $(BUILD)/bpf -isystem $(BUILD)/proto
 ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SANITIZERS) -pthread $(CPPFLAGS) $(CFLAGS)
@@ -53,6 +56,7 @@ PPROF := $(BUILD)/proto/pprof.pb-c
 LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(SOURCES))) $(PPROF).o
 VERSIONED := $(shell grep -l MEMTRACE_VERSION $(SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 C_FILES = $(shell find bpf include vmlinux user tests examples -name '*.[ch]' -o -name '*.cc')
 JS_FILES = $(wildcard user/ui/html/assets/*.js)
@@ -66,7 +70,7 @@ ANALYZER = -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 .PHONY: $(LINTERS)
 .PHONY: all check-packages demo test test-vm test-packages test-programs lint format bench
-.PHONY: deb install uninstall clean
+.PHONY: fuzz fuzzers soak deb install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -127,7 +131,13 @@ $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libmemtrace.a
 $(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libmemtrace.a
 	@$(LINK) $^ $(LIBRARIES) -o $@
 
-test-programs: $(BUILD)/memtrace $(UNIT_TESTS)
+# Without FUZZ=1 a target gets a main() that only replays files, so the tests need no third build.
+$(FUZZERS): %: %.o $(if $(FUZZ),,$(BUILD)/tests/fuzz/replay.o) $(BUILD)/libmemtrace.a
+	@$(LINK) $(if $(FUZZ),-fsanitize=fuzzer) $^ $(LIBRARIES) -o $@
+
+fuzzers: $(FUZZERS)
+
+test-programs: $(BUILD)/memtrace $(UNIT_TESTS) $(FUZZERS)
 
 demo:
 	@scripts/packages.sh install build demo
@@ -152,6 +162,19 @@ test-packages:
 	@scripts/packages.sh install build deb test test-packages
 	@$(MAKE) --no-print-directory deb
 	@$(AS_ROOT) $(PYTHON) -B -m pytest --build=$(BUILD) $(or $(TESTS),tests/packages)
+
+# ARGS='--seconds 60 store' shortens the run, or picks targets.
+fuzz:
+	@scripts/packages.sh install build test fuzz
+	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@$(MAKE) --no-print-directory -s $(JOBS) FUZZ=1 SANITIZE=1 CC=$(CLANG) fuzzers
+	@$(AS_ROOT) $(PYTHON) -B tests/fuzz/run.py --build=$(BUILD) $(ARGS)
+
+# ARGS='--minutes 5 --kills 10' shortens it.
+soak:
+	@scripts/packages.sh install build test
+	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@$(AS_ROOT) $(PYTHON) -B tests/soak/soak.py --build=$(BUILD) $(ARGS)
 
 bench:
 	@scripts/packages.sh install build bench
@@ -196,7 +219,7 @@ lint-pmu:
 # `make tidy/user/base/text.c` checks one file.
 tidy/%: TIDY_FLAGS = $(LANGUAGE)
 # This is also where clang's own warnings are checked.
-tidy/user/% tidy/tests/unit/%: TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -Werror
+tidy/user/% tidy/tests/unit/% tidy/tests/fuzz/%: TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) -Werror
 tidy/%.cc: TIDY_FLAGS = -std=gnu++17
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 $(TIDIED): tidy/%: $(SKELETONS) $(PPROF).h
@@ -243,4 +266,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(CLI_OBJECTS:.o=.d) $(LIBRARY_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
--include $(wildcard $(BUILD)/tests/bench/*.d)
+-include $(wildcard $(BUILD)/tests/bench/*.d $(BUILD)/tests/fuzz/*.d)
