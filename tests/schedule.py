@@ -30,7 +30,7 @@ def group_of(item):
 
 def turn_of(item):
     """Guests take the longest, and unit tests fill the gaps before the quiet ones."""
-    return is_quiet(item), ("vm", "e2e", "unit").index(item.path.parent.name)
+    return is_quiet(item), ("vm", "e2e", "fuzz", "unit").index(item.path.parent.name)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -162,7 +162,8 @@ class Suite:
             run.start([TESTS / "vm/run.sh", "--kernel", run.name, "--append", KERNEL_ARGUMENTS,
                        "--timeout", str(LONGEST_GUEST), "--share", run.folder, "--",
                        *self.pytest(run.folder, "--ignore=tests/unit", "--ignore=tests/vm",
-                                    "--tb=short", MEMTRACE_SHARE=run.folder)])
+                                    "--ignore=tests/fuzz", "--tb=short",
+                                    MEMTRACE_SHARE=run.folder)])
         wait_for(guests)
 
     def run_here(self, tests):
