@@ -5,31 +5,53 @@
 
 #define MAX_TARGET_LENGTH 48
 #define SEVERAL_TARGETS "several targets"
+#define TARGET_JOINT " + "
 
-/* Whether "a + b + c" has this item. */
-static bool lists_target(const char *list, const char *item)
+/* Of the first item of "a + b + c". */
+static size_t item_length(const char *list)
 {
-	size_t length = strlen(item);
+	const char *end = strstr(list, TARGET_JOINT);
 
-	for (const char *at = list; at; at = strstr(at, " + ") ? strstr(at, " + ") + 3 : NULL) {
-		if (strncmp(at, item, length) == 0 &&
-		    (!at[length] || strncmp(at + length, " + ", 3) == 0))
+	return end ? (size_t)(end - list) : strlen(list);
+}
+
+/* NULL after the last. */
+static const char *next_item(const char *list)
+{
+	const char *end = strstr(list, TARGET_JOINT);
+
+	return end ? end + strlen(TARGET_JOINT) : NULL;
+}
+
+static bool lists_item(const char *list, const char *item)
+{
+	size_t length = item_length(item);
+
+	for (const char *at = list; at; at = next_item(at)) {
+		if (item_length(at) == length && memcmp(at, item, length) == 0)
 			return true;
 	}
 	return false;
 }
 
+/* Either may be a list already, as that of a daemon's store can be. */
 static const char *joint_target(struct profile *into, const char *added)
 {
 	const char *known = into->info.target;
-	char text[MAX_TARGET_LENGTH + 1];
+	char text[MAX_TARGET_LENGTH + 2];
+	struct writer out = writer__over(text, sizeof(text));
 
-	if (text__same(known, added) || (known && added && lists_target(known, added)))
+	if (text__same(known, added))
 		return known;
 	if (!known || !added || text__same(known, SEVERAL_TARGETS) ||
-	    snprintf(text, sizeof(text), "%s + %s", known, added) > MAX_TARGET_LENGTH)
+	    text__same(added, SEVERAL_TARGETS))
 		return profile__string(into, SEVERAL_TARGETS);
-	return profile__string(into, text);
+	writer__add(&out, "%s", known);
+	for (const char *item = added; item; item = next_item(item)) {
+		if (!lists_item(known, item))
+			writer__add(&out, TARGET_JOINT "%.*s", (int)item_length(item), item);
+	}
+	return profile__string(into, strlen(text) > MAX_TARGET_LENGTH ? SEVERAL_TARGETS : text);
 }
 
 /* Of recordings that may overlap, so that a gap is one in any of them. */
@@ -54,6 +76,9 @@ static void add_span(struct time_span *sum, const struct time_span *from)
 void profile__merge_info(struct profile *into, const struct capture_info *from, bool is_first)
 {
 	struct capture_info *info = &into->info;
+	/* A sum of two boots has no clock, whatever is added to it later. */
+	bool has_one_clock =
+		info->clock_start && from->clock_start && text__same(info->boot_id, from->boot_id);
 
 	if (is_first) {
 		typeof(info->notes) notes = info->notes;
@@ -79,10 +104,10 @@ void profile__merge_info(struct profile *into, const struct capture_info *from, 
 		info->start_time = from->start_time;
 		info->clock_start = from->clock_start;
 	}
-	if (!text__same(info->boot_id, from->boot_id)) {
-		info->boot_id = NULL;
+	if (!has_one_clock)
 		info->clock_start = 0;
-	}
+	if (!text__same(info->boot_id, from->boot_id))
+		info->boot_id = NULL;
 	if (!text__same(info->machine, from->machine))
 		info->machine = NULL;
 	info->duration += from->duration;
