@@ -2,6 +2,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -19,6 +20,11 @@ from test_store import MANUAL, QUERIES, query, report_of
 # They stand for the files that users have: never regenerate them.
 FORMAT_2 = ROOT / "tests/fixtures/format-2.db"
 FORMAT_3 = ROOT / "tests/fixtures/format-3.db"
+# Written by the first release with -g. In each round touch() takes N faults below small(), 3N below
+# large(), and 5 below a recursion that is too deep. SQL then changed the dates and the boot id.
+# The recording has packed tables, and the daemon's store a rolled-up window. Never regenerate them.
+FORMAT_4 = ROOT / "tests/fixtures/format-4.db"
+FORMAT_4_OF_DAEMON = ROOT / "tests/fixtures/format-4-daemon.db"
 BY_CALLERS = {"main;parse;fill": 3000, "main;print;fill": 1000, "main" + ";descend" * 3: 400,
               "main" + ";descend" * 7: 200}
 TOUCHES = """SELECT path, truncated, sum(d.samples) FROM data d JOIN data_rows USING (id)
@@ -116,6 +122,44 @@ def test_format_3_still_opens(memtrace):
     (event,) = report_of(memtrace, "-i", FORMAT_3, "-s", "symbol",
                          "--until", "2023-11-08T12:00Z")["events"]
     assert samples(event, symbol="touch") == 120
+
+
+def assert_has_format_4s_samples(memtrace, store, small, rounds, *when):
+    main = "calls;_start;__libc_start_main;__libc_start_call_main;main"
+    (cut, cut_count), *whole = sorted(folded(memtrace, store, *when).items())
+    assert whole == [(f"{main};large;touch", str(3 * small * rounds)),
+                     (f"{main};small;touch", str(small * rounds))]
+    assert re.fullmatch(r"calls;\[truncated\](;descend)+;touch", cut)
+    assert int(cut_count) == 5 * rounds
+    (event,) = report_of(memtrace, "-i", store, "-s", "srcline,caller_srcline,dso_daddr",
+                         *when)["events"]
+    assert [(row["srcline"], row["caller_srcline"], row["dso_daddr"]) for row in event["rows"]] == [
+        ("calls.c:10", f"calls.c:{line}", "[anon]") for line in (13, 12, 14)]
+    assert event["expected_samples"] == event["samples"] == (4 * small + 5) * rounds
+
+
+def test_format_4_still_opens(memtrace):
+    assert_has_format_4s_samples(memtrace, FORMAT_4, 150, 1)
+    (event,) = report_of(memtrace, "-i", FORMAT_4, "-s", "symbol_daddr")["events"]
+    assert [row["samples"] for row in event["rows"]] == [1] * 605
+    (function,) = json.loads(memtrace.run("annotate", "-i", FORMAT_4, "--format", "json",
+                                          "touch").stdout)["functions"]
+    assert [line["samples"] for line in function["lines"] if line["samples"]] == [605]
+
+
+def test_a_daemon_continues_format_4(memtrace, daemon, spawn, tmp_path):
+    store = shutil.copy(FORMAT_4_OF_DAEMON, tmp_path / "store/host.db")
+    assert_has_format_4s_samples(memtrace, store, 10, 4)
+    assert_has_format_4s_samples(memtrace, store, 10, 2, "--until", "2023-11-14T12:00Z")
+    # Whole days, to within --retain.
+    query(store, "UPDATE windows SET start_time = start_time"
+                 " + (strftime('%s') - 1700400000) / 86400 * 86400000000000")
+    running = daemon(*FAULTS, "-g", "-p", spawn("cat").pid)
+    running.await_while_alive(lambda: running.sql(
+        "SELECT rolled_up FROM windows WHERE id = 2") == [(3600,)], "it had rolled up")
+    running.await_windows()
+    running.stop()
+    assert_has_format_4s_samples(memtrace, store, 10, 4, "--until", "1d")
 
 
 def fault(running, target, *letters):
