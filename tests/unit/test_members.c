@@ -143,18 +143,6 @@ TEST(bit_fields_go_by_the_bits_that_matter)
 	EXPECT("1 zone", 1, .type = t.page, .size = 1, .bits = 0x20);
 }
 
-TEST(a_variable_that_is_an_array_gives_its_element)
-{
-	TYPES(t);
-	u32 slots = array(&t.set, array(&t.set, t.slot, 4), 4);
-	struct typed_access typed = members__name(t.set.profile, slots, 5 * 24 + 8, 0);
-
-	assert_int_equal(typed.type, t.slot);
-	assert_int_equal(typed.offset, 8);
-	assert_string_equal(typed.member, "stats.hits");
-	assert_int_equal(members__name(t.set.profile, slots, 16 * 24, 0).type, 0);
-}
-
 TEST(unions_in_unions_take_bounded_time)
 {
 	TYPES(t);
@@ -267,9 +255,13 @@ TEST(types_arrive_whole_and_once_or_else_sound)
 			 profile__type(t.set.profile, t.table)->key.shape);
 	for (int trial = 0; trial < 5000; trial++) {
 		u8 *byte = &message.items[random_below(&seed, message.len)], before = *byte;
+		struct member_query query = { .offset = random_below(&seed, 1000), .size = 4 };
+		struct member_match match;
 
 		*byte = random_below(&seed, trial % 2 ? 256 : 8);
-		members__name(into, take(&message, into), random_below(&seed, 1000), 4);
+		query.type = take(&message, into);
+		if (query.type)
+			members__find(into, &query, &match);
 		*byte = before;
 	}
 	table_for_each(struct data_type, type, &into->types) {

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <sys/stat.h>
 
 /* Rings that are read in turn. A sample's ip is its place in the file; many share a time. */
 static u64 write_rounds(struct test_file *file, u64 *seed, u32 compression, bool marks)

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
-#include "base/file.h"
 #include "symbols/binaries.h"
 #include "symbols/held.h"
 #include "symbols/reader.h"

@@ -1,8 +1,6 @@
 /* How a continuous run finds names in little memory and time. */
 #include "scratch_store.h"
 
-#include <fcntl.h>
-
 #include "base/file.h"
 #include "base/units.h"
 #include "pipeline/scribe_source.h"

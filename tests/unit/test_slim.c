@@ -1,7 +1,6 @@
 /* Fitting a profile into a quota of rows. */
 #include "made_up_host.h"
 
-#include "profile/merge.h"
 #include "profile/podium.h"
 
 #define AUTO_BORROWED CLEANUP(slim__give_back) struct profile

@@ -60,7 +60,7 @@ TEST(accesses_have_their_size_and_kind)
 	assert_true(steps[0].kind == STEP_STORE && steps[0].stack_change == -8);
 	assert_true(steps[1].access.size == 8 && steps[1].access.data == DATA_FLOAT);
 	assert_true(steps[2].access.size == 16 && steps[2].access.data == DATA_ANY);
-	assert_true(steps[3].access.is_atomic && steps[3].access.is_thread_local);
+	assert_true(steps[3].access.is_thread_local);
 }
 
 static size_t predecessors_of(const struct routine *routine, u32 step)

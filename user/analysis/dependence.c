@@ -267,14 +267,3 @@ struct dependence dependence__at(struct dataflow *dataflow, u64 address, bool st
 	dataflow->work_left += reserve;
 	return found;
 }
-
-struct dependence dependence__of(const struct profile *profile, const struct location *at)
-{
-	CLEANUP(dataflow__close) struct dataflow dataflow = {};
-
-	if (!at->has_function ||
-	    !dataflow__open(&dataflow, profile__function(profile, at->key.object, at->function),
-			    at->bits))
-		return (struct dependence){};
-	return dependence__at(&dataflow, at->address, dependence__stays_near(profile, &at->typed));
-}

@@ -26,10 +26,7 @@ static inline bool dependence__is_chained(struct dependence dependence)
 	return dependence.kind >= DEPENDENCE_LINK;
 }
 
-/* It decodes the location's function each time, so ask only about hot locations. */
-struct dependence dependence__of(const struct profile *profile, const struct location *at);
-
-/* The same for many accesses of one function, with what dependence__stays_near() says of each. */
+/* Of the access at an address, with what dependence__stays_near() says of it. */
 struct dependence dependence__at(struct dataflow *dataflow, u64 address, bool stays_near);
 /* Whether an access is to an array within a small object, as in `node->values[i]`. */
 bool dependence__stays_near(const struct profile *profile, const struct typed_access *typed);

@@ -25,7 +25,7 @@ void sources__free(struct sources *sources)
 /* Compilers end a line at LF, CRLF or CR. */
 static void split_lines(struct source_file *file, size_t size)
 {
-	size_t at = text__starts_with(file->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	size_t at = text__mark_length(file->text, size);
 
 	while (at < size) {
 		vec_push(&file->starts, at);

@@ -52,7 +52,6 @@ struct step_access {
 	struct sum address;
 	u16 size; /* 0 if it touches no memory */
 	bool reads, writes;
-	bool is_atomic;
 	bool is_thread_local; /* the address is relative to the thread pointer */
 	bool is_repeated;     /* `size` is that of one of many elements */
 	enum step_data data;

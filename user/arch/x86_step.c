@@ -138,7 +138,6 @@ static struct step_access access_of(const struct insn *insn)
 	access.size = MAX(operand->size / 8, 1);
 	access.reads = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
 	access.writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-	access.is_atomic = insn__op(insn, operand) == RECIPE_LOCK;
 	access.is_thread_local = operand->mem.segment == ZYDIS_REGISTER_FS ||
 				 operand->mem.segment == ZYDIS_REGISTER_GS;
 	access.is_repeated = insn__is_repeated(insn);

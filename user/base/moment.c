@@ -8,7 +8,6 @@
 #define DAY_SECONDS 86400
 /* A store's times are signed, and end in 2262. */
 #define LAST_SECOND (INT64_MAX / (s64)NS_PER_SECOND - 1)
-#define DIGITS "0123456789"
 #define MAX_HOURS_WEST 12
 #define MAX_HOURS_EAST 14
 
@@ -42,7 +41,7 @@ static bool is_over(const char *text)
 
 static bool take_digits(const char **text, size_t count, int *number)
 {
-	if (strspn(*text, DIGITS) < count)
+	if (strspn(*text, DECIMAL_DIGITS) < count)
 		return false;
 	for (*number = 0; count; count--)
 		*number = *number * 10 + *(*text)++ - '0';
@@ -84,7 +83,7 @@ static bool parse_epoch(const char *text, u64 *moment)
 /* A number needs its unit, as a bare one could be meant as a year, or as seconds since 1970. */
 static bool take_duration(const char **text, u64 *nanoseconds)
 {
-	const char *unit = *text + strspn(*text, DIGITS ".");
+	const char *unit = *text + strspn(*text, DECIMAL_DIGITS ".");
 	size_t zeros = strspn(*text, "0."), letters = 0;
 	char word[32];
 
@@ -187,7 +186,7 @@ static bool parse_time_alone(const char *text, u64 now, struct civil_time *civil
 	time_t seconds = (time_t)(now / NS_PER_SECOND);
 	struct tm today;
 
-	if (text[strspn(text, DIGITS)] != ':' || !take_time(&text, civil) ||
+	if (text[strspn(text, DECIMAL_DIGITS)] != ':' || !take_time(&text, civil) ||
 	    !parse_zone(text, civil))
 		return false;
 	/* 09:00-10:00 is more likely an hour than a morning in Hawaii. */

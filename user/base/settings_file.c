@@ -36,8 +36,7 @@ char *settings_file__read(const char *path, const char *what, struct error *erro
 		error__set(error, false, "cannot read %s from %s: %s", what, path, fault);
 		return NULL;
 	}
-	return alloc__string(
-		text + (text__starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+	return alloc__string(text + text__mark_length(text, MAX_FILE_BYTES));
 }
 
 bool settings_file__parse(const char *path, char *text, line_reader *read_line, void *context,

@@ -1,7 +1,5 @@
 #include "base/sort.h"
 
-#include "base/vec.h"
-
 #define DIGIT_BITS 8
 #define DIGITS (1 << DIGIT_BITS)
 

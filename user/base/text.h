@@ -4,10 +4,19 @@
 #include "base/vec.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define DECIMAL_DIGITS "0123456789"
 
 static inline bool text__starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The bytes of the byte order mark that a text begins with, or 0. It ends at `size`, or a NUL. */
+static inline size_t text__mark_length(const char *text, size_t size)
+{
+	size_t length = strlen(BYTE_ORDER_MARK);
+
+	return size >= length && text__starts_with(text, BYTE_ORDER_MARK) ? length : 0;
 }
 
 static inline bool text__is_blank(const char *text)

@@ -75,6 +75,13 @@ typedef VEC(const char *) vec_text; /* it does not own them */
 		found_;                                                  \
 	})
 
+#define vec_push_once(vec, value)                        \
+	do {                                             \
+		typeof(*(vec)->items) wanted_ = (value); \
+		if (!vec_contains(vec, wanted_))         \
+			vec_push(vec, wanted_);          \
+	} while (0)
+
 /* How many leading items of a sorted vec satisfy `condition`, in which `it` is an item. */
 #define vec_partition(vec, condition)                                     \
 	({                                                                \

@@ -228,14 +228,14 @@ static u32 check_sources(void)
 /* `core` is the PMU to whose CPUs the test is kept, or NULL. */
 static bool test_source(enum source_id id, const struct chain *chain, const char *core)
 {
-	struct finding finding;
-	bool right = self_test__run(id, chain, &finding);
-	char text[sizeof(finding.text) + PMU_NAME_SIZE + 8];
+	struct self_test_result result;
+	bool right = self_test__run(id, chain, &result);
+	char text[sizeof(result.text) + PMU_NAME_SIZE + 8];
 
-	snprintf(text, sizeof(text), "%s%s%s", finding.text, core ? "; on " : "", core ?: "");
+	snprintf(text, sizeof(text), "%s%s%s", result.text, core ? "; on " : "", core ?: "");
 	print_line(sources__at(id)->name, right ? "ok" : "FAIL", text);
-	if (finding.perf_events[0])
-		print_line("", "", finding.perf_events);
+	if (result.perf_events[0])
+		print_line("", "", result.perf_events);
 	return right;
 }
 

@@ -1,7 +1,6 @@
 /* The manual page: packaging/memtrace.1.in has the prose, and the tables give the lists. */
 #include <ctype.h>
 
-#include "base/text.h"
 #include "cli/help.h"
 
 /* Troff would turn these into typographer's marks, which a shell does not take. */

@@ -2,7 +2,6 @@
 
 #include "export/prometheus.h"
 #include "profile/data_src.h"
-#include "profile/event.h"
 
 #define LABELS_SIZE (3 * LABEL_TEXT_SIZE)
 /* In place of a data_src, for samples at no access. */

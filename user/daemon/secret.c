@@ -46,8 +46,7 @@ char *secret__read(const char *path, const char *option, struct error *error)
 	if (!open_small_file(path, option, &fd, error))
 		return NULL;
 	end = text + file__read_at(fd, 0, text, MAX_SECRET_BYTES);
-	if (memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		start += strlen(BYTE_ORDER_MARK);
+	start += text__mark_length(text, end - text);
 	while (start < end && isspace((u8)*start))
 		start++;
 	while (start < end && isspace((u8)end[-1]))

@@ -1,6 +1,5 @@
 #include "enrich/variables.h"
 
-#include "profile/event.h"
 #include "symbols/symtab.h"
 
 static u32 place_for(struct enricher *enricher, u32 place, u64 offset, enum grain grain)

@@ -3,12 +3,6 @@
 #include "export/csv.h"
 #include "hist/hist.h"
 
-static void add_once(vec_column *columns, const struct column *column)
-{
-	if (!vec_contains(columns, column))
-		vec_push(columns, column);
-}
-
 static void format_granularity(const struct entry *entry, struct cell *cell)
 {
 	cell__set_text(cell, grain__name(entry->grain));
@@ -24,14 +18,14 @@ static vec_column columns_of(const struct layout *layout, const struct view *vie
 
 	if (!view->fields.len || view->fields_extend) {
 		array_for_each(name, totals)
-			add_once(&columns, columns__named(*name));
+			vec_push_once(&columns, columns__named(*name));
 	}
 	vec_for_each(column, &layout->shown)
-		add_once(&columns, *column);
+		vec_push_once(&columns, *column);
 	if (layout->flags & COLUMN_DATA)
-		add_once(&columns, columns__named("inferred"));
+		vec_push_once(&columns, columns__named("inferred"));
 	if (layout->flags & COLUMN_ADDRESS)
-		add_once(&columns, &granularity);
+		vec_push_once(&columns, &granularity);
 	return columns;
 }
 
@@ -65,7 +59,7 @@ static vec_column columns_of_all(const struct profile *profile, const struct vie
 		AUTO_VEC vec_column own = columns_of(&layout, view);
 
 		vec_for_each(column, &own)
-			add_once(&all, *column);
+			vec_push_once(&all, *column);
 	}
 	move_details_last(&all, view);
 	return all;

@@ -193,7 +193,7 @@ static struct identity identify_line(void *context, const struct row *row)
 
 static bool has_even_periods(const struct hist *hist)
 {
-	u64 period = hist->all.period / MAX(hist->all.samples, 1);
+	u64 period = totals__whole_period(&hist->all);
 	bool even = true;
 
 	table_for_each(struct code_row, row, &hist->event->code_rows)

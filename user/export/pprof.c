@@ -101,7 +101,7 @@ static u64 mean_period(const struct event *event)
 {
 	struct totals all = event__all_totals(event);
 
-	return event->period ?: all.period / MAX(all.samples, 1);
+	return event->period ?: totals__whole_period(&all);
 }
 
 static void write_run(struct exporter *exporter)

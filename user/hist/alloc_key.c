@@ -52,9 +52,10 @@ static struct source_call call_at(const struct profile *profile, const struct lo
 	return call;
 }
 
-void cell__set_alloc_site(struct cell *cell, const struct profile *profile,
-			  const struct place *place)
+static void set_site_of(struct cell *cell, const struct row *row)
 {
+	const struct profile *profile = row->profile;
+	const struct place *place = profile__place(profile, row->data->key.place);
 	const struct frame_key *frame = profile__frame(profile, place->key.site);
 	const struct location *at = frame ? profile__location(profile, frame->location) : NULL;
 	const struct object *object = at ? profile__object(profile, at->key.object) : NULL;
@@ -74,12 +75,6 @@ void cell__set_alloc_site(struct cell *cell, const struct profile *profile,
 		cell__print(cell, "0x%" PRIx64 " in %.2048s", at->address, object->key.name);
 	else if (at)
 		cell__print(cell, "0x%" PRIx64, at->address);
-}
-
-static void set_site_of(struct cell *cell, const struct row *row)
-{
-	cell__set_alloc_site(cell, row->profile,
-			     profile__place(row->profile, row->data->key.place));
 }
 
 struct identity identify_alloc_site(const struct row *row, struct strings *scratch)

@@ -24,7 +24,7 @@ static const struct object *object_of(const struct row *row)
 
 static const struct context_key *context_of(const struct row *row)
 {
-	return &profile__context(row->profile, row->code->key.context)->key;
+	return &row__context(row)->key;
 }
 
 static const struct image *image_of(const struct row *row)
@@ -171,37 +171,33 @@ static const char *cgroup_of(const struct row *row)
 	return context_of(row)->cgroup;
 }
 
-static const struct container *container_of(const struct row *row)
-{
-	return &profile__context(row->profile, row->code->key.context)->container;
-}
-
 static const char *container_name_of(const struct row *row)
 {
-	return container_of(row)->name;
+	return row__context(row)->container.name;
 }
 
 static const char *container_id_of(const struct row *row)
 {
-	return container_of(row)->id;
+	return row__context(row)->container.id;
 }
 
 static const char *pod_namespace_of(const struct row *row)
 {
-	return container_of(row)->pod_namespace;
+	return row__context(row)->container.pod_namespace;
 }
 
 /* Two namespaces can each have a pod of one name. */
 struct identity identify_pod(const struct row *row, struct strings *scratch UNUSED)
 {
-	const char *pod = container_of(row)->pod, *space = pod ? pod_namespace_of(row) : NULL;
+	const char *pod = row__context(row)->container.pod,
+		   *space = pod ? pod_namespace_of(row) : NULL;
 
 	return (struct identity){ pod, { space ? hash__bytes(space, strlen(space)) : 0 } };
 }
 
 void format_pod(const struct entry *entry, struct cell *cell)
 {
-	cell__set_text(cell, container_of(&entry->first)->pod);
+	cell__set_text(cell, row__context(&entry->first)->container.pod);
 }
 
 static const char *pmu_of(const struct row *row)

@@ -19,6 +19,11 @@ static inline const struct location *row__location(const struct row *row)
 	return profile__location(row->profile, row->code->key.location);
 }
 
+static inline const struct context *row__context(const struct row *row)
+{
+	return profile__context(row->profile, row->code->key.context);
+}
+
 /* Whether its code has its name from a JIT map. */
 bool row__is_generated(const struct row *row);
 /* NULL if unknown, as it is where the sampled instruction may not be the one that waited. */
@@ -132,8 +137,6 @@ PRINTF_LIKE(2) void cell__print(struct cell *cell, const char *format, ...);
 void cell__set_integer(struct cell *cell, u64 value);
 void cell__set_real(struct cell *cell, double value, int decimals);
 void cell__set_boolean(struct cell *cell, bool value);
-/* As the keys `typeoff` and `alloc_site` show them. `typed` may be NULL. */
+/* As the key `typeoff` shows it. `typed` may be NULL. */
 void cell__set_typed(struct cell *cell, const struct profile *profile,
 		     const struct typed_access *typed);
-void cell__set_alloc_site(struct cell *cell, const struct profile *profile,
-			  const struct place *place);

@@ -63,7 +63,7 @@ static struct identity identify_datum(const struct row *row, u32 grain)
 {
 	const struct data_row_key *data = &row->data->key;
 	const struct place *place = place_of(row);
-	u32 image = profile__context(row->profile, row->code->key.context)->key.image;
+	u32 image = row__context(row)->key.image;
 	u64 mask = grain__mask(grain);
 
 	if (place->key.inode)

@@ -6,8 +6,6 @@
 #include "symbols/demangle.h"
 #include "symbols/jit_names.h"
 
-#define DIGITS "0123456789"
-
 enum name_trait {
 	NAMES_CODE = 1,
 	NAMES_DATA = 2,
@@ -70,7 +68,7 @@ static size_t without_word(const char *name, size_t length, const char *word)
 static size_t without_number(const char *name, size_t length)
 {
 	const char *dot = memrchr(name, '.', length);
-	size_t digits = dot ? strspn(dot + 1, DIGITS) : 0;
+	size_t digits = dot ? strspn(dot + 1, DECIMAL_DIGITS) : 0;
 
 	return digits && dot > name && dot + 1 + digits == name + length ? (size_t)(dot - name)
 									 : length;

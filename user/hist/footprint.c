@@ -85,27 +85,16 @@ bool footprints__estimate(struct footprints *footprints, size_t accesses)
 	return footprints->done == footprints->groups.len;
 }
 
-struct footprints footprints__by(const struct profile *profile, const struct event *event,
-				 u32 (*group_of)(void *context, const struct access *access),
-				 void *context)
+struct footprints footprints__of_instructions(const struct profile *profile,
+					      const struct event *event)
 {
 	struct footprints footprints = footprints__empty(profile, event);
 
 	vec_for_each(access, &event->reservoir.accesses)
-		footprints__add(&footprints, group_of(context, access), access);
+		footprints__add(&footprints, event__code_row(event, access->code_row)->key.location,
+				access);
 	footprints__estimate(&footprints, SIZE_MAX);
 	return footprints;
-}
-
-static u32 location_of(void *event, const struct access *access)
-{
-	return event__code_row(event, access->code_row)->key.location;
-}
-
-struct footprints footprints__of_instructions(const struct profile *profile,
-					      const struct event *event)
-{
-	return footprints__by(profile, event, location_of, (void *)event);
 }
 
 struct footprint footprints__at(const struct footprints *footprints, u32 group)

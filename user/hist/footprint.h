@@ -22,10 +22,6 @@ struct footprints {
 	u32 done; /* the groups that have their estimate */
 };
 
-/* `group_of` returns any number, or NO_ID to leave an access out. */
-struct footprints footprints__by(const struct profile *profile, const struct event *event,
-				 u32 (*group_of)(void *context, const struct access *access),
-				 void *context);
 /* Each group has the number of its location. */
 struct footprints footprints__of_instructions(const struct profile *profile,
 					      const struct event *event);

@@ -48,7 +48,7 @@ static bool matches(const vec_string *names, const char *key, const struct row *
 
 static bool is_in_containers(const vec_string *names, const struct row *row)
 {
-	const struct context *context = profile__context(row->profile, row->code->key.context);
+	const struct context *context = row__context(row);
 
 	vec_for_each(name, names) {
 		if (container__is_called(&context->container, *name))

@@ -3,12 +3,6 @@
 #include "base/text.h"
 #include "profile/stacks.h"
 
-static void add_once(vec_column *columns, const struct column *column)
-{
-	if (!vec_contains(columns, column))
-		vec_push(columns, column);
-}
-
 static bool add_list(vec_column *columns, bool *extends, const char *list, const char *option,
 		     struct error *error)
 {
@@ -23,7 +17,7 @@ static bool add_list(vec_column *columns, bool *extends, const char *list, const
 
 		if (!column)
 			return false;
-		add_once(columns, column);
+		vec_push_once(columns, column);
 	}
 	return names.len ||
 	       fail_usage(error, "%s needs a key (memtrace --help lists them)", option);
@@ -194,7 +188,7 @@ static bool has_several_pods(const struct profile *profile)
 static void add_named(vec_column *shown, const char *const *names)
 {
 	for (; *names; names++)
-		add_once(shown, columns__named(*names));
+		vec_push_once(shown, columns__named(*names));
 }
 
 #define ADD_NAMED(shown, ...) add_named(shown, (const char *const[]){ __VA_ARGS__, NULL })
@@ -250,7 +244,7 @@ static void add_footprint(vec_column *shown, const struct view *view, enum event
 
 	if (view__has_default_keys(view) && !has_own_fields(view) &&
 	    (for_programs || kind == EVENT_STALL))
-		add_once(shown, footprint);
+		vec_push_once(shown, footprint);
 	/* A number of bytes does not say that it is a bound. */
 	for (size_t i = 0; for_programs && !vec_contains(shown, bound) && i < shown->len; i++) {
 		if (shown->items[i] == footprint)
@@ -288,7 +282,7 @@ struct layout layout__of(const struct view *view, const struct profile *profile,
 	/* Added numbers stand with the other numbers, and added keys after the other keys. */
 	vec_for_each(column, &view->fields) {
 		if (own_fields || !(*column)->identify)
-			add_once(&layout.shown, *column);
+			vec_push_once(&layout.shown, *column);
 	}
 	if (!own_keys && has_several_pods(profile))
 		ADD_NAMED(&layout.shown, "pod");
@@ -301,12 +295,12 @@ struct layout layout__of(const struct view *view, const struct profile *profile,
 		add_data_keys(&layout.shown, profile, event->kind, for_programs);
 	}
 	vec_for_each(column, &view->sort) {
-		add_once(&layout.shown, *column);
+		vec_push_once(&layout.shown, *column);
 		if (!(*column)->identify)
-			add_once(&layout.order, *column);
+			vec_push_once(&layout.order, *column);
 	}
 	vec_for_each(column, &view->fields)
-		add_once(&layout.shown, *column);
+		vec_push_once(&layout.shown, *column);
 	add_footprint(&layout.shown, view, event->kind, for_programs);
 	vec_for_each(column, &layout.shown) {
 		layout.flags |= (*column)->flags;

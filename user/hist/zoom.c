@@ -4,15 +4,10 @@
 
 #define SHORT_BUILD_ID_DIGITS 8
 
-static const struct container *container_of(const struct row *row)
-{
-	return &profile__context(row->profile, row->code->key.context)->container;
-}
-
 /* A systemd unit has no id. */
 static struct identity identify_one_container(const struct row *row, struct strings *scratch)
 {
-	const struct container *container = container_of(row);
+	const struct container *container = &row__context(row)->container;
 
 	if (container->id)
 		return identify_container_id(row, scratch);
@@ -23,7 +18,7 @@ static struct identity identify_one_container(const struct row *row, struct stri
 
 static void qualify_container(const struct row *row, char *text, size_t size)
 {
-	const struct container *container = container_of(row);
+	const struct container *container = &row__context(row)->container;
 
 	if (container->id && !container__goes_by_id(container))
 		snprintf(text, size, " (%s%s%.*s)", container->pod ?: "",

@@ -244,7 +244,7 @@ static bool open_in_any(struct cgroup_dir *cgroup, const struct hierarchies *hie
 /* Steps over the "4:memory:" of a line of /proc/PID/cgroup. */
 static u32 take_hierarchy(const char **text)
 {
-	size_t digits = strspn(*text, "0123456789");
+	size_t digits = strspn(*text, DECIMAL_DIGITS);
 	const char *path =
 		digits && (*text)[digits] == ':' ? strchr(*text + digits + 1, ':') : NULL;
 	u32 id = strtoul(*text, NULL, 10);

@@ -5,7 +5,6 @@
 
 #include "base/strings.h"
 #include "host/runtimes.h"
-#include "host/state_files.h"
 
 /* What an error has room for. */
 #define LIST_BYTES 280

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "pipeline/options_table.h"
-#include "tables.h"
 
 /* Such as 1500000, 2.5 or 1e6; or 40k. */
 static bool parse_operations(const char *text, double *operations)

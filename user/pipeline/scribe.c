@@ -9,6 +9,7 @@
 #include "enrich/variables.h"
 #include "pipeline/page_survey.h"
 #include "pipeline/scribe_source.h"
+#include "store/store.h"
 #include "symbols/symtab.h"
 #include "symbols/upkeep.h"
 
@@ -29,10 +30,10 @@ struct borrowed {
 
 void scribe__protect_store(const char *path)
 {
-	static const char *const suffixes[] = { "", "-wal", "-shm" };
+	static const char *const suffixes[] = { "", LOG_SUFFIX, LOG_INDEX_SUFFIX };
 	/* SQLite puts the others beside the file that a link leads to. */
 	AUTO_FREE char *real = realpath(path, NULL);
-	char name[PATH_MAX + sizeof("-wal")];
+	char name[PATH_MAX + sizeof(LOG_SUFFIX)];
 
 	array_for_each(suffix, suffixes) {
 		snprintf(name, sizeof(name), "%s%s", real ?: path, *suffix);
@@ -117,7 +118,7 @@ void scribe__accept(struct scribe *scribe, struct delivery *delivery)
 	scribe->undescribed = delivery->windows.len;
 }
 
-static void sheet__free(struct sheet *sheet)
+static void worksheet__free(struct worksheet *sheet)
 {
 	vec_for_each(part, &sheet->parts)
 		vec_free(&part->locations);
@@ -126,7 +127,7 @@ static void sheet__free(struct sheet *sheet)
 	enricher__free(&sheet->enricher);
 }
 
-static void divide(struct sheet *sheet)
+static void divide(struct worksheet *sheet)
 {
 	const struct profile *window = sheet->enricher.profile;
 
@@ -143,7 +144,7 @@ static void divide(struct sheet *sheet)
 }
 
 /* The sampler has named the kernel's code. Generated code has only its instructions. */
-static void name_fileless(struct sheet *sheet, const struct object_part *part)
+static void name_fileless(struct worksheet *sheet, const struct object_part *part)
 {
 	vec_for_each(id, &part->locations) {
 		enricher__name(&sheet->enricher, *id);
@@ -152,7 +153,7 @@ static void name_fileless(struct sheet *sheet, const struct object_part *part)
 }
 
 /* False if some code needed names, and its file is gone or has changed. */
-static bool name_in_file(struct sheet *sheet, const struct object_part *part)
+static bool name_in_file(struct worksheet *sheet, const struct object_part *part)
 {
 	struct enricher *enricher = &sheet->enricher;
 	AUTO_VEC vec_u32 unknown = {};
@@ -163,7 +164,7 @@ static bool name_in_file(struct sheet *sheet, const struct object_part *part)
 	}
 	if (!unknown.len)
 		return true;
-	sheet__focus(sheet, part);
+	worksheet__focus(sheet, part);
 	vec_for_each(id, &unknown) {
 		enricher->skips_disassembly = sheet->recall.fleeting.items[*id];
 		enricher__name(enricher, *id);
@@ -180,7 +181,7 @@ static bool name_in_file(struct sheet *sheet, const struct object_part *part)
 	return true;
 }
 
-static void name(struct sheet *sheet)
+static void name(struct worksheet *sheet)
 {
 	struct enricher *enricher = &sheet->enricher;
 	bool has_all_files = true;
@@ -201,8 +202,8 @@ static void name(struct sheet *sheet)
 void scribe__describe(struct scribe *scribe, struct profile *window, struct archive *archive,
 		      u64 allowance, vec_u8 *details)
 {
-	struct sheet sheet = { .enricher = enricher__of(window, &scribe->binaries, NULL),
-			       .details = details };
+	struct worksheet sheet = { .enricher = enricher__of(window, &scribe->binaries, NULL),
+				   .details = details };
 
 	/* What the sampler has freed in this window would add to the peak. */
 	malloc_trim(0);
@@ -210,8 +211,8 @@ void scribe__describe(struct scribe *scribe, struct profile *window, struct arch
 	archive__recall(archive, window, &sheet.recall);
 	divide(&sheet);
 	name(&sheet);
-	sheet__add_source(&sheet, &scribe->savings, allowance);
-	sheet__free(&sheet);
+	worksheet__add_source(&sheet, &scribe->savings, allowance);
+	worksheet__free(&sheet);
 	if (allowance)
 		page_survey__step(&scribe->survey, window, true);
 	if (scribe->undescribed && !--scribe->undescribed)

@@ -7,10 +7,10 @@
 #define MAX_KEPT_FUNCTION_BYTES (128 << 10)
 
 /* A location that the store knows has not been named here. */
-static bool find_function(struct sheet *sheet, const struct object_part *part, u32 id,
+static bool find_function(struct worksheet *sheet, const struct object_part *part, u32 id,
 			  struct range *bounds)
 {
-	const struct location *location = sheet__location(sheet, id);
+	const struct location *location = worksheet__location(sheet, id);
 	struct name name;
 	u64 address;
 
@@ -37,7 +37,7 @@ vec_hot reading__hot_functions(const struct reading *reading, const struct objec
 	vec_for_each(id, &part->locations) {
 		struct hot_function *function;
 
-		if (sheet__location(reading->sheet, *id)->key.version == RETURN_ADDRESS ||
+		if (worksheet__location(reading->sheet, *id)->key.version == RETURN_ADDRESS ||
 		    !find_function(reading->sheet, part, *id, &bounds))
 			continue;
 		function = table__intern(&functions, &bounds.start);

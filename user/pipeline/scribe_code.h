@@ -14,7 +14,7 @@ struct hot_function {
 typedef VEC(struct hot_function) vec_hot;
 
 struct reading {
-	struct sheet *sheet;
+	struct worksheet *sheet;
 	struct savings *savings;
 	struct heat *heats; /* by location */
 };

@@ -46,13 +46,13 @@ bool build__is_worth_reading(const struct build *build, u64 cost)
 	       cost;
 }
 
-void sheet__focus(struct sheet *sheet, const struct object_part *part)
+void worksheet__focus(struct worksheet *sheet, const struct object_part *part)
 {
 	AUTO_VEC vec_u64 addresses = {};
 	u64 address;
 
 	vec_for_each(id, &part->locations) {
-		const struct location_key *key = &sheet__location(sheet, *id)->key;
+		const struct location_key *key = &worksheet__location(sheet, *id)->key;
 
 		if (binary__code_address(part->binary,
 					 key->offset - (key->version == RETURN_ADDRESS), &address))
@@ -61,7 +61,7 @@ void sheet__focus(struct sheet *sheet, const struct object_part *part)
 	symtab__focus(part->binary, &addresses);
 }
 
-static bool lacks_source(const struct sheet *sheet, u32 id)
+static bool lacks_source(const struct worksheet *sheet, u32 id)
 {
 	return !sheet->recall.fleeting.items[id] &&
 	       MAX(sheet->recall.details.items[id], sheet->details->items[id]) == DETAIL_NAMES;
@@ -69,14 +69,14 @@ static bool lacks_source(const struct sheet *sheet, u32 id)
 
 static int compare_addresses(const void *a, const void *b, void *sheet)
 {
-	return COMPARE(sheet__location(sheet, *(const u32 *)a)->address,
-		       sheet__location(sheet, *(const u32 *)b)->address);
+	return COMPARE(worksheet__location(sheet, *(const u32 *)a)->address,
+		       worksheet__location(sheet, *(const u32 *)b)->address);
 }
 
 /* Names those that lack their source, since the store takes a location whole. */
 static vec_u32 queue_locations(const struct reading *reading, const struct object_part *part)
 {
-	struct sheet *sheet = reading->sheet;
+	struct worksheet *sheet = reading->sheet;
 	vec_u32 queued = {};
 
 	vec_for_each(id, &part->locations) {
@@ -126,7 +126,7 @@ static void read_part(const struct reading *reading, const struct object_part *p
 		reading->sheet->details->items[*id] = DETAIL_SOURCE;
 }
 
-static u64 time_spent(const struct sheet *sheet)
+static u64 time_spent(const struct worksheet *sheet)
 {
 	return clock__thread() + sheet->enricher.binaries->builds.reader_time;
 }
@@ -154,7 +154,7 @@ static bool consider(const struct reading *reading, const struct object_part *pa
 		return true;
 	if (cost && (s64)cost > reading->savings->time)
 		return false;
-	sheet__focus(reading->sheet, part);
+	worksheet__focus(reading->sheet, part);
 	if (reading__may_lack_code(reading, part))
 		hot = reading__hot_functions(reading, part);
 	read_part(reading, part, &hot);
@@ -172,7 +172,7 @@ static bool consider(const struct reading *reading, const struct object_part *pa
 /* The samples of a part that a reading would help. */
 static u64 waiting_samples(const struct reading *reading, const struct object_part *part)
 {
-	const struct sheet *sheet = reading->sheet;
+	const struct worksheet *sheet = reading->sheet;
 	u64 samples = 0, calls = 0;
 
 	vec_for_each(id, &part->locations) {
@@ -195,7 +195,7 @@ static int compare_waits(const void *a, const void *b)
 		       (*(const struct object_part *const *)a)->binary->build->waiting_samples);
 }
 
-void sheet__add_source(struct sheet *sheet, struct savings *savings, u64 allowance)
+void worksheet__add_source(struct worksheet *sheet, struct savings *savings, u64 allowance)
 {
 	struct profile *profile = sheet->enricher.profile;
 	AUTO_FREE struct heat *heats = heats__of(profile);

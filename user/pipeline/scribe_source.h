@@ -16,14 +16,14 @@ struct object_part {
 };
 
 /* A window while it is described. */
-struct sheet {
+struct worksheet {
 	struct enricher enricher;
 	struct recall recall;
 	vec_u8 *details;
 	VEC(struct object_part) parts; /* by object */
 };
 
-static inline struct location *sheet__location(const struct sheet *sheet, u32 id)
+static inline struct location *worksheet__location(const struct worksheet *sheet, u32 id)
 {
 	return profile__location(sheet->enricher.profile, id);
 }
@@ -44,6 +44,6 @@ u64 savings__add(struct savings *savings, u64 allowance, u64 duration);
 bool build__is_worth_reading(const struct build *build, u64 cost);
 
 /* Prepares to look up the functions of a part's locations. */
-void sheet__focus(struct sheet *sheet, const struct object_part *part);
+void worksheet__focus(struct worksheet *sheet, const struct object_part *part);
 /* Adds lines, types and code to a window that has its names. */
-void sheet__add_source(struct sheet *sheet, struct savings *savings, u64 allowance);
+void worksheet__add_source(struct worksheet *sheet, struct savings *savings, u64 allowance);

@@ -128,10 +128,11 @@ static void describe(const struct tally *tally, const struct event *event, struc
 		writer__add(out, ", %" PRIu64 " cycles", mean_latency(tally));
 }
 
-bool self_test__run(enum source_id source, const struct chain *chain, struct finding *finding)
+bool self_test__run(enum source_id source, const struct chain *chain,
+		    struct self_test_result *result)
 {
 	struct trial trial = { source, ENOUGH_SAMPLES, CPU_TIME };
-	struct writer out = writer__over(finding->text, sizeof(finding->text));
+	struct writer out = writer__over(result->text, sizeof(result->text));
 	CLEANUP(capture__free) struct capture capture = {};
 	struct collection *collection = &capture.collection;
 	const struct event *event;
@@ -139,7 +140,7 @@ bool self_test__run(enum source_id source, const struct chain *chain, struct fin
 	struct tally tally;
 	const char *wrong;
 
-	finding->perf_events[0] = '\0';
+	result->perf_events[0] = '\0';
 	capture__init(&capture);
 	if (!trial__run(&trial, chain, collection, &error)) {
 		writer__add(&out, "%s", error.message);
@@ -152,7 +153,7 @@ bool self_test__run(enum source_id source, const struct chain *chain, struct fin
 	if (wrong)
 		writer__add(&out, "%s: ", wrong);
 	describe(&tally, event, &out);
-	snprintf(finding->perf_events, sizeof(finding->perf_events), "%s",
+	snprintf(result->perf_events, sizeof(result->perf_events), "%s",
 		 event->hardware.perf_events ?: "");
 	return !wrong;
 }

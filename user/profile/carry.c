@@ -1,6 +1,5 @@
 #include "profile/carry.h"
 
-#include "profile/event.h"
 #include "profile/merger.h"
 #include "profile/sums.h"
 

@@ -269,23 +269,3 @@ bool members__find(const struct profile *profile, const struct member_query *que
 	match->fit = FIT_NONE;
 	return false;
 }
-
-struct typed_access members__name(struct profile *profile, u32 id, u64 offset, u32 size)
-{
-	const struct data_type *type = profile__type(profile, id);
-	struct member_match match;
-
-	if (!type ||
-	    (type->key.size && offset >= type->key.size && !members__is_open_ended(profile, id)))
-		return (struct typed_access){};
-	while (type->kind == TYPE_ARRAY) {
-		id = type->element;
-		type = profile__type(profile, id);
-		offset %= MAX(type->key.size, 1);
-	}
-	if (!members__find(profile, &(struct member_query){ offset, .type = id, .size = size },
-			   &match))
-		return (struct typed_access){ NULL, offset, id, size };
-	return (struct typed_access){ match.path[0] ? profile__string(profile, match.path) : NULL,
-				      match.offset, id, size };
-}

@@ -45,11 +45,6 @@ struct member_match {
 /* False for FIT_NONE. */
 bool members__find(const struct profile *profile, const struct member_query *query,
 		   struct member_match *match);
-/*
- * The member at an offset of a variable of the type `id`, as `typeoff` shows it: an array gives its
- * element. `size` may be 0. The type is 0 if the offset is outside, and the member NULL in padding.
- */
-struct typed_access members__name(struct profile *profile, u32 id, u64 offset, u32 size);
 /* Whether it ends with an array that is meant to go on past its end. */
 bool members__is_open_ended(const struct profile *profile, u32 id);
 u64 greatest_common_divisor(u64 a, u64 b);

@@ -71,8 +71,7 @@ void profile__note(struct profile *profile, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	note = profile__string(profile, text);
-	if (!vec_contains(&profile->info.notes, note))
-		vec_push(&profile->info.notes, note);
+	vec_push_once(&profile->info.notes, note);
 }
 
 u64 arguments__hash(char *const *words, size_t count)

@@ -519,6 +519,12 @@ static inline double totals__mean_period(const struct totals *totals)
 	return (double)totals->period / (double)MAX(totals->samples, 1);
 }
 
+/* The same, rounded down. */
+static inline u64 totals__whole_period(const struct totals *totals)
+{
+	return totals->period / MAX(totals->samples, 1);
+}
+
 /* The sum of max(weight, 1) over the samples. */
 static inline u64 totals__cost(const struct totals *totals)
 {

@@ -11,6 +11,7 @@
 #include "store/open.h"
 #include "store/owner.h"
 #include "store/read_windows.h"
+#include "store/store.h"
 
 #define NEW_SUFFIX "-new"
 #define ANOTHER_FILE "choose another file with --store"
@@ -102,7 +103,8 @@ static bool check_entry(const struct archive_file *file, const char *suffix, boo
 
 static bool find(struct archive_file *file, struct error *error)
 {
-	static const char *const suffixes[] = { "", "-wal", "-shm", "-journal", LOCK_SUFFIX };
+	static const char *const suffixes[] = { "", LOG_SUFFIX, LOG_INDEX_SUFFIX, JOURNAL_SUFFIX,
+						LOCK_SUFFIX };
 	const char *name = basename(file->path);
 	AUTO_FREE char *given = strndup(file->path, name - file->path), *directory = NULL;
 	struct stat status;
@@ -158,7 +160,8 @@ static bool write_empty_store(int fd)
 /* It gets its name when it is whole. SQLite would apply an earlier file's log to it. */
 static bool create(const struct archive_file *file, struct error *error)
 {
-	static const char *const leftovers[] = { NEW_SUFFIX, "-wal", "-shm", "-journal" };
+	static const char *const leftovers[] = { NEW_SUFFIX, LOG_SUFFIX, LOG_INDEX_SUFFIX,
+						 JOURNAL_SUFFIX };
 	struct file_name draft = name_of(file, NEW_SUFFIX);
 	AUTO_CLOSE int fd = -1;
 
@@ -303,7 +306,7 @@ void archive_file__restart_log(struct archive_file *file)
 
 void archive_file__empty_log(struct archive_file *file, u64 bytes)
 {
-	if (archive_file__bytes(file, "-wal") > 2 * bytes)
+	if (archive_file__bytes(file, LOG_SUFFIX) > 2 * bytes)
 		checkpoint(file, SQLITE_CHECKPOINT_TRUNCATE);
 	else if (file->logged_pages * file->page_bytes > bytes)
 		archive_file__restart_log(file);

@@ -71,7 +71,7 @@ static bool check_replaceable(const struct draft *draft, const char *suffix, str
 
 static bool check_names(const struct draft *draft, struct error *error)
 {
-	static const char *const journals[] = { "-wal", "-journal" };
+	static const char *const journals[] = { LOG_SUFFIX, JOURNAL_SUFFIX };
 	char name[PATH_MAX];
 	struct stat status;
 	pid_t daemon;

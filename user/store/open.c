@@ -19,8 +19,6 @@
 /* SQLite's locks are on the page at 1 GiB, after its PENDING and RESERVED bytes. */
 #define SHARED_FIRST (0x40000000 + 2)
 #define SHARED_BYTES 510
-#define LOG "-wal"
-#define LOG_INDEX "-shm"
 #define LOG_INDEX_REGION 32768
 
 /* The start of every SQLite file: sqlite.org/fileformat.html. Numbers are big-endian. */
@@ -146,7 +144,7 @@ static bool has_side_file(const char *path, const char *suffix)
 
 	snprintf(name, sizeof(name), "%s%s", path, suffix);
 	return stat(name, &status) == 0 &&
-	       (strcmp(suffix, LOG_INDEX) != 0 || status.st_size >= LOG_INDEX_REGION);
+	       (strcmp(suffix, LOG_INDEX_SUFFIX) != 0 || status.st_size >= LOG_INDEX_REGION);
 }
 
 static int open_uri(const char *path, const char *parameters, sqlite3 **db)
@@ -173,7 +171,7 @@ void store__distrust(sqlite3 *db)
 /* SQLite would create the side file that a store in WAL mode lacks, even to read it. */
 static int connect_to(const char *path, const char *lacked, sqlite3 **db)
 {
-	bool lacks_index = text__same(lacked, LOG_INDEX);
+	bool lacks_index = text__same(lacked, LOG_INDEX_SUFFIX);
 	const char *parameters = lacks_index ? "vfs=unix-none" : lacked ? "immutable=1" : "";
 	int result;
 
@@ -291,11 +289,11 @@ bool snapshot__open(struct snapshot *snapshot, const char *path, struct error *e
 	*snapshot = (struct snapshot){};
 	if (!open_file(snapshot, path, error) || !read_header(path, snapshot->fd, &header, error))
 		return false;
-	has_log = has_side_file(snapshot->real_path, LOG);
-	if (has_log && !has_side_file(snapshot->real_path, LOG_INDEX))
-		snapshot->lacked = LOG_INDEX;
+	has_log = has_side_file(snapshot->real_path, LOG_SUFFIX);
+	if (has_log && !has_side_file(snapshot->real_path, LOG_INDEX_SUFFIX))
+		snapshot->lacked = LOG_INDEX_SUFFIX;
 	else if (!has_log && header.read_version == WAL_MODE)
-		snapshot->lacked = LOG;
+		snapshot->lacked = LOG_SUFFIX;
 	/* A log may hold the pages that the file lacks. */
 	if (!has_log && !check_size(path, &header, snapshot->status.st_size, error))
 		return false;

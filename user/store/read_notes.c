@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
+
 #define MAX_KINDS 12
 
 static u64 kind_of(const char *note)
@@ -49,7 +51,7 @@ void note_tally__write(const struct note_tally *tally, struct profile *profile, 
 		const struct note_kind *kind = &kinds.items[i];
 
 		if (kind->windows == windows && !kind->varies &&
-		    !strpbrk(kind->latest, "0123456789"))
+		    !strpbrk(kind->latest, DECIMAL_DIGITS))
 			profile__note(profile, "%s", kind->latest);
 		else
 			profile__note(profile, "In %u of %u windows%s: %s", kind->windows, windows,

@@ -1,7 +1,6 @@
 #include "store/rows.h"
 
 #include "profile/data_src.h"
-#include "profile/event.h"
 
 static void put(struct row_sink *sink, enum table_id id, const struct stored *row)
 {

@@ -13,6 +13,11 @@
 #define STORE_VERSION_WITH_STACKS 4
 #define STORE_VERSION STORE_VERSION_WITH_STACKS
 
+/* Of the files that SQLite keeps beside a store. */
+#define LOG_SUFFIX "-wal"
+#define LOG_INDEX_SUFFIX "-shm"
+#define JOURNAL_SUFFIX "-journal"
+
 /* Whether a file that begins with these 8 bytes is meant to be a SQLite database. */
 bool store__has_magic(const u8 bytes[8]);
 /* All that a store holds, or NULL. It writes nothing, and needs only to read the file. */

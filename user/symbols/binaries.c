@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "sample.h"

@@ -6,7 +6,6 @@
 #include <signal.h>
 
 #include "base/library.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "base/worker.h"
 

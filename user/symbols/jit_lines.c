@@ -1,7 +1,5 @@
 #include "symbols/jit_lines.h"
 
-#include "base/table.h"
-
 /* A line is in the cell of its start, among cells of 2^shift bytes that are no smaller than it. */
 #define LEAST_SHIFT 6
 #define SHIFT_STEP 2

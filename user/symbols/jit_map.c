@@ -51,13 +51,11 @@ static bool take_hex(const char **text, const char *end, u64 *value)
 /* `text` is at `read_bytes` in the file. */
 static void add_line(struct jit_map *map, const char *text, const char *end)
 {
-	size_t mark = strlen(BYTE_ORDER_MARK), length;
-	const char *at = text;
+	const char *at = text + text__mark_length(text, end - text);
+	size_t length;
 	u64 start, size;
 
 	map->line_count++;
-	if ((size_t)(end - at) >= mark && memcmp(at, BYTE_ORDER_MARK, mark) == 0)
-		at += mark;
 	while (end > at && is_blank(end[-1]))
 		end--;
 	at = skip_blanks(at, end);

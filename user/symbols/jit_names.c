@@ -1,10 +1,11 @@
 #include "symbols/jit_names.h"
 
+#include "base/text.h"
+
 #define V8_TIER_MARKS "~^+*"
 #define PYTHON_PREFIX "py::"
 #define ANONYMOUS "<anonymous>"
 #define LAMBDA "$$Lambda"
-#define DIGITS "0123456789"
 #define FILE_URL "file://"
 
 static const char *const v8_prefixes[] = {
@@ -84,12 +85,12 @@ void jit_names__steady(char *name)
 
 	if (lambda) {
 		lambda += strlen(LAMBDA);
-		cut_out(lambda, lambda + strspn(lambda, "$/xabcdef" DIGITS));
+		cut_out(lambda, lambda + strspn(lambda, "$/xabcdef" DECIMAL_DIGITS));
 		return;
 	}
 	for (int i = 0; i < 2 && source && !text__starts_with(name, ANONYMOUS); i++) {
 		char *colon = strrchr(source, ':');
-		size_t digits = colon ? strspn(colon + 1, DIGITS) : 0;
+		size_t digits = colon ? strspn(colon + 1, DECIMAL_DIGITS) : 0;
 
 		if (digits && strcmp(colon + 1 + digits, ")") == 0)
 			cut_out(colon, colon + 1 + digits);

@@ -39,7 +39,7 @@ static bool is_numbered(const char *name, const char *prefix, const char *digits
 static bool is_bpf_code(const char *name)
 {
 	return is_numbered(name, "bpf_prog_", "0123456789abcdef", BPF_TAG_DIGITS) ||
-	       is_numbered(name, "bpf_trampoline_", "0123456789", 1);
+	       is_numbered(name, "bpf_trampoline_", DECIMAL_DIGITS, 1);
 }
 
 /* It is "NAME+0xOFFSET/0xSIZE", and " [MODULE]" if there is one; or else a bare address. */

@@ -1,6 +1,5 @@
 #include "symbols/reader.h"
 
-#include "symbols/binaries.h"
 #include "symbols/held.h"
 #include "symbols/symtab.h"
 

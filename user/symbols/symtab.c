@@ -1,7 +1,6 @@
 #include "symbols/symtab.h"
 
 #include "base/file.h"
-#include "symbols/binaries.h"
 #include "symbols/frames.h"
 #include "symbols/go_table.h"
 #include "symbols/held.h"

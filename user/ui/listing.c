@@ -1,7 +1,6 @@
 #include "ui/listing.h"
 
 #include "profile/data_src.h"
-#include "profile/event.h"
 
 #define GAP "  "
 #define MAX_TEXT_BYTES 2048

@@ -108,8 +108,7 @@ static void add_in_memory(struct local_reader *reader, struct spot spot, u32 typ
 	vec_push(&reader->locals->frame,
 		 (struct frame_variable){ valid, (s64)spot.offset, 0, size, spot.piece_offset, type,
 					  spot.base });
-	if (!vec_contains(&reader->locals->bases, spot.base))
-		vec_push(&reader->locals->bases, spot.base);
+	vec_push_once(&reader->locals->bases, spot.base);
 }
 
 static void add_locations(struct local_reader *reader, Dwarf_Die *die, u32 type, u32 scope)

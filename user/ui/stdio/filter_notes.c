@@ -2,7 +2,6 @@
 
 #include "analysis/choice.h"
 #include "base/text.h"
-#include "ui/stdio/comment.h"
 
 struct search {
 	const char *typed;

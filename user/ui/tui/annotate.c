@@ -1,6 +1,5 @@
 #include "ui/tui/annotate.h"
 
-#include "base/text.h"
 #include "ui/tui/busy.h"
 #include "ui/tui/sheet.h"
 #include "ui/tui/widgets.h"

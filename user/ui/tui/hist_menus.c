@@ -1,5 +1,4 @@
 /* Choosing what the hist view shows: its sort keys, text filter and event. */
-#include "base/text.h"
 #include "base/units.h"
 #include "hist/recorded.h"
 #include "ui/tui/hist_pane.h"

@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "ui/tui/utf8.h"
 #include "ui/tui/widgets.h"
 

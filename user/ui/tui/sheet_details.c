@@ -1,6 +1,5 @@
 #include <stdarg.h>
 
-#include "base/text.h"
 #include "ui/tui/sheet.h"
 #include "ui/tui/widgets.h"
 

@@ -12,7 +12,6 @@
 #include <termcap.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "ui/tui/browser.h"
 #include "ui/tui/custody.h"
 #include "ui/tui/draw.h"
