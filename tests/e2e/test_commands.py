@@ -105,6 +105,14 @@ def test_record_ends_with_the_command_s_status(memtrace, tmp_path):
     (("script", "--format", "folded"), "text, json or csv"),
     (("diff", "memtrace.db"), "two files"),
     (("diff", "a", "b", "--ops", "5,0"), "two positive numbers"),
+    (("mem", "record", "./a.out"), "is memtrace record -e mem"),
+    (("c2c", "report"), "memtrace c2c -i FILE reads"),
+    (("c2c", "record", "--", "true"), "memtrace c2c -- CMD samples"),
+    (("report", "-t", "load"), "-e loads or -e stores"),
+    (("report", "-d", "libc.so.6"), "no -d: --dsos"),
+    (("script", "-S", "main"), "no -S: --symbols"),
+    (("annotate", "-s", "main"), "memtrace annotate main"),
+    (("record", "-t", "4711"), "no -t: --tid"),
 ])
 def test_wrong_usage(memtrace, store, arguments, words):
     before = store.read_bytes()

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/perf_habits.h"
 #include "pipeline/options_check.h"
 
 static int run_help(int argc, char **argv);
@@ -106,6 +107,8 @@ static int dispatch(int argc, char **argv)
 
 	if (argc < 2 || argv[1][0] == '-')
 		return run(subcommands, argc, argv);
+	if (!perf_habits__check_command(argc, argv, &error))
+		return cli__fail(&error);
 	named = subcommands__named(argv[1]);
 	if (named)
 		return run(named, argc - 1, argv + 1);

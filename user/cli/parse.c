@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/perf_habits.h"
 
 /* getopt_long returns this plus the entry's index for a long option. */
 #define FIRST_LONG_CODE 256
@@ -152,6 +153,9 @@ bool cli__parse(int argc, char **argv, const struct subcommand *subcommand, stru
 		if (code == -1 &&
 		    (!(options->command & COMMANDS_THAT_LOAD) || strcmp(word, "--") == 0))
 			return take_rest(argc, argv, word, options, error);
+		if (!perf_habits__check_option(options->command, code == '?' ? optopt : code,
+					       optarg, error))
+			return false;
 		if (code == -1 && options->command == COMMAND_ANNOTATE)
 			applied = options__set_symbol(options, argv[optind++], error);
 		else if (code == -1)
