@@ -173,7 +173,7 @@ def test_help_and_manual_list_every_action(memtrace, terminal, data):
     tui.wait("Annotate view")
     shown |= help_lines(tui)
     manual = re.findall(r"^\| `([\w-]+)` \| `(.+)` \| (.+) \|$",
-                        (ROOT / "docs/keys.md").read_text(), re.MULTILINE)
+                        (ROOT / "docs/browser.md").read_text(), re.MULTILINE)
     assert shown == {action: (keys, text) for action, keys, text in manual}
     assert len(shown) == (ROOT / "user/ui/tui/bindings.c").read_text().count("] = { SCOPE_")
 

@@ -48,7 +48,7 @@ def test_windows_touch_and_hold_each_fault_once(daemon, spawn, build):
     (event,) = running.report("-s", "symbol,pid")["events"]
     assert [samples(event, symbol="touch", pid=target.pid) for target in targets] == [3000] * 3
     assert event["lost"]["table_full"] == event["lost"]["ring_full"] == 0
-    # The kernel may skip some faults of a bystander just before one of ours (docs/formats.md).
+    # The kernel may skip some faults of a bystander just before one of ours (docs/exports.md).
     # A burst that was both sampled and counted as skipped would make it 3000.
     assert event["lost"]["skipped"] < 1500
     spans = windows(running)

@@ -16,6 +16,7 @@ from serving import body_of, metric
 
 PAGES = 500
 MANUAL = (ROOT / "docs/http.md").read_text()
+PRODUCTION = (ROOT / "docs/production.md").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +87,8 @@ def test_prometheus_scrapes_it_as_the_manual_says(daemon, spawn, build, tools, t
     assert answer('max_over_time(up{job="memtrace"}[1m])') == [1]
     for query in re.findall(r"```promql\n(.*?)```", MANUAL, re.S):
         assert answer(query) is not None, query
+    alerts = re.findall(r"^\| `(.*?memtrace_.*?)` \|", PRODUCTION, re.M)
+    assert alerts
+    for rule in alerts:
+        assert answer(rule) is not None, rule
+        assert all(f"`{name}`" in MANUAL for name in re.findall(r"memtrace_(\w+)", rule)), rule

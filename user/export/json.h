@@ -1,4 +1,4 @@
-/* The report as JSON; docs/formats.md has the contract. */
+/* The report as JSON; docs/exports.md has the contract. */
 #pragma once
 
 #include <jansson.h>

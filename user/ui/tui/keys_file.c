@@ -1,4 +1,4 @@
-/* The user's key bindings: lines of "ACTION = KEY...". See docs/keys.md. */
+/* The user's key bindings: lines of "ACTION = KEY...". See docs/browser.md. */
 #include <fcntl.h>
 #include <limits.h>
 
