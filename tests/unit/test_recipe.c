@@ -340,3 +340,27 @@ TEST(instructions_read_as_in_objdump)
 	assert_text(CODE("1: movzbl (%%rdi),%%eax; 2:"), "movzbl (%rdi),%eax");
 	assert_text(CODE("1: lock addq $1,0x2e(%%rip); 2:"), "lock addq $0x1,0x2e(%rip)");
 }
+
+#define LAST_PAGE (-PAGE_BYTES)
+
+static size_t read_last_page(void *code, u64 address, void *buffer, size_t size)
+{
+	memcpy(buffer, (const u8 *)code + (address - LAST_PAGE), size);
+	return size;
+}
+
+/* A file can be linked for any address. */
+TEST(a_proof_stays_within_code_at_the_end_of_all_addresses)
+{
+	static u8 code[PAGE_BYTES - 1];
+	struct code_source source = { .context = code, .bits = 64, .read = read_last_page };
+	CLEANUP(flow__free) struct flow *flow = NULL;
+	struct recipe recipe;
+
+	memset(code, 0x90, sizeof(code));
+	flow = flow__of_function(&source, LAST_PAGE, UINT64_MAX);
+	assert_true(flow__recipe(flow, LAST_PAGE + 4, 0, &recipe));
+	assert_true(recipe.proof_back == 4 && recipe.proof_length == 4 + RECIPE_PROOF_BYTES / 2);
+	assert_true(flow__recipe(flow, UINT64_MAX - 4, 0, &recipe));
+	assert_int_equal(recipe.proof_length - recipe.proof_back, 4);
+}

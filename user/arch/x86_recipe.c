@@ -188,12 +188,12 @@ static void add_proof(const struct flow *flow, u64 ip, struct recipe *recipe)
 {
 	u64 page = PAGE_DOWN(ip), access = ip + (s64)recipe->access_offset;
 	u64 from = MAX(ip - MIN(ip, RECIPE_PROOF_BYTES / 2), flow->start);
-	u64 to = MIN(ip + RECIPE_PROOF_BYTES / 2, flow->start + flow->size);
+	u64 to = ip + MIN(RECIPE_PROOF_BYTES / 2, flow->size - (ip - flow->start));
 	struct insn insn;
 
 	/* BPF cannot read a page that is not present, and only those that just ran surely are. */
 	from = MAX(from, MIN(page, access));
-	to = MIN(to, page + PAGE_BYTES);
+	to = ip + MIN(to - ip, PAGE_BYTES - (ip - page));
 	recipe->proof_back = ip - from;
 	recipe->proof_length = to - from;
 	memcpy(recipe->proof, flow->bytes + (from - flow->start), to - from);
