@@ -76,7 +76,7 @@ static bool run(struct input *input, const char *path, long mutation)
 	input->path = path;
 	input->mutation = mutation;
 	fuzz__accepted = false;
-	setitimer(ITIMER_VIRTUAL, &limit, NULL);
+	setitimer(ITIMER_PROF, &limit, NULL);
 	LLVMFuzzerTestOneInput(copy, input->size);
 	input->path = NULL;
 	return fuzz__accepted;

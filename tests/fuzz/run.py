@@ -58,10 +58,12 @@ def fuzz(name, build, seconds, scratch):
     for folder in (corpus, faults, log.parent):
         folder.mkdir(parents=True, exist_ok=True)
     seeds = target.make_seeds(Memtrace(build / "memtrace"), scratch / "seeds")
-    flags = dict(max_len=max(4096, 2 * max(seed.stat().st_size for seed in seeds)),
+    longest = max(seed.stat().st_size for seed in seeds)
+    flags = dict(max_len=getattr(target.module, "MAX_BYTES", max(4096, 2 * longest)),
                  rss_limit_mb=MAX_RESIDENT_MB, malloc_limit_mb=MAX_ALLOCATION_MB,
                  timeout=MAX_INPUT_SECONDS, artifact_prefix=f"{faults}/{name}-",
-                 print_final_stats=1, reload=0)
+                 print_final_stats=1, reload=0,
+                 entropic=0)  # its bookkeeping would take a quarter of the time
     if target.words:
         flags["dict"] = write_dictionary(scratch / "words", target.words)
     command = [home / target.program, *(f"-{flag}={value}" for flag, value in flags.items()),

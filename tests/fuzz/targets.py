@@ -4,6 +4,7 @@ seeds_NAME.py has make(memtrace, folder), which writes small inputs that the par
 also set:
 
     MUTATIONS  how many damaged copies of the seeds the tests run
+    MAX_BYTES  the longest input that libFuzzer makes (default: twice the longest seed, or 4 KiB)
     WORDS      strings or bytes for libFuzzer to insert
 """
 import importlib
@@ -35,3 +36,10 @@ def workloads():
     """A harness.Builder, for seeds that are made from programs."""
     with tempfile.TemporaryDirectory() as folder:
         yield harness.Builder(Path(folder), harness.ROOT / "build/workloads")
+
+
+def small_library(build, source, *flags, **options):
+    """A workload as an ELF file of a few KiB: it has no start-up code and no padding."""
+    return build(source, "-shared", "-fPIC", "-nostdlib", "-fno-semantic-interposition",
+                 "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16,-z,common-page-size=16",
+                 *flags, **options)

@@ -1,0 +1,32 @@
+"""Programs of the suite on types, with DWARF in each form that compilers give it."""
+import shutil
+
+from targets import small_library, workloads
+
+MUTATIONS = 150
+PROGRAMS = (
+    ("gcc", "types/list.c", "-O0"),
+    ("gcc", "types/accessors.c", "-gdwarf-4"),
+    ("gcc", "types/bit_fields.c", "-gdwarf-2"),
+    ("gcc", "types/callbacks.c"),
+    ("gcc", "types/container_of.c", "-gz"),
+    ("gcc", "types/flexible.c", "-m32"),
+    ("gcc", "types/inner_arrays.c"),
+    ("gcc", "types/stack.c"),
+    ("gcc", "types/statics.c", "-Wl,--compress-debug-sections=zstd"),
+    ("gcc", "types/statics.c"),
+    ("gcc", "types/tree.c", "-gdwarf-4", "-fdebug-types-section"),
+    ("gcc", "types/chains.c", "-ffunction-sections", "-fvisibility=hidden",
+     "-Wl,--gc-sections,-u,work"),
+    ("clang", "types/unions.c"),
+    ("clang", "types/nested.c"),
+    ("g++", "types/classes.cc", "-fno-exceptions", "-fno-rtti"),
+)
+
+
+def make(memtrace, folder):
+    with workloads() as build:
+        for number, (compiler, source, *flags) in enumerate(PROGRAMS):
+            program = small_library(build, source, "-g", "-fno-asynchronous-unwind-tables", *flags,
+                                    compiler=compiler)
+            shutil.copy(program, folder / f"{number}-{program.name}")
