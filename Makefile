@@ -57,6 +57,7 @@ LIBRARY_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cli/%,$(SOURCES
 VERSIONED := $(shell grep -l MEMTRACE_VERSION $(SOURCES))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+STORE_WRITER := $(BUILD)/tests/fuzz/write_stores
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 C_FILES = $(shell find bpf include vmlinux user tests examples -name '*.[ch]' -o -name '*.cc')
 JS_FILES = $(wildcard user/ui/html/assets/*.js)
@@ -133,11 +134,20 @@ $(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libmemtrace.a
 
 # Without FUZZ=1 a target gets a main() that only replays files, so the tests need no third build.
 $(FUZZERS): %: %.o $(if $(FUZZ),,$(BUILD)/tests/fuzz/replay.o) $(BUILD)/libmemtrace.a
-	@$(LINK) $(if $(FUZZ),-fsanitize=fuzzer) $^ $(LIBRARIES) -o $@
+	@$(LINK) $(if $(FUZZ),-fsanitize=fuzzer) $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -o $@
+
+# Of the command line, these get the parser and the commands that only read files.
+$(addprefix $(BUILD)/tests/fuzz/fuzz_,config http store): \
+	$(addprefix $(BUILD)/user/cli/,parse.o report.o annotate.o sharing.o diff.o)
+$(addprefix $(BUILD)/tests/fuzz/fuzz_,jit proc): LIBRARIES += -Wl,--wrap=open,--wrap=fopen,--wrap=access
+$(BUILD)/tests/fuzz/fuzz_http: LIBRARIES += -Wl,--wrap=queries__run,--wrap=request__wait,--wrap=board__cut
+
+$(STORE_WRITER): $(STORE_WRITER).o $(BUILD)/libmemtrace.a
+	@$(LINK) $^ $(LIBRARIES) -lcmocka -o $@
 
 fuzzers: $(FUZZERS)
 
-test-programs: $(BUILD)/memtrace $(UNIT_TESTS) $(FUZZERS)
+test-programs: $(BUILD)/memtrace $(UNIT_TESTS) $(FUZZERS) $(STORE_WRITER)
 
 demo:
 	@scripts/packages.sh install build demo
@@ -166,7 +176,7 @@ test-packages:
 # ARGS='--seconds 60 store' shortens the run, or picks targets.
 fuzz:
 	@scripts/packages.sh install build test fuzz
-	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@$(MAKE) --no-print-directory -s $(JOBS) all $(STORE_WRITER)
 	@$(MAKE) --no-print-directory -s $(JOBS) FUZZ=1 SANITIZE=1 CC=$(CLANG) fuzzers
 	@$(AS_ROOT) $(PYTHON) -B tests/fuzz/run.py --build=$(BUILD) $(ARGS)
 

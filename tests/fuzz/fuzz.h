@@ -9,6 +9,10 @@
 #include "base/file.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+/* A target may have a mutator of its own, and that may use the driver's. Each gives the new size.
+ */
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
 
 /* A target sets it when its parser has taken the input. The tests require that of every seed. */
 __attribute__((weak)) bool fuzz__accepted;

@@ -30,14 +30,14 @@ static u64 random_below(u64 *seed, u64 limit)
 	return (*seed >> 32) % limit;
 }
 
-static void damage(struct input *input, u64 *seed)
+/* Returns the new size. */
+static size_t damage(u8 *bytes, size_t size, u64 *seed)
 {
 	static const u64 extremes[] = {
 		0, 1, INT32_MAX, 1ULL << 31, INT64_MAX, 1ULL << 63, -8, -1
 	};
-	size_t at = random_below(seed, input->size), from = random_below(seed, input->size);
+	size_t at = random_below(seed, size), from = random_below(seed, size);
 	size_t width = 1U << random_below(seed, 4), length = 1 + random_below(seed, 64);
-	u8 *bytes = input->bytes;
 
 	switch (random_below(seed, 8)) {
 	case 0:
@@ -51,19 +51,35 @@ static void damage(struct input *input, u64 *seed)
 	case 4:
 		at -= at % width;
 		memcpy(bytes + at, &extremes[random_below(seed, ARRAY_SIZE(extremes))],
-		       MIN(width, input->size - at));
+		       MIN(width, size - at));
 		break;
 	case 5:
-		memmove(bytes + at, bytes + from, MIN(length, input->size - MAX(at, from)));
+		memmove(bytes + at, bytes + from, MIN(length, size - MAX(at, from)));
 		break;
 	case 6:
-		length = MIN(length, input->size - at);
-		memmove(bytes + at, bytes + at + length, input->size - at - length);
-		input->size -= length;
+		length = MIN(length, size - at);
+		memmove(bytes + at, bytes + at + length, size - at - length);
+		size -= length;
 		break;
 	default:
-		input->size = at;
+		size = at;
 	}
+	return size;
+}
+
+static u64 mutation_seed;
+
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size UNUSED)
+{
+	for (u64 left = 1 + random_below(&mutation_seed, 4); left && size; left--)
+		size = damage(data, size, &mutation_seed);
+	return size;
+}
+
+__attribute__((weak)) size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size,
+						     unsigned seed UNUSED)
+{
+	return LLVMFuzzerMutate(data, size, max_size);
 }
 
 /* The target gets a block of just that size, so that ASan sees a read past its end. */
@@ -103,11 +119,10 @@ static void replay(struct input *input, char **paths, int count, long mutations)
 		printf("%s %s\n", run(input, paths[i], 0) ? "accepted" : "refused", paths[i]);
 	}
 	for (long number = 1; number <= mutations; number++) {
-		u64 seed = number * 0x9e3779b97f4a7c15ULL;
-
+		mutation_seed = number * 0x9e3779b97f4a7c15ULL;
 		load(input, paths[number % count]);
-		for (u64 left = 1 + random_below(&seed, 4); left && input->size; left--)
-			damage(input, &seed);
+		input->size = LLVMFuzzerCustomMutator(input->bytes, input->size,
+						      sizeof(input->bytes), mutation_seed >> 32);
 		accepted += run(input, paths[number % count], number);
 	}
 	printf("%ld of %ld mutations accepted\n", accepted, mutations);

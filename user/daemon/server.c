@@ -1,16 +1,15 @@
-/* Where the server listens, and whom it lets in. */
+/* Where the server listens, and with which token. */
 #include "daemon/server.h"
 
 #include <errno.h>
 #include <pthread.h>
 
-#include "base/text.h"
+#include "daemon/admission.h"
 #include "daemon/routes.h"
 #include "daemon/secret.h"
 #include "pipeline/options_listen.h"
 
 #define BACKLOG 512
-#define BEARER "Bearer "
 
 struct server {
 	struct site site;
@@ -21,65 +20,18 @@ struct server {
 	char *token; /* or NULL; under the lock */
 };
 
-static bool has_token(const struct request *request, const char *token)
-{
-	const char *offered = request->authorization;
-
-	if (!offered || strncasecmp(offered, BEARER, strlen(BEARER)) != 0)
-		return request->password && secret__matches(token, request->password);
-	offered += strlen(BEARER);
-	return secret__matches(token, offered + strspn(offered, " "));
-}
-
-/* A web page can make its own name resolve to loopback, but its browser still sends that name. */
-static bool names_loopback(const char *host)
-{
-	union endpoint endpoint;
-	size_t length =
-		*host == '[' ? strcspn(host, "]") + !!strchr(host, ']') : strcspn(host, ":");
-
-	return endpoint__parse_host(host, length, &endpoint) && endpoint__is_loopback(&endpoint);
-}
-
-static enum http_status check_access(struct server *server, const struct request *request)
-{
-	enum http_status status;
-
-	if (routes__is_public(request))
-		return HTTP_OK;
-	pthread_mutex_lock(&server->lock);
-	if (server->token)
-		status = has_token(request, server->token) ? HTTP_OK : HTTP_UNAUTHORIZED;
-	else
-		status = !request->host || names_loopback(request->host) ? HTTP_OK : HTTP_FORBIDDEN;
-	pthread_mutex_unlock(&server->lock);
-	return status;
-}
-
 static bool answer_now(void *context, const struct request *request,
 		       const struct http_counts *counts, struct answer *answer)
 {
 	struct server *server = context;
-	enum http_status status = check_access(server, request);
+	enum http_status status;
 
+	pthread_mutex_lock(&server->lock);
+	status = admission__judge(request, server->token);
+	pthread_mutex_unlock(&server->lock);
 	if (status == HTTP_OK)
 		return routes__answer_now(&server->site, request, counts, answer);
-	if (status == HTTP_FORBIDDEN) {
-		routes__refuse(request, status,
-			       "without --token-file, the Host header must be localhost or a "
-			       "loopback address",
-			       answer);
-		return true;
-	}
-	routes__refuse(request, status,
-		       "this needs the token of --token-file: send it as 'Authorization: Bearer "
-		       "TOKEN', or as the password, with any user name",
-		       answer);
-	answer->headers[0] =
-		(struct header){ "WWW-Authenticate",
-				 strcmp(request->path, "/") == 0
-					 ? "Basic realm=\"memtrace\", charset=\"UTF-8\""
-					 : "Bearer realm=\"memtrace\"" };
+	admission__refuse(request, status, answer);
 	return true;
 }
 

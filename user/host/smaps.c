@@ -36,6 +36,8 @@ static void add_count(struct paging *paging, const char *line)
 		bytes = strtoull(line + strlen(count->label), NULL, 10) * 1024;
 		paging->resident_bytes += count->resident ? bytes : 0;
 		paging->huge_bytes += count->huge ? bytes : 0;
+		/* A store that says otherwise is taken for damaged. */
+		paging->huge_bytes = MIN(paging->huge_bytes, paging->resident_bytes);
 	}
 }
 
