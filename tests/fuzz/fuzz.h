@@ -60,13 +60,13 @@ static inline void remove_scratch(void)
 	nftw(fuzz__scratch(), remove_scratch_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-/* A folder in $TMPDIR, the same for all inputs. It is removed at exit. */
+/* A folder in $FUZZ_SCRATCH or $TMPDIR, the same for all inputs. It is removed at exit. */
 static inline const char *fuzz__scratch(void)
 {
 	static char path[PATH_MAX / 2];
 
 	if (!path[0]) {
-		snprintf(path, sizeof(path), "%s/fuzz-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+		snprintf(path, sizeof(path), "%s/fuzz-XXXXXX", getenv("FUZZ_SCRATCH") ?: getenv("TMPDIR") ?: "/tmp");
 		CHECK(mkdtemp(path) && atexit(remove_scratch) == 0);
 	}
 	return path;

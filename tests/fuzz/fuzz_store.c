@@ -1,6 +1,7 @@
 /*
  * A store, through one of the commands that read it. The input is the file itself: the command is
- * chosen by bytes of its header that SQLite reserves and ignores.
+ * chosen by bytes of its header that SQLite reserves and ignores. With FUZZ_VERBOSE set, it prints
+ * the command, and then what that wrote.
  */
 #include "commands.h"
 #include "store_edits.h"
@@ -62,6 +63,8 @@ static void capture__end(struct capture *capture)
 {
 	fclose(*capture->stream);
 	*capture->stream = capture->usual;
+	if (getenv("FUZZ_VERBOSE"))
+		fwrite(capture->text, 1, capture->size, stderr);
 }
 
 static vec_string words_of(struct choice choice, const char *path)
@@ -127,6 +130,8 @@ static void check_output(const struct options *options, const struct capture *ou
 	const struct format *format = output__format(&options->output);
 
 	CHECK(output->size < MAX_OUTPUT_BYTES);
+	for (char *end = output->text; strcmp(format->name, "csv") == 0 && (end = strstr(end, "\r\n"));)
+		*end = ' ';
 	if (format->write_page)
 		CHECK(!strstr(output->text, "<xmp")); /* a tag that only the dictionary has */
 	else if (!format->binary)
@@ -147,6 +152,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return 0;
 	memcpy(&choice, data + CHOICE_OFFSET, sizeof(choice));
 	words = words_of(choice, fuzz__scratch_file("store", data, size));
+	for (size_t i = 0; getenv("FUZZ_VERBOSE") && i < words.len; i++)
+		fprintf(stderr, "%s%c", words.items[i], i + 1 < words.len ? ' ' : '\n');
 	if (!commands__parse(&words, &options, &error))
 		return 0;
 	capture__begin(&output, &stdout);
