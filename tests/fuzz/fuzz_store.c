@@ -130,7 +130,8 @@ static void check_output(const struct options *options, const struct capture *ou
 	const struct format *format = output__format(&options->output);
 
 	CHECK(output->size < MAX_OUTPUT_BYTES);
-	for (char *end = output->text; strcmp(format->name, "csv") == 0 && (end = strstr(end, "\r\n"));)
+	for (char *end = output->text;
+	     strcmp(format->name, "csv") == 0 && (end = strstr(end, "\r\n"));)
 		*end = ' ';
 	if (format->write_page)
 		CHECK(!strstr(output->text, "<xmp")); /* a tag that only the dictionary has */

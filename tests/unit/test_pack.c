@@ -127,3 +127,82 @@ TEST(a_damaged_packing_is_refused)
 		assert_has(store__read("a", &error) ? *change : error.message, "a is damaged: ");
 	}
 }
+
+static void assert_refused_after(const char *change, const char *cause)
+{
+	struct error error;
+
+	ask(change);
+	assert_null(store__read("a", &error));
+	assert_has(error.message, cause);
+}
+
+/* So many rows of one byte, all with the same name of 16 KiB. */
+#define SAME_MEMBERS(rows)                                                                         \
+	"INSERT INTO types VALUES (901, 's', 'struct', 8, 0, NULL), (902, 't', 'struct', 8, 0, "   \
+	"NULL);"                                                                                   \
+	"DROP TABLE members; CREATE TEMP TABLE v AS SELECT count(*) AS n FROM packed_values;"      \
+	"INSERT INTO packed_values (value) VALUES (902), (printf('%16384d', 1)), (901), (0), (0)," \
+	" (NULL), (0);"                                                                            \
+	"INSERT INTO packed_columns SELECT NULL, 'members', id, 0, 0, 0 FROM packed_values, v"     \
+	" WHERE id >= n; INSERT INTO packed_rows VALUES (NULL, 'members', 1, zeroblob(" #rows "))"
+
+TEST(a_packed_table_expands_only_so_far)
+{
+	IN_NEW_DIRECTORY;
+	UNUSED AUTO_PROFILE *window = save_large_window();
+	AUTO_PROFILE *read = NULL;
+
+	ask(SAME_MEMBERS(4096));
+	read = must_read("a");
+	assert_int_equal(profile__type(read, read->types.len)->members.len, 4096);
+	assert_refused_after("UPDATE packed_rows SET bytes = zeroblob(4097) WHERE name = 'members'",
+			     "members yields more than");
+	/* Rows of two bytes may be as many as this, but not with such names. */
+	assert_refused_after(
+		"UPDATE packed_rows SET bytes = zeroblob(1e5) WHERE name = 'members';"
+		"UPDATE packed_columns SET low_bits = 16 WHERE id = (SELECT max(id) FROM"
+		" packed_columns)",
+		"members yields more than");
+}
+
+#define NUMBERS(count)                                                                   \
+	"CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1" \
+	" FROM n WHERE i < " #count ") SELECT i FROM n;"
+
+TEST(a_default_cannot_multiply_a_file)
+{
+	IN_NEW_DIRECTORY;
+	AUTO_FREE char *sql = NULL;
+
+	assert_true(save_marked("a", 1));
+	assert_true(
+		asprintf(&sql,
+			 NUMBERS(1000) "ALTER TABLE functions DROP bytes;"
+				       "INSERT INTO objects VALUES (1, 'kernel', 'k', NULL, NULL, "
+				       "0, 'all',"
+				       " NULL, 'none', 0); INSERT INTO functions SELECT i, 1, i "
+				       "FROM n;"
+				       "ALTER TABLE functions ADD bytes BLOB DEFAULT x'%020000d'",
+			 0) > 0);
+	assert_refused_after(sql, "functions yields more than");
+}
+
+TEST(a_read_that_would_take_ever_longer_is_ended)
+{
+	IN_NEW_DIRECTORY;
+	struct host host = made_up_host(1, 10, 2);
+	AUTO_ARCHIVE *archive = must_open();
+
+	append_windows(archive, &host, 1, BY_COMM);
+	archive__close(&archive);
+	/* With no key, each look-up of an extent goes through them all. */
+	assert_refused_after(
+		NUMBERS(3000) "CREATE TABLE e AS SELECT * FROM extents; DROP TABLE extents;"
+			      "ALTER TABLE e RENAME TO extents; INSERT INTO extents SELECT -i, '', "
+			      "0, 0 FROM n;"
+			      "CREATE TEMP TABLE w AS SELECT windows.* FROM windows, n;"
+			      "UPDATE w SET id = NULL, row_count = 0; INSERT INTO windows SELECT * "
+			      "FROM w",
+		"more steps to read");
+}

@@ -15,6 +15,12 @@ bool reader__fail(const struct reader *reader)
 	return store__fail_reading(reader->path, reader->db, reader->error);
 }
 
+bool reader__fail_excess(const struct reader *reader, const char *table)
+{
+	return store__fail_damaged(reader->path, reader->error,
+				   "%s yields more than a file of this size can hold", table);
+}
+
 bool reader__prepare(struct reader *reader, enum table_id id, const char *columns,
 		     sqlite3_stmt **select)
 {
@@ -70,7 +76,7 @@ bool reader__read_rows(struct reader *reader, enum table_id id, struct id_range 
 		return false;
 	id_range__bind(rows, reader->selects[id]);
 	while ((result = sqlite3_step(reader->selects[id])) == SQLITE_ROW) {
-		if (!reader__add_row(reader, id, reader->selects[id]))
+		if (!reader__add_row(reader, id, reader->selects[id], &reader->allowance.plain))
 			return false;
 	}
 	return result == SQLITE_DONE || reader__fail(reader);
@@ -104,6 +110,7 @@ static void reader__init(struct reader *reader, sqlite3 *db, const char *path, s
 				   .path = path,
 				   .error = error,
 				   .additions = schema__additions(db),
+				   .allowance = allowance__of(db),
 				   .profile = profile__new(),
 				   .unwanted = profile__new(),
 				   .thinnings = TABLE_OF(struct thinning),

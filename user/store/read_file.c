@@ -1,6 +1,7 @@
 /* The ranges that a command asks of a store's file. */
 #include "profile/event.h"
 #include "profile/span.h"
+#include "store/effort.h"
 #include "store/open.h"
 #include "store/read.h"
 #include "store/store.h"
@@ -82,11 +83,18 @@ static bool read_excerpt(struct request *request, struct excerpt *excerpt, struc
 static bool read_snapshot(struct request request, bool *again, struct error *error)
 {
 	CLEANUP(snapshot__close) struct snapshot snapshot;
+	CLEANUP(effort__end) struct effort effort = {};
 	bool succeeded = snapshot__open(&snapshot, request.path, error);
 
 	request.db = snapshot.db;
+	if (succeeded)
+		effort__begin(&effort, snapshot.db);
 	for (size_t i = 0; succeeded && i < request.count; i++)
 		succeeded = read_excerpt(&request, &request.excerpts[i], error);
+	if (effort.rounds_left < 0)
+		succeeded = store__fail_damaged(
+			request.path, error,
+			"it takes more steps to read than a file of this size can need");
 	*again = snapshot__was_disturbed(&snapshot);
 	for (size_t i = 0; (*again || !succeeded) && i < request.count; i++)
 		profile__free(&request.excerpts[i].profile);

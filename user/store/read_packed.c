@@ -4,6 +4,8 @@
 #include "store/pack.h"
 #include "store/reader.h"
 
+#define MAX_MEAN_REPEATS 16
+
 struct unpacker {
 	struct reader *reader;
 	const struct table_schema *table;
@@ -46,7 +48,7 @@ static bool read_values(struct unpacker *unpacker)
 
 	if (values->len)
 		return true;
-	if (!prepare(unpacker, "SELECT id, value FROM packed_values ORDER BY id", &select))
+	if (!prepare(unpacker, "SELECT id, value FROM packed_values ORDER BY rowid", &select))
 		return false;
 	while (sqlite3_step(select) == SQLITE_ROW) {
 		vec_push(values, sqlite3_value_dup(sqlite3_column_value(select, 1)));
@@ -54,6 +56,9 @@ static bool read_values(struct unpacker *unpacker)
 		    sqlite3_column_int64(select, 0) != (s64)values->len - 1 ||
 		    sqlite3_column_bytes(select, 1) > MAX_PACKED_VALUE_BYTES)
 			return fail_packing(unpacker, "packed_values");
+		if (!allowance__take(&unpacker->reader->allowance.plain,
+				     values->items[values->len - 1]))
+			return reader__fail_excess(unpacker->reader, "packed_values");
 	}
 	return end(unpacker, select);
 }
@@ -62,7 +67,7 @@ static bool read_layout(struct unpacker *unpacker)
 {
 	if (!prepare(unpacker,
 		     "SELECT first_value, key_bits, low_bits, is_relative FROM packed_columns "
-		     "WHERE name = ? ORDER BY id",
+		     "WHERE name = ? ORDER BY rowid",
 		     &unpacker->layout))
 		return false;
 	while (sqlite3_step(unpacker->layout) == SQLITE_ROW) {
@@ -70,7 +75,8 @@ static bool read_layout(struct unpacker *unpacker)
 		    key_bits = sqlite3_column_int64(unpacker->layout, 1),
 		    low_bits = sqlite3_column_int64(unpacker->layout, 2);
 
-		if (first_value > UINT32_MAX || MAX(key_bits, low_bits) > MAX_PACKED_BITS)
+		if (first_value > UINT32_MAX || MAX(key_bits, low_bits) > MAX_PACKED_BITS ||
+		    unpacker->columns.len == unpacker->table->count)
 			return fail_packing(unpacker, "packed_columns");
 		vec_push(&unpacker->columns,
 			 (struct packing){ (s64)first_value, key_bits, low_bits,
@@ -133,6 +139,13 @@ static bool bind_row(struct unpacker *unpacker, s64 id, const u8 *bytes)
 	return (!result && sqlite3_step(row) == SQLITE_ROW) || reader__fail(reader);
 }
 
+/* Rows seldom repeat, so many of them take more bits. Each byte of a row then costs little memory.
+ */
+static u64 most_rows(size_t width)
+{
+	return width < sizeof(u32) ? (u64)MAX_MEAN_REPEATS << 8 * width : UINT32_MAX - 1;
+}
+
 bool reader__unpack(struct reader *reader, enum table_id id)
 {
 	CLEANUP(unpacker__free)
@@ -147,7 +160,7 @@ bool reader__unpack(struct reader *reader, enum table_id id)
 		return reader__read_rows(reader, id, ALL_IDS);
 	if (!read_values(&unpacker) || !prepare_row(&unpacker) ||
 	    !prepare(&unpacker,
-		     "SELECT first_id, bytes FROM packed_rows WHERE name = ? ORDER BY id",
+		     "SELECT first_id, bytes FROM packed_rows WHERE name = ? ORDER BY rowid",
 		     &unpacker.chunks))
 		return false;
 	width = packing__row_bytes(unpacker.columns.items, unpacker.columns.len);
@@ -157,9 +170,13 @@ bool reader__unpack(struct reader *reader, enum table_id id)
 
 		if (!bytes || size % width || sqlite3_column_int64(unpacker.chunks, 0) != rows + 1)
 			return fail_packing(&unpacker, "packed_rows");
+		if (!allowance__take(&reader->allowance.plain,
+				     sqlite3_column_value(unpacker.chunks, 1)) ||
+		    rows + size / width > most_rows(width))
+			return reader__fail_excess(reader, unpacker.table->name);
 		for (size_t at = 0; at < size; at += width) {
 			if (!bind_row(&unpacker, ++rows, bytes + at) ||
-			    !reader__add_row(reader, id, unpacker.row))
+			    !reader__add_row(reader, id, unpacker.row, &reader->allowance.unpacked))
 				return false;
 		}
 	}

@@ -398,7 +398,7 @@ bool reader__wants(const struct reader *reader, enum table_id id)
 	       field__is_in(schema__tables[id].fields, reader->additions);
 }
 
-bool reader__add_row(struct reader *reader, enum table_id id, sqlite3_stmt *select)
+bool reader__add_row(struct reader *reader, enum table_id id, sqlite3_stmt *select, u64 *allowance)
 {
 	const struct table_schema *table = &schema__tables[id];
 	typeof(*reader->referents.ids) *ids = &reader->referents.ids[id];
@@ -410,9 +410,14 @@ bool reader__add_row(struct reader *reader, enum table_id id, sqlite3_stmt *sele
 	reader->row_id = row_id;
 	memset(&row, 0, sizeof(row));
 	for (size_t i = 0; i < table->count; i++) {
-		if (reader__wants_field(reader, &table->fields[i]) &&
-		    !field__read(&table->fields[i], &row, sqlite3_column_value(select, ++column),
-				 &reader->referents))
+		sqlite3_value *value;
+
+		if (!reader__wants_field(reader, &table->fields[i]))
+			continue;
+		value = sqlite3_column_value(select, ++column);
+		if (!field__is_integer(&table->fields[i]) && !allowance__take(allowance, value))
+			return reader__fail_excess(reader, table->name);
+		if (!field__read(&table->fields[i], &row, value, &reader->referents))
 			return store__fail_damaged(reader->path, reader->error,
 						   "row %" PRId64 " of %s has a bad %s", row_id,
 						   table->name, table->fields[i].name);

@@ -16,6 +16,7 @@ bool windows__scan(sqlite3 *db, const char *path, struct id_range ids, vec_windo
 		   struct error *error)
 {
 	CLEANUP(cleanup_statement) sqlite3_stmt *select = NULL;
+	size_t known = windows->len;
 	char sql[160];
 	int result;
 
@@ -34,6 +35,9 @@ bool windows__scan(sqlite3 *db, const char *path, struct id_range ids, vec_windo
 		if (start < 0 || duration < 0 || __builtin_add_overflow(start, span, &end))
 			return store__fail_damaged(path, error,
 						   "row %" PRId64 " of windows has a bad time", id);
+		if (windows->len > known && id <= windows->items[windows->len - 1].id)
+			return store__fail_damaged(
+				path, error, "row %" PRId64 " of windows is out of order", id);
 		vec_push(windows, (struct window){ id, start, end, duration,
 						   sqlite3_column_int64(select, 4) != 0,
 						   sqlite3_column_int64(select, 5) });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/sums.h"
+#include "store/effort.h"
 #include "store/field.h"
 #include "store/read_notes.h"
 #include "store/read_windows.h"
@@ -57,6 +58,7 @@ struct reader {
 	u32 additions;
 	struct profile *profile;
 	struct referents referents;
+	struct allowance allowance;
 	s64 row_id;
 	VEC(struct stored_window) windows;
 	event_sums sums;
@@ -96,8 +98,8 @@ static inline bool reader__wants_field(const struct reader *reader, const struct
 
 /* Whether the store has this table, and a profile needs it. */
 bool reader__wants(const struct reader *reader, enum table_id id);
-/* Adds the row that a statement for `id` and all of its fields is at. */
-bool reader__add_row(struct reader *reader, enum table_id id, sqlite3_stmt *select);
+/* Adds the row that a statement for `id` and all of its fields is at, and pays from `allowance`. */
+bool reader__add_row(struct reader *reader, enum table_id id, sqlite3_stmt *select, u64 *allowance);
 
 bool reader__read_rows(struct reader *reader, enum table_id id, struct id_range rows);
 /* Adds all the rows of a packed table. */
@@ -105,6 +107,8 @@ bool reader__unpack(struct reader *reader, enum table_id id);
 
 /* Explains SQLite's last error, and yields false. */
 bool reader__fail(const struct reader *reader);
+/* Says that a table yields more than the file can hold, and yields false. */
+bool reader__fail_excess(const struct reader *reader, const char *table);
 /* Selects `id` and the columns, which each follow a comma, for the range that is bound to it. */
 bool reader__prepare(struct reader *reader, enum table_id id, const char *columns,
 		     sqlite3_stmt **select);
