@@ -15,14 +15,13 @@
 #define MAX_OUTPUT_BYTES (32 << 20)
 #define FILE_WORD "FILE"
 #define KEY_WORD "KEY"
-/* Between the windows of the daemon's store among the seeds. */
-#define MIDDLE "@1728100000"
 
 struct choice {
 	u8 command;
 	u8 keys[3];
 };
 
+/* That time is between the windows of a daemon's store among the seeds. */
 static const char *const commands[] = {
 	"report FILE",
 	"report FILE --format json",
@@ -33,7 +32,7 @@ static const char *const commands[] = {
 	"report FILE --format json -g -s KEY -s KEY -F KEY",
 	"report FILE -s KEY -s KEY -F KEY --limit 0",
 	"report FILE FILE -s KEY",
-	"report FILE --until " MIDDLE " --containers web --under main",
+	"report FILE --until @1728100000 --containers web --under main",
 	"script FILE",
 	"script FILE --format json -g -F KEY -F KEY",
 	"annotate -i FILE",
@@ -44,7 +43,7 @@ static const char *const commands[] = {
 	"sharing -i FILE",
 	"sharing -i FILE --format json",
 	"diff FILE FILE -s KEY -s KEY --format json",
-	"diff FILE --old .." MIDDLE " --new " MIDDLE ".. --fail-above 1",
+	"diff FILE --old ..@1728100000 --new @1728100000.. --fail-above 1",
 };
 
 struct capture {
@@ -155,6 +154,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	words = words_of(choice, fuzz__scratch_file("store", data, size));
 	for (size_t i = 0; getenv("FUZZ_VERBOSE") && i < words.len; i++)
 		fprintf(stderr, "%s%c", words.items[i], i + 1 < words.len ? ' ' : '\n');
+	CHECK(words.len);
 	if (!commands__parse(&words, &options, &error))
 		return 0;
 	capture__begin(&output, &stdout);
