@@ -138,7 +138,7 @@ $(FUZZERS): %: %.o $(if $(FUZZ),,$(BUILD)/tests/fuzz/replay.o) $(BUILD)/libmemtr
 
 # Of the command line, these get the parser and the commands that only read files.
 $(addprefix $(BUILD)/tests/fuzz/fuzz_,config http store): \
-	$(addprefix $(BUILD)/user/cli/,parse.o report.o annotate.o sharing.o diff.o)
+	$(addprefix $(BUILD)/user/cli/,parse.o perf_habits.o report.o annotate.o sharing.o diff.o)
 $(addprefix $(BUILD)/tests/fuzz/fuzz_,jit proc): LIBRARIES += -Wl,--wrap=open,--wrap=fopen,--wrap=access
 $(BUILD)/tests/fuzz/fuzz_http: LIBRARIES += -Wl,--wrap=queries__run,--wrap=request__wait,--wrap=board__cut
 
