@@ -210,10 +210,11 @@ static inline u32 random_stack(struct maker *maker)
 	return maker->plan.lacks_stacks ? 0 : make_stack(maker, random_below(&maker->seed, STACKS));
 }
 
-/* Each page is in one place, and its offsets are its addresses. */
+/* Each page is in one place, which in odd worlds repeats each 4 GiB. Offsets are addresses. */
 static inline u32 make_place(struct maker *maker, u64 address)
 {
-	u64 page = address & grain__mask(GRAIN_PAGE), seed = lore(maker, 'p', page, 0);
+	u64 page = (maker->plan.world % 2 ? (u32)address : address) & grain__mask(GRAIN_PAGE);
+	u64 seed = lore(maker, 'p', page, 0);
 	struct place_key key = { .object = NO_ID, .kind = random_below(&seed, PLACE_STATIC + 3) };
 	u32 id;
 
@@ -323,7 +324,7 @@ static inline void make_event(struct maker *maker, enum event_kind kind)
 {
 	static const char *const names[] = { "stall", "faults", "loads", "cycles" };
 	struct event *event = event__new(maker->profile, names[kind], kind);
-	u64 *seed = &maker->seed;
+	u64 *seed = &maker->seed, host = lore(maker, 'h', maker->plan.host, 0);
 
 	event->period = random_below(seed, 2) ? 1000 : random_edge(seed);
 	event->reservoir.capacity = ACCESS_CAPACITY;
@@ -333,8 +334,8 @@ static inline void make_event(struct maker *maker, enum event_kind kind)
 		*count = random_edge(seed) / maker->plan.parts;
 	array_for_each(count, event->verdicts)
 		*count = random_edge(seed) / maker->plan.parts;
-	for (u32 cpus = kind == EVENT_MEMORY ? random_below(seed, 4) : 0; cpus; cpus--)
-		vec_push(&event->hardware.pmus, random_name(maker->profile, seed));
+	for (u32 cpus = kind == EVENT_MEMORY ? random_below(&host, 4) : 0; cpus; cpus--)
+		vec_push(&event->hardware.pmus, random_name(maker->profile, &host));
 	maker->period_room = UINT64_MAX / maker->plan.parts;
 	for (u32 i = 0; i < maker->plan.rows; i++)
 		(random_below(seed, 8) ? make_row : make_other_rows)(maker, event);

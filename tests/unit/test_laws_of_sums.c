@@ -47,9 +47,9 @@ static struct totals weighted_totals(const struct profile *profile, const struct
 	return sum;
 }
 
-static u64 meaning_of_accesses(const struct profile *profile, const struct event *event)
+static u64 meaning_of_accesses(const struct profile *profile, const struct event *event, u32 limit)
 {
-	u64 sum = event->reservoir.limit;
+	u64 sum = 0;
 
 	vec_for_each(access, &event->reservoir.accesses) {
 		struct data_row data = { .key = { access->address, access->offset, 0, access->place,
@@ -59,7 +59,8 @@ static u64 meaning_of_accesses(const struct profile *profile, const struct event
 		u64 rest[] = { access->time,	 access->tid, access->weight,
 			       access->priority, access->cpu, access->size };
 
-		sum += hash__mix(meaning_of_row(&row), hash__bytes(rest, sizeof(rest)));
+		if (access->priority < limit)
+			sum += hash__mix(meaning_of_row(&row), hash__bytes(rest, sizeof(rest)));
 	}
 	return sum;
 }
@@ -73,7 +74,9 @@ static void assert_same_meaning(const struct profile *a, const struct profile *b
 
 		assert_same_text(x, y, name);
 		assert_memory_equal(&left, &right, sizeof(left));
-		assert_int_equal(meaning_of_accesses(a, x), meaning_of_accesses(b, y));
+		assert_same(x, y, reservoir.limit);
+		assert_int_equal(meaning_of_accesses(a, x, UINT32_MAX),
+				 meaning_of_accesses(b, y, UINT32_MAX));
 		assert_same(x, y, period);
 		assert_same(x, y, lost);
 		assert_same(x, y, verdicts);
@@ -139,6 +142,20 @@ static struct blueprint plan_of_part(u64 world, u64 part)
 	return plan;
 }
 
+static void subtract_part(const struct profile *part, const struct event *joint,
+			  struct totals *rows, u64 *accesses)
+{
+	vec_for_each(event, &part->events) {
+		struct totals own;
+
+		if ((*event)->kind != joint->kind)
+			continue;
+		own = weighted_totals(part, *event);
+		totals__subtract(rows, &own);
+		*accesses -= meaning_of_accesses(part, *event, joint->reservoir.limit);
+	}
+}
+
 TEST(merging_is_associative_in_every_member)
 {
 	for_each_seed(seed, 150) {
@@ -147,6 +164,27 @@ TEST(merging_is_associative_in_every_member)
 		for (u64 part = 0; part < PARTS; part++)
 			plans[part] = plan_of_part(seed, part);
 		assert_associates(plans, assert_same_profile);
+	}
+}
+
+TEST(a_merge_says_of_each_row_what_its_part_did)
+{
+	for_each_seed(seed, 40) {
+		AUTO_PROFILE *first = random_profile(plan_of_part(seed, 0));
+		AUTO_PROFILE *second = random_profile(plan_of_part(seed, 1)), *sum = profile__new();
+		const struct profile *parts[] = { first, second };
+
+		array_for_each(part, parts)
+			profile__merge(sum, *part);
+		vec_for_each(joint, &sum->events) {
+			struct totals rows = weighted_totals(sum, *joint);
+			u64 accesses = meaning_of_accesses(sum, *joint, UINT32_MAX);
+
+			array_for_each(part, parts)
+				subtract_part(*part, *joint, &rows, &accesses);
+			assert_memory_equal(&rows, &(struct totals){}, sizeof(rows));
+			assert_int_equal(accesses, 0);
+		}
 	}
 }
 
