@@ -1,5 +1,4 @@
 """Drives a headless Chromium over its DevTools pipe, with real keys and a real pointer."""
-import base64
 import json
 import os
 import select
@@ -150,6 +149,3 @@ class Chromium:
         self.mouse("mousePressed", first)
         self.mouse("mouseMoved", last)
         self.mouse("mouseReleased", last)
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

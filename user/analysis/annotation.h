@@ -9,7 +9,7 @@
 #include "enrich/finder.h"
 
 #define NO_LINE SIZE_MAX
-/* A line is hot or warm from these percentages of its function on, in any event. */
+/* From these percentages on, a report's row, or a line in its function, is hot or warm. */
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
 

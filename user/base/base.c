@@ -4,7 +4,7 @@
 
 #define HUGE_PAGE_BYTES (2UL << 20)
 
-static void *checked(void *memory)
+void *alloc__checked(void *memory)
 {
 	if (!memory) {
 		fputs("memtrace: out of memory\n", stderr);
@@ -15,18 +15,18 @@ static void *checked(void *memory)
 
 void *alloc__zeroed(size_t count, size_t size)
 {
-	return checked(calloc(MAX(count, 1), size));
+	return alloc__checked(calloc(MAX(count, 1), size));
 }
 
 void *alloc__resize(void *memory, size_t count, size_t size)
 {
-	return checked(reallocarray(memory, MAX(count, 1), size));
+	return alloc__checked(reallocarray(memory, MAX(count, 1), size));
 }
 
 void *alloc__huge(size_t size)
 {
 	const size_t page = HUGE_PAGE_BYTES, whole = (size + page - 1) / page * page;
-	void *memory = checked(aligned_alloc(page, whole));
+	void *memory = alloc__checked(aligned_alloc(page, whole));
 
 	madvise(memory, whole, MADV_HUGEPAGE);
 	return memset(memory, 0, whole);
@@ -42,7 +42,7 @@ void alloc__prefer_huge(void *memory, size_t size)
 
 char *alloc__string(const char *text)
 {
-	return checked(strdup(text));
+	return alloc__checked(strdup(text));
 }
 
 u64 power_of_two_within(u64 value, u64 low, u64 high)
@@ -52,4 +52,15 @@ u64 power_of_two_within(u64 value, u64 low, u64 high)
 	while (result < value && result < high)
 		result *= 2;
 	return result;
+}
+
+u64 greatest_common_divisor(u64 a, u64 b)
+{
+	while (b) {
+		u64 rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
 }

@@ -67,6 +67,7 @@ static inline int take_fd(int *fd)
 }
 
 /* These never return NULL: running out of memory ends the process with a message. */
+void *alloc__checked(void *memory) __attribute__((returns_nonnull));
 void *alloc__zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *alloc__resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and in huge pages if the kernel gives them: for what is looked up at random. */
@@ -78,3 +79,4 @@ char *alloc__string(const char *text) __attribute__((returns_nonnull));
 
 /* The least power of two that is at least `value`, kept within [low, high]. */
 u64 power_of_two_within(u64 value, u64 low, u64 high);
+u64 greatest_common_divisor(u64 a, u64 b);

@@ -40,6 +40,11 @@ int file__handle_in(int root, const char *path);
 PRINTF_LIKE(1) int file__handle(const char *path_format, ...);
 /* One by the id that NFS would know the file by, with no path. It takes CAP_DAC_READ_SEARCH. */
 int file__handle_by_id(const char *mount_point, int type, const void *id, size_t size);
+static inline bool file__is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Whether two looks found the same file, with the same size and time of change. */
 bool file__is_same_version(const struct stat *a, const struct stat *b);
 /* What a file that is not regular is instead: "is a directory". */

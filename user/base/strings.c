@@ -22,7 +22,7 @@ const char *strings__intern(struct strings *pool, const char *text)
 	if (!text)
 		return NULL;
 	/* A string whose hash is taken moves on to the next free one. */
-	for (u64 hash = hash__bytes(text, strlen(text));; hash++) {
+	for (u64 hash = hash__text(text);; hash++) {
 		struct pooled *pooled = table__intern(&pool->table, &hash);
 
 		if (!pooled->text)

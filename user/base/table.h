@@ -54,3 +54,9 @@ void table__filter(struct table *table, bool (*keep)(void *record, void *context
 void table__free(struct table *table);
 
 u64 hash__bytes(const void *bytes, size_t size);
+
+/* 0 for NULL. */
+static inline u64 hash__text(const char *text)
+{
+	return text ? hash__bytes(text, strlen(text)) : 0;
+}

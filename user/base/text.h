@@ -30,6 +30,12 @@ static inline bool text__same(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+/* The ending of a counted noun. */
+static inline const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* Appends to a caller's buffer. It never overruns, and always leaves a terminated string. */
 struct writer {
 	char *buffer;

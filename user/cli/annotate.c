@@ -1,7 +1,6 @@
 /* memtrace annotate: functions, instruction by instruction; or types, member by member. */
 #include "ui/stdio/annotate.h"
 #include "cli/cli.h"
-#include "export/caveats.h"
 #include "symbols/demangle.h"
 #include "ui/html/html.h"
 #include "ui/stdio/data_types.h"
@@ -63,17 +62,9 @@ static int refuse_ambiguous(const struct selection *selection, const char *symbo
 
 static size_t within_limit(const struct view *view, size_t count, u64 default_limit)
 {
-	u64 limit = view->has_limit ? view->limit : default_limit;
+	u64 limit = view__limit(view, default_limit);
 
 	return limit ? MIN(count, limit) : count;
-}
-
-static void tell_caveats(const struct profile *profile, const struct view *view)
-{
-	CLEANUP(vec_string__free) vec_string caveats = caveats__of(profile, view);
-
-	vec_for_each(caveat, &caveats)
-		cli__warn(*caveat);
 }
 
 static bool write_selection(struct output *output, const struct options *options,
@@ -93,8 +84,7 @@ static bool write_selection(struct output *output, const struct options *options
 	else
 		annotate__write_text(output->file, selection, options->listing,
 				     output->style.color);
-	if (format->rows_only)
-		tell_caveats(selection->annotator->profile, view);
+	output__tell_caveats(output, selection->annotator->profile, view);
 	return output__end(output, error);
 }
 
@@ -117,8 +107,8 @@ static bool write_types(struct output *output, const struct options *options,
 	if (format->rows_only) {
 		vec_for_each(note, &report->notes)
 			cli__warn(*note);
-		tell_caveats(report->profile, view);
 	}
+	output__tell_caveats(output, report->profile, view);
 	return output__end(output, error);
 }
 

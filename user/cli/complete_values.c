@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/complete.h"
 #include "collect/sources.h"
+#include "export/script.h"
 #include "host/container_search.h"
 #include "host/process.h"
 
@@ -45,8 +46,9 @@ static bool has_form(const struct format *format, enum command_id command)
 		return format->write_annotations || format->write_page;
 	if (command == COMMAND_SHARING)
 		return format->write_sharing || format->write_page;
-	/* These have only tables, of which a format with keys of its own makes none. */
-	return !(command & (COMMAND_DIFF | COMMAND_SCRIPT)) || !format->flags;
+	if (command == COMMAND_DIFF)
+		return format->write_diff;
+	return command != COMMAND_SCRIPT || script_formats__named(format->name);
 }
 
 static void offer_formats(const struct completion *completion,
@@ -55,7 +57,7 @@ static void offer_formats(const struct completion *completion,
 	const struct format *format;
 
 	for (size_t i = 0; (format = formats__at(i)); i++) {
-		if (i == 0 || has_form(format, completion->subcommand->command))
+		if (format__is_text(format) || has_form(format, completion->subcommand->command))
 			completion__offer(completion, format->name, "");
 	}
 }

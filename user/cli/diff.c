@@ -1,51 +1,29 @@
 /* memtrace diff OLD NEW, and diff FILE --old A..B --new C..D. */
 #include "cli/cli.h"
 
-#include "export/diff.h"
 #include "hist/diff_gate.h"
 #include "ui/stdio/diff.h"
 
 #define LISTED_REGRESSIONS 10
 
-static const struct diff_format {
-	const char *name;
-	void (*write)(FILE *out, const struct diff *diff); /* NULL for text */
-	u64 default_limit;
-} formats[] = {
-	{ "text", NULL, DEFAULT_DIFF_ROWS },
-	{ "json", diff__write_json, 0 },
-	{ "csv", diff__write_csv, 0 },
-};
-
-static const struct diff_format *format_of(const struct options *options, struct error *error)
+static bool write_diff(struct output *output, const struct diff *diff, struct error *error)
 {
-	const char *name = output__format(&options->output)->name;
+	const struct format *format = output__format(output->options);
 
-	array_for_each(format, formats) {
-		if (strcmp(format->name, name) == 0)
-			return format;
-	}
-	error__set(error, true, "a diff has no %s form: --format takes text, json or csv", name);
-	return NULL;
-}
-
-static bool write_diff(struct output *output, const struct diff_format *format,
-		       const struct diff *diff, struct error *error)
-{
 	if (!output__begin(output, error))
 		return false;
-	if (format->write)
-		format->write(output->file, diff);
+	if (format->write_diff)
+		format->write_diff(output->file, diff);
 	else
 		diff__write_text(output->file, diff, &output->style);
 	if (!output__end(output, error))
 		return false;
 	/* Text has them too, and a terminal would show both. */
-	if (format->write || !isatty(fileno(output->file))) {
+	if (format->write_diff || !isatty(fileno(output->file))) {
 		vec_for_each(warning, &diff->warnings)
 			cli__warn(*warning);
 	}
-	if (output__format(output->options)->rows_only) {
+	if (format->rows_only) {
 		vec_for_each(note, &diff->notes)
 			cli__warn(*note);
 	}
@@ -72,15 +50,20 @@ int cli__diff(const struct options *options)
 	CLEANUP(profile__free) struct profile *old = NULL, *new = NULL;
 	CLEANUP(output__close) struct output output = {};
 	CLEANUP(diff__free) struct diff *diff = NULL;
+	const struct format *format = output__format(&options->output);
 	struct error error;
-	const struct diff_format *format = format_of(options, &error);
 
-	if (!format || !output__open(&output, &options->output, &error))
+	if (!format->write_diff && !format__is_text(format)) {
+		error__set(&error, true, "a diff has no %s form: --format takes text, json or csv",
+			   format->name);
+		return cli__fail(&error);
+	}
+	if (!output__open(&output, &options->output, &error))
 		return cli__fail(&error);
 	if (load__pair(&options->load, &old, &new, &error))
-		diff = diff__new(old, new, &options->view, &options->diff, format->default_limit,
-				 &error);
-	if (!diff || !write_diff(&output, format, diff, &error))
+		diff = diff__new(old, new, &options->view, &options->diff,
+				 format->write_diff ? 0 : DEFAULT_DIFF_ROWS, &error);
+	if (!diff || !write_diff(&output, diff, &error))
 		return cli__fail(&error);
 	return options->diff.has_threshold ? run_gate(diff) : STATUS_OK;
 }

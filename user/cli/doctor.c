@@ -69,12 +69,12 @@ static void check_host(void)
 	CLEANUP(kallsyms__free) struct kallsyms kallsyms = {};
 	struct error error = {};
 
-	kallsyms__init(&kallsyms, "/proc/kallsyms");
+	kallsyms__init(&kallsyms, RUNNING_KALLSYMS);
 	puts("\nThis host:");
 	print_check("privileges", privileges__check(&error), "may load BPF and open perf events",
 		    error.message);
 	print_check("BTF", privileges__check_btf(&error), KERNEL_BTF_PATH, error.message);
-	print_check("kernel names", kallsyms__available(&kallsyms), "/proc/kallsyms",
+	print_check("kernel names", kallsyms__available(&kallsyms), RUNNING_KALLSYMS,
 		    KALLSYMS_HIDDEN);
 	print_check("branches", lbr__probe(&error),
 		    "LBR, for -b; IPC and Cycle appear if its records count cycles", error.message);

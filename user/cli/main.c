@@ -81,7 +81,8 @@ static int run(const struct subcommand *subcommand, int argc, char **argv)
 	struct debuginfod servers = { .tell = isatty(STDERR_FILENO) ? cli__warn : NULL };
 	CLEANUP(options__free)
 	struct options options = { .command = subcommand->command,
-				   .load = { .warn = cli__warn, .debuginfod = &servers } };
+				   .load = { .warn = cli__warn, .debuginfod = &servers },
+				   .output.warn = cli__warn };
 	struct error error;
 
 	if (subcommand->run_raw)

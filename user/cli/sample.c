@@ -56,9 +56,7 @@ static bool run_capture(struct capture *capture, const struct options *options, 
 	bool succeeded;
 
 	load__configure(&capture->collection.binaries, &options->load);
-	capture->wants_source =
-		(view__flags(&options->view) | output__format(&options->output)->flags) &
-		COLUMN_SOURCE;
+	capture->wants_source = options__shows_source(options);
 	capture->typing = options->load.typing;
 	if (options->store) {
 		capture->draft = draft__open(options->store, error);

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "base/thread.h"
+
 /* Those who wait for one window to end and be stored. */
 struct request {
 	u64 window; /* how many will have been cut by then */
@@ -21,15 +23,6 @@ struct board {
 	VEC(struct request *) requests;
 	bool is_closed;
 };
-
-static void unlock(struct board **board)
-{
-	pthread_mutex_unlock(&(*board)->lock);
-}
-
-/* Until the end of the scope. */
-#define HOLD(board) \
-	CLEANUP(unlock) struct board *held_ UNUSED = (pthread_mutex_lock(&(board)->lock), board)
 
 struct board *board__new(void (*nudge)(void *context), void *context)
 {
@@ -57,28 +50,28 @@ void board__free(struct board **pointer)
 
 void board__post(struct board *board, const struct status *status)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	board->status = *status;
 }
 
 struct status board__status(struct board *board)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	return board->status;
 }
 
 void board__add_query_time(struct board *board, u64 nanoseconds)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	board->query_time += nanoseconds;
 }
 
 u64 board__query_time(struct board *board)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	return board->query_time;
 }
@@ -94,7 +87,7 @@ static void withdraw(struct board *board, const struct request *request)
 
 u64 board__cut(struct board *board, u64 patience)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 	struct request request = { .window = board->windows_cut + 1 };
 	struct timespec deadline = clock__timespec(clock__now() + patience);
 
@@ -111,7 +104,7 @@ u64 board__cut(struct board *board, u64 patience)
 
 bool board__wants_cut(struct board *board)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	vec_for_each(request, &board->requests) {
 		if ((*request)->window > board->windows_cut)
@@ -122,14 +115,14 @@ bool board__wants_cut(struct board *board)
 
 void board__window_cut(struct board *board)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	board->windows_cut++;
 }
 
 void board__windows_done(struct board *board, u64 count, u64 end_time)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	board->windows_done += count;
 	vec_for_each(request, &board->requests) {
@@ -141,7 +134,7 @@ void board__windows_done(struct board *board, u64 count, u64 end_time)
 
 void board__close(struct board *board)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	board->is_closed = true;
 	pthread_cond_broadcast(&board->changed);
@@ -149,7 +142,7 @@ void board__close(struct board *board)
 
 void board__open(struct board *board)
 {
-	HOLD(board);
+	HOLD(&board->lock);
 
 	board->is_closed = false;
 }

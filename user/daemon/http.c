@@ -362,12 +362,12 @@ struct http *http__start(int listener, const struct http_handler *handler, struc
 /* The library must not be stopped while it has a suspended connection. */
 static void end_jobs(struct http *http)
 {
-	pthread_mutex_lock(&http->lock);
+	HOLD(&http->lock);
+
 	http->stops = true;
 	eventfd_write(http->stopping, 1);
 	while (http->running_jobs)
 		pthread_cond_wait(&http->job_ended, &http->lock);
-	pthread_mutex_unlock(&http->lock);
 }
 
 void http__free(struct http **pointer)

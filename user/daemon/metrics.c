@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/thread.h"
 #include "daemon/metrics_series.h"
 #include "daemon/metrics_status.h"
 #include "export/prometheus.h"
@@ -71,7 +72,8 @@ static void add_stacks(struct event_ledger *ledger, const struct event *event,
 
 void metrics__add(struct metrics *metrics, const struct profile *window)
 {
-	pthread_mutex_lock(&metrics->lock);
+	HOLD(&metrics->lock);
+
 	series_set__add(&metrics->series, window);
 	vec_for_each(event, &window->events) {
 		struct event_ledger *ledger = ledger_of(metrics, (*event)->name);
@@ -84,7 +86,6 @@ void metrics__add(struct metrics *metrics, const struct profile *window)
 	}
 	metrics->lost_mapping_records += window->info.lost_mapping_records;
 	metrics->lost_allocations += window->info.allocs.lost;
-	pthread_mutex_unlock(&metrics->lock);
 }
 
 static void write_by_cause(FILE *out, const char *name, const struct event_ledger *ledger,

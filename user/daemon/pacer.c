@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/rusage.h"
+#include "base/thread.h"
 
 /* Of one that ends early, on request or because it costs too much. */
 #define SHORTEST_WINDOW (250 * NS_PER_MS)
@@ -171,10 +172,7 @@ void daemon_pacer__set(struct daemon_pacer *pacer, u64 interval, double share)
 
 struct pacing daemon_pacer__pacing(struct daemon_pacer *pacer)
 {
-	struct pacing pacing;
+	HOLD(&pacer->lock);
 
-	pthread_mutex_lock(&pacer->lock);
-	pacing = pacer->pacing;
-	pthread_mutex_unlock(&pacer->lock);
-	return pacing;
+	return pacer->pacing;
 }

@@ -64,12 +64,9 @@ static void ring(struct pusher *pusher)
 /* When to give up what began at `start`: a request that has been slow gets no further patience. */
 static u64 deadline(struct pusher *pusher, u64 start)
 {
-	u64 end;
+	HOLD(&pusher->lock);
 
-	pthread_mutex_lock(&pusher->lock);
-	end = pusher->stop_time ? MIN(start, pusher->stop_time) + pusher->patience : NEVER;
-	pthread_mutex_unlock(&pusher->lock);
-	return end;
+	return pusher->stop_time ? MIN(start, pusher->stop_time) + pusher->patience : NEVER;
 }
 
 static int milliseconds_until(u64 time)
@@ -138,9 +135,9 @@ static void trim_backlog(struct pusher *pusher)
 
 static void post_backlog(struct pusher *pusher)
 {
-	pthread_mutex_lock(&pusher->lock);
+	HOLD(&pusher->lock);
+
 	pusher->counts.backlog = pusher->waiting.len;
-	pthread_mutex_unlock(&pusher->lock);
 }
 
 static void find_new_windows(struct pusher *pusher)
@@ -375,22 +372,16 @@ void pusher__wake(struct pusher *pusher)
 
 s64 pusher__position(struct pusher *pusher)
 {
-	s64 position;
+	HOLD(&pusher->lock);
 
-	pthread_mutex_lock(&pusher->lock);
-	position = pusher->position;
-	pthread_mutex_unlock(&pusher->lock);
-	return position;
+	return pusher->position;
 }
 
 struct push_counts pusher__counts(struct pusher *pusher)
 {
-	struct push_counts counts;
+	HOLD(&pusher->lock);
 
-	pthread_mutex_lock(&pusher->lock);
-	counts = pusher->counts;
-	pthread_mutex_unlock(&pusher->lock);
-	return counts;
+	return pusher->counts;
 }
 
 void pusher__stop(struct pusher *pusher, u64 patience)

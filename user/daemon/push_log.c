@@ -1,5 +1,6 @@
 #include "daemon/push_log.h"
 
+#include "base/text.h"
 #include "base/units.h"
 
 #define QUIET_TIME (600 * NS_PER_SECOND)
@@ -31,7 +32,7 @@ void push_log__flush(struct push_log *log, bool all)
 		    (now < tally->quiet_until && (!all || trouble == PUSH_FAILED)))
 			continue;
 		log__say(log->log, "push: %s %" PRIu64 " %s%s%s%s%s", sentences[trouble].before,
-			 tally->unsaid, sentences[trouble].noun, tally->unsaid == 1 ? "" : "s",
+			 tally->unsaid, sentences[trouble].noun, plural(tally->unsaid),
 			 sentences[trouble].after, *tally->cause ? ": " : "", tally->cause);
 		log->owes_recovery |= trouble == PUSH_FAILED || trouble == PUSH_REFUSED;
 		tally->unsaid = 0;

@@ -1,5 +1,6 @@
 #include "enrich/variables.h"
 
+#include "profile/sums.h"
 #include "symbols/symtab.h"
 
 static u32 place_for(struct enricher *enricher, u32 place, u64 offset, enum grain grain)
@@ -44,11 +45,8 @@ static void attribute(struct enricher *enricher, struct event *event)
 		return;
 	event->data_rows = TABLE_OF(struct data_row);
 	table_for_each(struct data_row, row, &old) {
-		struct data_row *moved;
-
 		row->key.place = place_of_row(enricher, row);
-		moved = table__intern(&event->data_rows, &row->key);
-		totals__add(&moved->totals, &row->totals);
+		event__merge_data(event, row);
 	}
 	table__free(&old);
 }

@@ -17,7 +17,7 @@ static u64 hash_of(const struct container *container)
 	u64 hash = 0;
 
 	array_for_each(name, names)
-		hash = hash__mix(hash, *name ? hash__bytes(*name, strlen(*name)) : 0);
+		hash = hash__mix(hash, hash__text(*name));
 	return hash;
 }
 
@@ -37,14 +37,8 @@ bool pprof_series__has(const struct pprof_series *series, const struct container
 
 static void count_samples(const struct profile *window, struct table *candidates)
 {
-	AUTO_FREE u64 *samples = alloc__zeroed(window->contexts.len, sizeof(u64));
+	AUTO_FREE u64 *samples = profile__samples_by_context(window);
 
-	vec_for_each(event, &window->events) {
-		table_for_each(struct code_row, row, &(*event)->code_rows)
-			samples[row->key.context] += row->totals.samples;
-		table_for_each(struct other_row, row, &(*event)->other_rows)
-			samples[row->key.context] += row->totals.samples;
-	}
 	for (u32 id = 0; id < window->contexts.len; id++) {
 		const struct container *container = &profile__context(window, id)->container;
 		struct candidate *candidate;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "hist/hist.h"
-
-#define UNKNOWN_FRAME "[unknown]"
+#include "profile/stacks.h"
 
 /* Appends the keys in -s, then those in -F, unless `keys` has them. */
 void stacks__add_keys(vec_column *keys, const struct view *view);

@@ -242,7 +242,7 @@ static void name_function(const struct callers *callers, const struct caller *no
 		       &(struct entry){ .first = row__at(callers->profile, node->location, &code) },
 		       &cell);
 	writer__add(out, "%s",
-		    cell.kind == CELL_UNKNOWN ? object->key.name ?: "[unknown]" : cell.text);
+		    cell.kind == CELL_UNKNOWN ? object->key.name ?: UNKNOWN_FRAME : cell.text);
 }
 
 char *callers__name(const struct callers *callers, u32 id, char text[CALLER_NAME_SIZE])
@@ -256,7 +256,7 @@ char *callers__name(const struct callers *callers, u32 id, char text[CALLER_NAME
 	if (fixed[node->key.kind])
 		writer__add(&out, "%s", fixed[node->key.kind]);
 	else if (node->key.kind == CALLER_INLINED)
-		writer__add(&out, "%.4096s [inlined]", node->key.function.text ?: "[unknown]");
+		writer__add(&out, "%.4096s [inlined]", node->key.function.text ?: UNKNOWN_FRAME);
 	else
 		name_function(callers, node, &out);
 	if (node->key.kind == CALLER_KERNEL)

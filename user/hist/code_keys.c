@@ -62,8 +62,7 @@ static struct identity identify_kernel_code(const struct location *location, u64
 {
 	const char *module = location->module ?: "";
 
-	return (struct identity){ location->symbol,
-				  { hash__bytes(module, strlen(module)) | 1ULL << 63, offset } };
+	return (struct identity){ location->symbol, { hash__text(module) | 1ULL << 63, offset } };
 }
 
 struct identity identify_symbol(const struct row *row, struct strings *scratch UNUSED)
@@ -192,7 +191,7 @@ struct identity identify_pod(const struct row *row, struct strings *scratch UNUS
 	const char *pod = row__context(row)->container.pod,
 		   *space = pod ? pod_namespace_of(row) : NULL;
 
-	return (struct identity){ pod, { space ? hash__bytes(space, strlen(space)) : 0 } };
+	return (struct identity){ pod, { hash__text(space) } };
 }
 
 void format_pod(const struct entry *entry, struct cell *cell)

@@ -140,7 +140,7 @@ static void compare_events(struct diff *diff, struct diff_event *event, u64 defa
 	if (event->rows.len)
 		qsort_r(event->rows.items, event->rows.len, sizeof(struct diff_row), compare_rows,
 			&event->layout);
-	apply_limits(event, view->has_limit ? view->limit : default_limit, view->percent_limit);
+	apply_limits(event, view__limit(view, default_limit), view->percent_limit);
 	warn_of_thin_sides(diff, event);
 }
 

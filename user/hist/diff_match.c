@@ -155,9 +155,7 @@ static struct totals wanted_others(const struct hist *hist, const struct view *v
 	if (hist->event->kind == EVENT_MEMORY)
 		return sum;
 	table_for_each(struct other_row, row, &hist->event->other_rows) {
-		struct code_row code = { .key = { .location = NO_ID,
-						  .context = row->key.context,
-						  .stack = row->key.stack } };
+		struct code_row code = { .key = other_row__code_key(row) };
 
 		if (hist__accepts(view, &(struct row){ hist->profile, hist->event, &code, NULL }))
 			totals__add(&sum, &row->totals);

@@ -51,7 +51,7 @@ static u32 traits_of(const struct column *key)
 static char *overload_of(const struct rename *rename, const struct location *location)
 {
 	if (!location->symbol || !location->linkage_name ||
-	    !table__find(&rename->overloaded, &(u64){ rename__hash(location->symbol) }))
+	    !table__find(&rename->overloaded, &(u64){ hash__text(location->symbol) }))
 		return NULL;
 	return demangle__signature(location->linkage_name, &(u32){ 0 });
 }
@@ -138,7 +138,7 @@ static const char *uneven_file(const struct rename *rename, const struct row *ro
 		object = profile__place(row->profile, row->data->key.place)->key.object;
 	name = object == NO_ID ? NULL : profile__object(row->profile, object)->key.name;
 	if (!name || !table__find(traits & NAMES_SOURCE ? &rename->uneven_source : &rename->uneven,
-				  &(u64){ rename__hash(name) }))
+				  &(u64){ hash__text(name) }))
 		return NULL;
 	return text__same(name, rename->old) ? rename->new : name;
 }

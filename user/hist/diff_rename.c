@@ -57,10 +57,10 @@ static void find_overloads(const struct profile *profile, struct table *overload
 		first = table__intern(&seen, &location->symbol);
 		if (first->linkage_name != location->linkage_name)
 			signature = demangle__signature(location->linkage_name, &overruns);
-		if (signature && first->signature && first->signature != rename__hash(signature))
-			table__intern(overloaded, &(u64){ rename__hash(location->symbol) });
+		if (signature && first->signature && first->signature != hash__text(signature))
+			table__intern(overloaded, &(u64){ hash__text(location->symbol) });
 		first->linkage_name = location->linkage_name;
-		first->signature = signature ? rename__hash(signature) : first->signature;
+		first->signature = signature ? hash__text(signature) : first->signature;
 	}
 }
 
@@ -73,8 +73,8 @@ static bool is_other_build(const struct object_key *a, const struct object_key *
 
 static void add_both(struct table *hashes, const struct object *before, const struct object *after)
 {
-	table__intern(hashes, &(u64){ rename__hash(before->key.name) });
-	table__intern(hashes, &(u64){ rename__hash(after->key.name) });
+	table__intern(hashes, &(u64){ hash__text(before->key.name) });
+	table__intern(hashes, &(u64){ hash__text(after->key.name) });
 }
 
 /* By object: 0 if it has no code with samples, else more for more of its DWARF. */

@@ -17,8 +17,3 @@ struct rename {
 
 struct rename rename__find(const struct profile *old, const struct profile *new);
 void rename__free(struct rename *rename);
-
-static inline u64 rename__hash(const char *name)
-{
-	return hash__bytes(name, strlen(name));
-}

@@ -213,9 +213,7 @@ static void take_other_rows(struct grouping *grouping)
 		struct code_row *code = &hist->other_rows[table__id(others, other)];
 		struct row row = { .profile = hist->profile, .event = hist->event, .code = code };
 
-		code->key.location = NO_ID;
-		code->key.context = other->key.context;
-		code->key.stack = other->key.stack;
+		code->key = other_row__code_key(other);
 		code->totals = other->totals;
 		if (hist__accepts(grouping->view, &row))
 			add_row(grouping, &row, &(u32){ NOT_YET });

@@ -147,7 +147,7 @@ static struct hist build(const struct profile *profile, const struct event *even
 {
 	struct hist hist = { .profile = profile, .event = event, .layout = layout };
 	CLEANUP(grouping__free) struct grouping grouping = {};
-	u64 limit = view->has_limit ? view->limit : default_limit;
+	u64 limit = view__limit(view, default_limit);
 
 	grouping__init(&grouping, &hist, view, grouper);
 	grouping__step(&grouping, SIZE_MAX);

@@ -96,12 +96,8 @@ static double density_of(const struct set *set)
 
 		if (!step || set->data[i].space != set->data[i - 1].space)
 			continue;
-		for (steps++; step;) {
-			u64 rest = stride % step;
-
-			stride = step;
-			step = rest;
-		}
+		steps++;
+		stride = greatest_common_divisor(stride, step);
 	}
 	if (set->unit != LINE_SHIFT || stride <= line || steps < FOOTPRINT_MIN_SAMPLES / 2)
 		return 1;

@@ -51,6 +51,13 @@ u32 view__flags(const struct view *view);
 bool view__is_default(const struct view *view);
 bool view__has_default_keys(const struct view *view);
 bool view__has_filters(const struct view *view);
+
+/* How many rows to show; 0 for all. */
+static inline u64 view__limit(const struct view *view, u64 default_limit)
+{
+	return view->has_limit ? view->limit : default_limit;
+}
+
 bool view__shows_callers(const struct view *view, const struct profile *profile,
 			 const struct event *event);
 /* The flags of all that its report reads of an event, default columns and filters included. */

@@ -14,12 +14,6 @@
 #define FIRST_GLANCE (250 * NS_PER_MS)
 #define MAX_WAIT_MS 250
 
-static bool shows_source(const struct options *options)
-{
-	return (view__flags(&options->view) | output__format(&options->output)->flags) &
-	       COLUMN_SOURCE;
-}
-
 bool live__start(struct live *live, const struct options *options, struct command *command,
 		 struct error *error)
 {
@@ -36,7 +30,7 @@ bool live__start(struct live *live, const struct options *options, struct comman
 	live->enricher =
 		enricher__of(collection->profile, &collection->binaries, &collection->kallsyms);
 	/* The browser asks for source lines itself, since its columns change. */
-	live->enricher.wants_source = !options->tui && shows_source(options);
+	live->enricher.wants_source = !options->tui && options__shows_source(options);
 	live->enricher.streams = true;
 	live->sampler =
 		live_sampler__start(&options->capture, &options->load, command, schedule, error);

@@ -48,9 +48,7 @@ static bool send_report(struct printer *printer, const char *bytes, size_t size,
 			sent = write(fd, bytes, MIN(size, PIPE_BUF));
 		printer->unread = !sent || (sent < 0 && errno == EPIPE);
 		if (sent < 0 && errno != EPIPE && errno != EAGAIN && errno != EINTR)
-			return fail(error, "cannot write the report to %s: %s",
-				    printer->output->options->path ?: "standard output",
-				    strerror(errno));
+			return output__fail(printer->output, error);
 		bytes += MAX(sent, 0);
 		size -= MAX(sent, 0);
 	}
@@ -67,7 +65,7 @@ static bool print(struct printer *printer, struct error *error)
 
 	if (!text)
 		return fail(error, "cannot make the report: %s", strerror(errno));
-	if (printer->has_printed && format == formats__at(0))
+	if (printer->has_printed && format__is_text(format))
 		fputc('\n', text);
 	format->write(text, live->collection.profile, &live->options->view,
 		      &printer->output->style);

@@ -47,12 +47,9 @@ void delivery__free(struct delivery *delivery)
 /* A reader that stalls must not use up the descriptors that the drain needs. */
 static bool may_lend_descriptors(struct live_sampler *sampler)
 {
-	size_t waiting;
+	HOLD(&sampler->lock);
 
-	pthread_mutex_lock(&sampler->lock);
-	waiting = sampler->waiting.loans.len;
-	pthread_mutex_unlock(&sampler->lock);
-	return waiting * LOAN_DESCRIPTORS < sampler->open_limit;
+	return sampler->waiting.loans.len * LOAN_DESCRIPTORS < sampler->open_limit;
 }
 
 static void lend(struct live_sampler *sampler, struct binary *binary)

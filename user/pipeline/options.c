@@ -123,6 +123,12 @@ u32 option__commands(const struct option_entry *entry)
 	return entry->commands ?: by_group[entry->group];
 }
 
+bool options__shows_source(const struct options *options)
+{
+	return (view__flags(&options->view) | output__format(&options->output)->flags) &
+	       COLUMN_SOURCE;
+}
+
 void options__free(struct options *options)
 {
 	vec_free(&options->capture.ids);

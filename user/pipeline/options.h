@@ -93,4 +93,6 @@ bool options__set_symbol(struct options *options, const char *symbol, struct err
 bool options__is_call_graph_mode(const char *word);
 /* What to do in place of a long option of perf report's about callers, or NULL for another name. */
 const char *options__instead_of(const char *name);
+/* Whether the view or the format shows source lines. */
+bool options__shows_source(const struct options *options);
 void options__free(struct options *options);

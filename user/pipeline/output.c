@@ -5,10 +5,12 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "export/annotate.h"
 #include "export/caveats.h"
 #include "export/csv_report.h"
 #include "export/data_types.h"
+#include "export/diff.h"
 #include "export/folded.h"
 #include "export/json.h"
 #include "export/pprof.h"
@@ -34,11 +36,13 @@ static const struct format formats[] = {
 	  .write = write_json,
 	  .write_annotations = annotate__write_json,
 	  .write_data_types = data_types__write_json,
+	  .write_diff = diff__write_json,
 	  .write_sharing = sharing__write_json },
 	{ .name = "csv",
 	  .write = write_csv,
 	  .write_annotations = annotate__write_csv,
 	  .write_data_types = data_types__write_csv,
+	  .write_diff = diff__write_csv,
 	  .write_sharing = sharing__write_csv,
 	  .rows_only = true },
 	{ .name = "folded",
@@ -66,7 +70,12 @@ const struct format *output__format(const struct output_options *options)
 	return options->format ?: formats;
 }
 
-static bool cannot_write(const struct output *output, struct error *error)
+bool format__is_text(const struct format *format)
+{
+	return format == formats;
+}
+
+bool output__fail(const struct output *output, struct error *error)
 {
 	return fail(error, "cannot write the report to %s: %s",
 		    output->options->path ?: "standard output", strerror(errno));
@@ -82,7 +91,7 @@ static FILE *standard_stream_at(const char *path)
 		return stdout;
 	array_for_each(stream, streams) {
 		if (stat(path, &named) == 0 && fstat(fileno(*stream), &open_file) == 0 &&
-		    named.st_dev == open_file.st_dev && named.st_ino == open_file.st_ino)
+		    file__is_same(&named, &open_file))
 			return *stream;
 	}
 	return NULL;
@@ -102,7 +111,7 @@ static bool open_stream(struct output *output, const struct output_options *opti
 		fd = open(options->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	output->file = fd >= 0 ? fdopen(fd, "w") : NULL;
 	if (!output->file)
-		return cannot_write(output, error);
+		return output__fail(output, error);
 	take_fd(&fd);
 	output->owned = true;
 	return true;
@@ -142,22 +151,25 @@ bool output__begin(struct output *output, struct error *error)
 	output->style = (struct text_style){ .separator = output->options->separator,
 					     .color = output__wants_color(output->options, fd) };
 	return !output->owned || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-	       ftruncate(fd, 0) == 0 || cannot_write(output, error);
+	       ftruncate(fd, 0) == 0 || output__fail(output, error);
 }
 
 bool output__end(struct output *output, struct error *error)
 {
 	if (fflush(output->file) == 0 && !ferror(output->file))
 		return true;
-	return errno == EPIPE || cannot_write(output, error);
+	return errno == EPIPE || output__fail(output, error);
 }
 
-static void print_caveats(const struct profile *profile, const struct view *view)
+void output__tell_caveats(const struct output *output, const struct profile *profile,
+			  const struct view *view)
 {
-	CLEANUP(vec_string__free) vec_string caveats = caveats__of(profile, view);
+	CLEANUP(vec_string__free) vec_string caveats = {};
 
+	if (output->options->warn && output__format(output->options)->rows_only)
+		caveats = caveats__of(profile, view);
 	vec_for_each(caveat, &caveats)
-		fprintf(stderr, "memtrace: %s\n", *caveat);
+		output->options->warn(*caveat);
 }
 
 bool output__write(struct output *output, const struct profile *profile, const struct view *view,
@@ -170,8 +182,7 @@ bool output__write(struct output *output, const struct profile *profile, const s
 	format->write(output->file, profile, view, &output->style);
 	if (!output__end(output, error))
 		return false;
-	if (format->rows_only)
-		print_caveats(profile, view);
+	output__tell_caveats(output, profile, view);
 	return true;
 }
 

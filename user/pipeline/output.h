@@ -4,6 +4,7 @@
 #include "analysis/selection.h"
 #include "ui/stdio/report.h"
 
+struct diff;
 struct opening;
 struct sharing_report;
 struct type_report;
@@ -19,6 +20,7 @@ struct format {
 	void (*write_annotations)(FILE *out, const struct selection *selection);
 	void (*write_sharing)(FILE *out, const struct sharing_report *report);
 	void (*write_data_types)(FILE *out, const struct type_report *report);
+	void (*write_diff)(FILE *out, const struct diff *diff);
 	u32 flags; /* enum column_flag: what it reads in place of the default keys */
 	bool binary;
 	bool rows_only; /* it has no place for losses and notes, which go to stderr */
@@ -35,11 +37,14 @@ struct output_options {
 	const char *separator;
 	const char *path; /* NULL for stdout */
 	enum color_mode color;
+	/* Optional: gets each sentence that the format has no place for. */
+	void (*warn)(const char *sentence);
 };
 
 /* Entry `index` of the table, or NULL past its end. */
 const struct format *formats__at(size_t index);
 const struct format *output__format(const struct output_options *options);
+bool format__is_text(const struct format *format);
 
 /* Whether what is written to a descriptor gets colours. */
 bool output__wants_color(const struct output_options *options, int fd);
@@ -60,7 +65,12 @@ bool output__open(struct output *output, const struct output_options *options, s
 /* Call these around writing to `file`. A reader that has gone, as after `| head`, is no failure. */
 bool output__begin(struct output *output, struct error *error);
 bool output__end(struct output *output, struct error *error);
-/* Writes a report between those two. */
+/* Says that a write failed with errno, and yields false. */
+bool output__fail(const struct output *output, struct error *error);
+/* Tells `warn` of losses and notes, if the format has only rows. */
+void output__tell_caveats(const struct output *output, const struct profile *profile,
+			  const struct view *view);
+/* Writes a whole report, from output__begin() to its caveats. */
 bool output__write(struct output *output, const struct profile *profile, const struct view *view,
 		   struct error *error);
 /* Removes a file that was made for a report that never came. */

@@ -6,7 +6,7 @@ enum typing typing__for(const struct options *options)
 {
 	const struct format *format = output__format(&options->output);
 	const struct view *view = &options->view;
-	bool is_text = format == formats__at(0);
+	bool is_text = format__is_text(format);
 
 	if (options->tui)
 		return TYPING_NONE;

@@ -23,17 +23,6 @@ struct position {
 
 static bool descend(struct walk *walk, struct position at, struct member_match *match);
 
-u64 greatest_common_divisor(u64 a, u64 b)
-{
-	while (b) {
-		u64 rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return a;
-}
-
 static bool is_open_array(const struct profile *profile, const struct data_type *type)
 {
 	return type->kind == TYPE_ARRAY &&

@@ -47,4 +47,3 @@ bool members__find(const struct profile *profile, const struct member_query *que
 		   struct member_match *match);
 /* Whether it ends with an array that is meant to go on past its end. */
 bool members__is_open_ended(const struct profile *profile, u32 id);
-u64 greatest_common_divisor(u64 a, u64 b);

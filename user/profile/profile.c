@@ -74,12 +74,25 @@ void profile__note(struct profile *profile, const char *format, ...)
 	vec_push_once(&profile->info.notes, note);
 }
 
+u64 *profile__samples_by_context(const struct profile *profile)
+{
+	u64 *samples = alloc__zeroed(profile->contexts.len, sizeof(*samples));
+
+	vec_for_each(event, &profile->events) {
+		table_for_each(struct code_row, row, &(*event)->code_rows)
+			samples[row->key.context] += row->totals.samples;
+		table_for_each(struct other_row, row, &(*event)->other_rows)
+			samples[row->key.context] += row->totals.samples;
+	}
+	return samples;
+}
+
 u64 arguments__hash(char *const *words, size_t count)
 {
 	u64 hash = 0;
 
 	for (size_t i = 0; i < count && words[i]; i++)
-		hash = hash__mix(hash + 1, hash__bytes(words[i], strlen(words[i])));
+		hash = hash__mix(hash + 1, hash__text(words[i]));
 	return hash >> 32 | 1;
 }
 

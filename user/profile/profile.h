@@ -253,6 +253,14 @@ struct other_row {
 	struct totals totals;
 };
 
+/* For what treats both kinds of row alike: it has no location. */
+static inline struct code_row_key other_row__code_key(const struct other_row *row)
+{
+	return (struct code_row_key){ .location = NO_ID,
+				      .context = row->key.context,
+				      .stack = row->key.stack };
+}
+
 /* Branch records with cycle counts, which each time the code since the branch before. */
 struct block_row {
 	struct block_row_key {
@@ -443,6 +451,9 @@ void profile__free(struct profile **pointer);
 const char *profile__string(struct profile *profile, const char *text);
 /* Adds a sentence to info.notes, once. */
 PRINTF_LIKE(2) void profile__note(struct profile *profile, const char *format, ...);
+
+/* A new array: the samples of all its events, other samples included, by context. */
+u64 *profile__samples_by_context(const struct profile *profile);
 
 /* Each returns the number of the entry with this key, adding it if it is new. */
 u32 profile__add_object(struct profile *profile, const struct object *object);

@@ -51,20 +51,6 @@ u64 slim__rows_by_process(const struct profile *profile)
 	return count;
 }
 
-/* By context. Events of all kinds have samples, though not the same measure. */
-static u64 *count_samples(const struct profile *profile)
-{
-	u64 *samples = alloc__zeroed(profile->contexts.len, sizeof(*samples));
-
-	vec_for_each(event, &profile->events) {
-		table_for_each(struct code_row, row, &(*event)->code_rows)
-			samples[row->key.context] += row->totals.samples;
-		table_for_each(struct other_row, row, &(*event)->other_rows)
-			samples[row->key.context] += row->totals.samples;
-	}
-	return samples;
-}
-
 /* By image. */
 static bool *find_long_lived(const struct profile *profile)
 {
@@ -131,7 +117,8 @@ static u32 *choose_contexts(struct profile *profile, const struct quota *quota,
 	CLEANUP(podium__free) struct podium podium = podium__new(sizeof(struct context_key));
 	u32 count = profile->contexts.len, *heirs = alloc__zeroed(count, sizeof(*heirs));
 	AUTO_FREE struct context_key *keys = alloc__zeroed(count, sizeof(*keys));
-	AUTO_FREE u64 *samples = count_samples(profile);
+	/* Events of all kinds have samples, though not the same measure. */
+	AUTO_FREE u64 *samples = profile__samples_by_context(profile);
 	AUTO_FREE bool *keeps_pid = choose_processes(profile, quota, samples);
 	bool lost_pids = false, lost_comms = false;
 

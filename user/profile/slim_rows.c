@@ -30,8 +30,7 @@ u64 location__next_offset(const struct location *location)
 {
 	const char *symbol = location->symbol ?: "";
 
-	return hash__mix(location->key.offset + 1, hash__bytes(symbol, strlen(symbol))) |
-	       FOLDED_BIT;
+	return hash__mix(location->key.offset + 1, hash__text(symbol)) | FOLDED_BIT;
 }
 
 static u32 add_folded(struct profile *profile, struct location folded)

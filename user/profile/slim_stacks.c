@@ -172,13 +172,6 @@ static u32 number_heir(const void *context, u32 stack)
 	return stub == NO_ID ? stack : trimmer->profile->frames.len + 1 + stub;
 }
 
-static struct code_row_key key_of_other(const struct other_row *row)
-{
-	return (struct code_row_key){ .location = NO_ID,
-				      .context = row->key.context,
-				      .stack = row->key.stack };
-}
-
 static void add_to_bundle(struct trimmer *trimmer, struct code_row_key key)
 {
 	const struct weighed_stack *weighed = table__find(&trimmer->stacks, &key.stack);
@@ -219,7 +212,7 @@ static void use_spare_frames(struct trimmer *trimmer, u64 frames)
 	table_for_each(struct code_row, row, &trimmer->event->code_rows)
 		add_to_bundle(trimmer, row->key);
 	table_for_each(struct other_row, row, &trimmer->event->other_rows)
-		add_to_bundle(trimmer, key_of_other(row));
+		add_to_bundle(trimmer, other_row__code_key(row));
 	for (size_t level = 0; level < ARRAY_SIZE(depths); level++) {
 		deepen_bundles(trimmer, level);
 		if (count_frames(trimmer) <= frames)
@@ -295,7 +288,7 @@ static void move_rows(const struct trimmer *trimmer)
 	event__rekey(event, keys);
 	event->other_rows = TABLE_OF(struct other_row);
 	table_for_each(struct other_row, row, &others) {
-		row->key.stack = add_heir(trimmer, key_of_other(row));
+		row->key.stack = add_heir(trimmer, other_row__code_key(row));
 		event__add_other(event, row->key, &row->totals);
 	}
 }

@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 #include "unwind.h"
 
+#define UNKNOWN_FRAME "[unknown]"
 #define TRUNCATED_FRAME "[truncated]"
 #define MIXED_STACKS_NOTE "Part of this was sampled without -g, and those samples have no callers."
 /* No source has more: a record of a perf.data ends at 64 KiB. */

@@ -7,7 +7,7 @@ struct data_type *profile__type(const struct profile *profile, u32 type)
 
 static u64 mix_name(u64 hash, const char *name)
 {
-	return hash__mix(hash, name ? hash__bytes(name, strlen(name)) : 0);
+	return hash__mix(hash, hash__text(name));
 }
 
 /* Numbers differ between profiles, so a type enters a hash by its key. */

@@ -170,7 +170,7 @@ struct clerk clerk__new(struct sql *sql, struct uses *uses, const struct profile
 			       .sql = sql,
 			       .uses = uses,
 			       .profile = profile,
-			       .boot = (s64)(hash__bytes(boot, strlen(boot)) >> 32) };
+			       .boot = (s64)(hash__text(boot) >> 32) };
 }
 
 void clerk__free(struct clerk *clerk)

@@ -115,8 +115,8 @@ static void step_aside(struct location *location)
 	if (location__is_folded(location) || location->key.version == RETURN_ADDRESS)
 		location->key.offset = location__next_offset(location);
 	else
-		location->key.version = version_from(hash__mix(hash__bytes(symbol, strlen(symbol)),
-							       location->key.version + 1ULL));
+		location->key.version =
+			version_from(hash__mix(hash__text(symbol), location->key.version + 1ULL));
 }
 
 s64 clerk__enter_location(struct clerk *clerk, u32 number)

@@ -196,7 +196,7 @@ static bool move_aside(const struct draft *draft)
 
 	/* rename() does nothing to two names of one file. */
 	if (find_entry(draft, draft->old_name, &old) && find_entry(draft, draft->name, &file) &&
-	    file.st_ino == old.st_ino && file.st_dev == old.st_dev && file.st_nlink > 1)
+	    file__is_same(&file, &old) && file.st_nlink > 1)
 		return unlinkat(draft->directory, draft->name, 0) == 0;
 	return renameat(draft->directory, draft->name, draft->directory, draft->old_name) == 0;
 }

@@ -165,8 +165,7 @@ static struct binary *code_file(struct binary *binary, struct inode_key key, str
 static struct binary *live_file(struct binaries *binaries, struct mapper *mapper,
 				const struct mapping *mapping)
 {
-	struct inode_key key = { mapping->device, mapping->inode,
-				 hash__bytes(mapping->path, strlen(mapping->path)) };
+	struct inode_key key = { mapping->device, mapping->inode, hash__text(mapping->path) };
 	struct inode_entry *entry = table__intern(&binaries->by_inode, &key);
 	struct binary *binary = entry->binary;
 

@@ -87,7 +87,7 @@ void go_search__recognize(struct binary *binary, Elf *elf)
 	}
 	/* `go build` joins hashes with slashes. Other build systems pass one word for all. */
 	if (strlen(id) >= MIN_ID_BYTES && strchr(id, '/'))
-		binary->go_build_id = hash__bytes(id, strlen(id));
+		binary->go_build_id = hash__text(id);
 }
 
 static bool scan(struct search_of_go *search, const struct quarry *quarry, u64 start, u64 size)

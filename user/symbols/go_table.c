@@ -327,9 +327,40 @@ static bool trim(struct binary *binary, struct go_function *function)
 	return runs->len;
 }
 
+/* The first and last functions must be in one segment of code. */
+static bool find_code(struct binary *binary)
+{
+	struct go_table *table = binary->go;
+	const struct segment *segment;
+
+	table->code =
+		(struct range){ table->text + index_field(binary, 0),
+				table->text + index_field(binary, 2 * table->function_count) };
+	segment = binary__segment_at(binary, table->code.start);
+	return segment && segment->executable && table->code.start < table->code.end &&
+	       table->code.end - segment->address <= segment->file_size;
+}
+
+/* NULL if the binary has none, or it is damaged. */
+static struct go_table *table_of(struct binary *binary)
+{
+	if (!binary->may_be_go)
+		return binary->go;
+	if (binaries__descriptor(binary) < 0)
+		return NULL;
+	binary->may_be_go = false;
+	binary->go = NEW(struct go_table);
+	if (!go_search__find(binary, binary->go) || !find_code(binary)) {
+		go_table__drop_cache(binary->go);
+		free(binary->go);
+		binary->go = NULL;
+	}
+	return binary->go;
+}
+
 bool go_table__function(struct binary *binary, u64 address, struct go_function *function)
 {
-	const struct go_table *table = go_table__of(binary);
+	const struct go_table *table = table_of(binary);
 	u64 low = 0, high;
 
 	if (!table || !range__has(table->code, address))
@@ -351,34 +382,4 @@ bool go_table__function(struct binary *binary, u64 address, struct go_function *
 		return false;
 	cache_of(binary)->last = *function;
 	return range__has(function->range, address);
-}
-
-/* The first and last functions must be in one segment of code. */
-static bool find_code(struct binary *binary)
-{
-	struct go_table *table = binary->go;
-	const struct segment *segment;
-
-	table->code =
-		(struct range){ table->text + index_field(binary, 0),
-				table->text + index_field(binary, 2 * table->function_count) };
-	segment = binary__segment_at(binary, table->code.start);
-	return segment && segment->executable && table->code.start < table->code.end &&
-	       table->code.end - segment->address <= segment->file_size;
-}
-
-struct go_table *go_table__of(struct binary *binary)
-{
-	if (!binary->may_be_go)
-		return binary->go;
-	if (binaries__descriptor(binary) < 0)
-		return NULL;
-	binary->may_be_go = false;
-	binary->go = NEW(struct go_table);
-	if (!go_search__find(binary, binary->go) || !find_code(binary)) {
-		go_table__drop_cache(binary->go);
-		free(binary->go);
-		binary->go = NULL;
-	}
-	return binary->go;
 }

@@ -57,13 +57,12 @@ struct go_run {
 
 typedef VEC(struct go_run) vec_go_run;
 
-/* NULL if the binary has none, or it is damaged. */
-struct go_table *go_table__of(struct binary *binary);
 /* Fills in what the header at an address says. False if there is none. */
 bool go_table__read_header(struct go_table *table, struct binary *binary, u64 address);
 size_t go_table__bytes(const struct go_table *table);
 void go_table__drop_cache(struct go_table *table);
 
+/* The first call looks for the table. False also if there is none, or it is damaged. */
 bool go_table__function(struct binary *binary, u64 address, struct go_function *function);
 
 /* These are for a binary that has a table. */

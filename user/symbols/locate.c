@@ -75,8 +75,7 @@ static bool offer(void *context, int handle)
 		return false;
 	if (hunt->found.fd < 0)
 		return accept_file(hunt, take_fd(&owned), &status);
-	return status.st_dev == hunt->found.status.st_dev &&
-	       status.st_ino == hunt->found.status.st_ino;
+	return file__is_same(&status, &hunt->found.status);
 }
 
 /* The links in /proc reach deleted files too. */

@@ -29,7 +29,7 @@ void variants__number(struct binary *binary)
 	binary->origin.names_end = names.sh_offset + names.sh_size;
 	binary->origin.names_size = names.sh_size;
 	binary->origin.names_hash = hash_names(binary);
-	key.path_hash = hash__bytes(binary->build_id, strlen(binary->build_id));
+	key.path_hash = hash__text(binary->build_id);
 	first = table__intern(&binary->owner->by_inode, &key);
 	first->binary = first->binary ?: binary;
 	/* The first may be in a store that outlasts it. */

@@ -1,5 +1,6 @@
 #include "ui/listing.h"
 
+#include "base/text.h"
 #include "profile/data_src.h"
 
 #define GAP "  "
@@ -9,7 +10,6 @@
 #define MIN_INSTRUCTION_WIDTH 20
 #define DETAIL_WIDTH 32
 #define ACCESS_WIDTH 100
-#define EVENT_NAME_WIDTH 12
 /* Each takes two spans. */
 #define MAX_FIGURES (MAX_SPANS / 2 - 8)
 
@@ -394,7 +394,7 @@ char *listing__title(const struct annotation *annotation)
 		if (!event->totals.samples)
 			continue;
 		writer__add(&out, "%s %" PRIu64 " sample%s, %.2f%% of '%s'", any ? ";" : ":",
-			    (u64)event->totals.samples, event->totals.samples == 1 ? "" : "s",
+			    (u64)event->totals.samples, plural(event->totals.samples),
 			    event->overhead, annotation->profile->events.items[i]->name);
 		any = true;
 	}

@@ -4,6 +4,8 @@
 #include "analysis/annotation.h"
 
 #define MAX_SPANS 64
+/* In the heading of a column. */
+#define EVENT_NAME_WIDTH 12
 
 enum measure {
 	MEASURE_PERCENT,

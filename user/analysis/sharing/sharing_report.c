@@ -110,7 +110,7 @@ static void add_notes(struct sharing_report *report)
 static void apply_limits(struct sharing_report *report, u64 default_limit)
 {
 	const struct view *view = report->view;
-	u64 limit = view->has_limit ? view->limit : default_limit;
+	u64 limit = view__limit(view, default_limit);
 	struct shared_line *lines = report->sharing.lines.items;
 
 	/* Lines with HitM are not in the order of their overheads. */

@@ -55,7 +55,7 @@ void directory__init(struct directory *directory, struct units *units)
 
 static u64 name_key(const char *name, bool is_variable)
 {
-	return hash__bytes(name, strlen(name)) << 1 | is_variable;
+	return hash__text(name) << 1 | is_variable;
 }
 
 static void add_name(struct directory *directory, Dwarf_Die *die, const char *name,

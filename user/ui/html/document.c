@@ -36,12 +36,11 @@ static ssize_t write_escaped(void *out, const char *bytes, size_t size)
 
 FILE *document__begin(FILE *out)
 {
-	FILE *data = fopencookie(out, "w", (cookie_io_functions_t){ .write = write_escaped });
+	/* It fails only for want of memory. */
+	FILE *data = alloc__checked(
+		fopencookie(out, "w", (cookie_io_functions_t){ .write = write_escaped }));
 	AUTO_FREE char *nonce = new_nonce();
 
-	/* It fails only for want of memory. */
-	if (!data)
-		abort();
 	fprintf(out,
 		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 		"<meta http-equiv=\"Content-Security-Policy\" content=\"" POLICY "\">\n"

@@ -14,8 +14,3 @@ PRINTF_LIKE(2) void comment(FILE *out, const char *format, ...);
 
 /* Writes them as comments. One that is empty or begins with a blank is a line of a table. */
 void notes__write(FILE *out, const vec_string *notes);
-
-static inline const char *plural(u64 count)
-{
-	return count == 1 ? "" : "s";
-}

@@ -7,7 +7,6 @@
 
 #define INDENT 4
 #define DECLARATION_WIDTH 120
-#define EVENT_NAME_WIDTH 12
 #define WRITTEN_BACK "written back"
 
 /* A column of numbers. */

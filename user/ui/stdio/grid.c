@@ -1,10 +1,9 @@
 #include "ui/stdio/grid.h"
 
+#include "analysis/annotation.h"
 #include "base/text.h"
 #include "ui/stdio/callers.h"
 
-#define HOT_PERCENT 5.0
-#define WARM_PERCENT 0.5
 /* No column is cut to less while another has more. */
 #define READABLE_WIDTH 20
 #define WIDEST_MEMBER 48
