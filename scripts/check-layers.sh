@@ -1,18 +1,7 @@
 #!/bin/sh
-# Fails if a folder of user/ includes one that comes after it in this order.
+# check-layers.sh [TREE]: fails, naming each line, if a tree breaks a rule of layers.awk.
 set -eu
-cd "$(dirname "$0")/../user"
+scripts=$(cd "$(dirname "$0")" && pwd)
+cd "${1:-$scripts/..}"
 
-order="base profile arch host symbols perfdata resolve collect enrich store hist analysis export ui
-	pipeline daemon cli"
-allowed=
-status=0
-for folder in $order; do
-	allowed="$allowed${allowed:+|}$folder"
-	[ -d "$folder" ] || continue
-	if grep -rnE '#include "[^"]+/' "$folder" | grep -vE "#include \"($allowed)/"; then
-		echo "user/$folder may include only: $allowed" >&2
-		status=1
-	fi
-done
-exit $status
+find vmlinux include bpf user -name '*.[ch]' | sort | xargs awk -f "$scripts/layers.awk" >&2 || exit 1
