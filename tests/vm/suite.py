@@ -29,7 +29,7 @@ HOST_ONLY = ("tests/e2e/test_jit.py",
              "tests/e2e/test_go.py", "tests/e2e/test_stacks_programs.py",
              "tests/e2e/test_srcline.py", "tests/e2e/test_debug_files.py",
              "tests/e2e/test_debuginfod.py", "tests/e2e/test_jit_runtimes.py",
-             "tests/e2e/test_metrics.py", "tests/e2e/test_soak.py")
+             "tests/e2e/test_metrics.py", "tests/e2e/test_soak.py", "tests/e2e/test_limits.py")
 LONGEST_GUEST = 4 * 3600
 
 
