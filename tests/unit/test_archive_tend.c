@@ -127,6 +127,24 @@ TEST(old_windows_expire_but_not_because_the_clock_leapt)
 	assert_sound();
 }
 
+TEST(a_gap_is_recent_until_an_hour_of_windows_follows_it)
+{
+	IN_NEW_DIRECTORY;
+	struct host host = made_up_host(1, 2, 8);
+	AUTO_ARCHIVE *archive = must_open();
+
+	host.interval = 20 * MINUTE;
+	assert_int_equal(archive__recent_gaps(archive, HOUR, host.time), 0);
+	append_windows(archive, &host, 4, BY_COMM);
+	assert_int_equal(archive__recent_gaps(archive, HOUR, host.time - DAY), 0);
+	host.time += 400 * DAY;
+	for (int i = 0; i < 3; i++) {
+		assert_int_equal(archive__recent_gaps(archive, HOUR, host.time), 400 * DAY);
+		append_windows(archive, &host, 1, BY_COMM);
+	}
+	assert_int_equal(archive__recent_gaps(archive, HOUR, host.time), 0);
+}
+
 TEST(the_files_stay_under_their_size_by_rolling_up_and_then_evicting)
 {
 	const struct retention retention = { 100 * DAY, 1 << 20, false };

@@ -182,6 +182,22 @@ TEST(a_pause_of_the_records_is_logged)
 		watch__pacing(&watch, &pacing, (struct moment){ time, time });
 }
 
+TEST(a_long_gap_before_the_start_counts_only_after_an_hour)
+{
+	const u64 day = 1440 * MINUTE;
+	struct status status = {};
+	struct watch watch = { &(struct log){ say_nothing }, &status,
+			       .last = { MINUTE, 999 * day } };
+
+	watch__doubt_gaps(&watch, day);
+	assert_int_equal(watch__retention(&watch, 90 * day), 90 * day);
+	watch__doubt_gaps(&watch, 400 * day);
+	pass(&watch, CLOCK_PROBATION - MINUTE, 0);
+	assert_int_equal(watch__retention(&watch, 90 * day), 490 * day);
+	pass(&watch, MINUTE, 0);
+	assert_int_equal(watch__retention(&watch, 90 * day), 90 * day);
+}
+
 TEST(a_step_forward_is_believed_only_once_it_lasts)
 {
 	const u64 date = 30000000 * MINUTE;

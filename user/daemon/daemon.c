@@ -71,6 +71,7 @@ static bool open_store(struct daemon *daemon, struct error *error)
 					  .store = archive__stats(archive) };
 	daemon->keeper = (struct keeper){ archive, daemon->log, .status = &daemon->status };
 	daemon->watch = (struct watch){ daemon->log, &daemon->status, .last = now };
+	watch__doubt_gaps(&daemon->watch, archive__recent_gaps(archive, CLOCK_PROBATION, now.date));
 	daemon->board = board__new(nudge, daemon);
 	daemon->pacer = daemon_pacer__new(daemon->board);
 	daemon->integrations =
@@ -164,13 +165,12 @@ static void reload(struct daemon *daemon)
 static int do_chores(struct daemon *daemon)
 {
 	const struct daemon_options *options = options_of(daemon);
+	struct retention retention = { watch__retention(&daemon->watch, options->retain),
+				       options->max_size, options->asks_for_more };
 	bool has_pushed;
 
 	if (daemon->keeper.has_chores)
-		keeper__tend(&daemon->keeper,
-			     &(struct retention){ options->retain, options->max_size,
-						  options->asks_for_more },
-			     watch__trusted_date(&daemon->watch));
+		keeper__tend(&daemon->keeper, &retention, watch__trusted_date(&daemon->watch));
 	has_pushed = integrations__catch_up(&daemon->integrations, &daemon->status);
 	board__post(daemon->board, &daemon->status);
 	if (daemon->keeper.has_chores)

@@ -1,8 +1,10 @@
 #include "daemon/watch.h"
 
+#include "base/moment.h"
 #include "profile/event.h"
 
 #define LOG_INTERVAL (600 * NS_PER_SECOND)
+#define USUAL_GAPS (86400 * NS_PER_SECOND)
 #define STORM_PROCESSES_PER_SECOND 100
 /* The kernel skips a few samples on any host. */
 #define USUAL_LOSS_PERCENT 2
@@ -38,6 +40,23 @@ static void watch_clock(struct watch *watch, struct moment now)
 	watch->doubted_since = now.clock;
 	log__say(watch->log, "the clock stepped %s by %.1f s; later windows go by the new time",
 		 step > 0 ? "forward" : "back", (double)llabs(step) / NS_PER_SECOND);
+}
+
+void watch__doubt_gaps(struct watch *watch, u64 gaps)
+{
+	if (gaps <= USUAL_GAPS)
+		return;
+	watch->grace = gaps;
+	watch->grace_end = watch->last.clock + CLOCK_PROBATION;
+	log__say(watch->log,
+		 "the store has no windows for %s: in case the date is wrong, that time counts "
+		 "towards --retain only an hour from now",
+		 duration__text(gaps).text);
+}
+
+u64 watch__retention(const struct watch *watch, u64 retain)
+{
+	return retain + (watch->last.clock < watch->grace_end ? watch->grace : 0);
 }
 
 static void watch_processes(struct watch *watch, u64 started, u64 duration)

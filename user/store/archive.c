@@ -80,6 +80,22 @@ struct archive_stats archive__stats(const struct archive *archive)
 	return stats;
 }
 
+u64 archive__recent_gaps(struct archive *archive, u64 span, u64 now)
+{
+	struct sql *sql = &archive->file.sql;
+	sqlite3_stmt *windows =
+		SQL_BIND(sql, "SELECT start_time, span FROM windows ORDER BY id DESC");
+	u64 start = now, covered = 0;
+
+	while (covered < span && sql__next(sql, windows)) {
+		start = sqlite3_column_int64(windows, 0);
+		covered += sqlite3_column_int64(windows, 1);
+	}
+	sqlite3_reset(windows);
+	sql__recover(sql);
+	return now - MIN(now, start + covered);
+}
+
 u64 archive__headroom(const struct archive *archive)
 {
 	return MAX(archive->max_bytes / 16, MIN(archive->max_bytes / 2, 8 * MAX_LOG_BYTES));
