@@ -54,6 +54,56 @@ TEST(a_timeline_agrees_with_a_full_history)
 	}
 }
 
+TEST(a_long_list_of_mappings_changes_at_either_end)
+{
+	CLEANUP(timeline__free) struct timeline timeline = {};
+	u16 biases[4096] = {};
+	u64 seed = 1;
+
+	for (u64 time = 1; time <= 30000; time++) {
+		u64 start, size;
+
+		seed = hash__mix(seed, time);
+		size = 1 + (seed >> 32) % 3;
+		start = time <= 2000 ? 4010 - 2 * time : 1 + seed % 4090;
+		/* The last third mostly unmaps, so that the list shrinks again. */
+		if (time % 5 < (time > 20000 ? 4 : 1)) {
+			timeline__clear(&timeline, (struct range){ start, start + size }, time);
+			memset(biases + start, 0, size * sizeof(*biases));
+			continue;
+		}
+		timeline__set(&timeline, (struct range){ start, start + size },
+			      (struct backing){ BACKING_FILE, .bias = time }, time);
+		while (size--)
+			biases[start + size] = time;
+		for (u64 at = 0; time % 1000 == 4 && at < ARRAY_SIZE(biases); at++) {
+			const struct span *span = timeline__next(&timeline, at);
+
+			assert_int_equal(span && span->range.start <= at ? span->backing.bias : 0,
+					 biases[at]);
+		}
+	}
+	assert_true(timeline.headroom);
+}
+
+TEST(a_copy_and_its_original_change_apart)
+{
+	const struct backing heap = { .kind = BACKING_HEAP }, stack = { .kind = BACKING_STACK };
+	CLEANUP(timeline__free) struct timeline parent = {}, first = {}, second = {};
+
+	timeline__set(&parent, (struct range){ 10, 20 }, heap, 1);
+	timeline__copy(&first, &parent);
+	timeline__copy(&second, &parent);
+	timeline__set(&first, (struct range){ 10, 20 }, stack, 2);
+	assert_int_equal(timeline__next(&parent, 0)->backing.kind, BACKING_HEAP);
+	timeline__clear(&parent, (struct range){ 10, 20 }, 3);
+	timeline__set(&second, (struct range){ 30, 40 }, stack, 4);
+	assert_null(timeline__next(&parent, 0));
+	assert_int_equal(timeline__next(&first, 0)->backing.kind, BACKING_STACK);
+	assert_int_equal(timeline__next(&second, 0)->backing.kind, BACKING_HEAP);
+	assert_int_equal(timeline__next(&second, 20)->backing.kind, BACKING_STACK);
+}
+
 TEST(anonymous_mappings_cost_no_memory)
 {
 	CLEANUP(timeline__free) struct timeline timeline = {};

@@ -45,10 +45,8 @@ void space__forget(struct space *space, u64 time)
 
 size_t space__bytes(const struct space *space)
 {
-	return sizeof(*space) +
-	       sizeof(struct span) *
-		       (space->mappings.live.capacity + space->mappings.retired.capacity +
-			space->modules.live.capacity + space->modules.retired.capacity);
+	return sizeof(*space) + sizeof(struct span) * (timeline__capacity(&space->mappings) +
+						       timeline__capacity(&space->modules));
 }
 
 void space__clear(struct space *space)

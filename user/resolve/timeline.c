@@ -1,22 +1,45 @@
 #include "resolve/timeline.h"
 
 #define NEVER UINT64_MAX
+/* Moving so many takes no time to speak of. */
+#define FEW_SPANS 256
+
+struct span_block {
+	size_t users;
+	struct span spans[];
+};
 
 bool backing__equal(const struct backing *a, const struct backing *b)
 {
 	return a->kind == b->kind && a->file == b->file && a->bias == b->bias;
 }
 
+static void free_live(struct timeline *timeline)
+{
+	if (timeline->block && !--timeline->block->users)
+		free(timeline->block);
+	timeline->block = NULL;
+	timeline->headroom = 0;
+	timeline->live = (typeof(timeline->live)){};
+}
+
 void timeline__free(struct timeline *timeline)
 {
-	vec_free(&timeline->live);
+	free_live(timeline);
 	vec_free(&timeline->retired);
+}
+
+size_t timeline__capacity(const struct timeline *timeline)
+{
+	return timeline->headroom + timeline->live.capacity + timeline->retired.capacity;
 }
 
 void timeline__copy(struct timeline *timeline, const struct timeline *from)
 {
-	*timeline = (struct timeline){};
-	vec_splice(&timeline->live, 0, 0, from->live.items, from->live.len);
+	*timeline = (struct timeline){ .live = { from->live.items, from->live.len, from->live.len },
+				       .block = from->block };
+	if (timeline->block)
+		timeline->block->users++;
 }
 
 static void retire(struct timeline *timeline, struct span span, struct range within, u64 time)
@@ -29,6 +52,48 @@ static void retire(struct timeline *timeline, struct span span, struct range wit
 	timeline->unsorted |= len && timeline->retired.items[len - 1].died > time;
 	timeline->replacements++;
 	vec_push(&timeline->retired, span);
+}
+
+/* Takes a block of its own, with room for `wanted` more at the end, and if large at the start. */
+static void grow(struct timeline *timeline, size_t wanted)
+{
+	size_t len = timeline->live.len, room = wanted + 8 + len / 2;
+	size_t headroom = len > FEW_SPANS ? room : 0;
+	struct span_block *block = alloc__resize(
+		NULL, 1, sizeof(*block) + (headroom + len + room) * sizeof(struct span));
+
+	block->users = 1;
+	if (len)
+		memcpy(block->spans + headroom, timeline->live.items, len * sizeof(struct span));
+	free_live(timeline);
+	timeline->block = block;
+	timeline->headroom = headroom;
+	timeline->live = (typeof(timeline->live)){ block->spans + headroom, len, len + room };
+}
+
+/* It moves the shorter side: the kernel maps downwards, so most new spans go near the start. */
+static void splice_live(struct timeline *timeline, size_t first, size_t end,
+			const struct span *pieces, size_t count)
+{
+	ptrdiff_t growth = (ptrdiff_t)count - (ptrdiff_t)(end - first);
+	size_t len = timeline->live.len, room = timeline->live.capacity - len;
+	bool moves_start = len - end > MAX(first, FEW_SPANS);
+
+	if (!timeline->block || timeline->block->users > 1 ||
+	    growth > (ptrdiff_t)(moves_start ? timeline->headroom : room))
+		grow(timeline, count);
+	if (moves_start) {
+		memmove(timeline->live.items - growth, timeline->live.items,
+			first * sizeof(*pieces));
+		timeline->live.items -= growth;
+		timeline->live.capacity += growth;
+		timeline->headroom -= growth;
+	} else {
+		memmove(timeline->live.items + first + count, timeline->live.items + end,
+			(len - end) * sizeof(*pieces));
+	}
+	memcpy(timeline->live.items + first, pieces, count * sizeof(*pieces));
+	timeline->live.len += growth;
 }
 
 /* The kernel calls one mapping anonymous at first, and the heap once it has grown. */
@@ -83,7 +148,7 @@ static void replace(struct timeline *timeline, struct range range, struct span *
 		pieces[count++] = *added;
 	if (right.range.end)
 		pieces[count++] = right;
-	vec_splice(&timeline->live, first, end - first, pieces, count);
+	splice_live(timeline, first, end, pieces, count);
 }
 
 void timeline__set(struct timeline *timeline, struct range range, struct backing backing, u64 time)

@@ -31,7 +31,9 @@ struct span {
 };
 
 struct timeline {
-	VEC(struct span) live; /* in address order */
+	VEC(struct span) live;	  /* in address order */
+	struct span_block *block; /* which holds those; a copy shares it until either changes */
+	size_t headroom;	  /* the spans that there is room for before them */
 	VEC(struct span) retired;
 	bool unsorted; /* the retired ones are otherwise in the order of their deaths */
 	u32 replacements;
@@ -41,6 +43,8 @@ struct timeline {
 bool backing__equal(const struct backing *a, const struct backing *b);
 
 void timeline__free(struct timeline *timeline);
+/* In spans. */
+size_t timeline__capacity(const struct timeline *timeline);
 /* Starts `timeline` with the present state of another. */
 void timeline__copy(struct timeline *timeline, const struct timeline *from);
 
