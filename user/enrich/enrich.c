@@ -92,7 +92,7 @@ static enum symbol_level level_of(const struct binary *binary)
 {
 	if (!binary)
 		return SYMBOLS_UNKNOWN;
-	if (!binary->opened)
+	if (!binary->opened || (binary->has_too_many_headers && !binary->segments.len))
 		return SYMBOLS_NONE;
 	if (binary->symtab_bytes || (binary->build && build__has_symtab(binary->build)))
 		return SYMBOLS_ALL;

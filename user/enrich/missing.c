@@ -8,22 +8,21 @@
 #define NAMES_SHOWN 3
 #define NOTABLE_PERCENT 1
 
-static void add_name(vec_text *names, const char *name)
-{
-	if (!vec_contains(names, name))
-		vec_push(names, name);
-}
-
 static void note_files(struct profile *profile, const char *what, const vec_text *names,
 		       const char *reason)
 {
 	char text[256];
 	struct writer list = writer__over(text, sizeof(text));
+	CLEANUP(table__free) struct table seen = SET_OF(const char *);
 
-	for (size_t i = 0; i < MIN(names->len, NAMES_SHOWN); i++)
-		writer__add(&list, "%s%.64s", i ? ", " : "", names->items[i]);
-	if (names->len > NAMES_SHOWN)
-		writer__add(&list, " and %zu more", names->len - NAMES_SHOWN);
+	vec_for_each(name, names) {
+		u32 known = seen.len;
+
+		if (table__intern_id(&seen, name) == known && known < NAMES_SHOWN)
+			writer__add(&list, "%s%.64s", known ? ", " : "", *name);
+	}
+	if (seen.len > NAMES_SHOWN)
+		writer__add(&list, " and %u more", seen.len - NAMES_SHOWN);
 	if (names->len)
 		profile__note(profile, "No %s for %s: %s.", what, text, reason);
 }
@@ -79,11 +78,30 @@ void missing__note_lost_file(struct profile *profile, const char *path)
 			      privileges__lacking_for_files());
 }
 
+static bool has_too_many_symbols(const struct binary *binary)
+{
+	return MAX(binary->symtab_bytes, binary->build ? binary->build->debug.symtab_bytes : 0) >
+	       MAX_SECTION_BYTES;
+}
+
+static void note_excess(struct profile *profile, const vec_text *headers, const vec_text *symbols)
+{
+	char reason[96];
+
+	snprintf(reason, sizeof(reason), "the file has over %d sections or %d program headers",
+		 MAX_SECTIONS, MAX_PROGRAM_HEADERS);
+	note_files(profile, "names", headers, reason);
+	snprintf(reason, sizeof(reason), "the symbol table has over %d MiB",
+		 MAX_SECTION_BYTES >> 20);
+	note_files(profile, "names", symbols, reason);
+}
+
 void missing__note(const struct enricher *enricher)
 {
 	struct profile *profile = enricher->profile;
 	AUTO_FREE bool *has_code = alloc__zeroed(profile->objects.len, sizeof(*has_code));
 	AUTO_VEC vec_text other_build = {}, replaced = {}, no_build_id = {};
+	AUTO_VEC vec_text many_headers = {}, many_symbols = {};
 	const char *unreadable = NULL;
 	bool has_kernel = false;
 
@@ -96,17 +114,23 @@ void missing__note(const struct enricher *enricher)
 			continue;
 		has_kernel |= object->key.kind == OBJECT_KERNEL && !enricher->skips_kernel;
 		binary = enricher__binary(enricher, table__id(&profile->objects, object));
+		if (binary && binary->has_too_many_headers && !binary->segments.len) {
+			vec_push(&many_headers, object->key.name);
+			continue;
+		}
+		if (binary && has_too_many_symbols(binary))
+			vec_push(&many_symbols, object->key.name);
 		if (!binary || binaries__descriptor(binary) >= 0 ||
 		    (binary->opened && binary->build && build__symbol_file(binary->build) >= 0))
 			continue;
 		if (!enricher->binaries->search)
 			unreadable = binary->inode ? binary->path : unreadable;
 		else if (binary->recorded_id)
-			add_name(&other_build, object->key.name);
+			vec_push(&other_build, object->key.name);
 		else if (binary->replaced)
-			add_name(&replaced, object->key.name);
+			vec_push(&replaced, object->key.name);
 		else if (binary->path[0] == '/')
-			add_name(&no_build_id, object->key.name);
+			vec_push(&no_build_id, object->key.name);
 	}
 	if (has_kernel && !kallsyms__available(enricher->kallsyms))
 		note_kernel(profile, enricher->kallsyms);
@@ -126,6 +150,7 @@ void missing__note(const struct enricher *enricher)
 	note_files(profile, "names", &no_build_id,
 		   "no sure build id is on record, and the very file is not here (--symfs DIR "
 		   "vouches for the files under DIR)");
+	note_excess(profile, &many_headers, &many_symbols);
 	missing__note_servers(enricher);
 }
 
@@ -167,13 +192,13 @@ static void find_notable(const struct profile *profile, const struct event *even
 		    object->symbols < SYMBOLS_EXPORTED)
 			continue;
 		if (gaps->names > notable)
-			add_name(&lacking->names, object->key.name);
+			vec_push(&lacking->names, object->key.name);
 		if (gaps->has_source || object->source_gap)
 			continue;
 		if (gaps->source > notable)
-			add_name(&lacking->source, object->key.name);
+			vec_push(&lacking->source, object->key.name);
 		if (gaps->has_hot_access)
-			add_name(&lacking->types, object->key.name);
+			vec_push(&lacking->types, object->key.name);
 	}
 }
 
@@ -199,7 +224,7 @@ static void note_source_gaps(struct profile *profile)
 
 		table_for_each(struct object, object, &profile->objects) {
 			if (object->source_gap == gap && object->key.name)
-				add_name(&names, object->key.name);
+				vec_push(&names, object->key.name);
 		}
 		note_files(profile, sentences[gap].what, &names, sentences[gap].reason);
 	}

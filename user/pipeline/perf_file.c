@@ -90,6 +90,24 @@ u64 perf_file__sample_type(const struct perf_file *file)
 	return recorded;
 }
 
+static bool check_kallsyms(struct perf_file *file, struct error *error)
+{
+	struct kallsyms *kallsyms = &file->import.kallsyms;
+	const char *path = file->options->kallsyms;
+
+	if (!path || !kallsyms->layout || kallsyms->layout->proof != PROOF_USER ||
+	    kallsyms__available(kallsyms))
+		return true;
+	if (kallsyms->is_too_large)
+		return fail(error, "--kallsyms %s has over %d MiB (copy /proc/kallsyms as root)",
+			    path, MAX_KALLSYMS_BYTES >> 20);
+	return fail(
+		error,
+		"--kallsyms %s lists no kernel function with an address (copy /proc/kallsyms as "
+		"root)",
+		path);
+}
+
 bool perf_file__check_needs(struct perf_file *file, struct error *error)
 {
 	static const struct {
@@ -116,13 +134,7 @@ bool perf_file__check_needs(struct perf_file *file, struct error *error)
 			return fail(error, "%s has no %s (record them with %s)", file->name,
 				    detail->what, detail->how);
 	}
-	if (file->import.kallsyms.layout && file->import.kallsyms.layout->proof == PROOF_USER &&
-	    file->options->kallsyms && !kallsyms__available(&file->import.kallsyms))
-		return fail(error,
-			    "--kallsyms %s lists no kernel function with an address (copy "
-			    "/proc/kallsyms as root)",
-			    file->options->kallsyms);
-	return true;
+	return check_kallsyms(file, error);
 }
 
 static void warn(const struct perf_file *file, const char *sentence)

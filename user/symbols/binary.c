@@ -8,8 +8,6 @@
 #include "symbols/binaries.h"
 #include "symbols/go_search.h"
 
-/* A limit on what a hostile header can make us allocate. */
-#define MAX_PROGRAM_HEADERS 1024
 #define FEW_CODE_POINTERS 1024
 
 Elf *binary__elf(struct binary *binary)
@@ -57,8 +55,8 @@ void binary__load_headers(struct binary *binary)
 	GElf_Ehdr header;
 	size_t count;
 
-	if (!elf || !gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0 ||
-	    count > MAX_PROGRAM_HEADERS)
+	binary->has_too_many_headers |= !elf && elf__has_too_many_headers(binary->fd);
+	if (!elf || !gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0)
 		return;
 	binary->bits = arch__bits_of_machine(header.e_machine);
 	binary->entry = header.e_entry;

@@ -97,6 +97,7 @@ struct binary {
 	int fd; /* -1 while closed to save descriptors */
 	struct origin origin;
 	u64 last_use;
+	bool has_too_many_headers; /* it, or a file that was tried for it */
 
 	/* For loan.h and upkeep.h. */
 	enum lent lent;

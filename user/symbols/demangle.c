@@ -13,6 +13,8 @@
 /* Others make the library loop for years, and print nothing. A real name takes microseconds. */
 #define MAX_CPU_NS 100000000
 #define MAX_OVERRUNS 5
+/* The library takes up to 64 bytes of stack for each pair of a template and a reference. */
+#define MAX_PAIRS 32768
 
 enum {
 	TOO_LONG = 1,
@@ -60,10 +62,24 @@ static bool make_timer(struct output *output, timer_t *timer)
 	       timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer) == 0;
 }
 
+/* To spare its stack, the library refuses all names of over 1,024 bytes unless it is told not to.
+ */
+static bool fits_on_stack(const char *name)
+{
+	size_t length = 0, templates = 0, references = 0;
+
+	for (; name[length] && length < MAX_DEMANGLED_BYTES; length++) {
+		templates += name[length] == 'I';
+		references += name[length] == 'R' || name[length] == 'O';
+	}
+	return !name[length] && templates * references <= MAX_PAIRS;
+}
+
 /* Rust's older scheme is also valid C++, so it goes first. */
 static char *attempt(const char *name, bool as_signature, u32 *overruns)
 {
-	const int options = DMGL_ANSI | (as_signature ? DMGL_PARAMS | DMGL_RET_DROP : 0);
+	const int options = DMGL_ANSI | (as_signature ? DMGL_PARAMS | DMGL_RET_DROP : 0) |
+			    (fits_on_stack(name) ? DMGL_NO_RECURSE_LIMIT : 0);
 	/* What follows a dot is a compiler's suffix. */
 	AUTO_FREE char *stem = alloc__string(name);
 	volatile bool done = false;

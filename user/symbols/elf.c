@@ -3,18 +3,38 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* A section count of 0 sends libelf to a 32-bit count, for which it allocates at once. */
-static bool has_sane_section_count(int fd)
+/* A count that does not fit the file's header is the size of the first section. */
+#define COUNT_SECTIONS(fd, file, section_type)                                      \
+	({                                                                          \
+		section_type first_ = {};                                           \
+                                                                                    \
+		if (!(file).e_shnum && (file).e_shoff)                              \
+			file__read_at(fd, (file).e_shoff, &first_, sizeof(first_)); \
+		(file).e_shnum ?: (u64)first_.sh_size;                              \
+	})
+
+bool elf__has_too_many_headers(int fd)
 {
 	union {
 		Elf32_Ehdr narrow;
 		Elf64_Ehdr wide;
 	} header = {};
+	const u8 *identity = header.wide.e_ident;
+	bool is_narrow;
 
 	file__read_at(fd, 0, &header, sizeof(header));
-	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
-		return header.narrow.e_shnum || !header.narrow.e_shoff;
-	return header.wide.e_shnum || !header.wide.e_shoff;
+	if (memcmp(identity, ELFMAG, SELFMAG) != 0)
+		return false;
+	is_narrow = identity[EI_CLASS] == ELFCLASS32;
+	/* These counts would be misread here. No such file has code that could be sampled. */
+	if (identity[EI_DATA] != ELFDATA2LSB)
+		return is_narrow ? !header.narrow.e_shnum && header.narrow.e_shoff
+				 : !header.wide.e_shnum && header.wide.e_shoff;
+	if (is_narrow)
+		return header.narrow.e_phnum > MAX_PROGRAM_HEADERS ||
+		       COUNT_SECTIONS(fd, header.narrow, Elf32_Shdr) > MAX_SECTIONS;
+	return header.wide.e_phnum > MAX_PROGRAM_HEADERS ||
+	       COUNT_SECTIONS(fd, header.wide, Elf64_Shdr) > MAX_SECTIONS;
 }
 
 Elf *elf__open(int fd)
@@ -22,7 +42,7 @@ Elf *elf__open(int fd)
 	Elf *elf;
 
 	elf_version(EV_CURRENT);
-	elf = fd >= 0 && has_sane_section_count(fd) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	elf = fd >= 0 && !elf__has_too_many_headers(fd) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
 	if (elf && elf_kind(elf) == ELF_K_ELF)
 		return elf;
 	elf_end(elf);

@@ -6,9 +6,14 @@
 #include "base/base.h"
 
 #define MAX_SECTION_BYTES (512 << 20)
+/* For each section, libelf takes about 300 bytes as soon as it opens a file. */
+#define MAX_SECTIONS 262144
+#define MAX_PROGRAM_HEADERS 1024
 #define MAX_NOTE_BYTES (64 << 10)
 #define MAX_BUILD_ID_BYTES 64
 
+/* Whether it is an ELF file that is past MAX_SECTIONS or MAX_PROGRAM_HEADERS. */
+bool elf__has_too_many_headers(int fd);
 /* A handle that reads with pread, or NULL. Use it with AUTO_ELF: ending it frees the sections. */
 Elf *elf__open(int fd);
 #define AUTO_ELF CLEANUP(cleanup_elf)

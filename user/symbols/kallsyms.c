@@ -5,8 +5,6 @@
 #include "base/thread.h"
 #include "symbols/kernel_names.h"
 
-#define MAX_NAMES_BYTES (1U << 30)
-
 void kallsyms__init(struct kallsyms *kallsyms, const char *path)
 {
 	*kallsyms = (struct kallsyms){ .path = path };
@@ -130,10 +128,18 @@ static void read_file(struct kallsyms *kallsyms, const char *path)
 	u32 last_module = add_name(kallsyms, "");
 	/* The kernel's longest name has 512 bytes. */
 	char line[1024];
+	size_t bytes = 0;
 
-	while (file && kallsyms->names.len < MAX_NAMES_BYTES && fgets(line, sizeof(line), file) &&
-	       line[0])
+	/* It may be a pipe. A line with a NUL in it counts as a full one. */
+	while (file && bytes <= MAX_KALLSYMS_BYTES && fgets(line, sizeof(line), file) && line[0]) {
+		size_t length = strlen(line);
+
+		bytes += line[length - 1] == '\n' || feof(file) ? length : sizeof(line) - 1;
 		add_line(kallsyms, line, &last_module);
+	}
+	kallsyms->is_too_large |= bytes > MAX_KALLSYMS_BYTES;
+	if (bytes > MAX_KALLSYMS_BYTES)
+		vec_free(&kallsyms->symbols);
 	if (kallsyms->layout)
 		fit_to_layout(kallsyms);
 }

@@ -6,6 +6,8 @@
 #include "base/vec.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
+/* A distribution's kernel with all its modules lists about 20 MiB. */
+#define MAX_KALLSYMS_BYTES (256 << 20)
 #define BPF_MODULE "[bpf]"
 #define KALLSYMS_HIDDEN \
 	"/proc/kallsyms hides its addresses (set kernel.kptr_restrict to 0 or 1, and run as root)"
@@ -45,6 +47,7 @@ struct kallsyms {
 	VEC(struct kernel_symbol) symbols;
 	VEC(char) names;
 	bool lacks_anchor; /* so it is taken to be of the recorded boot */
+	bool is_too_large; /* so it has no symbols */
 	pthread_t thread;
 	bool loading;
 	bool loaded;

@@ -22,7 +22,8 @@ struct section {
 /* It has all that the reading needs, so that this can run on any thread. */
 struct table_load {
 	struct entries entries;
-	VEC(struct section) sections;
+	VEC(struct section) sections;	  /* by number, as far as a symbol can hold that */
+	VEC(struct section) far_sections; /* the loaded ones among the rest, by address */
 	bool functions;
 	bool is_mini;
 	vec_symbol symbols;
@@ -92,6 +93,44 @@ static void add_labels(vec_symbol *symbols, vec_symbol *labels)
 		vec_sort(symbols, compare_symbols);
 }
 
+static int compare_sections(const void *left, const void *right)
+{
+	const struct section *a = left, *b = right;
+
+	return COMPARE(a->range.start, b->range.start);
+}
+
+static void list_sections(struct table_load *load, Elf *elf)
+{
+	GElf_Shdr header;
+
+	load->sections.len = load->far_sections.len = 0;
+	for (size_t i = 0; gelf_getshdr(elf_getscn(elf, i), &header); i++) {
+		u64 size = header.sh_flags & SHF_ALLOC ? header.sh_size : 0;
+		struct section section = { { header.sh_addr, header.sh_addr + size },
+					   header.sh_flags & SHF_EXECINSTR };
+
+		if (i < SHN_LORESERVE)
+			vec_push(&load->sections, section);
+		else if (size && !(header.sh_flags & SHF_TLS))
+			vec_push(&load->far_sections, section);
+	}
+	vec_sort(&load->far_sections, compare_sections);
+}
+
+/* The address tells as much as the table of extended numbers would. */
+static const struct section *section_of(const struct table_load *load, const GElf_Sym *symbol)
+{
+	size_t next;
+
+	if (symbol->st_shndx < load->sections.len)
+		return &load->sections.items[symbol->st_shndx];
+	if (symbol->st_shndx != SHN_XINDEX)
+		return NULL;
+	next = vec_partition(&load->far_sections, it->range.start <= symbol->st_value);
+	return next ? &load->far_sections.items[next - 1] : NULL;
+}
+
 /* False if the file has no table. */
 static bool prepare(struct table_load *load, int fd, struct range *strings)
 {
@@ -104,13 +143,7 @@ static bool prepare(struct table_load *load, int fd, struct range *strings)
 		return false;
 	*strings = (struct range){ other.sh_offset, other.sh_offset + other.sh_size };
 	entries__open(&load->entries, fd, elf, &header);
-	load->sections.len = 0;
-	for (size_t i = 0; i < SHN_LORESERVE && gelf_getshdr(elf_getscn(elf, i), &other); i++) {
-		u64 size = other.sh_flags & SHF_ALLOC ? other.sh_size : 0;
-
-		vec_push(&load->sections, (struct section){ { other.sh_addr, other.sh_addr + size },
-							    other.sh_flags & SHF_EXECINSTR });
-	}
+	list_sections(load, elf);
 	return true;
 }
 
@@ -146,9 +179,7 @@ static void read_symbols(struct table_load *load)
 	GElf_Sym symbol;
 
 	while (entries__next_symbol(&load->entries, &symbol)) {
-		const struct section *section = symbol.st_shndx < load->sections.len
-							? &load->sections.items[symbol.st_shndx]
-							: NULL;
+		const struct section *section = section_of(load, &symbol);
 		struct symbol entry = { .start = symbol.st_value,
 					.name = symbol.st_name,
 					.binding = GELF_ST_BIND(symbol.st_info),
@@ -208,6 +239,7 @@ static void take_result(struct symbol_table *table)
 			      symbols->len, symbols->len };
 	vec_free(&table->load->labels);
 	vec_free(&table->load->sections);
+	vec_free(&table->load->far_sections);
 	free(table->load);
 	table->load = NULL;
 }
