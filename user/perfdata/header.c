@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "host/privileges.h"
 #include "perfdata/metadata.h"
 #include "perfdata/pipe.h"
 
@@ -16,8 +17,11 @@
 #define PIPE_HEADER_BYTES 16
 #define FEATURELESS_HEADER_BYTES 72
 #define FILE_HEADER_BYTES 104
+#define DATA_SECTION_AT 40
 #define SECTION_BYTES 16
 #define MAX_SECTION_BYTES (32 << 20)
+/* What a pipe may bring before the samples, and again after them. */
+#define MAX_FEATURE_BYTES (256 << 20)
 
 struct section {
 	u64 offset;
@@ -139,8 +143,18 @@ static void read_features(const struct opening *opening, u64 features, u64 table
 		int feature = __builtin_ctzll(features);
 		struct section section = take_section(&table);
 
-		if (section.offset > opening->size || section.size > opening->size - section.offset)
+		if (section.offset > opening->size ||
+		    section.size > opening->size - section.offset) {
 			header->lacks_features = true;
+		} else if (section.size > MAX_SECTION_BYTES &&
+			   (feature == FEATURE_BUILD_ID || metadata__uses_feature(feature))) {
+			catalog__warn(
+				opening->catalog,
+				"has a header section of over %d MiB, which is left out; build "
+				"ids or the names of events may be missing",
+				MAX_SECTION_BYTES >> 20);
+			continue;
+		}
 		if (feature == FEATURE_BUILD_ID)
 			header->lacks_features |= load(opening, section, &header->build_ids).failed;
 		else if (metadata__uses_feature(feature))
@@ -194,9 +208,23 @@ static bool read_file(const struct opening *opening, struct stream *stream)
 /* A file's names and build ids come after its samples, so one that arrives by pipe is copied. */
 static bool spool(struct opening *opening, const u8 *start, struct input *input)
 {
+	const size_t rest = FEATURELESS_HEADER_BYTES - PIPE_HEADER_BYTES;
 	const char *folder = secure_getenv("TMPDIR") ?: "/tmp";
-	int fd = pipe__spool(opening->fd, start, PIPE_HEADER_BYTES, folder);
+	u8 header[FEATURELESS_HEADER_BYTES];
+	struct cursor place = cursor__over(header + DATA_SECTION_AT, SECTION_BYTES);
+	struct section data;
+	int fd;
 
+	memcpy(header, start, PIPE_HEADER_BYTES);
+	if (pipe__read_all(opening->fd, header + PIPE_HEADER_BYTES, rest) != (ssize_t)rest)
+		return bad_header(opening);
+	data = take_section(&place);
+	if (data.offset < sizeof(header) || data.offset > MAX_FEATURE_BYTES)
+		return bad_header(opening);
+	/* An unfinished file does not say how long it is. */
+	fd = pipe__spool(opening->fd, header, sizeof(header),
+			 data.offset + MIN(data.size ?: INT64_MAX, INT64_MAX) + MAX_FEATURE_BYTES,
+			 folder);
 	if (fd < 0)
 		return fail(opening->error,
 			    "cannot copy %s to a temporary file in %s: %s; set TMPDIR, or name the "
@@ -261,6 +289,8 @@ static bool read_directory(struct opening *opening, int directory)
 	char name[PATH_MAX];
 
 	opening->in_directory = true;
+	/* It may have a file for each CPU. */
+	privileges__raise_descriptor_limit();
 	if (!add_member(opening->order, directory, "data"))
 		return fail(
 			opening->error,

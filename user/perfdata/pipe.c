@@ -42,15 +42,15 @@ static int open_temporary(const char *folder)
 	return fd;
 }
 
-int pipe__spool(int fd, const void *start, size_t start_size, const char *folder)
+int pipe__spool(int fd, const void *start, size_t start_size, u64 most, const char *folder)
 {
 	AUTO_CLOSE int copy = open_temporary(folder);
 	u8 buffer[64 << 10];
-	ssize_t got;
+	ssize_t got = 0;
 
 	if (copy < 0 || !file__write_all(copy, start, start_size))
 		return -1;
-	while ((got = pipe__read(fd, buffer, sizeof(buffer))) > 0) {
+	for (; most && (got = pipe__read(fd, buffer, MIN(sizeof(buffer), most))) > 0; most -= got) {
 		if (!file__write_all(copy, buffer, got))
 			return -1;
 	}

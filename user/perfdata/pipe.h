@@ -7,6 +7,8 @@
 ssize_t pipe__read(int fd, void *buffer, size_t size);
 /* The same, but it waits for all `size` bytes or the end. */
 ssize_t pipe__read_all(int fd, void *buffer, size_t size);
-/* Copies `start`, then the rest of the pipe, to an unnamed file in a folder. Returns that, or -1.
+/*
+ * Copies `start`, then the pipe until it ends or has given `most` bytes, to an unnamed file in a
+ * folder. Returns that, or -1.
  */
-int pipe__spool(int fd, const void *start, size_t start_size, const char *folder);
+int pipe__spool(int fd, const void *start, size_t start_size, u64 most, const char *folder);

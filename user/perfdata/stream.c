@@ -138,10 +138,21 @@ static enum verdict judge(struct cursor bytes, bool last)
 	return RECORD;
 }
 
+/* How far to go from a place with no record. A hole in a file reads as zeros, and is soon over. */
+static size_t hopeless_bytes(const struct window *window)
+{
+	static const u8 zeros[256];
+	bool is_hole = window->length - window->at >= sizeof(zeros) &&
+		       memcmp(window->bytes + window->at, zeros, sizeof(zeros)) == 0;
+
+	return is_hole ? sizeof(zeros) - RECORD_HEADER_BYTES : 1;
+}
+
 /* Moves on to where several records follow each other. zstd cannot go on after a gap. */
 static bool skip_damage(struct stream *stream)
 {
 	struct window *plain = &stream->plain;
+	u64 most = stream->damaged_bytes + MAX_DAMAGE_BYTES;
 	bool last = false;
 
 	stream->damaged_at = stream->damaged_at ?: position(stream);
@@ -149,7 +160,7 @@ static bool skip_damage(struct stream *stream)
 		stream->zstd_failure = "a record is damaged";
 		return false;
 	}
-	while (!last || plain->at < plain->length) {
+	while (!stream->gave_up && (!last || plain->at < plain->length)) {
 		enum verdict verdict = judge(window__rest(plain), last);
 
 		if (verdict == RECORD)
@@ -157,9 +168,12 @@ static bool skip_damage(struct stream *stream)
 		if (verdict == TOO_FEW_BYTES) {
 			last = !read_more(stream);
 		} else {
-			plain->at++;
-			stream->damaged_bytes++;
+			size_t step = hopeless_bytes(plain);
+
+			plain->at += step;
+			stream->damaged_bytes += step;
 		}
+		stream->gave_up = stream->damaged_bytes > most;
 	}
 	return false;
 }
@@ -184,7 +198,7 @@ static bool unpack_more(struct stream *stream)
 	stream->zstd_has_more = out.pos == out.size;
 	unpacked->length = out.pos;
 	if (stream->unpacked_bytes > FREE_EXPANSION_BYTES + stream->packed_bytes * MAX_EXPANSION)
-		stream->zstd_failure = "it expands more than samples can";
+		stream->zstd_failure = "it expands more than samples can: over 4096 times";
 	return !stream->zstd_failure;
 }
 

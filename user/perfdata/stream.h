@@ -4,6 +4,8 @@
 #include "perfdata/format.h"
 
 #define UNTIL_THE_END UINT64_MAX
+/* Past this much damage in a row, no more records are looked for: a pipe may have no end. */
+#define MAX_DAMAGE_BYTES (256 << 20)
 
 struct window {
 	u8 *bytes;
@@ -31,6 +33,7 @@ struct stream {
 	int read_errno;
 	u64 damaged_at; /* the first place, or 0 */
 	u64 damaged_bytes;
+	bool gave_up; /* after MAX_DAMAGE_BYTES */
 	const char *zstd_failure;
 };
 

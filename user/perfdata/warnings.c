@@ -14,6 +14,11 @@ static void warn_of_stream(struct catalog *catalog, const struct stream *stream,
 			      "has damaged zstd data before byte %" PRIu64
 			      "%s (%s); what follows is left out",
 			      stream->damaged_at, member, stream->zstd_failure);
+	else if (stream->gave_up)
+		catalog__warn(catalog,
+			      "is damaged at byte %" PRIu64 "%s, and has over %d MiB in a row that "
+			      "hold no records; what follows those is left out",
+			      stream->damaged_at, member, MAX_DAMAGE_BYTES >> 20);
 	else if (stream->damaged_at)
 		catalog__warn(catalog,
 			      "is damaged at byte %" PRIu64 "%s; %" PRIu64
