@@ -184,8 +184,7 @@ def test_bad_state_costs_only_its_own_name(memtrace, engine, spawn, host, occupy
     outside = tmp_path / "outside.json"
     outside.write_text('{"Name": "/outside"}')
     texts = ["", '{"Name": "/half', "[]", '{"Name": 7, "Config": []}', '{"Name": "/"}',
-             "[" * 100000, '{"Name": "/a\\u0000b"}', json.dumps({"Name": "n" * 300}),
-             '{"Name": "/large"}' + " " * (9 << 20)]
+             "[" * 100000, '{"Name": "/a\\u0000b"}', json.dumps({"Name": "n" * 300})]
     spoilers = [lambda path, text=text: path.write_text(text) for text in texts]
     spoilers += [os.mkfifo, os.mkdir, lambda path: path.symlink_to(outside),
                  lambda path: path.symlink_to(path.name)]

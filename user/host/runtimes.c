@@ -4,14 +4,16 @@
 #include <limits.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "host/state_files.h"
 
 #define TASKS "/io.containerd.runtime.v2.task"
 /* What CRI-O and Docker call the container that holds a pod's namespaces. */
 #define SANDBOX_NAME "POD"
+#define SETTLING_TIME NS_PER_SECOND
 #define AUTO_STRINGS CLEANUP(vec_string__free)
 
-/* One of Podman's lists of all containers, kept until the file changes. */
+/* One of Podman's lists of all containers, or a directory of logs, kept until it changes. */
 struct name_list {
 	char *path;
 	struct stat status;
@@ -170,24 +172,67 @@ static char *split_log_name(char *name, char **second)
 	return second_end + 1;
 }
 
-/* POD_NAMESPACE_CONTAINER-ID.log. A name that would be too long loses the end of its id. */
+/* In POD_NAMESPACE_CONTAINER-ID.log, a name that would be too long loses the end of its id. */
+static void index_container_log(json_t *names, const char *file)
+{
+	const char *dash = strrchr(file, '-');
+
+	if (dash && strcspn(dash + 1, ".") >= CONTAINER_SHORT_ID_DIGITS)
+		json_object_setn_new_nocheck(names, dash + 1, strcspn(dash + 1, "."),
+					     json_string_nocheck(file));
+}
+
+/* NAMESPACE_POD_UID */
+static void index_pod_log(json_t *names, const char *file)
+{
+	const char *uid = strrchr(file, '_');
+
+	if (uid)
+		json_object_set_new_nocheck(names, uid + 1, json_string_nocheck(file));
+}
+
+/* To list a directory for each of its thousands of containers would take minutes. */
+static const json_t *index_of(struct lookup *lookup, const char *directory,
+			      void (*add)(json_t *names, const char *file))
+{
+	AUTO_CLOSE int handle = file__handle_under(lookup->root, directory);
+	AUTO_STRINGS vec_string files = {};
+	struct name_list *list;
+	struct stat status;
+
+	if (handle < 0 || fstat(handle, &status) != 0)
+		return NULL;
+	list = list_at(lookup->runtimes, directory);
+	if (file__is_same_version(&list->status, &status))
+		return list->names;
+	/* A change that follows another closely may leave the time as it is. */
+	list->status = clock__nanoseconds(status.st_mtim) + SETTLING_TIME < clock__wall()
+			       ? status
+			       : (struct stat){};
+	json_decref(list->names);
+	list->names = json_object();
+	state__list(lookup->root, directory, &files);
+	vec_for_each(file, &files)
+		add(list->names, *file);
+	return list->names;
+}
+
 static void read_container_logs(struct lookup *lookup, const char *directory)
 {
-	AUTO_STRINGS vec_string files = {};
+	const json_t *logs = index_of(lookup, directory, index_container_log), *log = NULL;
+	AUTO_FREE char *pod = NULL;
+	char *space = NULL, *name;
 
-	state__list(lookup->root, directory, &files);
-	vec_for_each(file, &files) {
-		char *space = NULL, *name = split_log_name(*file, &space);
-		const char *dash = name ? strrchr(name, '-') : NULL;
-		size_t digits = dash ? strcspn(dash + 1, ".") : 0;
-
-		if (digits < CONTAINER_SHORT_ID_DIGITS ||
-		    strncmp(dash + 1, lookup->id, digits) != 0)
-			continue;
-		keep(lookup->found.name, name, dash - name);
-		keep(lookup->found.pod, *file, strlen(*file));
-		keep(lookup->found.pod_namespace, space, strlen(space));
-	}
+	for (size_t digits = strlen(lookup->id); !log && digits >= CONTAINER_SHORT_ID_DIGITS;
+	     digits--)
+		log = json_object_getn(logs, lookup->id, digits);
+	pod = alloc__string(json_string_value(log) ?: "");
+	name = split_log_name(pod, &space);
+	if (!name || !strchr(name, '-'))
+		return;
+	keep(lookup->found.name, name, strrchr(name, '-') - name);
+	keep(lookup->found.pod, pod, strlen(pod));
+	keep(lookup->found.pod_namespace, space, strlen(space));
 }
 
 /* CRI-O's own name for a container, in the list, must come after its annotations in /run. */
@@ -230,20 +275,16 @@ static void find_by_id(struct lookup *lookup, u32 user)
 	}
 }
 
-/* NAMESPACE_POD_UID */
 static void find_pod(struct lookup *lookup, const char *uid)
 {
-	AUTO_STRINGS vec_string directories = {};
+	const json_t *logs = index_of(lookup, "/var/log/pods", index_pod_log);
+	AUTO_FREE char *space = alloc__string(json_string_value(json_object_get(logs, uid)) ?: "");
+	char *pod = NULL;
 
-	state__list(lookup->root, "/var/log/pods", &directories);
-	vec_for_each(directory, &directories) {
-		char *pod = NULL;
-
-		if (!text__same(split_log_name(*directory, &pod), uid))
-			continue;
-		keep(lookup->found.pod, pod, strlen(pod));
-		keep(lookup->found.pod_namespace, *directory, strlen(*directory));
-	}
+	if (!text__same(split_log_name(space, &pod), uid))
+		return;
+	keep(lookup->found.pod, pod, strlen(pod));
+	keep(lookup->found.pod_namespace, space, strlen(space));
 }
 
 /* The first "/A/B" from `at` on that is not of systemd's making, or NULL. */

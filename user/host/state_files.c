@@ -8,8 +8,10 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Podman's list takes about 500 bytes for each container. */
-#define MAX_FILE_BYTES (8 << 20)
+/* Podman's list takes about 500 bytes and 25 values for each container, and CRI-O's more bytes. */
+#define MAX_FILE_BYTES (32 << 20)
+/* The parser takes up to 250 bytes for each. */
+#define MAX_VALUES (1 << 20)
 #define MAX_DIRECTORY_ENTRIES 65536
 
 static const char *given_root(void)
@@ -43,6 +45,23 @@ int state__open(const char *root, const char *path_format, ...)
 					      : -1;
 }
 
+/* An empty array or object counts twice. */
+static size_t count_values(const char *text, size_t size)
+{
+	bool in_string = false;
+	size_t count = 1;
+
+	for (size_t at = 0; at < size; at++) {
+		if (in_string && text[at] == '\\')
+			at++;
+		else if (text[at] == '"')
+			in_string = !in_string;
+		else if (!in_string)
+			count += text[at] == ',' || text[at] == '[' || text[at] == '{';
+	}
+	return count;
+}
+
 json_t *state__parse(int fd)
 {
 	AUTO_CLOSE int owned = fd;
@@ -54,6 +73,8 @@ json_t *state__parse(int fd)
 		return NULL;
 	text = alloc__zeroed(status.st_size + sizeof(BYTE_ORDER_MARK), 1);
 	size = file__read_at(owned, 0, text, status.st_size);
+	if (count_values(text, size) > MAX_VALUES)
+		return NULL;
 	skip = memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 	/* An unlimited rlimit is 2^64 - 1, too much for the library's integers. */
 	return json_loadb(text + skip, size - skip, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
