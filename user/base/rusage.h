@@ -5,8 +5,6 @@
 
 #include "base/units.h"
 
-#define NS_PER_US (NS_PER_MS / 1000)
-
 /* User and system time together, in nanoseconds. */
 static inline u64 rusage__cpu_time(const struct rusage *usage)
 {

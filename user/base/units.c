@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 
-#define MAX_DURATION_SECONDS (10 * 366 * 86400.0)
+#define MAX_DURATION_SECONDS (100 * 366 * 86400.0)
 
 struct suffix {
 	const char *name;

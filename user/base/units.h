@@ -5,6 +5,7 @@
 
 #include "base/base.h"
 
+#define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SECOND 1000000000ULL
 
@@ -14,7 +15,7 @@ bool units__parse_number(const char *text, u64 *value);
 bool units__parse_count(const char *text, u64 *value);
 /* "256", "4K", "16MiB": each unit is 1,024 of the last. */
 bool units__parse_size(const char *text, u64 *bytes);
-/* Seconds, or a number with ms, s, m, h or d. Positive, and at most ten years. */
+/* Seconds, or a number with ms, s, m, h or d. Positive, and at most 100 years. */
 bool units__parse_duration(const char *text, u64 *nanoseconds);
 /* 0 or more, with an optional % sign. */
 bool units__parse_percent(const char *text, double *percent);

@@ -15,7 +15,7 @@
 #define REQUEST_SECONDS 30L
 #define MAX_RETRY_AFTER_SECONDS 600
 #define MAX_REPLY_BYTES 16384
-#define MAX_CA_BYTES (4 << 20)
+#define MAX_CA_BYTES (16 << 20)
 #define INGEST_PATH "/ingest"
 
 /* clang-format off */
@@ -85,7 +85,8 @@ static bool set_ca(struct push_client *client, const char *path, struct error *e
 {
 	static const char mark[] = "-----BEGIN CERTIFICATE-----";
 	AUTO_CLOSE int fd = -1;
-	AUTO_FREE char *text = alloc__resize(NULL, MAX_CA_BYTES, 1);
+	AUTO_FREE char *text = NULL;
+	struct stat status;
 
 	if (!client->uses_tls)
 		return fail_usage(error, "--push-ca is of no use to %s: give an https URL",
@@ -93,9 +94,13 @@ static bool set_ca(struct push_client *client, const char *path, struct error *e
 	if (access(path, R_OK) != 0)
 		return fail(error, "cannot read --push-ca %s: %s", path, strerror(errno));
 	fd = file__reopen_regular(file__handle("%s", path));
-	if (fd < 0)
+	if (fd < 0 || fstat(fd, &status) != 0)
 		return fail(error, "--push-ca %s is no regular file", path);
-	if (!memmem(text, file__read_at(fd, 0, text, MAX_CA_BYTES), mark, strlen(mark)))
+	if (status.st_size > MAX_CA_BYTES)
+		return fail(error, "--push-ca %s has over %d MiB: it must hold only certificates",
+			    path, MAX_CA_BYTES >> 20);
+	text = alloc__resize(NULL, status.st_size, 1);
+	if (!memmem(text, file__read_at(fd, 0, text, status.st_size), mark, strlen(mark)))
 		return fail(error, "--push-ca %s holds no certificate: it must be in PEM format",
 			    path);
 	/* Not all builds have a default directory to turn off. */

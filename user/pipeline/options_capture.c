@@ -69,7 +69,8 @@ static bool apply_cpus(struct options *options, const char *value, struct error 
 {
 	return set_target(options, TARGET_CPUS, error) &&
 	       (cpus__parse(value, &options->capture.ids) ||
-		fail_usage(error, "'%s' is not a list of CPUs, such as 0,2-3", value));
+		fail_usage(error, "'%s' is not a list of CPUs, such as 0,2-3 (up to %d)", value,
+			   MAX_CPUS - 1));
 }
 
 static bool set_cgroup(struct options *options, const char *value, const char **field,
@@ -107,7 +108,9 @@ bool options__set_command(struct options *options, char *const *command, struct 
 static bool apply_duration(struct options *options, const char *value, struct error *error)
 {
 	return units__parse_duration(value, &options->capture.duration) ||
-	       fail_usage(error, "'%s' is not a duration for -d, such as 10, 0.5, 500ms or 2m",
+	       fail_usage(error,
+			  "'%s' is not a duration for -d, such as 10, 0.5, 500ms or 2m (up to 100 "
+			  "years)",
 			  value);
 }
 

@@ -32,7 +32,9 @@ static bool apply_interval(struct options *options, const char *value, struct er
 static bool apply_retain(struct options *options, const char *value, struct error *error)
 {
 	return units__parse_duration(value, &options->daemon.retain) ||
-	       fail_usage(error, "--retain takes a time, such as 12h or 30d, not '%s'", value);
+	       fail_usage(error,
+			  "--retain takes a time of up to 100 years, such as 12h or 30d, not '%s'",
+			  value);
 }
 
 static bool apply_max_size(struct options *options, const char *value, struct error *error)

@@ -130,7 +130,9 @@ static void write_cause(struct writer *out, const struct jit_account *account)
 		writer__add(out, "is a snapshot that lacks it. To refresh it, ");
 		write_remedy(out, account);
 	} else if (account->is_cut) {
-		writer__add(out, "is too large, and only its last lines were kept");
+		writer__add(out, "has over %d lines or %d MiB, and only its last lines were kept",
+			    MAX_JIT_LINES(account->is_continuous),
+			    MAX_JIT_READING(account->is_continuous) >> 20);
 	} else if (account->has_doubts) {
 		writer__add(out, "gives its addresses to several functions, and does not say when");
 	} else {

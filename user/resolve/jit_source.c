@@ -6,10 +6,6 @@
 #include "base/units.h"
 #include "resolve/aging.h"
 
-#define MAX_LINES (1 << 22)
-#define MAX_READING (1 << 29)
-#define CONTINUOUS_MAX_LINES (1 << 16)
-#define CONTINUOUS_MAX_READING (1 << 23)
 /* A reading may take one part in this many of our time. */
 #define COST_RATIO 4
 #define CONTINUOUS_COST_RATIO 1000
@@ -218,6 +214,7 @@ void jit_source__open(struct jit_source *source, struct processes *processes,
 		      const struct space *space, s64 date_offset)
 {
 	const struct search *search = processes->binaries->search;
+	bool continuous = processes->binaries->continuous;
 
 	*source = (struct jit_source){
 		.pid = space->pid,
@@ -227,9 +224,7 @@ void jit_source__open(struct jit_source *source, struct processes *processes,
 		.root = -1,
 		.folder = -1,
 		.memory = -1,
-		.map = processes->binaries->continuous
-			       ? jit_map__of(CONTINUOUS_MAX_LINES, CONTINUOUS_MAX_READING)
-			       : jit_map__of(MAX_LINES, MAX_READING),
+		.map = jit_map__of(MAX_JIT_LINES(continuous), MAX_JIT_READING(continuous)),
 	};
 	if (!search) {
 		open_live(source, processes, space);

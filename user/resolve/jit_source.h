@@ -5,6 +5,8 @@
 #include "symbols/jit_map.h"
 
 #define JIT_SOURCE_DESCRIPTORS 4
+#define MAX_JIT_LINES(continuous) ((continuous) ? 1 << 16 : 1 << 22)
+#define MAX_JIT_READING(continuous) ((continuous) ? 8 << 20 : 512 << 20)
 
 enum jit_state {
 	JIT_ABSENT,
