@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "enrich/code.h"
+#include "enrich/missing.h"
 #include "enrich/names.h"
 #include "enrich/types.h"
 #include "profile/slim.h"
@@ -92,7 +93,7 @@ static enum symbol_level level_of(const struct binary *binary)
 {
 	if (!binary)
 		return SYMBOLS_UNKNOWN;
-	if (!binary->opened || (binary->has_too_many_headers && !binary->segments.len))
+	if (!binary->opened || missing__is_too_large(binary))
 		return SYMBOLS_NONE;
 	if (binary->symtab_bytes || (binary->build && build__has_symtab(binary->build)))
 		return SYMBOLS_ALL;

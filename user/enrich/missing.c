@@ -84,6 +84,12 @@ static bool has_too_many_symbols(const struct binary *binary)
 	       MAX_SECTION_BYTES;
 }
 
+bool missing__is_too_large(const struct binary *binary)
+{
+	return (binary->has_too_many_headers && !binary->segments.len) ||
+	       has_too_many_symbols(binary);
+}
+
 static void note_excess(struct profile *profile, const vec_text *headers, const vec_text *symbols)
 {
 	char reason[96];
@@ -114,12 +120,13 @@ void missing__note(const struct enricher *enricher)
 			continue;
 		has_kernel |= object->key.kind == OBJECT_KERNEL && !enricher->skips_kernel;
 		binary = enricher__binary(enricher, table__id(&profile->objects, object));
-		if (binary && binary->has_too_many_headers && !binary->segments.len) {
-			vec_push(&many_headers, object->key.name);
+		if (binary && missing__is_too_large(binary)) {
+			vec_text *names =
+				has_too_many_symbols(binary) ? &many_symbols : &many_headers;
+
+			vec_push(names, object->key.name);
 			continue;
 		}
-		if (binary && has_too_many_symbols(binary))
-			vec_push(&many_symbols, object->key.name);
 		if (!binary || binaries__descriptor(binary) >= 0 ||
 		    (binary->opened && binary->build && build__symbol_file(binary->build) >= 0))
 			continue;

@@ -3,6 +3,8 @@
 
 #include "enrich/enrich.h"
 
+/* Whether the file's headers or its symbol table are past their limits. */
+bool missing__is_too_large(const struct binary *binary);
 void missing__note(const struct enricher *enricher);
 /* The part of that which is about a live run's file. With no path, it is always the same. */
 void missing__note_lost_file(struct profile *profile, const char *path);
