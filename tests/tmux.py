@@ -23,6 +23,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness import EMULATED
+from procfs import task_stat
 
 PATIENCE = 300 if EMULATED else 30
 SETTLING = 0.3
@@ -210,7 +211,7 @@ class Terminal:
 
     def is_running(self):
         with suppress(OSError, ValueError):
-            return Path(f"/proc/{self.pid}/stat").read_text().rpartition(") ")[2][0] in "RD"
+            return task_stat(self.pid).state in "RD"
         return False
 
     def whole_screen(self):

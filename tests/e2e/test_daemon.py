@@ -14,6 +14,7 @@ from containers import engine_fixture, wait_until  # noqa: F401
 from daemon import daemon_fixture, sql  # noqa: F401
 from harness import checked_report, output_of, read_line, samples
 from live import FAULTS, STALL, go, work
+from procfs import task_stat
 
 BILLION = 10 ** 9
 UNLIMITED = resource.RLIM_INFINITY
@@ -166,7 +167,7 @@ def test_a_small_budget_lowers_the_rate_and_periods_keep_the_time(daemon, spawn,
     config.write_text("budget = 1\n")
     running.reload()
     running.await_windows(2)
-    before = sum(map(int, open(f"/proc/{target.pid}/stat").read().split()[13:15]))
+    before = task_stat(target.pid).own_ticks
     go(target)
     used = sum(os.wait4(target.pid, 0)[2][:2]) - before / os.sysconf("SC_CLK_TCK")
     running.wait()

@@ -14,6 +14,7 @@ from containers import wait_until
 from daemon import Daemon, daemon_fixture  # noqa: F401
 from harness import TIMEOUT, Spawner, checked_report, output_of, read_line, samples
 from live import FAULTS, STALL, go, work
+from procfs import task_stat
 from serving import ask, body_of, connect, error_of, fetch, metric
 
 REPORT = "/api/v1/report"
@@ -174,7 +175,7 @@ def queries_of(running):
 
 def has_ended(pid):
     with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+        return task_stat(pid).state == "Z"
     return True
 
 
@@ -262,9 +263,9 @@ def test_an_endless_request_is_not_held_against_the_budget(daemon, idle):
             client.sendall(bytes(1 << 20))
         running.await_windows(2)
         charged = metric(running.url, "cost_seconds_total", part="daemon")
-        stat = Path(f"/proc/{running.pid}/stat").read_text().rpartition(") ")[2].split()
+        ticks = task_stat(running.pid).all_ticks
     # Each of the four times is rounded down to a tick.
-    assert charged < (sum(map(int, stat[11:15])) + 4) / os.sysconf("SC_CLK_TCK") - 0.09
+    assert charged < (ticks + 4) / os.sysconf("SC_CLK_TCK") - 0.09
 
 
 def test_an_idle_server_never_wakes(daemon, idle):

@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
 
 from harness import Memtrace  # noqa: E402
+from procfs import task_stat  # noqa: E402
 from targets import NAMES, Target  # noqa: E402
 
 MAX_RESIDENT_MB = 2048
@@ -26,8 +27,7 @@ MAX_INPUT_SECONDS = 60
 
 def cpu_seconds(pid):
     """With that of the children that it has waited for."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return task_stat(pid).all_ticks / os.sysconf("SC_CLK_TCK")
 
 
 def run_for(seconds, command, **options):

@@ -5,6 +5,7 @@ from pathlib import Path
 from call_tree import ENTRY, chains, tree, under_read
 from harness import TIMEOUT, output_of
 from live import FAULTS, STALL, Live
+from procfs import task_stat
 from vm.checks import PROGRAMS, memtrace, setting
 from vm.emulated import ON_6_1, on
 from vm.guest import check
@@ -20,10 +21,10 @@ def module_address(function):
 
 
 def keep_khugepaged_busy():
-    stat = Path(f"/proc/{int(output_of('busybox', 'pidof', 'khugepaged'))}/stat")
-    ticks, deadline = int(stat.read_text().split()[14]) + 20, time.monotonic() + TIMEOUT
+    pid = int(output_of("busybox", "pidof", "khugepaged"))
+    ticks, deadline = task_stat(pid).own_ticks + 20, time.monotonic() + TIMEOUT
     with setting("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs", 0):
-        while int(stat.read_text().split()[14]) < ticks:
+        while task_stat(pid).own_ticks < ticks:
             assert time.monotonic() < deadline
             time.sleep(0.05)
 
