@@ -41,7 +41,7 @@ static bool is_at(const struct pattern *pattern, const struct code_source *sourc
 static const struct prologue {
 	struct pattern pattern;
 	bool sets_bp;
-} PROLOGUES[] = {
+} prologues[] = {
 	/* push %rbp; mov %rsp,%rbp */
 	{ PATTERN(64, "\x55\x48\x89\xe5"), true },
 	{ PATTERN(64, "\x55\x48\x8b\xec"), true },
@@ -69,7 +69,7 @@ struct prologue_match arch__find_prologue(const struct code_source *source, u64 
 		for (size_t at = end - first; at--;) {
 			if (code[at] != 0x55 && code[at] != 0x48)
 				continue;
-			array_for_each(prologue, PROLOGUES) {
+			array_for_each(prologue, prologues) {
 				if (matches(&prologue->pattern, source->bits, code + at, size - at))
 					return (struct prologue_match){ first + at,
 									prologue->sets_bp };
@@ -179,7 +179,7 @@ static const struct restorer {
 	struct pattern pattern;
 	u8 at;
 	u8 context; /* see RULE_SIGNAL */
-} RESTORERS[] = {
+} restorers[] = {
 	{ PATTERN(64, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 0, 0 },
 	{ PATTERN(64, "\xb8\x0f\0\0\0\x0f\x05"), 0, 0 },
 	{ PATTERN(64, "\x0f\0\0\0\x0f\x05"), 4, 0 },
@@ -196,7 +196,7 @@ static const struct restorer {
 struct unwind_rule arch__restorer_rule(const struct code_source *source, u64 ip,
 				       bool is_interrupted)
 {
-	array_for_each(restorer, RESTORERS) {
+	array_for_each(restorer, restorers) {
 		if ((is_interrupted || !restorer->at) &&
 		    is_at(&restorer->pattern, source, ip - restorer->at))
 			return (struct unwind_rule){ .kind = RULE_SIGNAL,

@@ -215,8 +215,7 @@ static void note_raw_keys(struct diff *diff, const struct matching *matching)
 		if (most >= NOTABLE_RAW_PERCENT)
 			notes__add(&diff->notes,
 				   "For %.0f%% of '%s', %s is a raw address, offset or id, which "
-				   "may not "
-				   "survive a rebuild or a new run.",
+				   "may not survive a rebuild or a new run.",
 				   most, diff_event__side(matching->event, SIDE_NEW)->name,
 				   keys->items[i]->name);
 	}

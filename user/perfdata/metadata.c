@@ -59,8 +59,10 @@ static void read_pmus(struct catalog *catalog, struct cursor *cursor)
 	}
 }
 
-static void read_caches(struct recording_facts *facts, struct cursor *cursor)
+static void read_caches(struct catalog *catalog, struct cursor *cursor)
 {
+	struct recording_facts *facts = &catalog->facts;
+
 	if (cursor__unsigned(cursor, 4) != 1) /* version */
 		return;
 	for (u32 left = cursor__unsigned(cursor, 4); left && !cursor->failed; left--) {
@@ -79,56 +81,47 @@ static void read_caches(struct recording_facts *facts, struct cursor *cursor)
 	}
 }
 
-static void read_clock(struct recording_facts *facts, struct cursor *cursor)
+static void read_clock(struct catalog *catalog, struct cursor *cursor)
 {
 	u32 version = cursor__unsigned(cursor, 8); /* and the clock's id */
 	u64 wall = cursor__unsigned(cursor, 8);
 	u64 clock = cursor__unsigned(cursor, 8);
 
 	if (version == 1 && !cursor->failed)
-		facts->wall_offset = (s64)(wall - clock);
+		catalog->facts.wall_offset = (s64)(wall - clock);
 }
+
+static void read_host(struct catalog *catalog, struct cursor *cursor)
+{
+	catalog->facts.host = catalog__keep(catalog, take_string(cursor));
+}
+
+static void read_release(struct catalog *catalog, struct cursor *cursor)
+{
+	catalog->facts.release = catalog__keep(catalog, take_string(cursor));
+}
+
+static void read_machine(struct catalog *catalog, struct cursor *cursor)
+{
+	catalog->facts.machine = catalog__keep(catalog, take_string(cursor));
+}
+
+static void (*const feature_readers[])(struct catalog *catalog, struct cursor *cursor) = {
+	[FEATURE_HOSTNAME] = read_host,		 [FEATURE_RELEASE] = read_release,
+	[FEATURE_ARCH] = read_machine,		 [FEATURE_COMMAND] = read_command,
+	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_PMU_MAPPINGS] = read_pmus,
+	[FEATURE_CACHE] = read_caches,		 [FEATURE_CLOCK_DATA] = read_clock,
+};
 
 bool metadata__uses_feature(u64 feature)
 {
-	return feature == FEATURE_HOSTNAME || feature == FEATURE_RELEASE ||
-	       feature == FEATURE_ARCH || feature == FEATURE_COMMAND ||
-	       feature == FEATURE_EVENT_DESC || feature == FEATURE_PMU_MAPPINGS ||
-	       feature == FEATURE_CACHE || feature == FEATURE_CLOCK_DATA;
+	return feature < ARRAY_SIZE(feature_readers) && feature_readers[feature];
 }
 
 void metadata__add_feature(struct catalog *catalog, u64 feature, struct cursor bytes)
 {
-	struct recording_facts *facts = &catalog->facts;
-
-	switch (feature) {
-	case FEATURE_HOSTNAME:
-		facts->host = catalog__keep(catalog, take_string(&bytes));
-		break;
-	case FEATURE_RELEASE:
-		facts->release = catalog__keep(catalog, take_string(&bytes));
-		break;
-	case FEATURE_ARCH:
-		facts->machine = catalog__keep(catalog, take_string(&bytes));
-		break;
-	case FEATURE_COMMAND:
-		read_command(catalog, &bytes);
-		break;
-	case FEATURE_EVENT_DESC:
-		read_event_names(catalog, &bytes);
-		break;
-	case FEATURE_PMU_MAPPINGS:
-		read_pmus(catalog, &bytes);
-		break;
-	case FEATURE_CACHE:
-		read_caches(facts, &bytes);
-		break;
-	case FEATURE_CLOCK_DATA:
-		read_clock(facts, &bytes);
-		break;
-	default:
-		break;
-	}
+	if (metadata__uses_feature(feature))
+		feature_readers[feature](catalog, &bytes);
 }
 
 /* An entry has only a config, which different types share. So it names what nothing else can. */

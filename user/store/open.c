@@ -31,6 +31,8 @@ struct header {
 	u8 rest[68];
 };
 
+_Static_assert(sizeof(struct header) == 100, "it is read from the file as it is");
+
 bool store__has_magic(const u8 bytes[8])
 {
 	return memcmp(bytes, MAGIC, 8) == 0;

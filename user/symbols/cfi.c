@@ -38,12 +38,12 @@ struct image_head {
 };
 
 /* 32-bit programs number their registers as instructions do. */
-static const u8 WIDE_COLUMNS[GENERAL_REGISTERS] = { 0, 2, 1,  3,  7,  6,  4,  5,
+static const u8 wide_columns[GENERAL_REGISTERS] = { 0, 2, 1,  3,  7,  6,  4,  5,
 						    8, 9, 10, 11, 12, 13, 14, 15 };
 
 static u8 column_of(bool is_narrow, unsigned number)
 {
-	return is_narrow ? number : WIDE_COLUMNS[number];
+	return is_narrow ? number : wide_columns[number];
 }
 
 static unsigned register_count(bool is_narrow)

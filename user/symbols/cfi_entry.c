@@ -148,7 +148,7 @@ void cfi_entry__free(struct cfi_entry *entry)
 }
 
 /* A column, a number, a block, or so many bytes. DW_CFA_set_loc, which nothing emits, is absent. */
-static const char *const OPERANDS[DW_CFA_advance_loc] = {
+static const char *const operand_kinds[DW_CFA_advance_loc] = {
 	[DW_CFA_nop] = "",
 	[DW_CFA_advance_loc1] = "1",
 	[DW_CFA_advance_loc2] = "2",
@@ -189,7 +189,9 @@ static bool are_sound(struct cursor steps, bool is_cie)
 {
 	for (unsigned remembered = 0; steps.left && !steps.failed;) {
 		u8 code = cursor__unsigned(&steps, 1), high = code & 0xc0;
-		const char *operands = high == DW_CFA_offset ? "n" : high ? "" : OPERANDS[code];
+		const char *operands = high == DW_CFA_offset ? "n"
+				       : high		     ? ""
+							     : operand_kinds[code];
 
 		remembered += (code == DW_CFA_remember_state) - (code == DW_CFA_restore_state);
 		if (!operands || remembered > (is_cie ? 0 : MAX_REMEMBERED))

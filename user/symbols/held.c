@@ -132,8 +132,8 @@ static bool is_unchanged(struct binary *binary, bool was_held)
 	const struct stat *then = &binary->status;
 	struct stat now;
 
-	if (fstat(binary->fd, &now) != 0 || now.st_dev != then->st_dev ||
-	    now.st_ino != then->st_ino || now.st_size != then->st_size)
+	if (fstat(binary->fd, &now) != 0 || !file__is_same(&now, then) ||
+	    now.st_size != then->st_size)
 		return false;
 	if (stamps_of(&now) == binary->origin.compared)
 		return true;

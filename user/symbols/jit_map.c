@@ -141,8 +141,7 @@ static void read_on(struct jit_map *map, bool takes_rest)
 
 static bool has_only_grown(const struct jit_map *map, int fd, const struct stat *now)
 {
-	return map->fd >= 0 && now->st_dev == map->status.st_dev &&
-	       now->st_ino == map->status.st_ino &&
+	return map->fd >= 0 && file__is_same(now, &map->status) &&
 	       (now->st_size > map->status.st_size || file__is_same_version(now, &map->status)) &&
 	       tail_hash(map, fd) == map->tail_hash;
 }

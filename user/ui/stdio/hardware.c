@@ -107,8 +107,7 @@ void hardware__add_caveats(vec_string *notes, const struct hist *hist)
 		notes__add(
 			notes,
 			"The event had a counter only %.0f%% of the time: others take turns with "
-			"it, or "
-			"some CPUs lack it.",
+			"it, or some CPUs lack it.",
 			100 * sampling->running_share);
 }
 

@@ -253,8 +253,7 @@ static void add_footprint_notes(vec_string *notes, const struct hist *hist)
 	if (least_cold <= NOTABLE_COLD_SHARE)
 		notes__add(notes,
 			   "It leaves out lines far hotter than the rest, with up to %.0f%% of a "
-			   "row's "
-			   "samples.",
+			   "row's samples.",
 			   100 * (1 - least_cold));
 }
 

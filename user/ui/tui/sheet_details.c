@@ -1,5 +1,6 @@
 #include <stdarg.h>
 
+#include "profile/data_src.h"
 #include "ui/tui/sheet.h"
 #include "ui/tui/widgets.h"
 
@@ -66,8 +67,8 @@ void sheet__open_details(const struct sheet *sheet, struct tui *tui)
 	const struct annotation *annotation = sheet->annotation;
 	CLEANUP(vec_string__free) vec_string lines = {};
 
-	add(&lines, "Function", "%s", annotation->name ?: "N/A");
-	add(&lines, "Object", "%s", annotation->dso ?: "N/A");
+	add(&lines, "Function", "%s", annotation->name ?: NOT_AVAILABLE);
+	add(&lines, "Object", "%s", annotation->dso ?: NOT_AVAILABLE);
 	if (sheet__selected(sheet) != NO_LINE)
 		add_line(&lines, annotation, &annotation->lines.items[sheet__selected(sheet)]);
 	vec_for_each(note, &annotation->notes) {
