@@ -30,3 +30,6 @@ def make(memtrace, folder):
             program = small_library(build, source, "-g", "-fno-asynchronous-unwind-tables", *flags,
                                     compiler=compiler)
             shutil.copy(program, folder / f"{number}-{program.name}")
+    # A type whose name is empty.
+    (folder / "nameless").write_bytes(
+        (folder / "0-list").read_bytes().replace(b"long int\0", b"\0ong int\0"))

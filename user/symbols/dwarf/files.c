@@ -56,8 +56,9 @@ bool die__follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
 const char *die__string(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
+	const char *text = dwarf_formstring(die__attribute(die, name, &attribute));
 
-	return dwarf_formstring(die__attribute(die, name, &attribute));
+	return text && *text ? text : NULL;
 }
 
 const char *die__linkage_name(Dwarf_Die *die)

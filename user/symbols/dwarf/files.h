@@ -19,7 +19,7 @@ bool dwarf_files__split_unit(const struct binary *binary, Dwarf_Die *skeleton, D
 Dwarf_Attribute *die__attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);
 /* The entry to which such an attribute refers. `target` may be `die`. */
 bool die__follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target);
-/* The value of an attribute, also from the entry's abstract origin; or NULL, or 0. */
+/* The value of an attribute, also from the entry's abstract origin; or 0. "" is NULL. */
 const char *die__string(Dwarf_Die *die, unsigned name);
 u64 die__number(Dwarf_Die *die, unsigned name);
 /* The name that its symbol has: the mangled one, or else the plain one; or NULL. */
