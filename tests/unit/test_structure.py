@@ -74,7 +74,8 @@ def symbols(request):
     build = Path(request.config.getoption("--build"))
     sources = ROOT.glob("user/**/*.c")
     objects = [build / source.relative_to(ROOT).with_suffix(".o") for source in sources]
-    rows = re.findall(r"^(\S+):([a-z]\w*)\S* *\|.*?\| *(\w) *\|.*\|(.*)$",
+    # A function's static variable is NAME.0 to gcc, and FUNCTION.NAME to clang.
+    rows = re.findall(r"^(\S+):(?:\w+\.)?([a-z]\w*)\S* *\|.*?\| *(\w) *\|.*\|(.*)$",
                       output_of("nm", "--print-file-name", "--format=sysv", *objects), re.MULTILINE)
     return [Symbol(*row) for row in rows]
 
@@ -93,4 +94,6 @@ def test_no_file_has_a_new_variable_of_the_whole_process(symbols):
     for symbol in symbols:
         if re.match(r"\.t?(bss|data)(?!\.rel\.ro)", symbol.section):
             found.setdefault(Path(symbol.file).name, set()).add(symbol.name)
-    assert found == VARIABLES
+    assert "held" in found["custody.o"]
+    assert {file: names for file, names in found.items()
+            if not names <= VARIABLES.get(file, set())} == {}
