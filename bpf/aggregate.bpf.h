@@ -33,16 +33,41 @@ static __always_inline bool is_too_crowded_for(const struct sample *sample, __u3
 		READ_ONCE(fill_of(set)->data) >= settings.data_capacity * 7 / 8);
 }
 
+/* An entry whose code key has a CPU is written by that one alone. */
 static __always_inline void add_sample(struct totals *totals, struct time_range *times,
 				       const struct sample *sample)
 {
-	__sync_fetch_and_add(&totals->samples, 1);
-	__sync_fetch_and_add(&totals->period, sample->period);
+	times->last = sample->time;
+	if (sample->key.cpu != NO_CPU) {
+		totals->samples++;
+		totals->period += sample->period;
+	} else {
+		__sync_fetch_and_add(&totals->samples, 1);
+		__sync_fetch_and_add(&totals->period, sample->period);
+	}
 	if (sample->weight) {
 		__sync_fetch_and_add(&totals->weight, sample->weight);
 		__sync_fetch_and_add(&totals->weighed, 1);
 	}
-	times->last = sample->time;
+}
+
+static __always_inline void add_address(struct data_entry *entry, const struct sample *sample)
+{
+	if (sample->address < entry->low)
+		entry->low = sample->address;
+	if (sample->address > entry->high)
+		entry->high = sample->address;
+	add_sample(&entry->totals, &entry->times, sample);
+}
+
+static __always_inline __u32 hinted_grain(const struct code_key *key)
+{
+	__u32 hash = hint__hash(key), *hints = &control.grain_hints[hint__first_slot(hash)];
+	__u32 hint = READ_ONCE(hints[0]);
+
+	if (!hint__is_for(hint, hash))
+		hint = READ_ONCE(hints[1]);
+	return hint__is_for(hint, hash) ? hint & HINT_GRAIN_MASK : GRAIN_BYTE;
 }
 
 /*
@@ -61,7 +86,8 @@ __noinline __u32 code_entry_for(struct sample *sample, __u32 set, int roomy)
 	/* While there is room, each CPU gets its own entry, so that none writes another's. */
 	roomy &= READ_ONCE(fill_of(set)->code) < capacity / 2;
 	sample->key.cpu = roomy || settings.key_by_cpu ? sample->cpu : NO_CPU;
-	sample->key.generation = roomy ? address_space_generation() : 0;
+	if (!roomy)
+		sample->key.generation = 0;
 
 	hash = hash__words(&sample->key, sizeof(sample->key));
 	id = find(&mt_code_index, &mt_code, set, capacity, &sample->key, sizeof(sample->key), hash,
@@ -72,46 +98,67 @@ __noinline __u32 code_entry_for(struct sample *sample, __u32 set, int roomy)
 	entry = id == NO_ENTRY ? NULL : element(&mt_code, set * capacity + id);
 	if (!entry)
 		return NO_ENTRY;
-	*entry = (struct code_entry){ .key = sample->key, .times = { sample->time, sample->time } };
+	*entry = (struct code_entry){ .key = sample->key,
+				      .times = { sample->time, sample->time },
+				      .least_grain = hinted_grain(&sample->key) };
 	publish(&mt_code_index, vacant, hash, id);
 	return id;
 }
 
-/* Where the variable or mapping around an address starts. False if nobody has told us. */
-__noinline int find_extent(__u32 pid, __u64 address, __u64 *start)
+/* The number of the last extent in a process's list that starts at or before an address. */
+__noinline __u32 search_extents(__u32 pid, __u64 address)
 {
 	struct extent_list *list = element(&mt_extents, pid % EXTENT_LISTS);
-	struct extent extent = heap_extent();
 	__u32 at = 0;
 
-	if (!start || !list)
-		return false;
-	if (address < extent.start || address >= extent.end) {
-		if (list->pid != pid || !list->count)
-			return false;
-		for (__u32 step = EXTENTS_PER_LIST / 2; step; step /= 2) {
-			__u32 next = (at + step) & (EXTENTS_PER_LIST - 1);
+	for (__u32 step = EXTENTS_PER_LIST / 2; list && step; step /= 2) {
+		__u32 next = (at + step) & (EXTENTS_PER_LIST - 1);
 
-			if (next < list->count && list->extents[next].start <= address)
-				at = next;
-		}
-		extent = list->extents[at & (EXTENTS_PER_LIST - 1)];
+		if (next < list->count && list->extents[next].start <= address)
+			at = next;
 	}
-	*start = extent.start;
-	return extent.start <= address && address < extent.end;
+	return at;
+}
+
+static __always_inline struct extent listed_extent(const struct extent_list *list, __u64 number)
+{
+	return number < list->count ? list->extents[number & (EXTENTS_PER_LIST - 1)]
+				    : (struct extent){};
+}
+
+/* The variable or mapping around the sample's address; some other if nobody has told us. */
+static __always_inline struct extent find_extent(struct scratch *scratch, struct data_key *key)
+{
+	const struct sample *sample = &scratch->raw.sample;
+	const struct extent_list *list;
+
+	if (sample->data_flags & DATA_HEAP)
+		return scratch->raw.heap;
+	/* A growing program is done with each new mapping before user space has heard of it. */
+	if ((sample->data_flags & DATA_ANONYMOUS) && scratch->mapping.naming == NAMING_NONE) {
+		key->flags |= DATA_ONE_MAPPING;
+		return scratch->mapping.extent;
+	}
+	list = element(&mt_extents, sample->key.pid % EXTENT_LISTS);
+	if (!list || list->pid != sample->key.pid)
+		return (struct extent){};
+	if (!extent__has(listed_extent(list, scratch->extent), sample->address))
+		scratch->extent = search_extents(sample->key.pid, sample->address);
+	return listed_extent(list, scratch->extent);
 }
 
 /* Only instructions that touch many addresses get coarser, until the table runs short. */
-static __always_inline __u8 choose_grain(const struct code_entry *code, __u32 set)
+static __always_inline __u8 choose_grain(const struct code_entry *code, __u32 event, __u32 set)
 {
-	__u32 quota = control.byte_quota[set / 2 & (MAX_EVENTS - 1)];
-	__u32 used = code->data_entries;
+	__u32 quota = control.byte_quota[event & (MAX_EVENTS - 1)];
+	__u32 used = code->data_entries, least = code->least_grain;
 
-	if (READ_ONCE(fill_of(set)->data) >= settings.data_capacity / 4 * 3)
+	if (least == GRAIN_REGION ||
+	    READ_ONCE(fill_of(set)->data) >= settings.data_capacity / 4 * 3)
 		return GRAIN_REGION;
 	if (used < quota)
-		return GRAIN_BYTE;
-	if (used < quota + quota / 4)
+		return least;
+	if (used < quota + quota / 4 && least != GRAIN_PAGE)
 		return GRAIN_LINE;
 	return used < quota + quota / 2 ? GRAIN_PAGE : GRAIN_REGION;
 }
@@ -140,15 +187,11 @@ __noinline int add_data(const struct sample *sample, const struct data_key *key,
 					      .high = sample->address };
 		publish(&mt_data_index, vacant, hash, id);
 	}
-	if (sample->address < entry->low)
-		entry->low = sample->address;
-	if (sample->address > entry->high)
-		entry->high = sample->address;
-	add_sample(&entry->totals, &entry->times, sample);
+	add_address(entry, sample);
 	return is_new;
 }
 
-/* As good as random, with no call. The count tells apart samples that a coarse clock does not. */
+/* As good as random, with no call. The count tells apart samples of one time. */
 static __always_inline __u32 draw_priority(const struct sample *sample, __u32 code, __u64 count)
 {
 	__u64 hash = hash__mix(hash__mix(0, sample->time), (__u64)code << 16 | sample->cpu);
@@ -156,19 +199,21 @@ static __always_inline __u32 draw_priority(const struct sample *sample, __u32 co
 	return hash__mix(hash__mix(hash, count), 0);
 }
 
-static __always_inline void offer_to_reservoir(const struct sample *sample, __u32 code, __u32 set,
-					       __u32 priority)
+/* Returns the new entry, if the sample gets one. */
+static __always_inline struct access_entry *offer_to_reservoir(const struct sample *sample,
+							       __u32 code, __u32 set, __u64 count)
 {
-	__u32 capacity = settings.access_capacity, id;
-	__u32 limit = control.priority_limit[set / 2 & (MAX_EVENTS - 1)];
+	__u32 capacity = settings.access_capacity, priority = draw_priority(sample, code, count),
+	      id;
+	__u32 limit = control.priority_limit[sample->event & (MAX_EVENTS - 1)];
 	struct access_entry *entry;
 
 	if (priority >= access__limit(limit, fill_of(set)->accesses, capacity))
-		return;
+		return NULL;
 	id = claim(&fill_of(set)->accesses, capacity, DUE_DATA_RATIO);
 	entry = id == NO_ENTRY ? NULL : element(&mt_accesses, set * capacity + id);
 	if (!entry)
-		return;
+		return NULL;
 	*entry = (struct access_entry){ .time = sample->time,
 					.address = sample->address,
 					.code = code,
@@ -178,6 +223,7 @@ static __always_inline void offer_to_reservoir(const struct sample *sample, __u3
 					.cpu = sample->cpu,
 					.size = sample->size,
 					.flags = sample->data_flags };
+	return entry;
 }
 
 __noinline __u32 bucket_of(__u32 weight)
@@ -193,25 +239,85 @@ static __always_inline void add_latency(__u32 bucket, __u32 position)
 		__sync_fetch_and_add(&entry->buckets[bucket & (LATENCY_BUCKETS - 1)], 1);
 }
 
-/* Counts a sample in the tables, or hands it to user space. False if the code table is full. */
-__noinline int aggregate(struct sample *sample)
+/* Counts a sample's address under its code entry. False if it was handed up instead. */
+static __always_inline bool count_address(struct scratch *scratch, struct code_entry *code,
+					  struct data_key *key, __u32 set)
 {
-	struct code_entry *code;
-	__u32 set, id, bucket;
+	struct sample *sample = &scratch->raw.sample;
+	struct known_entries *known = &scratch->entries;
+	struct data_entry *entry;
 
-	if (!sample)
+	key->flags = sample->data_flags;
+	key->grain = choose_grain(code, sample->event, set);
+	key->address = sample->address & grain__mask(key->grain);
+	if (key->grain != GRAIN_BYTE) {
+		struct extent extent = find_extent(scratch, key);
+
+		if (!extent__has(extent, sample->address)) {
+			if ((sample->data_flags & DATA_ANONYMOUS) &&
+			    scratch->mapping.naming == NAMING_UNASKED)
+				scratch->mapping.naming = NAMING_ASKED;
+			if (hand_up_if_roomy(sample))
+				return false;
+			extent = (struct extent){ .start = sample->address & BLIND_CELL_MASK };
+		}
+		if (key->address < extent.start)
+			key->address = extent.start;
+		if (key->grain == GRAIN_REGION)
+			known->region = extent;
+	}
+	entry = peek(&mt_data_index, &mt_data, set, settings.data_capacity, key, sizeof(*key),
+		     &known->data);
+	if (entry) {
+		add_address(entry, sample);
+		known->jiffies = bpf_jiffies64();
+		known->set = set;
+		known->resets = fill_of(set)->resets;
+		known->code = key->code;
+	} else {
+		known->region.end = 0;
+		if (add_data(sample, key, set))
+			__sync_fetch_and_add(&code->data_entries, 1);
+	}
+	if (!(sample->data_flags & DATA_ANCHOR))
+		offer_to_reservoir(sample, key->code, set, code->totals.samples);
+	return true;
+}
+
+/* A CPU keeps to an entry of its own, however full the table has become since it got that. */
+static __always_inline __u32 own_code_entry(struct sample *sample, __u32 set)
+{
+	__u32 id;
+
+	sample->key.cpu = sample->cpu;
+	return peek(&mt_code_index, &mt_code, set, settings.code_capacity, &sample->key,
+		    sizeof(sample->key), &id)
+		       ? id
+		       : code_entry_for(sample, set, true);
+}
+
+/* Counts a sample in the tables, or hands it to user space. False if the code table is full. */
+__noinline int aggregate(struct scratch *scratch)
+{
+	struct data_key key = {};
+	struct code_entry *code;
+	struct sample *sample;
+	__u32 set, id;
+
+	if (!scratch)
 		return false;
+	sample = &scratch->raw.sample;
 	if (sample->has_address)
-		sample__mark_heap(sample, heap_extent());
+		sample__mark_heap(sample, scratch->raw.heap);
 	/* Only the ring tells whether a sample came before a free or after it. */
 	if (settings.probes_allocator && sample->has_address && READ_ONCE(control.tracks_allocs) &&
 	    hand_up_sample(sample))
 		return true;
 	if (lacks_rule() && hand_up_if_roomy(sample))
 		return true;
-	set = 2 * sample->event + (READ_ONCE(control.side) & 1);
+	set = set_for(sample);
 	sample->key.stack = stack_entry_for(set);
-	id = sample->key.stack == NO_ENTRY ? NO_ENTRY : code_entry_for(sample, set, true);
+	id = sample->key.stack == NO_ENTRY ? NO_ENTRY : own_code_entry(sample, set);
 	if (takes_stacks() && id == NO_ENTRY) {
 		if (hand_up_if_roomy(sample))
 			return true;
@@ -224,31 +330,12 @@ __noinline int aggregate(struct sample *sample)
 	if (!code)
 		return false;
 
-	bucket = sample->weight ? bucket_of(sample->weight) : 0;
-	if (sample->has_address) {
-		struct data_key key = { .code = id,
-					.grain = choose_grain(code, set),
-					.latency = bucket };
-		__u64 start = 0;
-
-		if (key.grain != GRAIN_BYTE &&
-		    !find_extent(sample->key.pid, sample->address, &start)) {
-			if (hand_up_if_roomy(sample))
-				return true;
-			start = sample->address & BLIND_CELL_MASK;
-		}
-		key.flags = sample->data_flags;
-		key.address = sample->address & grain__mask(key.grain);
-		if (key.address < start)
-			key.address = start;
-		if (add_data(sample, &key, set))
-			__sync_fetch_and_add(&code->data_entries, 1);
-		if (!(sample->data_flags & DATA_ANCHOR))
-			offer_to_reservoir(sample, id, set,
-					   draw_priority(sample, id, code->totals.samples));
-	}
+	key.code = id;
+	key.latency = sample->weight ? bucket_of(sample->weight) : 0;
+	if (sample->has_address && !count_address(scratch, code, &key, set))
+		return true;
 	add_sample(&code->totals, &code->times, sample);
-	if (bucket)
-		add_latency(bucket, set * settings.code_capacity + id);
+	if (key.latency)
+		add_latency(key.latency, set * settings.code_capacity + id);
 	return true;
 }

@@ -72,7 +72,7 @@ static __always_inline void add_branches(struct bpf_perf_event_data *ctx, struct
 					 struct branch_counts *counts)
 {
 	struct branch_stack *stack = element(&mt_branch_stack, 0);
-	__u32 set = 2 * sample->event + (READ_ONCE(control.side) & 1), count;
+	__u32 set = set_for(sample), count;
 	struct block_key key = {};
 	long bytes;
 

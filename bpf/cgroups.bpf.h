@@ -211,19 +211,20 @@ __noinline int tell(__u32 kind, __u64 id, __u64 subject)
  * Brings `known` up to date for the current task. Returns the time, which is later than that of
  * any news about the task: whoever has read the news up to a sample's time can resolve it.
  */
-static __always_inline __u64 update_cgroups(struct known_cgroups *known, __u32 pid, __u64 image)
+static __always_inline __u64 update_cgroups(struct known_cgroups *known, __u64 set, __u32 pid,
+					    __u64 image)
 {
-	__u64 set = (__u64)current_task()->cgroups, now = bpf_ktime_get_ns();
+	__u64 now = bpf_ktime_get_ns();
 	__u64 v2, v1 = 0, v2_id, v1_id;
 	int failed;
 
+	if (known->set == set && known->task == image + pid && now < known->expires)
+		return now;
+	*known = (struct known_cgroups){ set, image + pid, now + CGROUPS_FRESH_NS, 0 };
 	if (!settings.tells_cgroups) {
 		known->key = cgroup__key(bpf_get_current_cgroup_id(), 0);
 		return now;
 	}
-	if (known->set == set && known->task == image + pid && now < known->expires)
-		return now;
-	*known = (struct known_cgroups){ set, image + pid, now + CGROUPS_FRESH_NS, 0 };
 	/* Read back from memory, the pointer is a number. */
 	set = READ_ONCE(known->set);
 	v2 = word_at(set + layout.v2_cgroup);

@@ -28,38 +28,33 @@ static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
 /* The id that memtrace's own pid namespace gives a task, or 0 if the task is outside it. */
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
-	struct pid *pid = task->thread_pid;
+	/* Only a plain number may be offset by a variable. */
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	struct upid *upid;
 
-	if (pid->level < control.pid_level)
+	if (BPF_CORE_READ(pid, level) < control.pid_level)
 		return 0;
-	/* Only a plain number may be offset by a variable. */
-	pid = BPF_CORE_READ(task, thread_pid);
 	upid = upid_at(pid, control.pid_level);
 	if ((__u64)BPF_CORE_READ(upid, ns) != control.pid_namespace)
 		return 0;
 	return BPF_CORE_READ(upid, nr);
 }
 
-/* Global, so that the verifier walks the loop once instead of once for each caller's state. */
-__noinline int is_target(__u32 pid)
+static __always_inline bool is_target(__u32 pid)
 {
-	__u64 *word = settings.follows_command ? element(&mt_descendants, pid / 64) : NULL;
+	__u64 *word = settings.lists_pids ? element(&mt_pids, pid / 64) : NULL;
 
 	if (word && (*word >> pid % 64 & 1))
 		return true;
-	for (__u32 i = 0; i < MAX_TARGET_PIDS && i < control.target_count; i++)
-		if (control.targets[i] == pid)
-			return true;
 	/* Forks are watched before the command is listed. */
-	return control.target_count == 0 && !settings.follows_command;
+	return control.target_pid ? pid == control.target_pid : !settings.follows_command;
 }
 
 /* Every fork writes its child's bit, so a pid that is used again inherits nothing. */
 static __always_inline void note_fork(struct task_struct *parent, struct task_struct *child)
 {
 	__u32 pid = visible_id(child->group_leader);
-	__u64 *word = element(&mt_descendants, pid / 64);
+	__u64 *word = element(&mt_pids, pid / 64);
 
 	if (!pid || !word)
 		return;
@@ -69,9 +64,45 @@ static __always_inline void note_fork(struct task_struct *parent, struct task_st
 		__sync_fetch_and_and(word, ~(1ULL << pid % 64));
 }
 
+static __always_inline __u64 image_under(const struct task_struct *leader,
+					 const struct task_struct *task)
+{
+	return leader->start_time + (task->self_exec_id << 56);
+}
+
 static __always_inline __u64 image_of(struct task_struct *task)
 {
-	return task->group_leader->start_time + (task->self_exec_id << 56);
+	return image_under(task->group_leader, task);
+}
+
+/*
+ * The sampled thread. Where returns are mitigated, a call costs as much as a look-up in a table;
+ * and the verifier searches all the kernel's types each time that it meets a pointer out of a task.
+ */
+struct subject {
+	struct task_struct *task;
+	struct task_struct *leader;
+	struct mm_struct *mm;
+	__u64 cgroups;
+};
+
+static __always_inline struct subject current_subject(void)
+{
+	struct task_struct *task = current_task();
+
+	return (struct subject){ task, READ_ONCE(task->group_leader), READ_ONCE(task->mm),
+				 (__u64)READ_ONCE(task->cgroups) };
+}
+
+static __always_inline void update_ids(struct subject subject, struct known_ids *known)
+{
+	struct task_struct *task = subject.task;
+	__u64 thread = task->start_time + task->pid + (task->self_exec_id << 56);
+
+	if (!control.pid_level)
+		*known = (struct known_ids){ thread, task->tgid, task->pid };
+	else if (known->thread != thread)
+		*known = (struct known_ids){ thread, visible_id(subject.leader), visible_id(task) };
 }
 
 static __always_inline void note_move(struct task_struct *task)
@@ -79,14 +110,14 @@ static __always_inline void note_move(struct task_struct *task)
 	untell_process(visible_id(task->group_leader), image_of(task));
 }
 
-static __always_inline bool is_wanted(struct task_struct *task, __u32 pid, __u32 tid)
+static __always_inline bool is_wanted(struct task_struct *leader, __u32 pid, __u32 tid)
 {
 	if (!pid || !control.sampling || (control.target_thread && tid != control.target_thread))
 		return false;
 	/* Until its exec, the command is a copy of memtrace. */
-	if (settings.follows_command && pid == control.targets[0])
-		return !(task->group_leader->flags & PF_FORKNOEXEC);
-	return (!control.target_count && !settings.follows_command) || is_target(pid);
+	if (settings.follows_command && pid == control.target_pid)
+		return !(leader->flags & PF_FORKNOEXEC);
+	return is_target(pid);
 }
 
 /* Sends NEWS_LAYOUT if it is due. The size of the stack and of private data does not count. */
@@ -147,24 +178,58 @@ static __always_inline void copy_comm(const struct task_struct *task, __u64 *to)
 	to[1] = first >> 56 ? second & string_mask(second) : 0;
 }
 
+/* Every unmapping of a page that was in use flushes TLBs, and x86 counts those flushes. */
+static __always_inline __u32 count_flushes(const struct mm_struct *mm)
+{
+	return bpf_core_field_exists(mm->context.tlb_gen) ? mm->context.tlb_gen.counter : 0;
+}
+
+static __always_inline bool counts_changes(void)
+{
+	return bpf_core_field_exists(struct mm_struct___sequenced, mm_lock_seq.sequence) ||
+	       bpf_core_field_exists(struct mm_struct___numbered, mm_lock_seq);
+}
+
+static __always_inline __u32 count_changes(const struct mm_struct *mm)
+{
+	const struct mm_struct___sequenced *sequenced = (const void *)mm;
+	const struct mm_struct___numbered *numbered = (const void *)mm;
+
+	if (bpf_core_field_exists(sequenced->mm_lock_seq.sequence))
+		return sequenced->mm_lock_seq.sequence;
+	return bpf_core_field_exists(numbered->mm_lock_seq) ? (__u32)numbered->mm_lock_seq
+							    : count_flushes(mm);
+}
+
+/* It takes both a flush and a change to replace a mapping, and most programs cause much of one. */
+static __always_inline __u32 generation_of(const struct mm_struct *mm, __u64 image,
+					   struct known_space *known)
+{
+	__u32 changes = count_changes(mm);
+
+	if (known->image != image || known->changes != changes)
+		*known = (struct known_space){ image, changes, count_flushes(mm) };
+	return known->generation;
+}
+
 /* Starts a sample with all that does not depend on the source. False if it is not wanted. */
-static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __u8 event,
+static __always_inline bool describe_context(struct bpf_perf_event_data *ctx,
+					     struct subject subject, __u8 event,
 					     struct scratch *scratch)
 {
 	struct sample *sample = &scratch->raw.sample;
-	struct task_struct *task = current_task();
+	struct mm_struct *mm = subject.mm;
 	struct code_key *key = &sample->key;
-	__u32 pid = task->tgid, tid = task->pid;
+	__u32 pid, tid;
 	__u64 image, time;
 
-	if (control.pid_level) {
-		pid = visible_id(task->group_leader);
-		tid = visible_id(task);
-	}
-	if (!is_wanted(task, pid, tid))
+	update_ids(subject, &scratch->ids);
+	pid = scratch->ids.pid;
+	tid = scratch->ids.tid;
+	if (!is_wanted(subject.leader, pid, tid))
 		return false;
-	image = image_of(task);
-	time = update_cgroups(&scratch->cgroups, pid, image);
+	image = image_under(subject.leader, subject.task);
+	time = update_cgroups(&scratch->cgroups, subject.cgroups, pid, image);
 	if (!scratch->cgroups.key)
 		return false;
 	if (settings.continuous)
@@ -184,30 +249,20 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx, __
 	key->image = image;
 	key->cgroup = scratch->cgroups.key;
 	key->tid = settings.key_by_tid ? tid : 0;
-	copy_comm(task, (__u64 *)key->comm);
+	key->generation = generation_of(mm, image, &scratch->space);
+	copy_comm(subject.task, (__u64 *)key->comm);
+	scratch->raw.heap = (struct extent){ mm->start_brk, mm->brk };
 	return true;
-}
-
-/* Every unmapping of a page that was in use flushes TLBs, and x86 counts those flushes. */
-static __always_inline __u32 address_space_generation(void)
-{
-	struct mm_struct *mm = current_task()->mm;
-
-	return bpf_core_field_exists(mm->context.tlb_gen) ? mm->context.tlb_gen.counter : 0;
-}
-
-static __always_inline struct extent heap_extent(void)
-{
-	struct mm_struct *mm = current_task()->mm;
-
-	return (struct extent){ mm->start_brk, mm->brk };
 }
 
 static __always_inline bool is_in_trampoline(__u64 address)
 {
-	struct mm_struct *mm = current_task()->mm;
+	const struct mm_struct *mm;
 
-	return settings.probes_allocator && bpf_core_field_exists(mm->uprobes_state.xol_area) &&
+	if (!settings.probes_allocator)
+		return false;
+	mm = current_task()->mm;
+	return bpf_core_field_exists(mm->uprobes_state.xol_area) &&
 	       address >> 12 == mm->uprobes_state.xol_area->vaddr >> 12;
 }
 

@@ -1,10 +1,11 @@
 /* The faults source. */
 #pragma once
 
-#include "context.bpf.h"
+#include "aggregate.bpf.h"
 
 /* Anonymous huge pages have a file too. */
 #define VM_HUGETLB 0x400000
+#define ENOENT 2
 
 static long copy_mapping(struct task_struct *task __attribute__((unused)),
 			 struct vm_area_struct *vma, struct known_mapping *mapping)
@@ -18,20 +19,43 @@ static long copy_mapping(struct task_struct *task __attribute__((unused)),
 }
 
 /*
+ * A program's .bss lies between its code and its heap. A library's follows its file, unless the
+ * library has split it; then the drain finds an entry with two names, and counts that.
+ */
+static __always_inline enum naming find_naming(struct subject subject,
+					       const struct known_mapping *mapping)
+{
+	struct known_mapping before = {};
+	long error;
+
+	if (mapping->extent.start < subject.mm->start_brk &&
+	    mapping->extent.end > subject.mm->start_code)
+		return NAMING_MAY_BE_BSS;
+	error = bpf_find_vma(subject.task, mapping->extent.start - 1, copy_mapping, &before, 0);
+	if (error)
+		return error == -ENOENT ? NAMING_NONE : NAMING_ASKED;
+	return before.data_flags == DATA_ANONYMOUS ? NAMING_NONE : NAMING_MAY_BE_BSS;
+}
+
+/*
  * mremap leaves no record, and a process can be gone before /proc is read, so ask the kernel
  * (5.17 and later). From a timer interrupt the same question would cost a second interrupt.
  */
-static __always_inline __u8 backing_flags(const struct sample *sample, __u32 generation,
+static __always_inline __u8 backing_flags(struct subject subject, const struct sample *sample,
 					  struct known_mapping *known)
 {
-	struct known_mapping found = { .image = sample->key.image, .generation = generation };
+	struct known_mapping found = { .image = sample->key.image,
+				       .generation = sample->key.generation };
 
 	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
 		return 0;
 	if (known->image != found.image || known->generation != found.generation ||
-	    sample->address < known->extent.start || sample->address >= known->extent.end) {
-		bpf_find_vma(current_task(), sample->address, copy_mapping, &found, 0);
+	    !extent__has(known->extent, sample->address)) {
+		bpf_find_vma(subject.task, sample->address, copy_mapping, &found, 0);
 		*known = found;
+	} else if (known->naming == NAMING_ASKED) {
+		/* With interrupts off, the kernel answers only one such question in a sample. */
+		known->naming = find_naming(subject, known);
 	}
 	return known->data_flags;
 }
@@ -40,27 +64,82 @@ static __always_inline __u8 backing_flags(const struct sample *sample, __u32 gen
  * Replacing a page takes a flush, and giving a new one does not. With a period, most of the faults
  * since this CPU's last sample must have had one.
  */
-static __always_inline bool follows_flush(const struct sample *sample, __u32 generation,
+static __always_inline bool follows_flush(const struct sample *sample, struct subject subject,
 					  struct latest_fault *latest)
 {
 	struct latest_fault before = *latest;
 
-	*latest = (struct latest_fault){ sample->key.image, generation };
+	*latest = (struct latest_fault){ sample->key.image, count_flushes(subject.mm),
+					 subject.task->pid };
 	return before.image == latest->image &&
-	       2ULL * (__u32)(latest->generation - before.generation) > sample->period;
+	       2ULL * (latest->flushes - before.flushes) > sample->period;
 }
 
-static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, __u8 kind,
-					   struct scratch *scratch)
+static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, struct subject subject,
+					   __u8 kind, struct scratch *scratch)
 {
 	struct sample *sample = &scratch->raw.sample;
-	__u32 generation = address_space_generation();
 
 	sample->key.flags |= kind;
-	if (follows_flush(sample, generation, &scratch->fault))
+	if (follows_flush(sample, subject, &scratch->fault))
 		sample->key.flags |= CODE_AFTER_FLUSH;
 	/* Software events always fill in the address. */
 	sample->address = ctx->addr;
 	sample->has_address = 1;
-	sample->data_flags |= backing_flags(sample, generation, &scratch->mapping);
+	sample->data_flags |= backing_flags(subject, sample, &scratch->mapping);
+}
+
+/* Whether a minor fault differs from this CPU's latest sample only in its address and time. */
+static __always_inline bool is_like_latest(struct bpf_perf_event_data *ctx, struct subject subject,
+					   const struct scratch *scratch)
+{
+	const struct sample *latest = &scratch->raw.sample;
+	const struct mm_struct *mm = subject.mm;
+	__u64 comm[2];
+
+	if (latest->key.iaddr != ctx->regs.rip || latest->period != ctx->sample_period ||
+	    (latest->key.flags & ~CODE_KERNEL) != CODE_MINOR_FAULT)
+		return false;
+	copy_comm(subject.task, comm);
+	return scratch->fault.thread == subject.task->pid &&
+	       latest->key.image == image_under(subject.leader, subject.task) &&
+	       scratch->cgroups.set == subject.cgroups &&
+	       same_words(comm, latest->key.comm, sizeof(comm)) &&
+	       scratch->space.changes == count_changes(mm) &&
+	       scratch->fault.flushes == count_flushes(mm);
+}
+
+/*
+ * Most faults come in runs, as one instruction fills one region. They go into the entries of the
+ * fault before, whose time they keep for up to a tick: no mapping has changed since.
+ */
+static __always_inline bool continue_run(struct bpf_perf_event_data *ctx, struct subject subject,
+					 struct scratch *scratch)
+{
+	const struct known_entries *known = &scratch->entries;
+	struct sample *sample = &scratch->raw.sample;
+	__u32 set = known->set;
+	__u64 address = ctx->addr;
+	struct access_entry *access;
+	struct code_entry *code;
+	struct data_entry *data;
+
+	if (takes_stacks() || settings.probes_allocator || settings.continuous || !counts_changes())
+		return false;
+	if (!extent__has(known->region, address) ||
+	    !extent__has(scratch->mapping.extent, address) || known->jiffies != bpf_jiffies64() ||
+	    !is_like_latest(ctx, subject, scratch) || set != set_for(sample) ||
+	    known->resets != READ_ONCE(fill_of(set)->resets))
+		return false;
+	code = element(&mt_code, set * settings.code_capacity + known->code);
+	data = element(&mt_data, set * settings.data_capacity + known->data);
+	if (!code || !data)
+		return false;
+	sample->address = address;
+	add_address(data, sample);
+	access = offer_to_reservoir(sample, known->code, set, code->totals.samples);
+	if (access)
+		access->time = bpf_ktime_get_ns();
+	add_sample(&code->totals, &code->times, sample);
+	return true;
 }

@@ -55,6 +55,22 @@ static __always_inline __u32 find(void *index, void *entries, __u32 set, __u32 c
 	return NO_ENTRY;
 }
 
+/* The quick half of find(): most keys are in their first slot. */
+static __always_inline void *peek(void *index, void *entries, __u32 set, __u32 capacity,
+				  const void *key, int key_size, __u32 *id)
+{
+	__u32 slots = capacity * INDEX_SLOTS_PER_ENTRY, hash = hash__words(key, key_size);
+	__u64 *slot = element(index, set * slots + (hash & (slots - 1)));
+	__u64 content = slot ? READ_ONCE(*slot) : 0;
+	void *entry;
+
+	if (!content || content >> 32 != hash)
+		return NULL;
+	*id = (__u32)content - 1;
+	entry = element(entries, set * capacity + *id);
+	return entry && same_words(entry, key, key_size) ? entry : NULL;
+}
+
 static __always_inline void publish(void *index, __u32 vacant, __u32 hash, __u32 id)
 {
 	__u64 *slot = element(index, vacant);
@@ -65,5 +81,11 @@ static __always_inline void publish(void *index, __u32 vacant, __u32 hash, __u32
 
 static __always_inline struct set_fill *fill_of(__u32 set)
 {
-	return &control.fills[set & (2 * MAX_EVENTS - 1)];
+	return &control.fills[set & (MAX_SETS - 1)];
+}
+
+static __always_inline __u32 set_for(const struct sample *sample)
+{
+	return set__number(sample->cpu & (settings.shard_count - 1), sample->event,
+			   settings.event_count, READ_ONCE(control.side) & 1);
 }

@@ -36,13 +36,8 @@ SHARED_ARRAY(mt_recipes, struct recipe, 1);
 SHARED_ARRAY(mt_extents, struct extent_list, EXTENT_LISTS);
 SHARED_ARRAY(mt_stamps, struct sample_stamps, 1);
 
-/* A bit for each pid: whether it descends from the command. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u64));
-} mt_descendants SEC(".maps");
+/* A bit for each pid: whether it is one of the other targets, or descends from the command. */
+SHARED_ARRAY(mt_pids, __u64, 1);
 
 /* Samples that need user space: a struct sample, raw_sample or, with -g, stack_record. */
 struct {
@@ -64,24 +59,63 @@ struct known_cgroups {
 	__u64 key; /* 0 if they are not the target */
 };
 
+/* The thread of this CPU's latest sample, as memtrace's pid namespace numbers it. */
+struct known_ids {
+	__u64 thread;
+	__u32 pid;
+	__u32 tid;
+};
+
+/* Whether anonymous memory can hold variables. */
+enum naming {
+	NAMING_UNASKED,
+	NAMING_ASKED, /* the next fault there finds out */
+	NAMING_MAY_BE_BSS,
+	NAMING_NONE,
+};
+
 /* The mapping of this CPU's latest fault. */
 struct known_mapping {
 	struct extent extent;
 	__u64 image;
 	__u32 generation;
-	__u32 data_flags;
+	__u16 data_flags;
+	__u16 naming;
+};
+
+/* The address space of this CPU's latest sample. */
+struct known_space {
+	__u64 image;
+	__u32 changes; /* as the kernel counts them */
+	__u32 generation;
 };
 
 struct latest_fault {
 	__u64 image;
-	__u64 generation;
+	__u32 flushes;
+	int thread; /* as the kernel numbers it */
+};
+
+/* Where this CPU's latest sample was counted, if that was in the entry for a whole region. */
+struct known_entries {
+	struct extent region; /* else empty */
+	__u64 jiffies;
+	__u32 set;
+	__u32 resets; /* of that set */
+	__u32 code;
+	__u32 data;
 };
 
 /* Too large for the BPF stack. The kernel never nests two perf_event programs on one CPU. */
 struct scratch {
 	struct raw_sample raw;
+	struct known_ids ids;
+	struct known_space space;
 	struct known_mapping mapping;
+	__u64 extent; /* the number of the latest that was found in its list */
+	__u64 walker; /* the shared one that this sample has borrowed */
 	struct latest_fault fault;
+	struct known_entries entries;
 	struct known_cgroups cgroups;
 	struct news news;
 	struct recipe recipe;

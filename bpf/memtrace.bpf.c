@@ -23,18 +23,23 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 						struct scratch *scratch)
 {
 	struct sample *sample = &scratch->raw.sample;
+	struct subject subject = current_subject();
 
-	if (!describe_context(ctx, event, scratch))
+	if (program == PROGRAM_MINOR_FAULT && continue_run(ctx, subject, scratch))
+		return COUNTER_SEEN;
+	scratch->entries.region.end = 0;
+	if (!describe_context(ctx, subject, event, scratch))
 		return COUNTER_NOT_TARGET;
 	if (program == PROGRAM_BRANCHES)
 		return COUNTER_SEEN;
+	borrow_walker(scratch);
 	if (program != PROGRAM_MINOR_FAULT && program != PROGRAM_MAJOR_FAULT &&
 	    is_in_trampoline(sample->key.iaddr)) {
 		describe_op(ctx, NULL, sample);
 		take_no_stack(takes_stacks() ? CUT_NO_RULE : CUT_NONE);
 	} else if (program == PROGRAM_TIMER) {
 		take_stack(ctx, sample, false);
-		copy_registers(ctx, &scratch->raw.registers);
+		copy_registers(ctx, subject.task, &scratch->raw.registers);
 		if (!fetch_recipe(scratch))
 			return ask_for_recipe(ctx, &scratch->raw) ? COUNTER_SEEN
 								  : COUNTER_RING_FULL;
@@ -47,12 +52,12 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 		else
 			take_no_stack(CUT_NONE);
 	} else {
-		describe_fault(ctx,
+		describe_fault(ctx, subject,
 			       program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT,
 			       scratch);
 		take_stack(ctx, sample, false);
 	}
-	return aggregate(sample) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
+	return aggregate(scratch) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
 }
 
 static __always_inline __u64 start_timing(void)
@@ -107,6 +112,8 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 	__sync_lock_test_and_set(&cpu->running, running + 1);
 	outcome = take_sample(ctx, program, event, fields, scratch);
 	if (program != PROGRAM_BRANCHES) {
+		if (outcome != COUNTER_NOT_TARGET)
+			return_walker(scratch);
 		cpu->counts[event][COUNTER_SEEN]++;
 		if (outcome != COUNTER_SEEN)
 			cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;

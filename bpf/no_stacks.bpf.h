@@ -4,6 +4,8 @@
 #include "stacks.h"
 
 #define take_stack(ctx, sample, is_late) ((void)(sample))
+#define borrow_walker(scratch) ((void)0)
+#define return_walker(scratch) ((void)0)
 #define take_no_stack(cut) ((void)0)
 #define lacks_rule() false
 #define is_ring_crowded() false

@@ -118,12 +118,16 @@ __noinline int hand_up_with_stack(const struct sample *sample, const struct raw_
 	struct stack_record *record;
 	__u64 size;
 
-	if (!stack || !sample)
+	if (!sample)
 		return false;
+	if (!stack)
+		return raw ? hand_up((void *)raw, sizeof(*raw))
+			   : hand_up((void *)sample, sizeof(*sample));
 	record = &stack->record;
 	if ((record->head.frames || record->parts) && is_ring_crowded())
 		take_no_stack(CUT_NO_ROOM);
 	record->tag = STACK_RECORD_TAG;
+	record->walker = walker_number();
 	record->sample = *sample;
 	stack->length = record->head.frames;
 	if (raw) {

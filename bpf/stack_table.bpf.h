@@ -84,7 +84,7 @@ static __always_inline __u32 stack_entry_for(__u32 set)
 	__u64 resets = READ_ONCE(fill_of(set)->resets);
 
 	if (!stack)
-		return CUT_NONE;
+		return takes_stacks() ? CUT_NO_ROOM : CUT_NONE;
 	if (!stack->record.head.frames)
 		return stack->record.head.cut;
 	if (!stack->entry.id || stack->entry.set != set || stack->entry.resets != resets)

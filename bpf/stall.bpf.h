@@ -5,12 +5,13 @@
 
 #define USER32_CODE_SEGMENT 0x23
 
-static __always_inline void copy_registers(struct bpf_perf_event_data *ctx, struct registers *to)
+static __always_inline void copy_registers(struct bpf_perf_event_data *ctx,
+					   const struct task_struct *task, struct registers *to)
 {
 	COPY_GENERAL_REGISTERS(to->general, &ctx->regs);
 	to->ip = ctx->regs.rip;
 	to->flags = ctx->regs.eflags;
-	to->fs_base = current_task()->thread.fsbase;
+	to->fs_base = task->thread.fsbase;
 }
 
 /*
@@ -92,6 +93,5 @@ static __always_inline bool ask_for_recipe(struct bpf_perf_event_data *ctx, stru
 		raw->has_code = read_code(&raw->sample, raw->code, SAMPLED_CODE_BYTES, from);
 	}
 	raw->code_back = ip - from;
-	raw->heap = heap_extent();
 	return takes_stacks() ? hand_up_with_stack(&raw->sample, raw) : hand_up(raw, sizeof(*raw));
 }

@@ -49,6 +49,8 @@ enum data_flag {
 	DATA_ANONYMOUS = 16, /* known to be in no file; other addresses may be so too */
 	DATA_FOLDED = 32, /* the anchor is a displacement, into which any constant may be folded */
 	DATA_FILE = 64,	  /* known to be in a file; other addresses may be so too */
+	DATA_ONE_MAPPING =
+		128, /* of a coarse entry: all its addresses were in one anonymous mapping */
 };
 
 /* How much of a data address a row keeps. A region is one variable, or else one mapping. */
@@ -108,10 +110,15 @@ struct extent {
 	__u64 end;
 };
 
+static inline int extent__has(struct extent extent, __u64 address)
+{
+	return extent.start <= address && address < extent.end;
+}
+
 /* perf's first record of a heap calls it anonymous memory, so BPF reads its bounds instead. */
 static inline void sample__mark_heap(struct sample *sample, struct extent heap)
 {
-	if (heap.start <= sample->address && sample->address < heap.end)
+	if (extent__has(heap, sample->address))
 		sample->data_flags |= DATA_HEAP;
 }
 

@@ -49,7 +49,7 @@ struct stack_chunk {
 };
 
 /*
- * The latest chunks that one CPU has handed up. Both sides keep this, and a copy brings only the
+ * The latest chunks that one walker has handed up. Both sides keep this, and a copy brings only the
  * chunks that differ: while rules are cold, a burst of faults has much the same stack each time.
  */
 struct stack_mirror {
@@ -60,6 +60,9 @@ static inline __u32 mirror__slot(__u64 address)
 {
 	return address / CHUNK_BYTES % COPY_CHUNKS;
 }
+
+/* A walker is the room for one walk, of about 120 KiB. More CPUs than this share them. */
+#define MAX_WALKERS 128
 
 /* Where a walk lacked a rule. The chunks that are sent follow it, in the order of addresses. */
 struct rule_miss {
@@ -85,7 +88,8 @@ enum record_part {
 /* With -g, a sample in the ring. Its frames follow: a table may be reset before it is read. */
 struct stack_record {
 	__u64 tag;
-	__u64 parts;
+	__u32 parts;
+	__u32 walker; /* whose mirror a copy is to be read with */
 	struct sample sample;
 	struct stack_head head;
 };

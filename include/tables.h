@@ -1,7 +1,8 @@
 /*
- * The kernel's tables. Each event has two sets: programs fill one while user space drains the
- * other. All are BPF arrays that user space maps into its memory, because the kernel silently
- * skips every sample on a CPU that is inside a map system call, even a preempted one.
+ * The kernel's tables. Each event has two sets in each shard: programs fill one while user space
+ * drains the other. CPUs of different shards write no common cache line in them. All are BPF arrays
+ * that user space maps into its memory, because the kernel silently skips every sample on a CPU
+ * that is inside a map system call, even a preempted one.
  */
 #pragma once
 
@@ -9,8 +10,10 @@
 #include "sample.h"
 
 #define MAX_EVENTS 4
+#define MAX_SHARDS 8
+#define MAX_SETS (2 * MAX_EVENTS * MAX_SHARDS)
 #define NO_EVENT 0xff
-#define MAX_TARGET_PIDS 256
+#define MAX_TARGET_PIDS 4096
 /* The kernel's PID_MAX_LIMIT. */
 #define PID_LIMIT (1 << 22)
 
@@ -22,26 +25,36 @@ struct settings {
 	__u32 block_capacity; /* 0 unless branch records are kept */
 	__u32 stack_capacity; /* in blocks; 0 without -g */
 	__u32 recipe_slots;
-	__u32 rule_slots;   /* 0 unless user stacks are walked */
-	__u32 kernel_depth; /* a chain of the kernel's with so many frames may have had more */
+	__u32 rule_slots;     /* 0 unless user stacks are walked */
+	__u32 shared_walkers; /* how many all CPUs have between them; 0 if each has its own */
+	__u32 kernel_depth;   /* a chain of the kernel's with so many frames may have had more */
 	__u32 ring_wakeup_bytes;
 	__u32 min_load_latency; /* for IBS, which may have no such filter of its own */
 	__u32 v1_hierarchy;	/* the cgroup hierarchy to look at besides v2, or 0 */
-	__u8 stall_event;	/* each is an event's number, or NO_EVENT */
+	__u16 event_count;
+	__u16 shard_count; /* a power of two; a CPU's shard is its number modulo this */
+	__u8 stall_event;  /* each is an event's number, or NO_EVENT */
 	__u8 fault_event;
 	__u8 load_event;
 	__u8 store_event;
 	__u8 key_by_tid;
 	__u8 key_by_cpu;
-	__u8 follows_command; /* events on CPUs keep targets[0] from its exec on, and its children
+	__u8 follows_command; /* events on CPUs keep target_pid from its exec on, and its children
 			       */
-	__u8 watches_cgroup;  /* the target is one: of `v1_hierarchy` if `cgroup_is_v1` */
+	__u8 lists_pids;      /* there may be more targets than target_pid */
+	__u8 unused[3];
+	__u8 watches_cgroup; /* the target is one: of `v1_hierarchy` if `cgroup_is_v1` */
 	__u8 cgroup_is_v1;
 	__u8 tells_cgroups; /* else there is no news, and a key has only the v2 cgroup */
 	__u8 probes_allocator;
 	__u8 continuous; /* the programs time themselves, and wake user space only when they must */
 };
-_Static_assert(sizeof(struct settings) == 56, "no implicit padding");
+_Static_assert(sizeof(struct settings) == 68, "no implicit padding");
+
+static inline __u32 set__number(__u32 shard, __u32 event, __u32 event_count, __u32 side)
+{
+	return 2 * (shard * event_count + event) + side;
+}
 
 /* A hash index has this many slots for each entry. A slot is 0, or hash << 32 | entry + 1. */
 #define INDEX_SLOTS_PER_ENTRY 2
@@ -56,9 +69,34 @@ struct code_entry {
 	struct totals totals;
 	struct time_range times;
 	__u32 data_entries;
-	__u32 unused;
+	__u32 least_grain; /* of those, as its hint says */
 };
 _Static_assert(sizeof(struct code_entry) == 128, "no implicit padding");
+
+/*
+ * Once the profile has made an instruction's addresses coarser, finer entries would only be work
+ * for the drain. A hint is the hash of its key with that grain in the low bits, in one of two
+ * slots.
+ */
+#define GRAIN_HINTS 16384
+#define HINT_GRAIN_MASK 3U
+
+static inline __u32 hint__hash(const struct code_key *key)
+{
+	__u64 hash = hash__mix(hash__mix(hash__mix(0, key->iaddr), key->image), key->data_src);
+
+	return hash__mix(hash__mix(hash, (__u64)key->pid << 32 | key->tid), key->flags);
+}
+
+static inline __u32 hint__first_slot(__u32 hash)
+{
+	return hash >> 2 & (GRAIN_HINTS - 2);
+}
+
+static inline int hint__is_for(__u32 hint, __u32 hash)
+{
+	return (hint ^ hash) <= HINT_GRAIN_MASK;
+}
 
 struct latency_entry {
 	__u32 buckets[LATENCY_BUCKETS];
@@ -143,17 +181,16 @@ _Static_assert(sizeof(struct set_fill) == 64, "a cache line");
 
 /* What user space changes while the programs run. */
 struct control {
-	__u32 side;			  /* programs fill set 2 * event + side */
+	__u32 side;			  /* the one that programs fill */
 	__u32 byte_quota[MAX_EVENTS];	  /* data entries an instruction gets at byte grain */
 	__u32 priority_limit[MAX_EVENTS]; /* the reservoir wants priorities under this */
 	__u32 pid_level;		  /* depth of memtrace's pid namespace */
 	__u64 pid_namespace;
-	__u32 target_count; /* where events are per CPU: the processes to keep, or 0 for all */
-	__u32 targets[MAX_TARGET_PIDS];
-	__u32 target_thread;   /* likewise the one thread to keep, or 0 */
-	__u32 sampling;	       /* 0 while events are still being attached */
-	__u32 tracks_allocs;   /* enum alloc_scope; if any, samples with an address take the ring */
-	__u64 target_cgroup;   /* where events are per CPU: the cgroup to keep, or 0 */
+	__u32 target_pid;    /* where events are per CPU: the first process to keep, or 0 for all */
+	__u32 target_thread; /* likewise the one thread to keep, or 0 */
+	__u32 sampling;	     /* 0 while events are still being attached */
+	__u32 tracks_allocs; /* enum alloc_scope; if any, samples with an address take the ring */
+	__u64 target_cgroup; /* where events are per CPU: the cgroup to keep, or 0 */
 	__u64 cgroup_roots[2]; /* where paths start in v2 and in v1, or 0 for the host's root */
 	__u64 allocs_lost;
 	__u32 may_wake; /* in a continuous run: the next news may wake user space, and clears this
@@ -162,7 +199,8 @@ struct control {
 	__u64 vmap_lock;    /* its address, or one of the two below */
 	__u32 walks_allocs; /* see alloc_chains.h; not yet while the traps are timed */
 	__u32 unused[3];
-	struct set_fill fills[2 * MAX_EVENTS];
+	struct set_fill fills[MAX_SETS];
+	__u32 grain_hints[GRAIN_HINTS];
 };
 _Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");
 

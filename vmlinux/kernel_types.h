@@ -52,6 +52,19 @@ struct mm_struct {
 	mm_context_t context;
 };
 
+/* Either changes whenever the mappings may have: the first from 6.4 on, the second from 6.13. */
+struct mm_struct___numbered {
+	int mm_lock_seq;
+};
+
+struct seqcount {
+	unsigned int sequence;
+};
+
+struct mm_struct___sequenced {
+	struct seqcount mm_lock_seq;
+};
+
 struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;

@@ -123,6 +123,18 @@ def test_several_pids_are_sampled_until_the_last_ends(memtrace, build, spawn):
     assert {row["pid"]: row["samples"] for row in touches} == {first.pid: 200, second.pid: 700}
 
 
+@pytest.mark.real_cpu("an emulator takes too long to start them")
+def test_hundreds_of_pids_are_told_from_their_neighbours(memtrace, build, spawn):
+    started = [spawn.ready(build("threads.c"), "waiting", 1, 10) for _ in range(330)]
+    targets = [process for number, process in enumerate(started) if number % 11]
+    live = Live(memtrace, spawn, "-p", ",".join(str(target.pid) for target in targets), *FAULTS,
+                "-s", "pid,symbol", "--table-size", 65536)
+    for process in started:
+        go(process)
+    touches = rows(live.event(), symbol="touch")
+    assert {row["pid"]: row["samples"] for row in touches} == {each.pid: 10 for each in targets}
+
+
 @pytest.mark.parametrize("threads", [1, 300], ids=["per_task", "per_cpu"])
 def test_bystander_never_shows(memtrace, build, spawn, threads):
     spawn(build("spin.c"), 0)

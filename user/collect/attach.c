@@ -166,7 +166,7 @@ bool attachment__open(struct attachment *attachment, const struct plan *plan,
 		programs__clear_counters(programs);
 	}
 	vec_for_each(pid, &target->pids)
-		programs->control->targets[programs->control->target_count++] = *pid;
+		programs__keep_pid(programs, *pid);
 	programs->control->target_thread = target->tid;
 	return open_layout(attachment, plan, programs, target, last_resort, &threads, error);
 }

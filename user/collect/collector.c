@@ -10,6 +10,9 @@
 #define WAKE_INTERVAL NS_PER_SECOND
 #define URGENT_WAKE_INTERVAL (100 * NS_PER_MS) /* without records, /proc is all there is */
 #define WAKE_BURST 16
+/* When no process or code has been new for so long, and no table has filled, the tick is longer. */
+#define CALM_AFTER (500 * NS_PER_MS)
+#define CALM_TICK (25 * NS_PER_MS)
 #define MAX_CUT_DRAINS 4
 /* Only a step, or a suspend, sets the two clocks apart: NTP slews both. */
 #define MAX_CLOCK_ERROR (50 * NS_PER_MS)
@@ -112,15 +115,29 @@ static void look_at_cpus(struct collector *collector, u64 now)
 static void drop_ended_process(struct collector *collector, size_t index)
 {
 	if (collector->target.kind == TARGET_PROCESSES)
-		__atomic_store_n(&collector->programs.control->targets[index], NO_ID,
-				 __ATOMIC_RELAXED);
+		programs__drop_pid(&collector->programs, collector->target.pids.items[index]);
+}
+
+/* Being woken is most of what a long run costs. */
+static u64 tick_of(struct collector *collector, u64 now)
+{
+	u64 stirrings = collector->attachment.sideband.stirrings + collector->stirrings;
+
+	if (stirrings != collector->noted_stirrings)
+		collector->calm_from = now + CALM_AFTER;
+	collector->noted_stirrings = stirrings;
+	return now < collector->calm_from || collector->tracker || collector->options->stacks ||
+			       collector->resolver.jit.processes.len
+		       ? TICK
+		       : CALM_TICK;
 }
 
 static void wait_for_work(struct collector *collector, int wake_fd)
 {
 	bool continuous = collector->options->continuous;
 	u64 now = clock__now();
-	u64 until = MIN(continuous ? collector->next_look : now + TICK, collector->deadline);
+	u64 until = MIN(continuous ? collector->next_look : now + tick_of(collector, now),
+			collector->deadline);
 	u64 left = MAX(MIN(until, collector->wake_by ?: UINT64_MAX), now) - now;
 	struct timespec timeout = clock__timespec(left);
 
@@ -150,6 +167,7 @@ static void do_what_is_due(struct collector *collector, u64 now)
 		programs__consume_ring(&collector->programs, on_ring_record, collector);
 		return;
 	}
+	collector->stirrings += now < collector->next_drain;
 	/* Drain often at first, while a short-lived target can still be looked up in /proc. */
 	collector->drain_interval =
 		MIN(2 * collector->drain_interval,

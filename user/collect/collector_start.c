@@ -1,6 +1,7 @@
 /* Sets a run up, and takes it down. */
 #include "collect/collector_state.h"
 #include "collect/gears.h"
+#include "collect/sizes.h"
 #include "host/cpus.h"
 #include "host/privileges.h"
 
@@ -9,18 +10,9 @@
 #define DESCRIPTORS_TO_LOAD 26
 #define DESCRIPTORS_FOR_STACKS 5
 #define DESCRIPTORS_TO_OPEN_BINARY 6
-#define MAX_CODE_CAPACITY 16384
-#define ALLOCS_RING_BYTES (16 << 20)
-/* It holds the faults that come until the first rules are there. */
-#define FAULT_STACKS_RING_BYTES (32 << 20)
-#define MAX_FLOODING_PERIOD 4
-#define STACKS_RING_BYTES (8 << 20)
-#define BLOCKS_PER_CODE_ENTRY 2
 #define MAX_OPEN_BINARIES 4096
 /* Of a cgroup with more, the rest are read from /proc at their first samples. */
 #define MAX_PROCESSES_READ_AHEAD 64
-/* What a continuous run's tables are sized for. At a faster pace they are drained more often. */
-#define CONTINUOUS_HERTZ 64ULL
 #define MAX_GEARS 16
 #define MAX_GEAR_DESCRIPTORS 2048
 
@@ -38,103 +30,6 @@ void collection__free(struct collection *collection)
 	profile__free(&collection->profile);
 }
 
-static void shrink_for_low_rates(const struct collector *collector, struct program_config *config)
-{
-	struct settings *settings = &config->settings;
-	u64 rate = collector->target.width * CONTINUOUS_HERTZ;
-
-	config->ring_bytes = power_of_two_within(rate * 512, 256 << 10, 4 << 20);
-	settings->code_capacity = power_of_two_within(
-		4 * rate, settings->fault_event == NO_EVENT ? 2048 : 4096, MAX_CODE_CAPACITY);
-	settings->data_capacity = settings->access_capacity =
-		power_of_two_within(8 * rate, 4096, MAX_CODE_CAPACITY);
-}
-
-/* An instruction takes an entry for each of its stacks, and a sample in the ring is far larger. */
-static void grow_for_stacks(const struct capture_options *options, struct program_config *config)
-{
-	struct settings *settings = &config->settings;
-	bool may_flood = settings->fault_event != NO_EVENT && !options->frequency &&
-			 options->period <= MAX_FLOODING_PERIOD;
-
-	settings->rule_slots = options->continuous ? 16384 : 65536;
-	settings->kernel_depth = MIN(privileges__sysctl("perf_event_max_stack", MAX_KERNEL_FRAMES),
-				     MAX_KERNEL_FRAMES);
-	if (options->continuous) {
-		config->ring_bytes *= 4;
-		return;
-	}
-	settings->code_capacity = MAX_CODE_CAPACITY;
-	settings->data_capacity = MAX(settings->data_capacity, 2 * MAX_CODE_CAPACITY);
-	config->ring_bytes = may_flood ? FAULT_STACKS_RING_BYTES : STACKS_RING_BYTES;
-}
-
-/* Sizes follow the sample rate, which is capped, and never the number of CPUs as such. */
-static struct program_config configure(const struct collector *collector,
-				       const struct capture_options *options)
-{
-	const struct plan *plan = &collector->plan;
-	u64 rate = plan->samples_per_second;
-	const struct target *target = &collector->target;
-	bool many_processes = !target__is_listed(target);
-	u32 v1_hierarchy =
-		target->cgroup.hierarchy ?: hierarchies__telling_v1(&target->hierarchies);
-	struct program_config config = {
-		.event_count = plan->chosen.len,
-		.ring_bytes = power_of_two_within(rate * 64, 1 << 20, 4 << 20),
-		.settings = {
-			.code_capacity = power_of_two_within(rate / 4, 4096, MAX_CODE_CAPACITY),
-			.data_capacity = options->wants_addresses ? 32768 : 8192,
-			.access_capacity = 8192,
-			.block_capacity = plan->block_capacity,
-			.recipe_slots = RECIPE_WAYS,
-			.min_load_latency = plan->ldlat ? plan->ldlat + 1 : 0,
-			.stall_event = plan__event(plan, SOURCE_STALL),
-			.fault_event = plan__event(plan, SOURCE_FAULTS),
-			.load_event = plan__event(plan, SOURCE_LOADS),
-			.store_event = plan__event(plan, SOURCE_STORES),
-			.continuous = options->continuous,
-			.follows_command = (plan->cpus_only || plan->continuous) &&
-					   options->target == TARGET_COMMAND,
-			.tells_cgroups = !target->v2_mount,
-			.v1_hierarchy = target->v2_mount ? 0 : v1_hierarchy,
-			.watches_cgroup = target->kind == TARGET_CGROUP,
-			.cgroup_is_v1 = target->cgroup.hierarchy != HIERARCHY_V2,
-			.probes_allocator = options->allocs,
-			.key_by_tid = options->by_tid,
-			.key_by_cpu = options->by_cpu,
-		},
-	};
-
-	/*
-	 * Each new process faults at thousands of instructions, all within milliseconds. Thousands
-	 * of threads that wake together take as many entries, and keep the drain off the CPU too.
-	 */
-	if ((many_processes || options->by_tid) && config.settings.fault_event != NO_EVENT)
-		config.settings.code_capacity = MAX_CODE_CAPACITY;
-	if (options->continuous)
-		shrink_for_low_rates(collector, &config);
-	if (options->stacks)
-		grow_for_stacks(options, &config);
-	if (options->allocs)
-		config.ring_bytes = options->stacks ? 2 * ALLOCS_RING_BYTES : ALLOCS_RING_BYTES;
-	config.settings.ring_wakeup_bytes = config.ring_bytes / (options->continuous ? 4 : 16);
-	if (options->table_size)
-		config.settings.code_capacity = config.settings.data_capacity =
-			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
-	if (options->stacks)
-		config.settings.stack_capacity =
-			BLOCKS_PER_CODE_ENTRY * config.settings.code_capacity;
-	if (config.settings.stall_event != NO_EVENT)
-		config.settings.recipe_slots =
-			many_processes && !options->continuous ? 16384 : 8192;
-	vec_for_each(chosen, &plan->chosen)
-		config.has_weights |= sources__at(chosen->id)->kind == EVENT_MEMORY;
-	vec_for_each(trigger, &plan->triggers)
-		config.used[trigger->program] = true;
-	return config;
-}
-
 /* Returns the descriptors that the gears not in use may take. */
 static u64 allow_gears(struct samplers *samplers, u64 spare)
 {
@@ -147,7 +42,8 @@ static u64 allow_gears(struct samplers *samplers, u64 spare)
 static bool load_and_attach(struct collector *collector, const struct capture_options *options,
 			    u64 descriptor_limit, struct error *error)
 {
-	struct program_config config = configure(collector, options);
+	struct program_config config = sizes__choose(&collector->plan, &collector->target, options,
+						     programs__possible_cpus());
 	struct attachment *attachment = &collector->attachment;
 	u32 more = config.settings.rule_slots ? DESCRIPTORS_FOR_STACKS : 0;
 	u64 spare = descriptor_limit -
@@ -244,6 +140,7 @@ static void begin(struct collector *collector, const struct capture_options *opt
 		(struct backlog){ sideband__has_records, &collector->attachment.sideband };
 	drain__init(&collector->drain, &collector->programs, &collector->resolver,
 		    &collection->kallsyms);
+	collector->drain.flood = flood__of(options);
 	collector__list_rings(collector);
 	if (options->continuous)
 		collector->attachment.sideband.stamps = collector->programs.stamps;
@@ -279,6 +176,7 @@ static void begin(struct collector *collector, const struct capture_options *opt
 	collector->deadline =
 		options->duration ? collector->started + options->duration : UINT64_MAX;
 	collector->drain_interval = TICK;
+	collector->noted_stirrings = UINT64_MAX;
 }
 
 struct collector *collector__start(const struct capture_options *options, u32 command_pid,
@@ -330,12 +228,13 @@ void collector__free(struct collector **pointer)
 bool collector__try_allocs(u64 *call_cost, struct error *error)
 {
 	struct program_config config = {
-		.event_count = 1,
 		.ring_bytes = 1 << 20,
 		.settings = { .code_capacity = MIN_TABLE_SIZE,
 			      .data_capacity = MIN_TABLE_SIZE,
 			      .access_capacity = MIN_TABLE_SIZE,
 			      .recipe_slots = RECIPE_WAYS,
+			      .event_count = 1,
+			      .shard_count = 1,
 			      .probes_allocator = true },
 	};
 	CLEANUP(programs__unload) struct programs programs = {};

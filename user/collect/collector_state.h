@@ -40,6 +40,9 @@ struct collector {
 	u64 next_drain;
 	u64 drain_interval;
 	u64 previous_flip;
+	u64 stirrings; /* early drains */
+	u64 noted_stirrings;
+	u64 calm_from;
 	bool target_ended;
 
 	/* For a continuous run. */

@@ -25,13 +25,19 @@ void drain__publish_limits(struct drain *drain)
 {
 	struct control *control = drain->programs->control;
 	u32 quota = drain->programs->config.settings.data_capacity / 2;
+	bool is_coarsened = false;
 
-	for (u32 i = 0; i < drain->programs->config.event_count; i++) {
+	for (u32 i = 0; i < drain->programs->config.settings.event_count; i++) {
 		const struct event *event = event_at(drain, i);
 
 		control->byte_quota[i] = event->coarsened ? MIN(quota, REDUCED_BYTE_QUOTA) : quota;
 		control->priority_limit[i] = event->reservoir.limit;
+		is_coarsened |= event->coarsened;
 	}
+	/* A new window starts with bytes again. */
+	if (drain->has_hints && !is_coarsened)
+		memset(control->grain_hints, 0, sizeof(control->grain_hints));
+	drain->has_hints &= is_coarsened;
 }
 
 void drain__init(struct drain *drain, struct programs *programs, struct resolver *resolver,
@@ -63,7 +69,8 @@ static u32 locate(struct drain *drain, const struct event *event, struct space *
 		profile, &(struct location_key){ site.offset, site.object, key->code_version });
 	struct location *location = profile__location(profile, id);
 
-	if (kernel)
+	/* Other runs ask the kernel afterwards, when memtrace's own probes are gone. */
+	if (kernel && (drain->tracker || drain->programs->config.settings.stack_capacity))
 		kallsyms__prefetch(drain->kallsyms);
 	if (location->byte_count)
 		return id;
@@ -94,6 +101,8 @@ static struct code_target add_code(struct drain *drain, struct event *event,
 		event__add_other(event, (struct other_row_key){ row.context, row.stack }, totals);
 		return target;
 	}
+	if (event->kind == EVENT_FAULTS)
+		drain->flood.faults += totals->samples;
 	row.location = locate(drain, event, target.space, key, times);
 	target.row = event__add_code(event, &row, totals);
 	return target;
@@ -111,6 +120,21 @@ static struct datum find_datum(struct drain *drain, const struct code_target *ta
 	return datum;
 }
 
+/* An entry that spans two names has neither. The heap is all one. */
+static bool has_one_name(struct drain *drain, const struct code_target *target,
+			 const struct data_entry *entry, const struct datum *lowest)
+{
+	u32 flags = entry->key.flags;
+
+	if (entry->high == entry->low || entry->high < lowest->extent.end || (flags & DATA_HEAP))
+		return true;
+	/* Where mremap has been, the kernel knows the bounds and the records do not. */
+	return (flags & DATA_ONE_MAPPING) &&
+	       profile__place(drain->resolver->profile, lowest->place)->key.kind != PLACE_STATIC &&
+	       find_datum(drain, target, entry->high, flags, entry->times, NULL).place ==
+		       lowest->place;
+}
+
 static struct datum add_data(struct drain *drain, struct event *event, struct code_target *target,
 			     const struct data_entry *entry, const struct sample *sample)
 {
@@ -124,8 +148,7 @@ static struct datum add_data(struct drain *drain, struct event *event, struct co
 				    .inferred = (flags & DATA_INFERRED) != 0,
 				    .latency = entry->key.latency };
 
-	/* An entry that spans two names has neither. The heap is all one. */
-	if (entry->high > entry->low && entry->high >= datum.extent.end && !(flags & DATA_HEAP))
+	if (!has_one_name(drain, target, entry, &datum))
 		return datum;
 	/* An inference that leads nowhere, as at the end of a list, was no access. */
 	if (key.inferred && key.place == UNKNOWN_PLACE)
@@ -248,14 +271,19 @@ u64 drain__record_time(const void *record, size_t size)
 
 void drain__ring_record(struct drain *drain, const void *record, size_t size)
 {
+	/* With -g, a sample comes without a stack if every walker was busy. */
+	const struct raw_stack none = { .cut = drain->programs->config.settings.stack_capacity
+						       ? CUT_NO_ROOM
+						       : CUT_NONE };
+
 	if (has_stack(record))
 		add_stack_record(drain, record, size);
 	else if (is_of_allocator(size))
 		tracker__apply(drain->tracker, record, size);
 	else if (size == sizeof(struct raw_sample))
-		add_raw_sample(drain, record, &(struct raw_stack){});
+		add_raw_sample(drain, record, &none);
 	else
-		add_sample(drain, record, &(struct raw_stack){}, true);
+		add_sample(drain, record, &none, true);
 }
 
 static void drain_latency(struct event *event, u32 row, const struct latency_entry *entry)
@@ -266,9 +294,10 @@ static void drain_latency(struct event *event, u32 row, const struct latency_ent
 		latency->buckets[i] += entry->buckets[i];
 }
 
-static void drain_accesses(struct drain *drain, u32 set, const struct code_target *targets)
+static void drain_accesses(struct drain *drain, u32 number, u32 set,
+			   const struct code_target *targets)
 {
-	struct event *event = event_at(drain, set / 2);
+	struct event *event = event_at(drain, number);
 	u32 capacity = drain->programs->config.settings.access_capacity;
 	const struct access_entry *entries = drain->programs->accesses + (size_t)set * capacity;
 	u32 count = MIN(drain->programs->control->fills[set].accesses, capacity);
@@ -276,7 +305,7 @@ static void drain_accesses(struct drain *drain, u32 set, const struct code_targe
 	/* Programs may have used a limit from before the last drain, but never a lower one. */
 	reservoir__lower_limit(
 		&event->reservoir,
-		access__limit(drain->programs->control->priority_limit[set / 2], count, capacity));
+		access__limit(drain->programs->control->priority_limit[number], count, capacity));
 	for (const struct access_entry *entry = entries; entry < entries + count; entry++) {
 		const struct code_target *target = &targets[entry->code];
 		struct datum datum;
@@ -289,7 +318,22 @@ static void drain_accesses(struct drain *drain, u32 set, const struct code_targe
 	}
 }
 
-static void drain_set(struct drain *drain, u32 set)
+/* The rows of one instruction's stacks each have their own grain, and a hint has no stack. */
+static void give_hint(struct drain *drain, const struct code_entry *entry, u8 grain)
+{
+	u32 hash, *hints;
+
+	if (grain <= entry->least_grain || drain->programs->config.settings.stack_capacity)
+		return;
+	hash = hint__hash(&entry->key);
+	hints = &drain->programs->control->grain_hints[hint__first_slot(hash)];
+	if (!hint__is_for(hints[0], hash))
+		hints[1] = hints[0];
+	hints[0] = (hash & ~HINT_GRAIN_MASK) | grain;
+	drain->has_hints = true;
+}
+
+static void drain_set(struct drain *drain, u32 number, u32 set)
 {
 	const struct programs *programs = drain->programs;
 	const struct settings *settings = &programs->config.settings;
@@ -299,7 +343,7 @@ static void drain_set(struct drain *drain, u32 set)
 	u32 code_count = MIN(programs->control->fills[set].code, settings->code_capacity);
 	u32 data_count = MIN(programs->control->fills[set].data, settings->data_capacity);
 	AUTO_FREE struct code_target *targets = alloc__zeroed(code_count, sizeof(*targets));
-	struct event *event = event_at(drain, set / 2);
+	struct event *event = event_at(drain, number);
 
 	for (u32 i = 0; i < code_count; i++) {
 		struct raw_stack stack = stack_drain__entry(&drain->stacks, set, code[i].key.stack);
@@ -314,18 +358,29 @@ static void drain_set(struct drain *drain, u32 set)
 	}
 	for (u32 i = 0; i < data_count; i++)
 		add_data(drain, event, &targets[data[i].key.code], &data[i], NULL);
-	drain_accesses(drain, set, targets);
-	for (u32 i = 0; i < code_count; i++)
+	if (event->kind == EVENT_FAULTS)
+		flood__check(&drain->flood, drain->resolver->profile, event);
+	drain_accesses(drain, number, set, targets);
+	for (u32 i = 0; i < code_count; i++) {
 		add_unplaced(event, &targets[i], code[i].key.verdict);
+		if (code[i].totals.samples && targets[i].row != NO_ID)
+			give_hint(drain, &code[i], event__code_row(event, targets[i].row)->grain);
+	}
 }
 
 void drain__side(struct drain *drain, u32 side)
 {
-	for (u32 event = 0; event < drain->programs->config.event_count; event++) {
-		drain_set(drain, 2 * event + side);
-		blocks__drain(drain->programs, 2 * event + side, drain->resolver,
-			      event_at(drain, event));
-		programs__reset(drain->programs, 2 * event + side);
+	const struct settings *settings = &drain->programs->config.settings;
+
+	for (u32 shard = 0; shard < settings->shard_count; shard++) {
+		for (u32 event = 0; event < settings->event_count; event++) {
+			u32 set = set__number(shard, event, settings->event_count, side);
+
+			drain_set(drain, event, set);
+			blocks__drain(drain->programs, set, drain->resolver,
+				      event_at(drain, event));
+			programs__reset(drain->programs, set);
+		}
 	}
 	drain__publish_limits(drain);
 }
@@ -335,8 +390,8 @@ bool drain__is_due(const struct drain *drain)
 	const struct settings *settings = &drain->programs->config.settings;
 	const struct control *control = drain->programs->control;
 
-	for (u32 event = 0; event < drain->programs->config.event_count; event++) {
-		const volatile struct set_fill *fill = &control->fills[2 * event + control->side];
+	for (u32 set = control->side; set < settings__set_count(settings); set += 2) {
+		const volatile struct set_fill *fill = &control->fills[set];
 
 		if (fill->code > settings->code_capacity / DUE_CODE_RATIO ||
 		    fill->data > settings->data_capacity / DUE_DATA_RATIO ||

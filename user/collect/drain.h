@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/extents.h"
+#include "collect/flood.h"
 #include "collect/recipes.h"
 #include "collect/stack_drain.h"
 #include "collect/tracker.h"
@@ -15,7 +16,9 @@ struct drain {
 	struct recipes recipes;
 	struct stack_drain stacks;
 	struct extents extents;
+	struct flood flood;
 	u64 random;
+	bool has_hints; /* control.grain_hints has any */
 };
 
 /* Event N of the programs is event N of the resolver's profile. */

@@ -40,7 +40,8 @@ struct capture_options {
 	bool stacks;
 	bool by_tid;
 	bool by_cpu;
-	bool wants_addresses; /* the report shows data addresses, so keep more of them */
+	bool wants_addresses; /* a report may show data addresses, so keep more of them */
+	bool shows_addresses; /* one will */
 };
 
 #define DEFAULT_ALLOC_BUDGET 10

@@ -61,7 +61,7 @@ static void configure(struct programs *programs)
 {
 	const struct program_config *config = &programs->config;
 	struct memtrace_bpf *skeleton = programs->skeleton;
-	u32 sets = 2 * config->event_count;
+	u32 sets = settings__set_count(&config->settings);
 	u32 code = sets * config->settings.code_capacity,
 	    data = sets * config->settings.data_capacity;
 
@@ -79,8 +79,8 @@ static void configure(struct programs *programs)
 	bpf_map__set_autocreate(skeleton->maps.mt_stamps, config->settings.continuous);
 	configure_blocks(skeleton, sets * config->settings.block_capacity);
 	configure_probes(skeleton, config->settings.probes_allocator, programs->possible_cpus);
-	if (config->settings.follows_command)
-		bpf_map__set_max_entries(skeleton->maps.mt_descendants, PID_LIMIT / 64);
+	if (config->settings.lists_pids)
+		bpf_map__set_max_entries(skeleton->maps.mt_pids, PID_LIMIT / 64);
 	bpf_program__set_autoload(skeleton->progs.mt_fork,
 				  config->settings.follows_command || config->settings.continuous);
 	bpf_program__set_autoload(skeleton->progs.mt_move, config->settings.watches_cgroup);
@@ -172,13 +172,15 @@ static bool map_tables(struct programs *programs)
 	programs->counters = map_array(programs, skeleton->maps.mt_counters);
 	programs->recipes = map_array(programs, skeleton->maps.mt_recipes);
 	programs->extents = map_array(programs, skeleton->maps.mt_extents);
+	programs->pids = map_array(programs, skeleton->maps.mt_pids);
 	programs->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.mt_ring), on_ring_record,
 					  programs, NULL);
 	programs->news = ring_buffer__new(programs__news_fd(programs), on_news, programs, NULL);
 	return programs->news && programs->code && programs->code_index && programs->latency &&
 	       programs->data && programs->data_index && programs->accesses && programs->counters &&
-	       programs->recipes && programs->extents && programs->ring && map_blocks(programs) &&
-	       map_probes(programs) && map_stamps(programs) && map_stacks(programs);
+	       programs->recipes && programs->extents && programs->pids && programs->ring &&
+	       map_blocks(programs) && map_probes(programs) && map_stamps(programs) &&
+	       map_stacks(programs);
 }
 
 /* Runs a program that is attached to nothing, and returns its result, or -1. */
@@ -244,17 +246,21 @@ static struct memtrace_bpf *open_with_stacks(const struct programs *programs)
 	return NULL;
 }
 
+u32 programs__possible_cpus(void)
+{
+	int count = libbpf_num_possible_cpus();
+
+	return MAX(count, 0);
+}
+
 bool programs__load(struct programs *programs, const struct program_config *config,
 		    struct error *error)
 {
-	int cpus;
-
 	*programs = (struct programs){ .config = *config };
 	if (!getenv("MEMTRACE_DEBUG"))
 		libbpf_set_print(NULL);
-	cpus = libbpf_num_possible_cpus();
-	programs->possible_cpus = MAX(cpus, 0);
-	if (cpus > 0)
+	programs->possible_cpus = programs__possible_cpus();
+	if (programs->possible_cpus)
 		programs->skeleton = config->settings.rule_slots ? open_with_stacks(programs)
 								 : memtrace_bpf__open();
 	if (!programs->skeleton)
@@ -357,6 +363,22 @@ void programs__reset(struct programs *programs, u32 set)
 		memset(programs->latency + (size_t)set * settings->code_capacity, 0,
 		       MIN(fill->code, settings->code_capacity) * sizeof(*programs->latency));
 	*fill = (struct set_fill){ .resets = fill->resets + 1 };
+}
+
+void programs__keep_pid(struct programs *programs, u32 pid)
+{
+	if (!programs->control->target_pid)
+		programs->control->target_pid = pid;
+	else
+		programs->pids[pid / 64] |= 1ULL << pid % 64;
+}
+
+void programs__drop_pid(struct programs *programs, u32 pid)
+{
+	if (programs->control->target_pid == pid)
+		programs->control->target_pid = NO_ID;
+	else if (programs->config.settings.lists_pids)
+		programs->pids[pid / 64] &= ~(1ULL << pid % 64);
 }
 
 void programs__tell_again(struct programs *programs)

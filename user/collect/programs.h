@@ -9,11 +9,15 @@
 
 struct program_config {
 	struct settings settings;
-	u32 event_count;
 	u32 ring_bytes;
 	bool has_weights;
 	bool used[PROGRAM_COUNT];
 };
+
+static inline u32 settings__set_count(const struct settings *settings)
+{
+	return 2U * settings->event_count * settings->shard_count;
+}
 
 struct mapped_region {
 	void *memory;
@@ -52,11 +56,14 @@ struct programs {
 	struct cpu_counters *counters;
 	struct recipe *recipes;
 	struct extent_list *extents;
+	u64 *pids;
 	struct sample_stamps *stamps; /* if settings.continuous */
 	struct lane_kinds *lanes;     /* both if settings.probes_allocator */
 	struct alloc_counters *alloc_counters;
 };
 
+/* Online or not. 0 if that cannot be told. */
+u32 programs__possible_cpus(void);
 /* Nothing is pinned, so all of it goes with the process, however that ends. */
 bool programs__load(struct programs *programs, const struct program_config *config,
 		    struct error *error);
@@ -87,6 +94,9 @@ u64 programs__count_skipped(const struct programs *programs, enum beat_id beat);
 /* Those of all events and CPUs. */
 struct branch_counts programs__count_branches(const struct programs *programs);
 struct program_costs programs__count_costs(const struct programs *programs);
+/* Where events are on CPUs: only the samples of such processes count, once there is one. */
+void programs__keep_pid(struct programs *programs, u32 pid);
+void programs__drop_pid(struct programs *programs, u32 pid);
 /* Makes BPF send the news of each cgroup and process again, at its next sample. */
 void programs__tell_again(struct programs *programs);
 /* The bytes of all maps. */

@@ -17,7 +17,7 @@ static void resize(struct bpf_object *object, const char *name, u32 entries)
 bool programs__open_stacks(const struct programs *programs, struct bpf_object_skeleton *skeleton)
 {
 	const struct settings *settings = &programs->config.settings;
-	u32 blocks = 2 * programs->config.event_count * settings->stack_capacity;
+	u32 blocks = settings__set_count(settings) * settings->stack_capacity;
 
 	skeleton->data = (void *)memtrace_stacks_bpf__elf_bytes(&skeleton->data_sz);
 	if (bpf_object__open_skeleton(skeleton, NULL) < 0)
@@ -25,7 +25,8 @@ bool programs__open_stacks(const struct programs *programs, struct bpf_object_sk
 	resize(*skeleton->obj, "mt_stacks", blocks);
 	resize(*skeleton->obj, "mt_stack_index", blocks * INDEX_SLOTS_PER_ENTRY);
 	resize(*skeleton->obj, "mt_rules", settings->rule_slots);
-	resize(*skeleton->obj, "mt_stack_scratch", blocks ? programs->possible_cpus : 0);
+	resize(*skeleton->obj, "mt_stack_scratch",
+	       blocks ? settings->shared_walkers ?: programs->possible_cpus : 0);
 	resize(*skeleton->obj, "mt_chains", settings->probes_allocator ? CHAIN_SLOTS : 0);
 	resize(*skeleton->obj, "mt_chain_walks", settings->probes_allocator ? CHAIN_WALKS : 0);
 	return true;

@@ -33,6 +33,7 @@ struct sideband {
 	u64 records;
 	u64 plain_records; /* those of them with no path */
 	u64 images;
+	u64 stirrings; /* records of the target, except those that only map data */
 
 	bool continuous;	/* set before opening: events count their lost records */
 	bool in_cgroup;		/* likewise: events on CPUs are for the target's cgroup alone */

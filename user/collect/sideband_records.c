@@ -62,6 +62,7 @@ static void sift(struct sideband *sideband, const struct target *target,
 		if (!is_wanted(sideband, target, &record, queued->time))
 			continue;
 		sideband->images += record.kind == RECORD_FORK || record.kind == RECORD_EXEC;
+		sideband->stirrings += record.kind != RECORD_MAPPING || record.mapping.executable;
 		queue->items[events.len] = *queued;
 		vec_push(&events, (struct life_event){ queued->time, record.pid, record.parent,
 						       record.kind, false });

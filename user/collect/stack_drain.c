@@ -58,13 +58,13 @@ struct raw_stack stack_drain__entry(const struct stack_drain *stacks, u32 set, u
 	return stack_after((const void *)&programs->stacks[first + id - FIRST_STACK_ID]);
 }
 
-static struct stack_mirror *mirror_of(struct stack_drain *stacks, u32 cpu)
+static struct stack_mirror *mirror_of(struct stack_drain *stacks, u32 walker)
 {
-	while (stacks->mirrors.len <= cpu)
+	while (stacks->mirrors.len <= walker)
 		vec_push(&stacks->mirrors, NULL);
-	if (!stacks->mirrors.items[cpu])
-		stacks->mirrors.items[cpu] = NEW(struct stack_mirror);
-	return stacks->mirrors.items[cpu];
+	if (!stacks->mirrors.items[walker])
+		stacks->mirrors.items[walker] = NEW(struct stack_mirror);
+	return stacks->mirrors.items[walker];
 }
 
 /* Puts a copy together in `chunks`. Those that could not be read are zeros, which end a walk. */
@@ -124,7 +124,8 @@ static void finish_walk(struct stack_drain *stacks, const struct stack_record *r
 	const struct sample *sample = &record->sample;
 	const struct rule_miss *miss = (const void *)cursor__take(rest, sizeof(*miss));
 	struct stack_chunk chunks[COPY_CHUNKS];
-	struct stack_copy copy = rebuild_copy(mirror_of(stacks, sample->cpu), miss, rest, chunks);
+	struct stack_copy copy =
+		rebuild_copy(mirror_of(stacks, record->walker), miss, rest, chunks);
 	vec_u64 *user = &stacks->user_frames, *all = &stacks->all_frames;
 	struct stack_copy parts[GOROUTINE_WORDS + 1], top;
 

@@ -11,7 +11,7 @@ struct stack_drain {
 	struct kallsyms *kallsyms;
 	struct unwinder *unwinder; /* NULL unless BPF walks stacks */
 	struct frames frames;
-	VEC(struct stack_mirror *) mirrors; /* by CPU; NULL until it sends a copy */
+	VEC(struct stack_mirror *) mirrors; /* by walker; NULL until it sends a copy */
 	vec_u64 user_frames;
 	vec_u64 all_frames;
 };

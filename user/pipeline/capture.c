@@ -7,6 +7,7 @@
 #include "enrich/variables.h"
 #include "pipeline/page_survey.h"
 #include "pipeline/stop_signals.h"
+#include "symbols/kernel_names.h"
 
 #define DRAIN_NICE (-10)
 
@@ -73,6 +74,10 @@ void capture__name(struct capture *capture)
 		enricher__of(collection->profile, &collection->binaries, &collection->kallsyms);
 	CLEANUP(finder__free) struct finder finder = {};
 
+	/* To list all its symbols takes the kernel longer than the rest of a short run. */
+	if (!collection->kallsyms.loading && !collection->kallsyms.loaded &&
+	    kernel_names__are_public())
+		kallsyms__init_live(&collection->kallsyms);
 	/* A store gets everything, in one pass over the DWARF. */
 	enricher.wants_source = capture->wants_source && !capture->draft;
 	enricher.typing = capture->draft ? TYPING_NONE : capture->typing;

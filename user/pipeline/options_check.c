@@ -51,6 +51,7 @@ static bool finish_capture(struct options *options, struct error *error)
 
 	if (options->command == COMMAND_RECORD && !options->store)
 		options->store = DEFAULT_STORE;
+	options->capture.shows_addresses = (needs & COLUMN_ADDRESS) || options->tui;
 	/* Nobody knows yet what a store or the browser will be asked. */
 	if (options->store || options->tui || options->command == COMMAND_SHARING ||
 	    output__format(&options->output)->write_page)

@@ -7,6 +7,7 @@
 #define FIRST_LOOK (100 * NS_PER_MS)
 #define PAUSE_FACTOR 50
 #define THRIFTY_PAUSE_FACTOR 20000
+#define ENOUGH_ACCESSES 4096
 #define MIN_SAMPLED_PAGES 32
 #define MIN_PERCENT_OF_PAGES 2
 #define MAX_RESIDENT_BYTES (64ULL << 30)
@@ -52,7 +53,10 @@ static vec_page sampled_pages(const struct profile *profile)
 	vec_page pages = {};
 
 	vec_for_each(event, &profile->events) {
-		vec_for_each(access, &(*event)->reservoir.accesses) {
+		size_t count = (*event)->reservoir.accesses.len;
+
+		for (size_t i = 0; i < count; i += count / ENOUGH_ACCESSES + 1) {
+			const struct access *access = &(*event)->reservoir.accesses.items[i];
 			const struct code_row_key *code =
 				&event__code_row(*event, access->code_row)->key;
 			struct sampled_page page = {

@@ -67,14 +67,24 @@ static void insert_data(struct event *event, struct data_row_key key, const stru
 	totals__add(&row->totals, totals);
 }
 
+void event__regroup_data(struct event *event)
+{
+	struct table old = event->data_rows;
+
+	event->data_rows = TABLE_OF(struct data_row);
+	table_for_each(struct data_row, row, &old)
+		insert_data(event, row->key, &row->totals);
+	table__free(&old);
+	event->coarsened = true;
+}
+
 /* Moves the instructions with the most data rows to the next grain. False if none can move. */
 static bool coarsen_once(struct event *event)
 {
 	AUTO_FREE u32 *counts = alloc__zeroed(event->code_rows.len, sizeof(*counts));
-	struct table old = event->data_rows;
 	u32 most = 0;
 
-	table_for_each(struct data_row, row, &old) {
+	table_for_each(struct data_row, row, &event->data_rows) {
 		if (row->key.grain < GRAIN_REGION && ++counts[row->key.code_row] > most)
 			most++;
 	}
@@ -86,10 +96,7 @@ static bool coarsen_once(struct event *event)
 		if (count >= 2 && count >= most / 4)
 			code->grain++;
 	}
-	event->data_rows = TABLE_OF(struct data_row);
-	table_for_each(struct data_row, row, &old)
-		insert_data(event, row->key, &row->totals);
-	table__free(&old);
+	event__regroup_data(event);
 	return true;
 }
 
@@ -107,7 +114,7 @@ void event__add_data(struct event *event, struct data_row_key key, const struct 
 	if (limited_data_rows(event) < event->data_row_limit)
 		return;
 	while (limited_data_rows(event) > event->data_row_limit / 2 && coarsen_once(event))
-		event->coarsened = true;
+		continue;
 	/* What is left are distinct instructions and places, which memory has to follow. */
 	event->data_row_limit = MAX(event->data_row_limit, limited_data_rows(event) * 2);
 }

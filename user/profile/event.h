@@ -22,6 +22,8 @@ u32 event__add_code(struct event *event, const struct code_row_key *key,
 void event__add_data(struct event *event, struct data_row_key key, const struct totals *totals);
 /* The same for samples that have no address. */
 void event__add_unknown_data(struct event *event, u32 code_row, const struct totals *totals);
+/* Merges the data rows of those code rows whose grain has been raised. */
+void event__regroup_data(struct event *event);
 void event__add_other(struct event *event, struct other_row_key key, const struct totals *totals);
 void event__add_block(struct event *event, const struct block_row *block);
 /* The latency histogram of a code row, made on first use. */

@@ -10,6 +10,30 @@ void reservoir__free(struct reservoir *reservoir)
 	vec_free(&reservoir->accesses);
 }
 
+static void push(struct reservoir *reservoir, struct access access)
+{
+	size_t at = reservoir->accesses.len;
+	struct access *heap;
+
+	vec_push(&reservoir->accesses, access);
+	heap = reservoir->accesses.items;
+	for (; at && heap[(at - 1) / 2].priority < access.priority; at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = access;
+}
+
+/* Where many are to go, one pass in order is quicker than a walk down the heap for each. */
+static void refill(struct reservoir *reservoir, u32 limit)
+{
+	size_t count = reservoir->accesses.len;
+
+	reservoir->accesses.len = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (reservoir->accesses.items[i].priority < limit)
+			push(reservoir, reservoir->accesses.items[i]);
+	}
+}
+
 static void remove_highest(struct reservoir *reservoir)
 {
 	struct access *heap = reservoir->accesses.items;
@@ -27,23 +51,23 @@ static void remove_highest(struct reservoir *reservoir)
 
 void reservoir__lower_limit(struct reservoir *reservoir, u32 limit)
 {
+	if (limit < reservoir->limit - reservoir->limit / 16)
+		refill(reservoir, limit);
 	reservoir->limit = MIN(reservoir->limit, limit);
 	while (reservoir->accesses.len && reservoir->accesses.items[0].priority >= reservoir->limit)
 		remove_highest(reservoir);
 }
 
+void reservoir__thin(struct reservoir *reservoir, u32 count)
+{
+	while (reservoir->accesses.len > count)
+		reservoir__lower_limit(reservoir, reservoir->accesses.items[0].priority);
+}
+
 void reservoir__offer(struct reservoir *reservoir, const struct access *access)
 {
-	size_t at = reservoir->accesses.len;
-	struct access *heap;
-
 	if (access->priority >= reservoir->limit)
 		return;
-	vec_push(&reservoir->accesses, *access);
-	heap = reservoir->accesses.items;
-	for (; at && heap[(at - 1) / 2].priority < access->priority; at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = *access;
-	if (reservoir->accesses.len > reservoir->capacity)
-		reservoir__lower_limit(reservoir, heap[0].priority);
+	push(reservoir, *access);
+	reservoir__thin(reservoir, reservoir->capacity);
 }

@@ -32,3 +32,5 @@ void reservoir__free(struct reservoir *reservoir);
 void reservoir__offer(struct reservoir *reservoir, const struct access *access);
 /* Says that some accesses of priority `limit` or more were never offered. */
 void reservoir__lower_limit(struct reservoir *reservoir, u32 limit);
+/* Keeps at most `count` accesses. The capacity stays, so that a sum of windows can hold more. */
+void reservoir__thin(struct reservoir *reservoir, u32 count);

@@ -181,13 +181,6 @@ static void drop_stray_addresses(const struct profile *profile, struct event *ev
 	vec_free(&accesses);
 }
 
-/* Its capacity stays, so that a sum of windows can hold the accesses of them all. */
-static void thin_accesses(struct reservoir *reservoir, u32 count)
-{
-	while (reservoir->accesses.len > count)
-		reservoir__lower_limit(reservoir, reservoir->accesses.items[0].priority);
-}
-
 static void fit_stacks(struct profile *profile, const struct quota *quota)
 {
 	struct row_counts counts = count_rows(profile);
@@ -243,8 +236,8 @@ void profile__slim(struct profile *profile, const struct quota *quota)
 			slim__data(*event, part_of(data_quota(quota, &counts),
 						   (*event)->data_rows.len, counts.data));
 		if (counts.accesses > accesses)
-			thin_accesses(reservoir,
-				      part_of(accesses, reservoir->accesses.len, counts.accesses));
+			reservoir__thin(reservoir, part_of(accesses, reservoir->accesses.len,
+							   counts.accesses));
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "kernel_names.skel.h"
 
@@ -11,6 +12,21 @@
 struct kernel_names {
 	struct kernel_names_bpf *skeleton;
 };
+
+bool kernel_names__are_public(void)
+{
+	AUTO_FCLOSE FILE *file = file__open(RUNNING_KALLSYMS);
+	char line[BUFSIZ], *type;
+
+	/* Symbols that are no code come first, and some of those are at 0. */
+	while (file && fgets(line, sizeof(line), file)) {
+		u64 address = strtoull(line, &type, 16);
+
+		if (address || text__starts_with(type, " T "))
+			return address != 0;
+	}
+	return false;
+}
 
 struct kernel_names *kernel_names__open(void)
 {

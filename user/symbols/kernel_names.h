@@ -6,6 +6,8 @@
 
 #include "symbols/kallsyms.h"
 
+/* Whether /proc/kallsyms shows its addresses to this process. */
+bool kernel_names__are_public(void);
 /* NULL if the program cannot be loaded. */
 struct kernel_names *kernel_names__open(void);
 void kernel_names__close(struct kernel_names **names);

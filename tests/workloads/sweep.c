@@ -1,0 +1,117 @@
+/*
+ * sweep FAULTS STORES PAGES THREADS PROCESSES: that many page faults in all, each at one of STORES
+ * instructions, on the next of PAGES pages. Each process has its own pages, and its threads divide
+ * them. It prints the nanoseconds that it took, and those of CPU time.
+ */
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "pages.h"
+
+#define MAX_STORES 40960
+#define STORE_BYTES 4
+/* Pages are given back in batches, so that a large region takes little memory. */
+#define BATCH 4096
+
+/* Each store is followed by a return, so each can be called. Four make a function. */
+__asm__(".pushsection .text\n"
+	".macro site\n"
+	".type site_\\@, @function\n"
+	"site_\\@:\n"
+	".rept 4\n"
+	"movb $1, (%rdi)\n"
+	"ret\n"
+	".endr\n"
+	".size site_\\@, . - site_\\@\n"
+	".endm\n"
+	".set stores, .\n"
+	".rept 10240\n"
+	"site\n"
+	".endr\n"
+	".popsection");
+extern char stores[];
+
+static long faults_each, store_count, pages_each;
+
+static void *sweep(void *memory)
+{
+	uint64_t state = (uintptr_t)memory;
+
+	for (long done = 0, page = 0; done < faults_each; page %= pages_each) {
+		char *first = (char *)memory + page * PAGE;
+		long count = 0;
+
+		for (; count < BATCH && page < pages_each && done < faults_each; count++) {
+			void (*store)(char *);
+
+			state = next_random(state);
+			store = (void (*)(char *))(stores + state % store_count * STORE_BYTES);
+			store(first + count * PAGE);
+			page++;
+			done++;
+		}
+		require(madvise(first, count * PAGE, MADV_DONTNEED) == 0, "madvise");
+	}
+	return NULL;
+}
+
+static void run_threads(long count)
+{
+	char *memory = map_fresh(pages_each * count);
+	pthread_t threads[count];
+
+	for (long i = 1; i < count; i++)
+		require(!pthread_create(&threads[i], NULL, sweep, memory + i * pages_each * PAGE),
+			"pthread_create");
+	sweep(memory);
+	for (long i = 1; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static long nanoseconds(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static long time_of_children(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000 +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
+int main(int argc, char **argv)
+{
+	long start = nanoseconds(CLOCK_MONOTONIC), threads, processes;
+
+	require(argc == 6, "usage");
+	threads = atol(argv[4]);
+	processes = atol(argv[5]);
+	require(threads > 0 && processes > 0, "usage");
+	faults_each = atol(argv[1]) / threads / processes;
+	store_count = atol(argv[2]);
+	pages_each = atol(argv[3]) / threads;
+	require(store_count > 0 && store_count <= MAX_STORES && pages_each > 0, "usage");
+	for (long i = 1; i < processes; i++) {
+		pid_t child = fork();
+
+		require(child >= 0, "fork");
+		if (child == 0) {
+			run_threads(threads);
+			_exit(0);
+		}
+	}
+	run_threads(threads);
+	for (int status; wait(&status) > 0;)
+		require(status == 0, "a child");
+	printf("%ld %ld\n", nanoseconds(CLOCK_MONOTONIC) - start,
+	       nanoseconds(CLOCK_PROCESS_CPUTIME_ID) + time_of_children());
+	return 0;
+}
