@@ -1,4 +1,7 @@
-/* lost_time SECONDS: spins, and prints the nanoseconds that interrupts took from it. */
+/*
+ * lost_time SECONDS: follows a list that fits a cache, and prints the nanoseconds that interrupts
+ * took from it.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -6,6 +9,10 @@
 /* A shorter gap is the loop itself, and a longer one is another task's turn. */
 #define SHORTEST_GAP 500
 #define LONGEST_GAP 200000
+#define NODES 2048
+#define STEPS 32
+
+static volatile unsigned next[NODES];
 
 static long now(void)
 {
@@ -17,11 +24,19 @@ static long now(void)
 
 int main(int argc, char **argv)
 {
-	long last = now(), lost = 0, end = last + 1000000000 * (argc > 1 ? atol(argv[1]) : 1);
+	long last, end, lost = 0;
+	unsigned node = 0;
 
+	for (unsigned i = 0; i < NODES; i++)
+		next[i] = (i * 5 + 1) % NODES;
+	last = now();
+	end = last + 1000000000 * (argc > 1 ? atol(argv[1]) : 1);
 	while (last < end) {
-		long gap = now() - last;
+		long gap;
 
+		for (int step = 0; step < STEPS; step++)
+			node = next[node];
+		gap = now() - last;
 		if (gap > SHORTEST_GAP && gap < LONGEST_GAP)
 			lost += gap;
 		last += gap;

@@ -13,7 +13,7 @@
 #define MAX_STORES 40960
 #define STORE_BYTES 4
 /* Pages are given back in batches, so that a large region takes little memory. */
-#define BATCH 4096
+#define BATCH 1024
 
 /* Each store is followed by a return, so each can be called. Four make a function. */
 __asm__(".pushsection .text\n"
