@@ -4,6 +4,7 @@
 # make test-vm  end-to-end tests inside QEMU    (installs missing packages)
 # make lint     formatter and linters           (installs missing packages)
 # make bench    memtrace beside perf            (installs missing packages)
+# make bench-all  those and every other benchmark (installs missing packages)
 # make fuzz     libFuzzer on every parser       (installs missing packages)
 # make soak     the daemon under churn and kill (installs missing packages)
 # make deb      build/memtrace_VERSION_amd64.deb (installs missing packages)
@@ -30,6 +31,10 @@ PYTHON ?= /usr/bin/python3
 # The sanitizers need only line tables, and take over twice as long to compile at -O2 -g.
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 WORKERS ?= 2
+BENCHES ?= against_perf accuracy growth daemon_cost
+OTHER_BENCHES := wide_host startup perfdata symbols annotate right_names diff_rates browser top \
+	allocs stacks types_suite types_coverage footprint store_growth html_page push_cost \
+	daemon_churn remedies
 
 VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 DATE = $(shell date -u +%F -d "$$(sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)")
@@ -71,7 +76,7 @@ ANALYZER = -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 .PHONY: $(LINTERS)
 .PHONY: all check-packages demo test test-vm test-packages test-programs lint format bench
-.PHONY: fuzz fuzzers soak deb install uninstall clean
+.PHONY: bench-all fuzz fuzzers soak deb install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -186,28 +191,15 @@ soak:
 	@$(MAKE) --no-print-directory -s $(JOBS) all
 	@$(AS_ROOT) $(PYTHON) -B tests/soak/soak.py --build=$(BUILD) $(ARGS)
 
+# BENCHES=stacks picks scripts of tests/bench.
 bench:
-	@scripts/packages.sh install build bench
+	@scripts/packages.sh install build test bench
 	@$(MAKE) --no-print-directory -s $(JOBS) all $(BUILD)/tests/bench/store_replay
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/startup.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/perfdata.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/symbols.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/annotate.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/right_names.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/diff_rates.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/browser.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/top.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/allocs.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/stacks.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/types_suite.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/types_coverage.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/footprint.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/store_growth.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/html_page.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/push_cost.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/daemon_churn.py $(BUILD)/memtrace
-	@$(AS_ROOT) $(PYTHON) -B tests/bench/daemon_cost.py $(BUILD)/memtrace
-	@$(PYTHON) -B tests/bench/remedies.py
+	@for name in $(BENCHES); do \
+		$(AS_ROOT) $(PYTHON) -B tests/bench/$$name.py $(BUILD)/memtrace || exit; done
+
+bench-all:
+	@$(MAKE) --no-print-directory bench BENCHES="$(BENCHES) $(OTHER_BENCHES)"
 
 lint:
 	@scripts/packages.sh install build test lint

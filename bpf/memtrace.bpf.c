@@ -112,9 +112,11 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 	__sync_lock_test_and_set(&cpu->running, running + 1);
 	outcome = take_sample(ctx, program, event, fields, scratch);
 	if (program != PROGRAM_BRANCHES) {
-		if (outcome != COUNTER_NOT_TARGET)
+		/* A cut reads the target's count while we run, so no other sample may touch it. */
+		if (outcome != COUNTER_NOT_TARGET) {
 			return_walker(scratch);
-		cpu->counts[event][COUNTER_SEEN]++;
+			cpu->counts[event][COUNTER_SEEN]++;
+		}
 		if (outcome != COUNTER_SEEN)
 			cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
 	}

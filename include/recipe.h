@@ -19,6 +19,7 @@ struct registers {
 	__u64 flags;
 	__u64 fs_base;
 };
+_Static_assert(sizeof(struct registers) == 152, "no implicit padding");
 
 enum recipe_op {
 	RECIPE_LOAD,

@@ -88,6 +88,7 @@ struct totals {
 	__u64 weight;
 	__u64 weighed; /* the samples that have a weight; 0 means that none was measured */
 };
+_Static_assert(sizeof(struct totals) == 32, "no implicit padding");
 
 struct sample {
 	struct code_key key;

@@ -109,6 +109,7 @@ struct data_key {
 	__u8 latency; /* its bucket, so that any group of data entries has a histogram too */
 	__u16 flags;
 };
+_Static_assert(sizeof(struct data_key) == 16, "no implicit padding");
 
 struct data_entry {
 	struct data_key key;
@@ -154,6 +155,7 @@ struct block_key {
 	__u32 owner; /* an entry of the same set's code table, which tells only the context */
 	__u32 unused;
 };
+_Static_assert(sizeof(struct block_key) == 24, "no implicit padding");
 
 struct block_entry {
 	struct block_key key;
@@ -208,7 +210,7 @@ _Static_assert(sizeof(struct control) % 64 == 0, "whole cache lines");
 #define VMAP_LOCK_HARMLESS 1
 
 enum counter {
-	COUNTER_SEEN,
+	COUNTER_SEEN,	    /* of the target, lost or not */
 	COUNTER_NOT_TARGET, /* idle, another process, outside the pid namespace, or too early */
 	COUNTER_TABLE_FULL,
 	COUNTER_RING_FULL,
@@ -298,6 +300,7 @@ struct extent_list {
 	__u32 count;
 	struct extent extents[EXTENTS_PER_LIST];
 };
+_Static_assert(sizeof(struct extent_list) == 8 + 16 * EXTENTS_PER_LIST, "no implicit padding");
 
 /* Arguments and results of the programs that user space runs by hand. */
 #define KERNEL_READ_BYTES 256

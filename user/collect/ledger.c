@@ -1,5 +1,11 @@
 #include "collect/ledger.h"
 
+static u64 count_runs(const struct programs *programs, u32 event)
+{
+	return programs__count(programs, event, COUNTER_SEEN) +
+	       programs__count(programs, event, COUNTER_NOT_TARGET);
+}
+
 /* The samples that a source's perf events took for it, if their counts can tell. */
 static bool count_taken(const struct plan *plan, const struct programs *programs,
 			const struct samplers *samplers, u32 index, u64 *taken)
@@ -14,10 +20,10 @@ static bool count_taken(const struct plan *plan, const struct programs *programs
 		return false;
 	/* Of one stream of samples, what BPF never saw is put down to the first source. */
 	if (own->fed_by != own->id)
-		*taken = programs__count(programs, index, COUNTER_SEEN);
+		*taken = count_runs(programs, index);
 	for (u32 other = 0; other < plan->chosen.len; other++) {
 		if (other != index && plan->chosen.items[other].fed_by == own->id)
-			*taken -= MIN(*taken, programs__count(programs, other, COUNTER_SEEN));
+			*taken -= MIN(*taken, count_runs(programs, other));
 	}
 	return true;
 }
@@ -32,7 +38,7 @@ void ledger__close(struct profile *profile, const struct plan *plan,
 
 		/* In this order, a sample that is taken between the two does not seem skipped. */
 		event->has_expected = count_taken(plan, programs, samplers, index, &taken);
-		known = programs__count(programs, index, COUNTER_SEEN);
+		known = count_runs(programs, index);
 		event->lost[LOSS_TABLE_FULL] = programs__count(programs, index, COUNTER_TABLE_FULL);
 		event->lost[LOSS_RING_FULL] = programs__count(programs, index, COUNTER_RING_FULL);
 		event->lost[LOSS_BYPASSED] = samplers->bypassed[chosen->id];
@@ -77,9 +83,7 @@ u64 ledger__count_own_skips(const struct programs *programs, enum event_kind kin
 
 u64 ledger__count_wanted(const struct programs *programs, u32 event)
 {
-	u64 not_target = programs__count(programs, event, COUNTER_NOT_TARGET);
-
-	return programs__count(programs, event, COUNTER_SEEN) - not_target;
+	return programs__count(programs, event, COUNTER_SEEN);
 }
 
 void ledger__note_branches(struct profile *profile, struct branch_counts counts, bool is_window)
