@@ -221,15 +221,17 @@ def test_a_list_of_kernel_symbols_that_never_ends(capped, spawn, tmp_path):
     assert "lists no kernel function" in capped(*report, "/dev/zero", status=1).stderr
 
 
-def test_mappings_that_come_downwards_cost_no_more_than_their_number(capped, tmp_path):
-    """A database can have so many. To move them all for each would take minutes."""
+def test_mappings_and_forks_cost_no_more_than_their_number(capped, tmp_path):
+    """A database can have so many mappings. To copy them all each time would take minutes."""
     recording, count = Recording(Event(fields=MEMORY_FIELDS)), 400000
     recording.mmap(PID, 0, 4096, "/data", prot="rw-")
     model = recording.records.pop()
     recording.records += [model[:16] + struct.pack("<Q", 8192 * page) + model[24:]
                           for page in range(count, 0, -1)]
+    for child in range(100, 1100):
+        recording.fork(child, PID)
     for page in (1, count // 2, count):
-        recording.sample(pid=PID, ip=CODE, addr=8192 * page)
+        recording.sample(pid=child, ip=CODE, addr=8192 * page)
     path = recording.write(tmp_path / "perf.data")
     assert reported(capped, path, "dso_daddr", memory=256)[0] == {"data": 3}
 
@@ -241,6 +243,19 @@ def test_files_that_are_not_found_cost_no_more_than_their_number(capped, tmp_pat
         recording.sample(pid=PID, ip=CODE + 4096 * i)
     _, notes = reported(capped, recording.write(tmp_path / "perf.data"), "symbol", memory=256)
     assert f"0.so, 1.so, 2.so and {count // 2 - 3} more" in notes
+
+
+def test_a_diff_does_not_take_objects_of_one_name_in_pairs(capped, tmp_path):
+    """Each BPF program is an object of the kernel's."""
+    recording = Recording()
+    recording.kernel()
+    for i in range(10000):
+        recording.ksymbol(0xffffffffc0000000 + 256 * i, 128, f"bpf_{i}")
+        recording.sample(ip=0xffffffffc0000000 + 256 * i)
+    path = recording.write(tmp_path / "perf.data")
+    diff = json.loads(capped("diff", path, path, "-s", "symbol", "--format", "json",
+                             memory=128).stdout)
+    assert [row["delta"] for row in diff["events"][0]["rows"]] == [0] * 10000
 
 
 # Programs

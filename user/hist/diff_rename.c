@@ -3,37 +3,92 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 
-static bool has_object(const struct profile *profile, const char *name)
+/* Which of a profile's objects of one name. */
+enum kinship {
+	KIN_ALL,
+	KIN_OF_BUILD_ID,
+	KIN_OF_INSTANCE,
+	KIN_WITHOUT_TWIN, /* the other profile lacks their builds */
+};
+
+/* What some objects have between them. There can be thousands, too many to take in pairs. */
+struct kin {
+	struct kin_key {
+		u64 name, build, kinship;
+	} key;
+	u32 source_levels, symbol_levels; /* a bit for each that is known */
+	u32 count;
+};
+
+struct side {
+	const struct profile *profile;
+	u8 *source_levels; /* by object */
+	struct table kin;
+};
+
+static struct kin_key key_of_name(const char *name, enum kinship kinship)
 {
-	table_for_each(struct object, object, &profile->objects) {
-		if (object->key.name && strcmp(object->key.name, name) == 0)
-			return true;
-	}
-	return false;
+	return (struct kin_key){ hash__text(name), 0, kinship };
 }
 
-static bool is_program(const struct profile *profile, const struct object *object)
+static struct kin_key key_of_build(const char *name, const struct object_key *object)
 {
-	if (object->key.kind != OBJECT_FILE || !object->key.name)
-		return false;
-	vec_for_each(image, &profile->images) {
-		if (strncmp(image->comm, object->key.name, COMM_CHARACTERS) == 0)
-			return true;
-	}
-	return false;
+	return object->build_id
+		       ? (struct kin_key){ hash__text(name), hash__text(object->build_id),
+					   KIN_OF_BUILD_ID }
+		       : (struct kin_key){ hash__text(name), object->instance, KIN_OF_INSTANCE };
+}
+
+static struct kin kin_of(const struct side *side, struct kin_key key)
+{
+	const struct kin *kin = table__find(&side->kin, &key);
+
+	return kin ? *kin : (struct kin){};
+}
+
+static bool has_twin(const struct side *side, const struct object *model)
+{
+	return kin_of(side, key_of_build(model->key.name, &model->key)).count;
+}
+
+static u32 bit_of(u32 level)
+{
+	return level ? 1U << level : 0;
+}
+
+static void add_kin(struct side *side, struct kin_key key, const struct object *object)
+{
+	struct kin *kin = table__intern(&side->kin, &key);
+
+	kin->source_levels |=
+		bit_of(side->source_levels[table__id(&side->profile->objects, object)]);
+	kin->symbol_levels |= bit_of(object->symbols);
+	kin->count++;
+}
+
+static u64 hash_as_comm(const char *name)
+{
+	return hash__bytes(name, strnlen(name, COMM_CHARACTERS));
 }
 
 /* The one program that `other` lacks, or NULL if there are none or several. */
-static const char *own_program(const struct profile *profile, const struct profile *other)
+static const char *own_program(const struct profile *profile, const struct side *other)
 {
+	CLEANUP(table__free) struct table comms = SET_OF(u64);
 	const char *found = NULL;
 
+	vec_for_each(image, &profile->images)
+		table__intern(&comms, &(u64){ hash_as_comm(image->comm) });
 	table_for_each(struct object, object, &profile->objects) {
-		if (!is_program(profile, object) || has_object(other, object->key.name))
+		const char *name = object->key.name;
+
+		if (object->key.kind != OBJECT_FILE || !name ||
+		    !table__find(&comms, &(u64){ hash_as_comm(name) }) ||
+		    kin_of(other, key_of_name(name, KIN_ALL)).count)
 			continue;
-		if (found && strcmp(found, object->key.name) != 0)
+		if (found && strcmp(found, name) != 0)
 			return NULL;
-		found = object->key.name;
+		found = name;
 	}
 	return found;
 }
@@ -64,17 +119,10 @@ static void find_overloads(const struct profile *profile, struct table *overload
 	}
 }
 
-static bool is_other_build(const struct object_key *a, const struct object_key *b)
+static void add_both(struct table *hashes, const char *before, const char *after)
 {
-	if (a->build_id && b->build_id)
-		return strcmp(a->build_id, b->build_id) != 0;
-	return a->build_id || b->build_id || a->instance != b->instance;
-}
-
-static void add_both(struct table *hashes, const struct object *before, const struct object *after)
-{
-	table__intern(hashes, &(u64){ hash__text(before->key.name) });
-	table__intern(hashes, &(u64){ hash__text(after->key.name) });
+	table__intern(hashes, &(u64){ hash__text(before) });
+	table__intern(hashes, &(u64){ hash__text(after) });
 }
 
 /* By object: 0 if it has no code with samples, else more for more of its DWARF. */
@@ -93,63 +141,79 @@ static u8 *source_levels(const struct profile *profile)
 	return levels;
 }
 
-static bool has_twin(const struct profile *profile, const struct object *model)
+static struct side side__of(const struct profile *profile)
 {
+	struct side side = { profile, source_levels(profile), TABLE_OF(struct kin) };
+
 	table_for_each(struct object, object, &profile->objects) {
-		if (text__same(object->key.name, model->key.name) &&
-		    !is_other_build(&object->key, &model->key))
-			return true;
+		if (!object->key.name)
+			continue;
+		add_kin(&side, key_of_name(object->key.name, KIN_ALL), object);
+		add_kin(&side, key_of_build(object->key.name, &object->key), object);
 	}
-	return false;
+	return side;
 }
 
-static void compare_objects(const struct profile *old, const struct profile *new,
-			    struct rename *rename)
+static void side__free(struct side *side)
 {
-	AUTO_FREE u8 *old_levels = source_levels(old), *new_levels = source_levels(new);
+	free(side->source_levels);
+	table__free(&side->kin);
+}
 
-	table_for_each(struct object, before, &old->objects) {
-		const char *name = before->key.name;
-		u8 had = old_levels[table__id(&old->objects, before)];
+static bool has_other_level(u32 levels, u32 level)
+{
+	return level && (levels & ~bit_of(level));
+}
 
-		if (object__belongs_to_image(&before->key) || !name)
-			continue;
-		if (rename->old && strcmp(name, rename->old) == 0)
-			name = rename->new;
-		table_for_each(struct object, after, &new->objects) {
-			u8 has = new_levels[table__id(&new->objects, after)];
+static void compare_object(const struct side *old, const struct side *new,
+			   const struct object *before, struct rename *rename)
+{
+	const char *name =
+		text__same(before->key.name, rename->old) ? rename->new : before->key.name;
+	u8 had = old->source_levels[table__id(&old->profile->objects, before)];
+	struct kin same = kin_of(new, key_of_build(name, &before->key));
+	/* Two containers can each have a file of that name, in both runs. */
+	bool is_paired = has_twin(new, before);
+	struct kin others = kin_of(new, key_of_name(name, is_paired ? KIN_WITHOUT_TWIN : KIN_ALL));
 
-			if (!text__same(name, after->key.name))
-				continue;
-			/* Two containers can each have a file of that name, in both runs. */
-			if (is_other_build(&before->key, &after->key) && has_twin(new, before) &&
-			    has_twin(old, after))
-				continue;
-			if (had && has && had != has)
-				add_both(&rename->uneven_source, before, after);
-			if (before->key.kind == OBJECT_FILE &&
-			    is_other_build(&before->key, &after->key))
-				add_both(&rename->rebuilt, before, after);
-			if (before->symbols && after->symbols &&
-			    before->symbols != after->symbols) {
-				add_both(&rename->uneven, before, after);
-				rename->uneven_example = rename->uneven_example ?: name;
-			}
-		}
+	if (has_other_level(same.source_levels | others.source_levels, had))
+		add_both(&rename->uneven_source, before->key.name, name);
+	if (before->key.kind == OBJECT_FILE && others.count > (is_paired ? 0 : same.count))
+		add_both(&rename->rebuilt, before->key.name, name);
+	if (has_other_level(same.symbol_levels | others.symbol_levels, before->symbols)) {
+		add_both(&rename->uneven, before->key.name, name);
+		rename->uneven_example = rename->uneven_example ?: name;
+	}
+}
+
+static void compare_objects(const struct side *old, struct side *new, struct rename *rename)
+{
+	table_for_each(struct object, after, &new->profile->objects) {
+		if (after->key.name && !has_twin(old, after))
+			add_kin(new, key_of_name(after->key.name, KIN_WITHOUT_TWIN), after);
+	}
+	table_for_each(struct object, before, &old->profile->objects) {
+		if (before->key.name && !object__belongs_to_image(&before->key))
+			compare_object(old, new, before, rename);
 	}
 }
 
 struct rename rename__find(const struct profile *old, const struct profile *new)
 {
+	CLEANUP(side__free) struct side before = side__of(old), after = side__of(new);
 	const struct table hashes = SET_OF(u64);
-	struct rename rename = {
-		own_program(old, new), own_program(new, old), hashes, hashes, hashes, hashes, NULL
-	};
+	struct rename rename = { own_program(old, &after),
+				 own_program(new, &before),
+				 hashes,
+				 hashes,
+				 hashes,
+				 hashes,
+				 NULL };
 
 	/* On a host that is sampled all day, programs come and go. */
 	if (!rename.old || !rename.new || (new->info.whole_host &&profile__is_from_daemon(new)))
 		rename.old = rename.new = NULL;
-	compare_objects(old, new, &rename);
+	compare_objects(&before, &after, &rename);
 	find_overloads(old, &rename.overloaded);
 	find_overloads(new, &rename.overloaded);
 	return rename;
