@@ -10,6 +10,12 @@
 
 #include "base/error.h"
 
+/* The daemon loads these, and `doctor` looks for them. */
+#define CURL_SONAME "libcurl-gnutls.so.4"
+#define CURL_PACKAGE "libcurl3-gnutls"
+#define MHD_SONAME "libmicrohttpd.so.12"
+#define MHD_PACKAGE "libmicrohttpd12"
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define LIBRARY_MEMBER(function) typeof(&function) function;
 #define LIBRARY_NAME(function) #function,

@@ -167,8 +167,8 @@ static void check_libraries(void)
 {
 	static const struct {
 		const char *use, *soname, *package;
-	} libraries[] = { { "--listen", "libmicrohttpd.so.12", "libmicrohttpd12" },
-			  { "--push", "libcurl-gnutls.so.4", "libcurl3-gnutls" },
+	} libraries[] = { { "--listen", MHD_SONAME, MHD_PACKAGE },
+			  { "--push", CURL_SONAME, CURL_PACKAGE },
 			  { "debuginfod", "libdebuginfod.so.1", "libdebuginfod1" } };
 	const char *const no_names[] = { NULL };
 	struct error error = {};

@@ -19,11 +19,10 @@ static bool has_token(const struct request *request, const char *token)
 /* A web page can make its own name resolve to loopback, but its browser still sends that name. */
 static bool names_loopback(const char *host)
 {
-	union endpoint endpoint;
 	size_t length =
 		*host == '[' ? strcspn(host, "]") + !!strchr(host, ']') : strcspn(host, ":");
 
-	return endpoint__parse_host(host, length, &endpoint) && endpoint__is_loopback(&endpoint);
+	return endpoint__is_loopback_host(host, length);
 }
 
 enum http_status admission__judge(const struct request *request, const char *token)

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "base/text.h"
 #include "daemon/integrations.h"
 #include "daemon/keeper.h"
 #include "daemon/settings.h"
@@ -215,7 +216,7 @@ static bool finish(struct daemon *daemon, struct stop_signal signal, struct erro
 	do_chores(daemon);
 	log__say(daemon->log, "%s: %" PRIu64 " window%s stored, %" PRIu64 " lost",
 		 daemon->state == SAMPLER_TARGET_ENDED ? "the target has ended" : "stopped",
-		 status->windows, status->windows == 1 ? "" : "s", status->lost_windows);
+		 status->windows, plural(status->windows), status->lost_windows);
 	return is_whole || fail(error, "the last windows could not be written to %s",
 				daemon->first->options.daemon.store);
 }

@@ -352,8 +352,7 @@ struct http *http__start(int listener, const struct http_handler *handler, struc
 	http->stopping = -1;
 	pthread_mutex_init(&http->lock, NULL);
 	pthread_cond_init(&http->job_ended, NULL);
-	if (!LIBRARY_LOAD(&http->mhd, "libmicrohttpd.so.12", "libmicrohttpd12", MHD_FUNCTIONS,
-			  error) ||
+	if (!LIBRARY_LOAD(&http->mhd, MHD_SONAME, MHD_PACKAGE, MHD_FUNCTIONS, error) ||
 	    !start_library(http, listener, error))
 		http__free(&http);
 	return http;

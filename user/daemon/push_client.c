@@ -48,14 +48,6 @@ struct push_client {
 	VEC(char) reply;
 };
 
-static bool is_loopback(const char *host)
-{
-	union endpoint endpoint;
-
-	return endpoint__parse_host(host, strlen(host), &endpoint) &&
-	       endpoint__is_loopback(&endpoint);
-}
-
 static bool set_url(struct push_client *client, const char *given, struct error *error)
 {
 	size_t length = strlen(given), suffix = strlen(INGEST_PATH);
@@ -65,7 +57,7 @@ static bool set_url(struct push_client *client, const char *given, struct error 
 	bool valid = parts && client->curl_url_set(parts, CURLUPART_URL, given, 0) == CURLUE_OK &&
 		     client->curl_url_get(parts, CURLUPART_HOST, &host, 0) == CURLUE_OK;
 
-	client->is_local = valid && is_loopback(host);
+	client->is_local = valid && endpoint__is_loopback_host(host, strlen(host));
 	client->uses_tls = strncasecmp(given, "https:", strlen("https:")) == 0;
 	client->curl_free(host);
 	client->curl_url_cleanup(parts);
@@ -194,7 +186,7 @@ bool push_client__reread(struct push_client *client, struct error *error)
 
 static bool start_curl(struct push_client *client, struct error *error)
 {
-	if (!LIBRARY_LOAD(client, "libcurl-gnutls.so.4", "libcurl3-gnutls", CURL_FUNCTIONS, error))
+	if (!LIBRARY_LOAD(client, CURL_SONAME, CURL_PACKAGE, CURL_FUNCTIONS, error))
 		return false;
 	if (client->curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK) {
 		client->easy = client->curl_easy_init();

@@ -71,11 +71,11 @@ json_t *state__parse(int fd)
 
 	if (owned < 0 || fstat(owned, &status) != 0 || status.st_size > MAX_FILE_BYTES)
 		return NULL;
-	text = alloc__zeroed(status.st_size + sizeof(BYTE_ORDER_MARK), 1);
+	text = alloc__zeroed(status.st_size + 1, 1);
 	size = file__read_at(owned, 0, text, status.st_size);
 	if (count_values(text, size) > MAX_VALUES)
 		return NULL;
-	skip = memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+	skip = text__mark_length(text, size);
 	/* An unlimited rlimit is 2^64 - 1, too much for the library's integers. */
 	return json_loadb(text + skip, size - skip, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
 }

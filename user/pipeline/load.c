@@ -170,7 +170,7 @@ static bool is_one_store(const struct input *a, const struct input *b)
 	struct stat first, second;
 
 	return a->is_store && fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	       file__is_same(&first, &second);
 }
 
 bool load__pair(const struct load_options *options, struct profile **old, struct profile **new,

@@ -5,7 +5,7 @@
 
 #include "pipeline/options_table.h"
 
-bool endpoint__parse_host(const char *host, size_t length, union endpoint *endpoint)
+static bool parse_host(const char *host, size_t length, union endpoint *endpoint)
 {
 	char name[INET6_ADDRSTRLEN + 2];
 
@@ -35,7 +35,7 @@ bool endpoint__parse(const char *text, union endpoint *endpoint, struct error *e
 				  "--listen takes PORT or ADDR:PORT, with a port from 0 to 65535, "
 				  "not '%s'",
 				  text);
-	if (!endpoint__parse_host(text, length, endpoint))
+	if (!parse_host(text, length, endpoint))
 		return fail_usage(error,
 				  "--listen takes localhost or an address such as 0.0.0.0 or [::1] "
 				  "before the port, not '%.*s'",
@@ -52,6 +52,13 @@ bool endpoint__is_loopback(const union endpoint *endpoint)
 	if (endpoint->any.sa_family == AF_INET6)
 		return IN6_IS_ADDR_LOOPBACK(&endpoint->v6.sin6_addr);
 	return ntohl(endpoint->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+bool endpoint__is_loopback_host(const char *host, size_t length)
+{
+	union endpoint endpoint;
+
+	return parse_host(host, length, &endpoint) && endpoint__is_loopback(&endpoint);
 }
 
 u16 endpoint__port(const union endpoint *endpoint)

@@ -17,9 +17,9 @@ struct endpoint_text {
 
 /* PORT, :PORT, localhost:PORT, IPV4:PORT or [IPV6]:PORT. It looks up no name. */
 bool endpoint__parse(const char *text, union endpoint *endpoint, struct error *error);
-/* The first `length` bytes of `host` are such an address, without a port. */
-bool endpoint__parse_host(const char *host, size_t length, union endpoint *endpoint);
 bool endpoint__is_loopback(const union endpoint *endpoint);
+/* Whether the first `length` bytes of `host` are such an address, with no port, and loopback. */
+bool endpoint__is_loopback_host(const char *host, size_t length);
 u16 endpoint__port(const union endpoint *endpoint);
 /* As in a URL. */
 struct endpoint_text endpoint__text(const union endpoint *endpoint);

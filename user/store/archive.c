@@ -4,6 +4,7 @@
 #include "profile/stacks.h"
 #include "store/archive_state.h"
 #include "store/clerk.h"
+#include "store/store.h"
 
 /* The quota of a fresh window of a minute, which is about 240 KB. */
 #define FRESH_CODE_ROWS 2000
@@ -74,9 +75,9 @@ struct archive_stats archive__stats(const struct archive *archive)
 {
 	struct archive_stats stats = archive->stats;
 
-	stats.log_bytes = archive_file__bytes(&archive->file, "-wal");
+	stats.log_bytes = archive_file__bytes(&archive->file, LOG_SUFFIX);
 	stats.bytes = archive_file__bytes(&archive->file, "") + stats.log_bytes +
-		      archive_file__bytes(&archive->file, "-shm");
+		      archive_file__bytes(&archive->file, LOG_INDEX_SUFFIX);
 	return stats;
 }
 
@@ -111,7 +112,7 @@ bool archive__check_log(struct archive *archive, struct error *error)
 	u64 bytes;
 
 	empty_log(archive);
-	bytes = archive_file__bytes(&archive->file, "-wal");
+	bytes = archive_file__bytes(&archive->file, LOG_SUFFIX);
 	return !archive->file.log_is_held || bytes <= archive__headroom(archive) ||
 	       fail(error,
 		    "cannot empty %s-wal, which has grown to %s: a reader keeps a transaction open "

@@ -154,8 +154,7 @@ const char *binary__build_id(const struct binary *binary)
 
 static u32 file_fingerprint(const struct binary *binary)
 {
-	u64 facts[] = { hash__bytes(binary->path, strlen(binary->path)), binary->inode,
-			binary->tried,
+	u64 facts[] = { hash__text(binary->path), binary->inode, binary->tried,
 			binary->opened ? (u64)binary->status.st_size : binary->generation,
 			binary->opened ? clock__nanoseconds(binary->status.st_mtim)
 				       : binary->device };

@@ -33,11 +33,9 @@ static bool ends_code(const char *name)
 /* A line is "ADDRESS TYPE NAME", and for a module "[NAME]". */
 static void add_line(struct kallsyms *kallsyms, char *line, u32 *last_module)
 {
-	const char *blanks = " \t\r\n", *bom = BYTE_ORDER_MARK, *type, *name, *module;
-	struct kernel_symbol symbol = {
-		.start =
-			strtoull(line + (text__starts_with(line, bom) ? strlen(bom) : 0), &line, 16)
-	};
+	const char *blanks = " \t\r\n", *type, *name, *module;
+	struct kernel_symbol symbol = { .start = strtoull(line + text__mark_length(line, SIZE_MAX),
+							  &line, 16) };
 
 	if (!symbol.start || !*line || !strchr(blanks, *line))
 		return;

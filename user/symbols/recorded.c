@@ -108,9 +108,8 @@ struct binary *recorded__file(struct binaries *binaries, const struct mapping *m
 	const char *path = mapping->path;
 	const char *id = mapping->build_id ?: "";
 	struct inode_key key = { mapping->device, mapping->inode,
-				 hash__mix(hash__bytes(path, strlen(path)) +
-						   mapping__is_wide_vdso(mapping),
-					   hash__bytes(id, strlen(id))) };
+				 hash__mix(hash__text(path) + mapping__is_wide_vdso(mapping),
+					   hash__text(id)) };
 	struct inode_entry *entry = table__intern(&binaries->by_inode, &key);
 	struct binary *binary = entry->binary;
 
