@@ -58,12 +58,15 @@ class Memtrace:
         return [str(word) for word in (self.path, *args)]
 
     def run(self, *args, status=0, prefix=(), **options):
-        """Runs it to the end, under `prefix` (such as setpriv ...), and checks its status."""
+        """Runs it to the end, under `prefix` (such as setpriv ...), and checks its status.
+
+        A `status` of None allows any.
+        """
         result = subprocess.run([*map(str, prefix), *self.command(*args)], capture_output=True,
                                 text=True, timeout=TIMEOUT, **options)
         assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, \
             result.stderr
-        assert result.returncode == status, result.stderr
+        assert status in (result.returncode, None), result.stderr
         return result
 
     def report(self, *args, **options):

@@ -21,7 +21,7 @@ VALUES = ["now", "1h30m ago", "@1800000000.25", "2027-03-28 02:30+01:00", "20271
           "2h..1h", "2027-01-31..", "[::1]:9464", "localhost:80", "0.5", "16MiB", "5%", "0-3,8"]
 SOURCES = "".join(path.read_text() for path in sorted(ROOT.glob("user/pipeline/options*.c")))
 WORDS = [parts.MARK, *VALUES, *re.findall(r'GROUP_\w+, [^,]+, "([-\w]+)"', SOURCES),
-         *re.findall(r"`([-\w^]+)`", (ROOT / "docs/keys.md").read_text())]
+         *re.findall(r"`([-\w^]+)`", (ROOT / "docs/browser.md").read_text())]
 
 
 def make(memtrace, folder):
