@@ -1,4 +1,4 @@
-"""How much faster each remedy makes its test program. Arguments pick programs by name."""
+"""remedies.py MEMTRACE [NAME]...: how much faster each remedy makes its test program."""
 import statistics
 import sys
 import tempfile
@@ -66,4 +66,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[2:])

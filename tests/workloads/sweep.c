@@ -33,7 +33,7 @@ __asm__(".pushsection .text\n"
 	".popsection");
 extern char stores[];
 
-static long faults_each, store_count, pages_each;
+static long batch, faults_each, store_count, pages_each;
 
 static void *sweep(void *memory)
 {
@@ -43,7 +43,7 @@ static void *sweep(void *memory)
 		char *first = (char *)memory + page * PAGE;
 		long count = 0;
 
-		for (; count < BATCH && page < pages_each && done < faults_each; count++) {
+		for (; count < batch && page < pages_each && done < faults_each; count++) {
 			void (*store)(char *);
 
 			state = next_random(state);
@@ -96,6 +96,7 @@ int main(int argc, char **argv)
 	processes = atol(argv[5]);
 	require(threads > 0 && processes > 0, "usage");
 	faults_each = atol(argv[1]) / threads / processes;
+	batch = BATCH / threads + 1;
 	store_count = atol(argv[2]);
 	pages_each = atol(argv[3]) / threads;
 	require(store_count > 0 && store_count <= MAX_STORES && pages_each > 0, "usage");
