@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from containers import Engine, new_id, wait_until  # noqa: E402
 from daemon import sql  # noqa: E402
 from harness import ROOT, output_of  # noqa: E402
+from procfs import task_stat  # noqa: E402
 
 CPUS = os.cpu_count()
 SERVERS = (
@@ -43,8 +44,7 @@ def interrupt_cost(memtrace, work):
 
 def cpu_seconds(pid):
     """With that of the children that it has reaped."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return task_stat(pid).all_ticks / os.sysconf("SC_CLK_TCK")
 
 
 def peak_mb(pid):
@@ -82,7 +82,7 @@ def run_daemon(memtrace, engine, work, minutes, per_interrupt, options):
         print(f"CPU, {title}: {sum(parts.values()) / whole:.3%} (goal 0.2%):",
               ", ".join(f"{part} {seconds / whole:.3%}" for part, seconds in parts.items()))
     peak, mapped = peak_mb(daemon.pid), figures["mapped_memory_bytes"] / 1e6
-    print(f"peak resident: {peak:.1f} MB, of which maps up to {mapped:.1f} (goal 32 plus maps); "
+    print(f"peak resident: {peak:.1f} MB, of which maps up to {mapped:.1f} (goal 32 with all maps); "
           f"all maps and rings: {figures['map_memory_bytes'] / 1e6:.1f} MB")
     daemon.terminate()
     daemon.wait()
@@ -92,7 +92,7 @@ def run_daemon(memtrace, engine, work, minutes, per_interrupt, options):
     print(f"store: {size / 1e6:.2f} MB for {samples} samples, before any roll-up")
 
 
-def main(memtrace, minutes=10, *options):
+def main(memtrace, minutes=4, *options):
     with tempfile.TemporaryDirectory() as directory:
         cost, least, most = interrupt_cost(memtrace, Path(directory))
         print(f"one sample takes {cost * 1e6:.1f} us ({least * 1e6:.1f} to {most * 1e6:.1f})")

@@ -6,6 +6,10 @@ import tempfile
 import time
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from procfs import task_stat  # noqa: E402
+
 READINGS = 4
 TARGETS = {
     "steady": ("stall", "my %h; $h{int rand 1e5}++ while 1"),
@@ -19,8 +23,7 @@ def resident_mb(pid):
 
 
 def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return task_stat(pid).own_ticks / os.sysconf("SC_CLK_TCK")
 
 
 def main(memtrace, seconds=120):

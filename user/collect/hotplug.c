@@ -89,8 +89,7 @@ static bool follow_cpu(struct hotplug *hotplug, const struct sampled_cpus *run, 
 	}
 	if (life) {
 		hotplug->changes++;
-		if (!vec_contains(&hotplug->waiting, cpu))
-			vec_push(&hotplug->waiting, cpu);
+		vec_push_once(&hotplug->waiting, cpu);
 		profile__note(window, "CPU %u came online; up to a second of it was not sampled.",
 			      cpu);
 	}

@@ -10,7 +10,6 @@
 #define MAX_CHUNKS 32768
 /* --alloc-sample leaves out no block of this size: one may have all the samples. */
 #define ALWAYS_SAMPLED_BYTES (64 << 10)
-#define ANCHOR_MARGIN 256
 #define SURVEY_INTERVAL (10 * NS_PER_MS)
 #define ROLL_CALL_INTERVAL (250 * NS_PER_MS)
 #define RELEASE_DELAY (200 * NS_PER_MS)
@@ -124,8 +123,7 @@ static void observe(void *context, const struct record *record, u64 time)
 		patcher__follow(&tracker->patcher, record, time);
 	if (record->kind == RECORD_EXEC && tracker->command && record->pid != tracker->patcher.held)
 		vec_push(&tracker->execs,
-			 (struct exec){ record->pid, time,
-					hash__bytes(record->comm, strlen(record->comm)),
+			 (struct exec){ record->pid, time, hash__text(record->comm),
 					tracker->patcher.patches_made });
 }
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "collect/plan.h"
 #include "host/state_files.h"
@@ -30,8 +31,7 @@ static bool is_named_after(const char *path, const char *other, const char *suff
 	snprintf(other_directory, sizeof(directory), "%.*s.", (int)(other_name - other), other);
 	return text__starts_with(name, other_name) &&
 	       strcmp(name + strlen(other_name), suffix) == 0 && stat(directory, &first) == 0 &&
-	       stat(other_directory, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
+	       stat(other_directory, &second) == 0 && file__is_same(&first, &second);
 }
 
 static bool check_report_file(const struct options *options, struct error *error)
@@ -76,7 +76,7 @@ static void find_needs(struct options *options)
 	const struct format *format = output__format(&options->output);
 	struct load_options *load = &options->load;
 	const struct view *view = &options->view;
-	bool for_programs = format != formats__at(0);
+	bool for_programs = !format__is_text(format);
 
 	load->named = view__flags(view) | script_fields__flags(&options->script_fields) |
 		      (view->containers.len ? COLUMN_CGROUP : 0);
@@ -182,7 +182,7 @@ static bool check_host_root(struct error *error)
 static bool choose_front_end(struct options *options, struct error *error)
 {
 	const struct format *format = output__format(&options->output);
-	bool is_text = format == formats__at(0);
+	bool is_text = format__is_text(format);
 	bool asks_for_print = !is_text || options->output.path || options->output.separator;
 	bool was_asked = options->tui;
 	char sentence[sizeof(error->message) + 64];
@@ -236,7 +236,7 @@ static bool check_sharing(const struct options *options, struct error *error)
 	const struct format *format = output__format(&options->output);
 	u32 sources = options->capture.sources;
 
-	if (format != formats__at(0) && !format->write_sharing && !format->write_page)
+	if (!format__is_text(format) && !format->write_sharing && !format->write_page)
 		return fail_usage(error,
 				  "sharing has no %s form: --format takes html, text, json or csv",
 				  format->name);

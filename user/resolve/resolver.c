@@ -6,7 +6,6 @@
 #include "symbols/symtab.h"
 
 #define KERNEL_ADDRESSES ((struct range){ 0xff00000000000000ULL, UINT64_MAX })
-#define ANCHOR_MARGIN 256
 
 void resolver__init(struct resolver *resolver, struct profile *profile, struct binaries *binaries,
 		    s64 clock_offset)

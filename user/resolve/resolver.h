@@ -6,6 +6,9 @@
 #include "resolve/jit.h"
 #include "resolve/processes.h"
 
+/* How far outside its array a folded index, as in `a[i - 1]`, usually puts an anchor. */
+#define ANCHOR_MARGIN 256
+
 #define KERNEL_OBJECT "[kernel.kallsyms]"
 
 struct resolver {

@@ -43,14 +43,15 @@ static const struct {
 	{ ROLE_FORK, NAMES("copy_page_range", "copy_pte_range", "copy_present_pte") },
 	{ ROLE_NONE, NAMES("copy_page_to_iter", "copy_page_from_iter") },
 	{ ROLE_HELPER,
-	  NAMES("clear_page", "post_alloc_hook", "prep_new_page", "kernel_init_", "copy_page",
-		"copy_mc_", "memcpy", "alloc_pages", "alloc_frozen_pages", "vma_alloc_folio",
-		"get_page_from_freelist", "rmqueue", "mem_cgroup_charge", "charge_memcg",
-		"try_charge_memcg", "get_mem_cgroup_from_mm", "memcg1_commit_charge",
-		"count_memcg_events", "mod_memcg_lruvec_state", "mod_node_page_state",
-		"lruvec_stat_mod_folio", "lru_cache_add", "folio_add_lru", "pagevec_lru_add",
-		"flush_tlb_", "native_flush_tlb_one_user", "error_entry", "sync_regs",
-		"native_irq_return_iret", "swapgs_restore_regs_and_return_to_usermode") },
+	  NAMES("clear_page", "post_alloc_hook", "prep_new_page", "kernel_init_", "init_pages_",
+		"copy_page", "copy_mc_", "memcpy", "alloc_pages", "alloc_frozen_pages",
+		"vma_alloc_folio", "get_page_from_freelist", "rmqueue", "mem_cgroup_charge",
+		"charge_memcg", "try_charge_memcg", "get_mem_cgroup_from_mm",
+		"memcg1_commit_charge", "count_memcg_events", "mod_memcg_lruvec_state",
+		"mod_node_page_state", "lruvec_stat_mod_folio", "lru_cache_add", "folio_add_lru",
+		"pagevec_lru_add", "flush_tlb_", "native_flush_tlb_one_user", "error_entry",
+		"sync_regs", "native_irq_return_iret",
+		"swapgs_restore_regs_and_return_to_usermode") },
 #undef NAMES
 };
 
