@@ -258,6 +258,13 @@ def test_a_diff_does_not_take_objects_of_one_name_in_pairs(capped, tmp_path):
     assert [row["delta"] for row in diff["events"][0]["rows"]] == [0] * 10000
 
 
+def test_a_diff_of_many_events(capped, tmp_path):
+    path = tmp_path / "perf.data"
+    path.write_bytes(piped_events(limit("events") // 2, lambda _: 1))
+    diff = json.loads(capped("diff", path, path, "--format", "json", memory=256).stdout)
+    assert len(diff["events"]) == limit("events") // 2
+
+
 # Programs
 
 def program(path, name="work", sections=4, program_headers=2, table_bytes=48):

@@ -144,44 +144,45 @@ static void compare_events(struct diff *diff, struct diff_event *event, u64 defa
 	warn_of_thin_sides(diff, event);
 }
 
-static bool is_paired(const struct diff *diff, enum side side, const struct event *event)
+static bool is_paired(const struct table paired[SIDES], enum side side, const struct event *event)
 {
-	vec_for_each(pair, &diff->events) {
-		if (diff_event__side(pair, side) == event)
-			return true;
-	}
-	return false;
+	return table__find(&paired[side], &event);
 }
 
 /* The event of `side` that has no partner yet and is like `model`. It need not share its name. */
-static const struct event *find_partner(const struct diff *diff, enum side side,
-					const struct event *model, bool by_name)
+static const struct event *find_partner(const struct diff *diff, const struct table paired[SIDES],
+					enum side side, const struct event *model, bool by_name)
 {
 	const struct event *found = NULL;
 	size_t count = 0;
 
 	vec_for_each(event, &diff->profiles[side]->events) {
-		if (is_paired(diff, side, *event) || !event__is_like(*event, model))
+		if ((by_name && strcmp((*event)->name, model->name) != 0) ||
+		    is_paired(paired, side, *event) || !event__is_like(*event, model))
 			continue;
-		if (by_name && strcmp((*event)->name, model->name) == 0)
+		if (by_name)
 			return *event;
 		found = *event;
 		count++;
 	}
-	return !by_name && count == 1 ? found : NULL;
+	return count == 1 ? found : NULL;
 }
 
-static void pair_events(struct diff *diff, bool by_name)
+static void pair_events(struct diff *diff, struct table paired[SIDES], bool by_name)
 {
 	const struct profile *const *profiles = diff->profiles;
 
 	for (size_t i = 0; i < profiles[SIDE_NEW]->events.len; i++) {
 		const struct event *new = profiles[SIDE_NEW]->events.items[i];
-		const struct event *old = find_partner(diff, SIDE_OLD, new, by_name);
+		const struct event *old =
+			is_paired(paired, SIDE_NEW, new)
+				? NULL
+				: find_partner(diff, paired, SIDE_OLD, new, by_name);
 
-		if (!old || is_paired(diff, SIDE_NEW, new) ||
-		    (!by_name && !find_partner(diff, SIDE_NEW, old, false)))
+		if (!old || (!by_name && !find_partner(diff, paired, SIDE_NEW, old, false)))
 			continue;
+		table__intern(&paired[SIDE_OLD], &old);
+		table__intern(&paired[SIDE_NEW], &new);
 		vec_push(&diff->events,
 			 (struct diff_event){
 				 .diff = diff,
@@ -196,7 +197,8 @@ static void pair_events(struct diff *diff, bool by_name)
 }
 
 /* Fails if there is nothing but these. */
-static bool report_unpaired(struct diff *diff, struct error *error)
+static bool report_unpaired(struct diff *diff, const struct table paired[SIDES],
+			    struct error *error)
 {
 	char names[SIDES][160];
 
@@ -204,7 +206,7 @@ static bool report_unpaired(struct diff *diff, struct error *error)
 		struct writer writer = writer__over(names[side], sizeof(names[side]));
 
 		vec_for_each(event, &diff->profiles[side]->events) {
-			if (is_paired(diff, side, *event))
+			if (is_paired(paired, side, *event))
 				continue;
 			writer__add(&writer, "%s'%s'", writer.length ? ", " : "", (*event)->name);
 			notes__add(&diff->warnings,
@@ -219,6 +221,19 @@ static bool report_unpaired(struct diff *diff, struct error *error)
 		    "the runs have no event in common: the old has %s and the new has %s (record "
 		    "both with one tool, and the same -e)",
 		    names[SIDE_OLD], names[SIDE_NEW]);
+}
+
+static bool pair_all_events(struct diff *diff, struct error *error)
+{
+	struct table paired[SIDES] = { SET_OF(const struct event *), SET_OF(const struct event *) };
+	bool has_pairs;
+
+	pair_events(diff, paired, true);
+	pair_events(diff, paired, false);
+	has_pairs = report_unpaired(diff, paired, error);
+	array_for_each(table, paired)
+		table__free(table);
+	return has_pairs;
 }
 
 static bool has_note(const struct profile *profile, const char *sentence)
@@ -299,9 +314,7 @@ struct diff *diff__new(const struct profile *old, const struct profile *new,
 			   "One run has symbols that the other lacks, as for %.64s: such a file is "
 			   "compared as a whole.",
 			   diff->rename.uneven_example);
-	pair_events(diff, true);
-	pair_events(diff, false);
-	if (!report_unpaired(diff, error)) {
+	if (!pair_all_events(diff, error)) {
 		diff__free(&diff);
 		return NULL;
 	}
