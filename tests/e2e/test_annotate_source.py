@@ -63,11 +63,18 @@ def test_source_stays_text(moved, tmp_path):
     assert r"\x1b]0;title\x07\xff" in moved.text(tmp_path) and "\033" not in moved.text(tmp_path)
 
 
-@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to(SOURCE),
-                                  lambda path: os.truncate(shutil.copy(SOURCE, path), 33 << 20)])
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to(SOURCE)])
 def test_only_a_regular_file_in_the_tree_is_read(moved, tmp_path, make):
     make(tmp_path / "annotated.c")
     assert moved.text(tmp_path) == moved.text()
+
+
+def test_a_file_past_the_limit_is_named(moved, tmp_path):
+    path = shutil.copy(SOURCE, tmp_path)
+    os.truncate(path, 32 << 20)
+    assert moved.text(tmp_path) == moved.clean
+    os.truncate(path, (32 << 20) + 1)
+    assert "annotated.c has over 32 MiB" in moved.text(tmp_path)
 
 
 def test_a_file_that_was_edited_since_is_noted(memtrace, build, tmp_path):

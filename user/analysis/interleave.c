@@ -22,7 +22,10 @@ static const char *text_of(struct interleaver *work, const struct line *line)
 		return NULL;
 	file = sources__file(work->sources, key, &work->search);
 	text = source_file__line(file, line->source_line);
-	if (!file->found_at)
+	if (!file->found_at && file->is_too_large)
+		annotation__note(annotation, "%s has over %d MiB, so its text is not shown.",
+				 line->source_file, MAX_SOURCE_BYTES >> 20);
+	else if (!file->found_at)
 		work->first_missing = work->first_missing ?: line->source_file;
 	else if (!text)
 		annotation__note(annotation,

@@ -59,11 +59,13 @@ static bool read_file(struct sources *sources, struct source_file *file, int han
 {
 	struct stat status;
 	bool is_plain = handle >= 0 && fstat(handle, &status) == 0 && status.st_size > 0 &&
-			status.st_size <= MAX_SOURCE_BYTES && has_storage(handle);
-	AUTO_CLOSE int fd = is_plain ? file__reopen_regular(take_fd(&handle)) : -1;
+			has_storage(handle);
+	bool is_too_large = is_plain && status.st_size > MAX_SOURCE_BYTES;
+	AUTO_CLOSE int fd = is_plain && !is_too_large ? file__reopen_regular(take_fd(&handle)) : -1;
 	size_t size = strlen(directory) + strlen(path) + 2;
 
 	cleanup_fd(&handle);
+	file->is_too_large |= is_too_large;
 	if (fd < 0)
 		return false;
 	file->found_at = alloc__zeroed(size, 1);

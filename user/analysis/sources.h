@@ -22,6 +22,7 @@ struct source_file {
 	u64 modified;	/* in nanoseconds since 1970 */
 	char *text;	/* with a NUL for each line's end */
 	vec_u32 starts;
+	bool is_too_large; /* one that would have done */
 };
 
 /* The files that have been asked for. All zeros is none. */
