@@ -1,17 +1,23 @@
 """What a daemon and its children hold, by /proc, and the rule by which that is flat."""
+import ctypes
+import mmap
 import os
 import statistics
+import struct
+from array import array
 from collections import Counter, namedtuple
 from contextlib import suppress
 from pathlib import Path
 
 # By how much the late median may be above the early one.
 SLACK = {"anonymous KB": 400, "resident KB": 1000, "mappings": 10, "descriptors": 10,
-         "threads": 0, "children": 0, "map KB": 0, "map KB in use": 100, "store KB": 500}
+         "threads": 0, "children": 0, "map KB": 0, "% of the fullest index": 5, "store KB": 500}
 # The store holds the last minute, whose churn varies.
 RELATIVE_SLACK = {"store KB": 0.15}
 WARM_UP = 0.2
-PAGE = 4096
+LIBBPF = ctypes.CDLL("libbpf.so.1")
+# Of struct bpf_map_info: value_size, max_entries and name.
+MAP_INFO = struct.Struct("12xII4x16s")
 Trend = namedtuple("Trend", "early late slack most is_flat")
 
 
@@ -35,30 +41,40 @@ def process_gauges(pid):
     return gauges
 
 
-def map_kilobytes(pid):
-    locked = {}
+def maps_of(pid):
+    """The bytes of each BPF map that it has open, by id."""
+    maps = {}
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         with suppress(FileNotFoundError):
             fields = dict(line.split(":", 1) for line in path.read_text().splitlines())
             if "map_id" in fields:
-                locked[fields["map_id"]] = int(fields["memlock"])
-    return sum(locked.values()) // 1024
+                maps[int(fields["map_id"])] = int(fields["memlock"])
+    return maps
 
 
-def used_map_kilobytes(pid):
-    """The maps are arrays of a fixed size, so their use is what is not zero, in cache lines."""
-    used = 0
-    with open(f"/proc/{pid}/mem", "rb", 0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            span, rights = line.split()[:2]
-            # A ring's data is mapped only for reading, and is all written sooner or later.
-            if "bpf-map" not in line or rights[1] != "w":
-                continue
-            start, end = (int(address, 16) for address in span.split("-"))
-            for address in range(start, end, PAGE):
-                if (page := os.pread(memory.fileno(), PAGE, address)) != bytes(PAGE):
-                    used += sum(page[at:at + 64] != bytes(64) for at in range(0, PAGE, 64))
-    return used * 64 // 1024
+def index_use(map_id):
+    """The percentage of a table's index that is taken, or None for another map.
+
+    Only an index is zeroed when its table is drained: entries stay, and caches fill by design.
+    It is mapped, because a look-up by system call would make the kernel skip samples.
+    """
+    fd, info = LIBBPF.bpf_map_get_fd_by_id(map_id), ctypes.create_string_buffer(MAP_INFO.size)
+    assert fd >= 0, f"cannot open map {map_id}"
+    with open(fd, "rb", 0):
+        size = ctypes.c_uint(MAP_INFO.size)
+        assert LIBBPF.bpf_obj_get_info_by_fd(fd, info, ctypes.byref(size)) == 0
+        value_size, entries, name = MAP_INFO.unpack(info)
+        if not name.rstrip(b"\0").endswith(b"_index"):
+            return None
+        with mmap.mmap(fd, value_size * entries, prot=mmap.PROT_READ) as memory:
+            slots = array("Q", memory.read())
+    return 100 * (len(slots) - slots.count(0)) // len(slots)
+
+
+def map_gauges(pid):
+    maps = maps_of(pid)
+    return {"map KB": sum(maps.values()) // 1024,
+            "% of the fullest index": max(use for use in map(index_use, maps) if use is not None)}
 
 
 def read(pid, db):
@@ -70,8 +86,7 @@ def read(pid, db):
             gauges.update(process_gauges(child))
     pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0]
                          for name in ("page_count", "freelist_count", "page_size"))
-    gauges.update({"map KB": map_kilobytes(pid), "map KB in use": used_map_kilobytes(pid),
-                   "store KB": (pages - free) * size // 1024})
+    gauges.update({**map_gauges(pid), "store KB": (pages - free) * size // 1024})
     return gauges
 
 
