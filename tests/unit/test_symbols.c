@@ -100,6 +100,57 @@ TEST(a_damaged_elf_file_costs_only_its_names)
 	assert_true(still_readable > 100);
 }
 
+#define SLOTS 40000
+
+struct file_with_got {
+	Elf64_Ehdr header;
+	Elf64_Shdr sections[5];
+	Elf64_Sym symbols[2];
+	Elf64_Rela relocations[SLOTS];
+	char names[4096];
+};
+
+#define SECTION_OF(member, ...)                                                     \
+	(Elf64_Shdr)                                                                \
+	{                                                                           \
+		.sh_offset = offsetof(struct file_with_got, member),                \
+		.sh_size = sizeof(((struct file_with_got *)0)->member), __VA_ARGS__ \
+	}
+
+TEST(a_long_name_in_every_relocation_takes_bounded_memory)
+{
+	AUTO_FREE struct file_with_got *elf = NEW(struct file_with_got);
+	CLEANUP(scratch_file__remove) struct scratch_file file = {};
+	CLEANUP(binaries__free) struct binaries binaries = {};
+	struct binary *binary;
+	size_t bytes = 0;
+
+	elf->header = (Elf64_Ehdr){ .e_ident = ELFMAG "\2\1\1",
+				    .e_version = EV_CURRENT,
+				    .e_shoff = sizeof(Elf64_Ehdr),
+				    .e_shentsize = sizeof(Elf64_Shdr),
+				    .e_shnum = ARRAY_SIZE(elf->sections),
+				    .e_shstrndx = 1 };
+	elf->sections[1] = SECTION_OF(names, .sh_type = SHT_STRTAB);
+	elf->sections[2] = SECTION_OF(symbols, .sh_type = SHT_DYNSYM, .sh_link = 1);
+	elf->sections[3] =
+		SECTION_OF(relocations, .sh_type = SHT_RELA, .sh_flags = SHF_ALLOC, .sh_link = 2);
+	elf->sections[4] =
+		(Elf64_Shdr){ .sh_name = 1, .sh_type = SHT_NOBITS, .sh_size = 8 * SLOTS };
+	memset(elf->names, 'x', sizeof(elf->names) - 1);
+	memcpy(elf->names, "\0.got", sizeof("\0.got"));
+	elf->symbols[1].st_name = sizeof("\0.got");
+	for (u64 i = 0; i < SLOTS; i++)
+		elf->relocations[i] = (Elf64_Rela){ 8 * i, ELF64_R_INFO(1, R_X86_64_GLOB_DAT), 0 };
+	file = scratch_file__new(elf, sizeof(*elf));
+	binaries__init(&binaries, 4);
+	binary = open_binary(&binaries, file.path, 0);
+	assert_non_null(relocations__got_entry(binary, 8));
+	vec_for_each(entry, &binary->got)
+		bytes += strlen(entry->name);
+	assert_in_range(bytes, 63 << 20, 65 << 20);
+}
+
 TEST(only_the_mapped_regular_file_is_opened)
 {
 	CLEANUP(scratch_file__remove) struct scratch_file fifo = scratch_file__new("", 0);

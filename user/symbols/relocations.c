@@ -10,6 +10,8 @@
 
 #define MAX_PLT_BYTES (4 << 20)
 #define MAX_PLT_NAME_BYTES 4096
+/* For the PLT, and again for the GOT. Every relocation could name the same long symbol. */
+#define MAX_ALL_NAMES_BYTES (64 << 20)
 
 struct relocation {
 	GElf_Rela rela;
@@ -124,6 +126,7 @@ struct plt_loader {
 	struct binary *binary;
 	Elf *elf;
 	struct table slots;
+	size_t name_bytes;
 };
 
 /* Linkers lay entries out differently, but each holds one jump through its slot. */
@@ -147,7 +150,7 @@ static void find_slots(struct plt_loader *loader, const char *section_name, u64 
 	}
 }
 
-static char *target_name(struct plt_loader *loader, const struct relocation *relocation)
+static char *read_name(struct plt_loader *loader, const struct relocation *relocation)
 {
 	int index = (int)GELF_R_SYM(relocation->rela.r_info);
 	Elf_Data *symbols = elf__section_data(relocation->symbols);
@@ -168,6 +171,15 @@ static char *target_name(struct plt_loader *loader, const struct relocation *rel
 	return name && *name ? strndup(name, MAX_PLT_NAME_BYTES) : NULL;
 }
 
+static char *target_name(struct plt_loader *loader, const struct relocation *relocation)
+{
+	char *name =
+		loader->name_bytes < MAX_ALL_NAMES_BYTES ? read_name(loader, relocation) : NULL;
+
+	loader->name_bytes += name ? strlen(name) : 0;
+	return name;
+}
+
 static void name_entry(void *context, const struct relocation *relocation)
 {
 	struct plt_loader *loader = context;
@@ -183,7 +195,7 @@ static void name_entry(void *context, const struct relocation *relocation)
 static void load_plt(struct binary *binary)
 {
 	AUTO_ELF Elf *elf = binary__elf(binary);
-	struct plt_loader loader = { binary, elf, TABLE_OF(struct got_slot) };
+	struct plt_loader loader = { binary, elf, .slots = TABLE_OF(struct got_slot) };
 	GElf_Shdr got;
 
 	if (!elf || !binary->bits)
