@@ -1,6 +1,7 @@
 /* A perf.data, through a whole report or script. Its last byte picks the command, and is cut off.
  */
 #include "fuzz.h"
+#include "host/state_files.h"
 #include "in_place.h"
 #include "pipeline/loaded.h"
 #include "pipeline/options_check.h"
@@ -45,6 +46,7 @@ static void make_machine(void)
 	snprintf(kallsyms, sizeof(kallsyms), "%s",
 		 fuzz__scratch_file("kallsyms", (const u8 *)symbols, strlen(symbols)));
 	setenv("PERF_BUILDID_DIR", symfs, true);
+	setenv(HOST_ROOT_VARIABLE, symfs, true);
 }
 
 static bool leads_to_this_machine(const char *path)
@@ -63,10 +65,14 @@ static bool count_samples(int fd, u64 *count)
 	const struct recorded_item *item;
 
 	while (recording && (item = recording__next(recording))) {
-		if (item->record.kind == RECORD_SAMPLE)
-			++*count;
-		else if (leads_to_this_machine(item->record.mapping.path))
+		bool is_sample = item->record.kind == RECORD_SAMPLE;
+		char map[32];
+
+		snprintf(map, sizeof(map), "/tmp/perf-%u.map", item->sample.pid);
+		if (!is_sample ? leads_to_this_machine(item->record.mapping.path)
+			       : !recording__facts(recording)->host && leads_to_this_machine(map))
 			return false;
+		*count += is_sample;
 	}
 	return recording;
 }
