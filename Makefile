@@ -194,7 +194,8 @@ soak:
 # BENCHES=stacks picks scripts of tests/bench.
 bench:
 	@scripts/packages.sh install build test bench
-	@$(MAKE) --no-print-directory -s $(JOBS) all $(BUILD)/tests/bench/store_replay
+	@$(MAKE) --no-print-directory -s $(JOBS) all $(BUILD)/tests/bench/store_replay \
+		$(BUILD)/tests/bench/wide_tables
 	@for name in $(BENCHES); do \
 		$(AS_ROOT) $(PYTHON) -B tests/bench/$$name.py $(BUILD)/memtrace || exit; done
 

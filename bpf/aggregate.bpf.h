@@ -261,6 +261,11 @@ static __always_inline bool count_address(struct scratch *scratch, struct code_e
 				return false;
 			extent = (struct extent){ .start = sample->address & BLIND_CELL_MASK };
 		}
+		/* The list may be out of date, and a fault knows its mapping. */
+		if ((sample->data_flags & (DATA_ANONYMOUS | DATA_FILE)) &&
+		    !(sample->data_flags & DATA_HEAP) &&
+		    extent.start < scratch->mapping.extent.start)
+			extent.start = scratch->mapping.extent.start;
 		if (key->address < extent.start)
 			key->address = extent.start;
 		if (key->grain == GRAIN_REGION)

@@ -201,7 +201,7 @@ static __always_inline __u32 count_changes(const struct mm_struct *mm)
 							    : count_flushes(mm);
 }
 
-/* It takes both a flush and a change to replace a mapping, and most programs cause much of one. */
+/* To replace a mapping in use takes a flush and a change, and most programs cause much of one. */
 static __always_inline __u32 generation_of(const struct mm_struct *mm, __u64 image,
 					   struct known_space *known)
 {

@@ -6,11 +6,13 @@
 /* Anonymous huge pages have a file too. */
 #define VM_HUGETLB 0x400000
 #define ENOENT 2
+#define MAX_STEPS_BACK 16
 
 static long copy_mapping(struct task_struct *task __attribute__((unused)),
 			 struct vm_area_struct *vma, struct known_mapping *mapping)
 {
 	mapping->extent = (struct extent){ vma->vm_start, vma->vm_end };
+	mapping->run_start = mapping->extent.start;
 	if (!vma->vm_file && !vma->vm_ops)
 		mapping->data_flags = DATA_ANONYMOUS;
 	else if (vma->vm_file && vma->vm_ops && !(vma->vm_flags & VM_HUGETLB))
@@ -19,22 +21,23 @@ static long copy_mapping(struct task_struct *task __attribute__((unused)),
 }
 
 /*
- * A program's .bss lies between its code and its heap. A library's follows its file, unless the
- * library has split it; then the drain finds an entry with two names, and counts that.
+ * A program's .bss lies between its code and its heap. A library's follows its file, in one mapping
+ * or several. With interrupts off the kernel tells of only one in a sample, so each takes a fault.
  */
-static __always_inline enum naming find_naming(struct subject subject,
-					       const struct known_mapping *mapping)
+static __always_inline enum naming step_back(struct subject subject, struct known_mapping *mapping)
 {
 	struct known_mapping before = {};
 	long error;
 
-	if (mapping->extent.start < subject.mm->start_brk &&
-	    mapping->extent.end > subject.mm->start_code)
+	if (mapping->steps_back++ == MAX_STEPS_BACK ||
+	    (mapping->run_start < subject.mm->start_brk &&
+	     mapping->extent.end > subject.mm->start_code))
 		return NAMING_MAY_BE_BSS;
-	error = bpf_find_vma(subject.task, mapping->extent.start - 1, copy_mapping, &before, 0);
+	error = bpf_find_vma(subject.task, mapping->run_start - 1, copy_mapping, &before, 0);
 	if (error)
 		return error == -ENOENT ? NAMING_NONE : NAMING_ASKED;
-	return before.data_flags == DATA_ANONYMOUS ? NAMING_NONE : NAMING_MAY_BE_BSS;
+	mapping->run_start = before.extent.start;
+	return before.data_flags == DATA_ANONYMOUS ? NAMING_ASKED : NAMING_MAY_BE_BSS;
 }
 
 /*
@@ -42,20 +45,18 @@ static __always_inline enum naming find_naming(struct subject subject,
  * (5.17 and later). From a timer interrupt the same question would cost a second interrupt.
  */
 static __always_inline __u8 backing_flags(struct subject subject, const struct sample *sample,
-					  struct known_mapping *known)
+					  __u32 changes, struct known_mapping *known)
 {
-	struct known_mapping found = { .image = sample->key.image,
-				       .generation = sample->key.generation };
+	struct known_mapping found = { .image = sample->key.image, .changes = changes };
 
 	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
 		return 0;
-	if (known->image != found.image || known->generation != found.generation ||
+	if (known->image != found.image || known->changes != changes ||
 	    !extent__has(known->extent, sample->address)) {
 		bpf_find_vma(subject.task, sample->address, copy_mapping, &found, 0);
 		*known = found;
 	} else if (known->naming == NAMING_ASKED) {
-		/* With interrupts off, the kernel answers only one such question in a sample. */
-		known->naming = find_naming(subject, known);
+		known->naming = step_back(subject, known);
 	}
 	return known->data_flags;
 }
@@ -86,7 +87,8 @@ static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, stru
 	/* Software events always fill in the address. */
 	sample->address = ctx->addr;
 	sample->has_address = 1;
-	sample->data_flags |= backing_flags(subject, sample, &scratch->mapping);
+	sample->data_flags |=
+		backing_flags(subject, sample, scratch->space.changes, &scratch->mapping);
 }
 
 /* Whether a minor fault differs from this CPU's latest sample only in its address and time. */

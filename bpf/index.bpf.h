@@ -12,7 +12,7 @@
 #define MAX_PROBES 8
 #define NO_ENTRY 0xffffffffU
 
-/* A continuous run sleeps for long, so it is told when a table is due for a drain. */
+/* Takes `count` entries, and rings when that makes the table due for a drain. */
 static __always_inline __u32 claim_run(__u32 *fill, __u32 count, __u32 capacity, __u32 due_ratio)
 {
 	__u32 id;
@@ -20,7 +20,7 @@ static __always_inline __u32 claim_run(__u32 *fill, __u32 count, __u32 capacity,
 	if (READ_ONCE(*fill) >= capacity)
 		return NO_ENTRY;
 	id = __sync_fetch_and_add(fill, count);
-	if (settings.continuous && capacity / due_ratio - id < count)
+	if (capacity / due_ratio - id < count)
 		ring_bell();
 	return id + count <= capacity ? id : NO_ENTRY;
 }

@@ -69,7 +69,7 @@ struct known_ids {
 /* Whether anonymous memory can hold variables. */
 enum naming {
 	NAMING_UNASKED,
-	NAMING_ASKED, /* the next fault there finds out */
+	NAMING_ASKED, /* the next faults there find out */
 	NAMING_MAY_BE_BSS,
 	NAMING_NONE,
 };
@@ -77,10 +77,12 @@ enum naming {
 /* The mapping of this CPU's latest fault. */
 struct known_mapping {
 	struct extent extent;
+	__u64 run_start; /* of the anonymous mappings that it follows, as far as known */
 	__u64 image;
-	__u32 generation;
-	__u16 data_flags;
-	__u16 naming;
+	__u32 changes; /* see struct known_space */
+	__u8 data_flags;
+	__u8 naming;
+	__u16 steps_back;
 };
 
 /* The address space of this CPU's latest sample. */
@@ -173,6 +175,12 @@ static __always_inline __u64 news_flags(void)
 	return BPF_RB_FORCE_WAKEUP;
 }
 
+/* Whether user space may look too late at a table that has become due. */
+static __always_inline bool is_asleep(void)
+{
+	return settings.continuous || READ_ONCE(control.is_calm);
+}
+
 __noinline int ring_bell(void)
 {
 	struct {
@@ -181,7 +189,7 @@ __noinline int ring_bell(void)
 	} bell = { .kind = NEWS_BELL };
 
 	_Static_assert(sizeof(bell) == NEWS_HEADER_BYTES, "the start of struct news");
-	if (settings.continuous)
+	if (is_asleep())
 		bpf_ringbuf_output(&mt_news, &bell, sizeof(bell), BPF_RB_FORCE_WAKEUP);
 	return 0;
 }

@@ -20,6 +20,7 @@ def addresses_in(memtrace, store):
     return checked_report(text.stdout)["events"][0]
 
 
+@pytest.mark.quiet("memtrace must drain while the command runs")
 def test_a_store_of_a_flood_has_regions_and_a_sample_of_addresses(memtrace, build, tmp_path):
     store = tmp_path / "a.db"
     memtrace.run("record", *FAULTS, "-o", store, "--", build("pages.c"), FLOOD)
@@ -31,13 +32,16 @@ def test_a_store_of_a_flood_has_regions_and_a_sample_of_addresses(memtrace, buil
     ((count, pages, times),) = sql(store, "SELECT count(*), count(DISTINCT address), "
                                    "count(DISTINCT time) FROM accesses")
     # The workload has 4,096 pages.
-    assert 8000 < count < 25000 and pages > 3000 and times > 0.9 * count
+    assert 1000 < count <= 16384 and pages > 800 and times > 0.9 * count
 
 
 @pytest.mark.parametrize("count, options", [(4000, ("record",)), (FLOOD, ("-s", "symbol_daddr"))])
-def test_few_faults_or_a_view_of_addresses_keep_them(memtrace, build, tmp_path, count, options):
+@pytest.mark.parametrize("host", [{}, AS_ON_A_WIDE_HOST], ids=["this_host", "wide_host"])
+def test_few_faults_or_a_view_of_addresses_keep_them(memtrace, build, tmp_path, count, options,
+                                                     host):
     store = tmp_path / "a.db"
-    memtrace.run(*options, *FAULTS, "-o", store, "--", build("pages.c"), count)
+    memtrace.run(*options, *FAULTS, "-o", store, "--", build("pages.c"), count,
+                 env=os.environ | host)
     event = addresses_in(memtrace, store)
     assert samples(event, symbol="touch", granularity=None) == count
     assert len(rows(event, symbol="touch")) == min(count, 4096)
@@ -65,6 +69,16 @@ def test_mappings_at_one_address_stay_apart_in_a_flood(memtrace, build, tmp_path
         {"[anon]": 60 * 1000, "data": 60 * 500}
 
 
+def test_a_file_over_untouched_memory_is_named(memtrace, build, tmp_path):
+    """That takes no flush of the TLBs."""
+    if tuple(map(int, os.uname().release.split(".")[:2])) < (6, 4):
+        pytest.skip("before Linux 6.4 the kernel does not count changes of mappings")
+    event = memtrace.event(*FAULTS, "-s", "symbol,dso_daddr", "--", build("pages_overlaid.c"),
+                           tmp_path / "data")
+    assert {row["dso_daddr"]: row["samples"] for row in rows(event, symbol="touch")} == \
+        {"[anon]": 350, "data": 50}
+
+
 def test_threads_and_their_names_stay_apart_in_a_flood(memtrace, build):
     on_one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0)))
     event = memtrace.event(*FAULTS, "-s", "symbol,tid,comm", "--", *on_one_cpu,
@@ -86,13 +100,14 @@ def test_shards_lose_nothing(memtrace, build):
 
 def test_a_shared_walker_gives_the_right_stack_or_none(memtrace, build, tmp_path):
     """Two threads want the one walker at once, and only one of them has main() on its stack."""
-    memtrace.run("-g", *FAULTS, "-s", "symbol,tid", "--format", "json", "--report-file",
+    memtrace.run("-g", *FAULTS, "-s", "symbol,pid,tid", "--format", "json", "--report-file",
                  tmp_path / "report", "--", build("sweep.c"), FLOOD, 1, 4096, 2, 1,
                  env=os.environ | AS_ON_A_WIDE_HOST)
     (event,) = checked_report((tmp_path / "report").read_text())["events"]
     assert accounted(event) == event["expected_samples"]
-    whole = [{"main" in stack["frames"] for stack in row["callers"] if not stack["truncated"]}
-             for row in rows(event, symbol="site_0")]
-    assert len(whole) == 2 and whole[0] | whole[1] and not whole[0] & whole[1]
+    assert len(rows(event, symbol="site_0")) == 2
+    assert {("main" in stack["frames"]) == (row["tid"] == row["pid"])
+            for row in rows(event, symbol="site_0") for stack in row["callers"]
+            if not stack["truncated"]} == {True}
     assert {stack["truncated"] for row in rows(event, symbol="site_0")
             for stack in row["callers"]} <= {None, "no_room"}

@@ -35,6 +35,8 @@ int main(int argc, char **argv)
 {
 	require(argc == 2, "usage");
 	map_code(touch);
+	/* The rest of the .bss then follows anonymous memory, and no file. */
+	require(madvise(left - (uintptr_t)left % PAGE, PAGE, MADV_DONTDUMP) == 0, "madvise");
 	for (int rounds = atoi(argv[1]); rounds > 0; rounds--) {
 		sweep(left, LEFT_PAGES);
 		sweep(right, RIGHT_PAGES);

@@ -122,14 +122,18 @@ static void drop_ended_process(struct collector *collector, size_t index)
 static u64 tick_of(struct collector *collector, u64 now)
 {
 	u64 stirrings = collector->attachment.sideband.stirrings + collector->stirrings;
+	struct control *control = collector->programs.control;
+	bool is_calm;
 
 	if (stirrings != collector->noted_stirrings)
 		collector->calm_from = now + CALM_AFTER;
 	collector->noted_stirrings = stirrings;
-	return now < collector->calm_from || collector->tracker || collector->options->stacks ||
-			       collector->resolver.jit.processes.len
-		       ? TICK
-		       : CALM_TICK;
+	is_calm = now >= collector->calm_from && !collector->tracker &&
+		  !collector->options->stacks && !collector->resolver.jit.processes.len;
+	/* Every CPU reads that cache line. */
+	if (control->is_calm != is_calm)
+		control->is_calm = is_calm;
+	return is_calm ? CALM_TICK : TICK;
 }
 
 static void wait_for_work(struct collector *collector, int wake_fd)

@@ -358,9 +358,9 @@ static void drain_set(struct drain *drain, u32 number, u32 set)
 	}
 	for (u32 i = 0; i < data_count; i++)
 		add_data(drain, event, &targets[data[i].key.code], &data[i], NULL);
+	drain_accesses(drain, number, set, targets);
 	if (event->kind == EVENT_FAULTS)
 		flood__check(&drain->flood, drain->resolver->profile, event);
-	drain_accesses(drain, number, set, targets);
 	for (u32 i = 0; i < code_count; i++) {
 		add_unplaced(event, &targets[i], code[i].key.verdict);
 		if (code[i].totals.samples && targets[i].row != NO_ID)

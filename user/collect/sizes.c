@@ -75,10 +75,11 @@ static void divide(u32 *capacity, u32 shards)
 /* Each CPU has an equal part of a rate, but one alone can bring a whole burst of faults. */
 static void divide_among_shards(const struct capture_options *options, struct settings *settings)
 {
-	if (settings->fault_event == NO_EVENT || options->continuous || options->table_size)
+	if (settings->fault_event == NO_EVENT || options->continuous || options->table_size) {
 		divide(&settings->code_capacity, settings->shard_count);
-	divide(&settings->data_capacity, settings->shard_count);
-	divide(&settings->access_capacity, settings->shard_count);
+		divide(&settings->data_capacity, settings->shard_count);
+		divide(&settings->access_capacity, settings->shard_count);
+	}
 	divide(&settings->block_capacity, settings->shard_count);
 }
 

@@ -228,8 +228,12 @@ static void add_coarseness(vec_string *notes, const struct hist *hist)
 	}
 	if (coarse.samples)
 		notes__add(notes,
-			   "%" PRIu64 " samples are known only by line, page, variable or region.",
-			   (u64)coarse.samples);
+			   "%" PRIu64
+			   " samples are known only by line, page, variable or region%s.",
+			   (u64)coarse.samples,
+			   hist->event->kind == EVENT_FAULTS && !hist->event->imported
+				   ? " (to keep more addresses, sample with --table-size 32768)"
+				   : "");
 }
 
 static void add_footprint_notes(vec_string *notes, const struct hist *hist)
