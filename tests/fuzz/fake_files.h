@@ -54,7 +54,8 @@ FILE *__wrap_fopen(const char *path, const char *mode)
 {
 	int fd;
 
-	if (!is_faking)
+	/* It is libFuzzer that writes, to keep an input that has failed. */
+	if (!is_faking || *mode != 'r')
 		return __real_fopen(path, mode);
 	fd = open_fake(path, O_RDONLY);
 	return fd < 0 ? NULL : fdopen(fd, "r");

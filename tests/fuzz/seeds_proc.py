@@ -16,6 +16,8 @@ MAPS = """\
 7f0000001000-7f0000002000 rw-s 00000000 00:01 78                 /SYSV00000000 (deleted)
 7f0000002000-7f0000003000 rwxp 00000000 00:00 0                  [anon:code]
 7ffc00000000-7ffc00021000 rw-p 00000000 00:00 0                  [stack]
+ffffffffffffe000-fffffffffffff000 r-xp 00000000 fe:00 99         /gone
+fffffffffffff000-ffffffffffffffff rw-p 00000000 00:00 0\x20
 """
 SMAPS = """\
 7f0000000000-7f0000400000 rw-p 00000000 00:00 0\x20

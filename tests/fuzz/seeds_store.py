@@ -16,10 +16,12 @@ def make(memtrace, folder):
                    capture_output=True, timeout=TIMEOUT)
     for fixture in ROOT.glob("tests/fixtures/format-*.db"):
         (folder / fixture.stem).write_bytes(fixture.read_bytes())
-    # memtrace never runs a view, but SQLite would parse each for every input.
     for seed in list(folder.iterdir()):
         with closing(sqlite3.connect(seed, isolation_level=None)) as db:
             db.execute("PRAGMA journal_mode = OFF")
+            # No file of this machine is to fill their gaps.
+            db.execute("UPDATE objects SET path = '/gone' || path, build_id = '00' || build_id")
+            # memtrace never runs a view, but SQLite would parse each for every input.
             unused = "SELECT type, name FROM sqlite_master WHERE type IN ('view', 'index')"
             for kind, name in db.execute(unused).fetchall():
                 db.execute(f"DROP {kind} {name}")
