@@ -26,6 +26,15 @@ TEST(durations)
 		assert_false(units__parse_duration(*text, &nanoseconds));
 }
 
+TEST(no_number_of_digits_makes_a_percentage_infinite)
+{
+	char digits[400] = "";
+	double percent;
+
+	assert_true(units__parse_percent(memset(digits, '9', 300), &percent));
+	assert_false(units__parse_percent(memset(digits, '9', sizeof(digits) - 1), &percent));
+}
+
 TEST(counts)
 {
 	u64 value;

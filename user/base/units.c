@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 
 #define MAX_DURATION_SECONDS (100 * 366 * 86400.0)
 
@@ -56,7 +57,7 @@ static bool parse_decimal(const char *text, const struct suffix *suffixes, doubl
 	if (rest == text || rest != text + strspn(text, "0123456789.") || !suffix)
 		return false;
 	*value *= suffix->factor;
-	return true;
+	return isfinite(*value);
 }
 
 bool units__parse_number(const char *text, u64 *value)

@@ -278,7 +278,7 @@ static bool is_stale_anonymous(const struct span *span, u32 flags)
 struct datum resolver__data(struct resolver *resolver, struct space *space, u64 address, u32 flags,
 			    bool kernel, struct time_range times)
 {
-	struct range page = { PAGE_DOWN(address), PAGE_DOWN(address) + PAGE_BYTES };
+	struct range page = { PAGE_DOWN(address), (PAGE_DOWN(address) + PAGE_BYTES) ?: UINT64_MAX };
 	const struct span *span, *module;
 	struct place_key place;
 	struct datum datum;

@@ -195,6 +195,10 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 				      .priority_limit = row->event.reservoir.limit,
 				      .period_ratio = thinning ? thinning->period_ratio : 1 };
 
+	array_for_each(lost, row->event.lost) {
+		if (__builtin_add_overflow(reader->samples, *lost, &reader->samples))
+			return "has lost too many samples";
+	}
 	if (thinning) {
 		row->event.reservoir.limit = thinning->limit;
 		row->event.weighted_period = event.weighted_period = thinning->weighted_period;
@@ -237,9 +241,12 @@ static const char *check_totals(struct reader *reader, const struct totals *tota
 {
 	if (totals->weighed > totals->samples)
 		return "has more weights than samples";
-	return __builtin_add_overflow(reader->samples, totals->samples, &reader->samples)
-		       ? "has too many samples"
-		       : NULL;
+	if (__builtin_add_overflow(reader->samples, totals->samples, &reader->samples))
+		return "has too many samples";
+	if (__builtin_add_overflow(reader->period, totals->period, &reader->period) ||
+	    __builtin_add_overflow(reader->weight, totals->weight, &reader->weight))
+		return "has too much period or weight";
+	return NULL;
 }
 
 static void watch_stacks(struct reader *reader, u32 event, u32 stack)
@@ -304,6 +311,9 @@ static const char *read_data_row(struct reader *reader, struct stored *row, u32 
 		return "has more weights than samples";
 	if (data->totals.samples > code->unexplained.samples)
 		return "has more samples than its code row";
+	if (data->totals.period > code->unexplained.period ||
+	    data->totals.weight > code->unexplained.weight)
+		return "has more period or weight than its code row";
 	totals__subtract(&code->unexplained, &data->totals);
 	data->key.code_row = code->number;
 	if (reader->scales_weights)

@@ -65,10 +65,10 @@ struct reader {
 	VEC(struct stored_event) events;
 	VEC(struct stored_code_row) code_rows;
 	vec_text source_files;
-	vec_u32 depths;			    /* by frame */
-	VEC(sqlite3_value *) packed_values; /* by id */
-	u64 samples, records, cycles;
-	const vec_window *chosen; /* by id; NULL for all */
+	vec_u32 depths;				      /* by frame */
+	VEC(sqlite3_value *) packed_values;	      /* by id */
+	u64 samples, period, weight, records, cycles; /* of all rows: no sum may wrap */
+	const vec_window *chosen;		      /* by id; NULL for all */
 	struct profile *unwanted; /* where every row is read, it takes those of the other windows */
 
 	/* The rest is for a daemon's store, whose windows are read one by one. */
