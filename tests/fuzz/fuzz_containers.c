@@ -9,6 +9,7 @@
  */
 #include "parts.h"
 
+#include "base/thread.h"
 #include "host/cgroups.h"
 #include "host/container_search.h"
 #include "host/runtimes.h"
@@ -19,6 +20,12 @@
 #define MAX_ITEMS 4
 
 static char root[PATH_MAX / 2 + 8];
+
+/* The namer then works in the caller's thread. It would abandon its own on a busy machine. */
+bool thread__start(pthread_t *thread UNUSED, void *(*run)(void *)UNUSED, void *context UNUSED)
+{
+	return false;
+}
 
 /* A name that cannot be a file under the root is left out. There are no links to follow. */
 static void write_file(const struct part *part)
@@ -125,6 +132,7 @@ static bool learn_path(const struct part *part)
 	memcpy(news.names, part->text, size);
 	cgroups__init(&cgroups);
 	cgroups__learn(&cgroups, &news, size);
+	namer__settle(cgroups.namer);
 	path = cgroups__path(&cgroups, cgroup__key(news.id, 0), 0);
 	CHECK(!path || (*path == '/' && strlen(path) == MAX(size - 1, 1)));
 	return path;

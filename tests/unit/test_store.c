@@ -258,7 +258,6 @@ TEST(a_store_that_breaks_a_rule_is_refused)
 		{ "UPDATE other_rows SET period = -1", "has too much period or weight" },
 		{ "UPDATE code_rows SET weight = 1 << 62", "has too much period or weight" },
 		{ "UPDATE data_rows SET period = -1", "more period or weight than its code row" },
-		{ "UPDATE events SET lost_skipped = -1", "has lost too many samples" },
 		{ "UPDATE latencies SET bucket = 64", "latencies has a bad bucket" },
 		{ "UPDATE data_rows SET bucket = -1", "data_rows has a bad bucket" },
 		{ "UPDATE data_rows SET grain = 'page'", "finer than its grain" },

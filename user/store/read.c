@@ -113,6 +113,7 @@ static void reader__init(struct reader *reader, sqlite3 *db, const char *path, s
 				   .allowance = allowance__of(db),
 				   .profile = profile__new(),
 				   .unwanted = profile__new(),
+				   .running_sums = TABLE_OF(struct running_sum),
 				   .thinnings = TABLE_OF(struct thinning),
 				   .notes = NOTE_TALLY };
 	reader->referents.strings = &reader->profile->strings;
@@ -140,6 +141,7 @@ static struct profile *reader__finish(struct reader *reader, bool succeeded)
 	vec_free(&reader->packed_values);
 	vec_free(&reader->slots);
 	vec_free(&reader->periods);
+	table__free(&reader->running_sums);
 	table__free(&reader->thinnings);
 	table__free(&reader->notes.kinds);
 	table__free(&reader->shares);

@@ -195,10 +195,6 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 				      .priority_limit = row->event.reservoir.limit,
 				      .period_ratio = thinning ? thinning->period_ratio : 1 };
 
-	array_for_each(lost, row->event.lost) {
-		if (__builtin_add_overflow(reader->samples, *lost, &reader->samples))
-			return "has lost too many samples";
-	}
 	if (thinning) {
 		row->event.reservoir.limit = thinning->limit;
 		row->event.weighted_period = event.weighted_period = thinning->weighted_period;
@@ -212,6 +208,7 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 		event.sum->case_periods[verdict] +=
 			(double)row->event.verdicts[verdict] *
 			((double)row->event.period ?: thinning__mean_period(thinning));
+	event.running_sum = table__intern_id(&reader->running_sums, &event.sum);
 	event.is_first = reader->profile->events.len > known;
 	if (reader->sums_windows) {
 		event.sum->data_row_limit = MAX(event.sum->data_row_limit, reader->data_row_limit);
@@ -237,14 +234,17 @@ static const char *read_pmu(struct reader *reader, struct stored *row, u32 numbe
 	return NULL;
 }
 
-static const char *check_totals(struct reader *reader, const struct totals *totals)
+static const char *check_totals(struct reader *reader, u32 event, const struct totals *totals)
 {
+	struct running_sum *sum =
+		table__at(&reader->running_sums, reader->events.items[event].running_sum);
+
 	if (totals->weighed > totals->samples)
 		return "has more weights than samples";
 	if (__builtin_add_overflow(reader->samples, totals->samples, &reader->samples))
 		return "has too many samples";
-	if (__builtin_add_overflow(reader->period, totals->period, &reader->period) ||
-	    __builtin_add_overflow(reader->weight, totals->weight, &reader->weight))
+	if (__builtin_add_overflow(sum->period, totals->period, &sum->period) ||
+	    __builtin_add_overflow(sum->weight, totals->weight, &sum->weight))
 		return "has too much period or weight";
 	return NULL;
 }
@@ -274,7 +274,7 @@ static const char *read_code_row(struct reader *reader, struct stored *row, u32 
 	if (reader->is_archive)
 		reader__chronicle(reader, row->owner, row->code.key.context, &row->code.totals,
 				  false);
-	return check_totals(reader, &row->code.totals);
+	return check_totals(reader, row->owner, &row->code.totals);
 }
 
 static const char *read_latency(struct reader *reader, struct stored *row, u32 number UNUSED)
@@ -332,7 +332,7 @@ static const char *read_other_row(struct reader *reader, struct stored *row, u32
 	if (reader->is_archive)
 		reader__chronicle(reader, row->owner, row->other.key.context, &row->other.totals,
 				  true);
-	return check_totals(reader, &row->other.totals);
+	return check_totals(reader, row->owner, &row->other.totals);
 }
 
 static const char *read_block_row(struct reader *reader, struct stored *row, u32 number UNUSED)

@@ -17,11 +17,18 @@ struct stored_window {
 struct stored_event {
 	struct event *sum;
 	u32 window;
+	u32 running_sum;
 	u32 pmus;
 	u32 priority_limit;  /* as stored */
 	double period_ratio; /* its mean period over that of all windows */
 	u64 weighted_period;
 	bool is_first;
+};
+
+/* Of the rows of one of the profile's events so far. Neither may wrap. */
+struct running_sum {
+	const struct event *key;
+	u64 period, weight;
 };
 
 struct stored_code_row {
@@ -65,10 +72,11 @@ struct reader {
 	VEC(struct stored_event) events;
 	VEC(struct stored_code_row) code_rows;
 	vec_text source_files;
-	vec_u32 depths;				      /* by frame */
-	VEC(sqlite3_value *) packed_values;	      /* by id */
-	u64 samples, period, weight, records, cycles; /* of all rows: no sum may wrap */
-	const vec_window *chosen;		      /* by id; NULL for all */
+	vec_u32 depths;			    /* by frame */
+	VEC(sqlite3_value *) packed_values; /* by id */
+	u64 samples, records, cycles;
+	struct table running_sums;
+	const vec_window *chosen; /* by id; NULL for all */
 	struct profile *unwanted; /* where every row is read, it takes those of the other windows */
 
 	/* The rest is for a daemon's store, whose windows are read one by one. */
