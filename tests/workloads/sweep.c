@@ -8,30 +8,11 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "pages.h"
+#define SITES 10240
+#include "sites.h"
 
-#define MAX_STORES 40960
-#define STORE_BYTES 4
 /* Pages are given back in batches, so that a large region takes little memory. */
 #define BATCH 1024
-
-/* Each store is followed by a return, so each can be called. Four make a function. */
-__asm__(".pushsection .text\n"
-	".macro site\n"
-	".type site_\\@, @function\n"
-	"site_\\@:\n"
-	".rept 4\n"
-	"movb $1, (%rdi)\n"
-	"ret\n"
-	".endr\n"
-	".size site_\\@, . - site_\\@\n"
-	".endm\n"
-	".set stores, .\n"
-	".rept 10240\n"
-	"site\n"
-	".endr\n"
-	".popsection");
-extern char stores[];
 
 static long batch, faults_each, store_count, pages_each;
 
@@ -44,11 +25,8 @@ static void *sweep(void *memory)
 		long count = 0;
 
 		for (; count < batch && page < pages_each && done < faults_each; count++) {
-			void (*store)(char *);
-
 			state = next_random(state);
-			store = (void (*)(char *))(stores + state % store_count * STORE_BYTES);
-			store(first + count * PAGE);
+			store_at(state % store_count, first + count * PAGE);
 			page++;
 			done++;
 		}
@@ -99,7 +77,7 @@ int main(int argc, char **argv)
 	batch = BATCH / threads + 1;
 	store_count = atol(argv[2]);
 	pages_each = atol(argv[3]) / threads;
-	require(store_count > 0 && store_count <= MAX_STORES && pages_each > 0, "usage");
+	require(store_count > 0 && store_count <= STORES && pages_each > 0, "usage");
 	for (long i = 1; i < processes; i++) {
 		pid_t child = fork();
 
