@@ -1,6 +1,6 @@
 """wide_host.py MEMTRACE [CPUS]: maps, rings and descriptors in a QEMU guest with many CPUs.
 
-QEMU 7.2 emulates at most 255, and too slowly for a usual rate or for any time to count.
+Emulation is too slow for a usual rate, for any time to count, and for 255 CPUs to boot.
 """
 import json
 import os
@@ -17,7 +17,7 @@ from harness import ROOT, samples
 RATE = ("--freq", "1")
 FAULTS = 200
 RUNS = {"-a": ("-a", "-e", "stall", *RATE), "-a -g": ("-a", "-e", "stall", *RATE, "-g"),
-        "-a -e faults": ("-a", "-e", "faults"), "daemon": ("daemon", "--store", "/tmp/host.db")}
+        "-a -e faults": ("-a", "-e", "faults"), "daemon": ("daemon", "--store", "/dev/shm/host.db")}
 
 
 def count_events(pid):
@@ -59,7 +59,7 @@ def in_guest(memtrace, pages):
             assert samples(event, symbol="touch") == FAULTS * len(cpus), event
 
 
-def main(memtrace, cpus="255"):
+def main(memtrace, cpus="40"):
     with tempfile.TemporaryDirectory() as work:
         subprocess.run([ROOT / "tests/vm/run.sh", "--cpus", cpus, "--timeout", "3000", "--share",
                         work, "--", sys.executable, "-B", __file__, "--in-guest",
