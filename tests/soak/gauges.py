@@ -90,10 +90,14 @@ def read(pid, db):
     return gauges
 
 
-def trend(name, values):
-    """After the warm-up, the median of the last third against that of the first."""
+def early_and_late(values):
+    """The first and the last third of what follows the warm-up."""
     warm = values[int(len(values) * WARM_UP):]
     third = max(len(warm) // 3, 1)
-    early, late = statistics.median_low(warm[:third]), statistics.median_low(warm[-third:])
+    return warm[:third], warm[-third:]
+
+
+def trend(name, values):
+    early, late = map(statistics.median_low, early_and_late(values))
     slack = SLACK[name] + round(RELATIVE_SLACK.get(name, 0) * early)
     return Trend(early, late, slack, max(values), late - early <= slack)

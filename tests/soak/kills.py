@@ -24,7 +24,7 @@ FRESH_WINDOWS = 5
 CREATION_CALLS = ("fsync", "rename", "pwrite64")
 # Opening a store takes under 20 writes, and a transaction or a checkpoint 40 to 200.
 OPENING_WRITES = 16
-MOST_WRITES = {"commit": 500, "roll-up": 120, "retention": 100}
+MOST_WRITES = {"commit": 500, "roll-up": 120, "retention": 200}
 # Seconds of patience, after which a daemon is killed wherever it is.
 CHORE_PATIENCE, COMMIT_PATIENCE = 1, 5
 

@@ -18,12 +18,12 @@ RETAIN_SECONDS = 60
 READING, QUERY, RELOAD = 5, 30, 120
 # A shorter run is still warming up, and has too few samples to add up to its CPU time.
 LEAST_MINUTES = 10
-CPU_TIME_ERROR = 0.1
+CPU_TIME_ERROR = CHURN_ERROR = 0.1
 # Of so many in a row, one must end with nothing owed; and so must the last.
 SETTLING_WINDOWS = 10
 
-# It began after window `after` was committed, and was over at `clock`.
-Burst = namedtuple("Burst", "faults after clock")
+# It began after window `after` was committed, and was over at `clock`, after so many rounds.
+Burst = namedtuple("Burst", "faults after clock rounds")
 
 
 class Watched:
@@ -75,7 +75,7 @@ def watch(pair, churn, beat, seconds):
             assert one.daemon.process.poll() is None, one.daemon.log()
             one.follow()
         count = beat.fault(100 + second * 37 % 101)
-        bursts.append(Burst(count, faults.last_id(), time.monotonic_ns()))
+        bursts.append(Burst(count, faults.last_id(), time.monotonic_ns(), churn.made["round"]))
         for one in pair:
             if second % READING == 0:
                 one.read_gauges()
@@ -95,7 +95,8 @@ def judge_windows(one, verdicts):
              if (later.id, later.start) != (earlier.id + 1, earlier.end)]
     verdicts.add(not apart and f"{len(windows)} windows stored, 0 lost" in one.daemon.log(),
                  f"{one.name}: {len(windows)} windows, none lost, each from the last one's end",
-                 apart)
+                 [f"gaps before {apart}", *(line for line in one.daemon.log().splitlines()
+                                            if "reloaded" not in line)])
     verdicts.add(not one.names[False], f"{one.name}: of {sum(one.names.values())} samples in new "
                  f"programs' own functions, {one.names[False]} have another program's name")
 
@@ -125,16 +126,17 @@ def judge_jobs(one, known, verdicts):
 
 def judge_beats(one, bursts, verdicts):
     """A window ends before it is drained, and is drained before it is committed."""
-    found = lost = exact = 0
+    found = exact = 0
     wrong = []
-    for window in one.windows:
+    for at, window in enumerate(one.windows):
         least = sum(burst.faults for burst in bursts if burst.clock < window.clock_end)
         most = sum(burst.faults for burst in bursts if burst.after < window.id)
         found += one.beats[window.id]
-        lost += books.lost(window.totals)
         exact += least == found == most
-        if not least - lost <= found <= most:
+        # A fault that was skipped is counted at the next sample.
+        if not least - books.lost(books.sum_of(one.windows[at:at + 2])) <= found <= most:
             wrong.append((window.id, least, found, most))
+        found = min(max(found, least), most)
     verdicts.add(not wrong, f"faults: each window has the known faults of its time, {exact} of "
                  f"{len(one.windows)} to the very fault", wrong)
 
@@ -145,6 +147,15 @@ def judge_cpu_time(one, seconds, verdicts):
     sampled *= totals["expected_samples"] / max(books.sampled(totals), 1)
     verdicts.add(abs(sampled - seconds) <= CPU_TIME_ERROR * seconds,
                  f"stall: the ledger stands for {sampled:.1f} s, and cpu.stat has {seconds:.1f} s")
+
+
+def judge_churn(bursts, verdicts):
+    """What a daemon holds follows the churn, so flatness says little where that is slowed."""
+    early, late = ((part[-1].rounds - part[0].rounds) * 60e9 / (part[-1].clock - part[0].clock)
+                   for part in gauges.early_and_late(bursts))
+    verdicts.add(abs(late - early) <= CHURN_ERROR * early,
+                 f"the churn is steady: {early:.0f} rounds a minute early, {late:.0f} late",
+                 ["the machine is too busy to judge flatness"])
 
 
 def judge_flatness(one, verdicts):
@@ -183,5 +194,6 @@ def run(memtrace, churn, minutes, verdicts, stack):
         print(f"Flatness and CPU time are judged from {LEAST_MINUTES} minutes on.")
         return
     judge_cpu_time(pair[1], used, verdicts)
+    judge_churn(bursts, verdicts)
     for one in pair:
         judge_flatness(one, verdicts)
