@@ -18,6 +18,7 @@ PROGRAMS = (
     ("gcc", "types/tree.c", "-gdwarf-4", "-fdebug-types-section"),
     ("gcc", "types/chains.c", "-ffunction-sections", "-fvisibility=hidden",
      "-Wl,--gc-sections,-u,work"),
+    ("gcc", "types/indexed.c", "-gsplit-dwarf"),
     ("clang", "types/unions.c"),
     ("clang", "types/nested.c"),
     ("g++", "types/classes.cc", "-fno-exceptions", "-fno-rtti"),
@@ -30,6 +31,10 @@ def make(memtrace, folder):
             program = small_library(build, source, "-g", "-fno-asynchronous-unwind-tables", *flags,
                                     compiler=compiler)
             shutil.copy(program, folder / f"{number}-{program.name}")
+        # One unit only declares the structs that another defines.
+        other = build("types/list.c", "-g", "-c", "-fPIC", "-Dwork=work2", "-Dset_up=set_up2")
+        shutil.copy(small_library(build, "types/list.c", "-g", "-femit-struct-debug-detailed=none",
+                                  other), folder / "two-units")
     # A type whose name is empty.
     (folder / "nameless").write_bytes(
         (folder / "0-list").read_bytes().replace(b"long int\0", b"\0ong int\0"))

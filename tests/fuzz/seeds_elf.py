@@ -7,10 +7,11 @@ from harness import ROOT, output_of
 from targets import small_library, workloads
 
 MUTATIONS = 300
-WORDS = (*(f"runtime.{name}\0" for name in (
-    "systemstack", "goexit", "mcall", "morestack", "asmcgocall", "nanotime1", "gogo", "clone",
-    "asyncPreempt", "sigpanic", "sigtramp", "sigreturn")), "_ZN", "_RNv", "zPLR\0", "zRS\0",
-    ".plt.got\0", ".plt.sec\0", ".debug_sup\0", ".noptrdata\0", ".gopclntab\0", ".rela.dyn\0")
+# Go's functions that have unwind rules of their own.
+GO_RUNTIME = ("systemstack", "goexit", "mcall", "morestack", "asmcgocall", "cgocallback",
+              "nanotime1", "gogo", "clone", "asyncPreempt", "sigpanic", "sigtramp", "sigreturn")
+WORDS = ("_ZN", "_RNv", "zPLR\0", "zRS\0", ".plt.got\0", ".plt.sec\0", ".debug_sup\0",
+         ".noptrdata\0", ".gopclntab\0", ".rela.dyn\0")
 LIBRARIES = {
     "plt": ("types/statics.c", "-Wl,--build-id"),
     "ibt": ("types/statics.c", "-fcf-protection", "-Wl,-z,ibtplt,-z,now"),
@@ -47,3 +48,7 @@ def make(memtrace, folder):
     size = len(images) // GO_LAYOUTS
     for layout in range(GO_LAYOUTS):
         (folder / f"go-{layout}").write_bytes(images[layout * size:][:size])
+    for name in GO_RUNTIME:
+        old = b"main.outer\0main.leaf\0main.inner"
+        (folder / f"go-{name}").write_bytes(
+            images[-size:].replace(old, f"runtime.{name}".encode().ljust(len(old), b"\0")))
