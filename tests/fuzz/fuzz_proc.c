@@ -27,6 +27,9 @@ static int fake__open(const char *path, int flags UNUSED)
 {
 	size_t length = strlen(path);
 
+	/* memtrace reads its own memory at the addresses that its own maps give. */
+	if (strstr(path, "/maps") && !text__starts_with(path, "/proc/5000000/"))
+		return -1;
 	parts_for_each(part, files)
 	{
 		size_t tail = strlen(part->name);
