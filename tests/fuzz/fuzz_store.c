@@ -46,6 +46,25 @@ static const char *const commands[] = {
 	"diff FILE --old ..@1728100000 --new @1728100000.. --fail-above 1",
 };
 
+/*
+ * Of the inputs that it starts with, one of each size. libFuzzer favours its latest finds, and at
+ * this pace would never get back to most seeds.
+ */
+static VEC(vec_u8) ancestors;
+static bool has_mutated;
+
+static void keep_ancestor(const u8 *data, size_t size)
+{
+	vec_u8 copy = {};
+
+	vec_for_each(ancestor, &ancestors) {
+		if (ancestor->len >> 10 == size >> 10)
+			return;
+	}
+	vec_splice(&copy, 0, 0, data, size);
+	vec_push(&ancestors, copy);
+}
+
 struct capture {
 	FILE **stream, *usual;
 	char *text;
@@ -164,6 +183,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	capture__end(&output);
 	CHECK(is_printable(complaints.text, complaints.size));
 	check_output(&options, &output);
+	if (fuzz__accepted && !has_mutated)
+		keep_ancestor(data, size);
 	free(output.text);
 	free(complaints.text);
 	return 0;
@@ -173,6 +194,13 @@ size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned 
 {
 	size_t edited;
 
+	has_mutated = true;
+	if (ancestors.len && rand_r(&seed) % 4 == 0) {
+		const vec_u8 *ancestor = &ancestors.items[rand_r(&seed) % ancestors.len];
+
+		size = MIN(ancestor->len, max_size);
+		memcpy(data, ancestor->items, size);
+	}
 	if (size < CHOICE_OFFSET + sizeof(struct choice) || rand_r(&seed) % 16 == 0)
 		return LLVMFuzzerMutate(data, size, max_size);
 	edited = store__edit(data, size, max_size, seed);

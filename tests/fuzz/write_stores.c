@@ -13,6 +13,10 @@ TEST(a_recording)
 		event__free(*event);
 	profile->events.len = 0;
 	add_data_tables(profile, "next");
+	/* The files are looked for to name this, and the variable after it is in none of them. */
+	add_location(profile, 0, 0x2000, 0, NULL);
+	profile__add_place(profile,
+			   &(struct place_key){ 8, 8, .object = NO_ID, .kind = PLACE_HEAP });
 	add_samples(profile, add_event(profile, "stall", EVENT_STALL), 1, 12);
 	add_samples(profile, add_event(profile, "loads", EVENT_MEMORY), 2, 12);
 	add_samples(profile, add_event(profile, "faults", EVENT_FAULTS), 3, 4);

@@ -24,7 +24,7 @@ static bool find_function(struct enricher *enricher, struct binary *binary,
 
 struct binary *enricher__binary(const struct enricher *enricher, u32 object)
 {
-	u32 id = profile__object(enricher->profile, object)->binary;
+	u32 id = object == NO_ID ? NO_ID : profile__object(enricher->profile, object)->binary;
 
 	return id == NO_ID ? NULL : enricher->binaries->all.items[id];
 }
