@@ -17,7 +17,7 @@ from harness import ROOT, samples
 RATE = ("--freq", "1")
 FAULTS = 200
 RUNS = {"-a": ("-a", "-e", "stall", *RATE), "-a -g": ("-a", "-e", "stall", *RATE, "-g"),
-        "-a -e faults": ("-a", "-e", "faults"), "daemon": ("daemon", "--store", "/dev/shm/host.db")}
+        "-a -e faults": ("-a", "-e", "faults"), "daemon": ("daemon", "--store", "/run/host.db")}
 
 
 def count_events(pid):
