@@ -82,7 +82,7 @@ def run_daemon(memtrace, engine, work, minutes, per_interrupt, options):
         print(f"CPU, {title}: {sum(parts.values()) / whole:.3%} (goal 0.2%):",
               ", ".join(f"{part} {seconds / whole:.3%}" for part, seconds in parts.items()))
     peak, mapped = peak_mb(daemon.pid), figures["mapped_memory_bytes"] / 1e6
-    print(f"peak resident: {peak:.1f} MB, of which maps up to {mapped:.1f} (goal 32 with all maps); "
+    print(f"peak resident: {peak:.1f} MB, of which maps up to {mapped:.1f} (goal 32 with maps); "
           f"all maps and rings: {figures['map_memory_bytes'] / 1e6:.1f} MB")
     daemon.terminate()
     daemon.wait()

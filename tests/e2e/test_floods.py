@@ -55,7 +55,8 @@ def test_adjacent_variables_stay_exact_in_a_flood(memtrace, build, tmp_path, whe
         program = tmp_path / "program"
         output_of("gcc", "-o", program, build("pages_static.c", "-shared", "-fPIC",
                                               "-Wl,-Bsymbolic",
-                                              "-Wl,--defsym=__executable_start=0", name="libstatic.so"))
+                                              "-Wl,--defsym=__executable_start=0",
+                                              name="libstatic.so"))
     event = memtrace.event(*FAULTS, "-s", "symbol,variable", "--", program, 40)
     assert samples(event, symbol="touch", variable="left") == 40 * 1001
     assert samples(event, symbol="touch", variable="right") == 40 * 1501
