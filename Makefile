@@ -34,7 +34,7 @@ WORKERS ?= 2
 BENCHES ?= against_perf accuracy growth daemon_cost
 OTHER_BENCHES := wide_host startup perfdata symbols annotate right_names diff_rates browser top \
 	allocs stacks types_suite types_coverage footprint store_growth html_page push_cost \
-	daemon_churn remedies
+	remedies
 
 VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 DATE = $(shell date -u +%F -d "$$(sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)")

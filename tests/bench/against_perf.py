@@ -39,6 +39,7 @@ def flood(memtrace, work, stores):
         store.unlink(missing_ok=True)
         result = run(*ours, *options, "--", *sweep)
         assert re.match(r"# Samples: 3M .* 0 lost\n", report.read_text())
+        assert "no data address" not in report.read_text()
         return result, store.stat().st_size if options else 0
 
     def with_perf():
@@ -50,8 +51,10 @@ def flood(memtrace, work, stores):
                 run(memtrace, "report", "-i", data, keeps_output=False), data.stat().st_size)
 
     runs = interleave(ROUNDS, alone=lambda: run(*sweep), live=with_memtrace,
-                      stored=lambda: with_memtrace("-o", store), perf=with_perf)
+                      stored=lambda: with_memtrace("-o", store), perf=with_perf,
+                      whole=lambda: with_memtrace("-o", store, "-s", "symbol_daddr"))
     (live, _), (stored, sizes) = zip(*runs["live"]), zip(*runs["stored"])
+    whole, whole_sizes = zip(*runs["whole"])
     records, perf_reports, our_reports, perf_sizes = zip(*runs["perf"])
     (event,) = json.loads(output_of(memtrace, "report", "-i", data, "--format", "json"))["events"]
     alone = [sweep_times(result)[0] * 1e9 / FAULTS for result in runs["alone"]]
@@ -76,6 +79,11 @@ def flood(memtrace, work, stores):
         compare("peak memory" + label, megabytes(results), perf_memory, "MB", 1 / 8, 1)
     compare("file", [size / 1e6 for size in sizes], [size / 1e6 for size in perf_sizes], "MB",
             1 / 100, 2)
+    compare("every address: time added", added(whole), added(records), "ns")
+    compare("  CPU to the report", own_cpu(whole), perf_cpu, "ms")
+    compare("  peak memory", megabytes(whole), perf_memory, "MB", None, 1)
+    compare("  file", *([size / 1e6 for size in each] for each in (whole_sizes, perf_sizes)), "MB",
+            None, 2)
     compare("report on perf.data", *([each.seconds * 1000 for each in results]
                                      for results in (our_reports, perf_reports)), "ms", 1 / 5)
     compare("its peak memory", megabytes(our_reports), megabytes(perf_reports), "MB", 1 / 2, 1)
