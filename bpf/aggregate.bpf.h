@@ -281,8 +281,9 @@ static __always_inline bool count_address(struct scratch *scratch, struct code_e
 		known->code = key->code;
 	} else {
 		known->region.end = 0;
+		/* A race costs only a little more of the quota. */
 		if (add_data(sample, key, set))
-			__sync_fetch_and_add(&code->data_entries, 1);
+			code->data_entries++;
 	}
 	if (!(sample->data_flags & DATA_ANCHOR))
 		offer_to_reservoir(sample, key->code, set, code->totals.samples);

@@ -75,8 +75,11 @@ static __always_inline void publish(void *index, __u32 vacant, __u32 hash, __u32
 {
 	__u64 *slot = element(index, vacant);
 
+	/* x86 keeps stores in order, and an exchange would wait for the entry's cold cache lines.
+	 */
+	barrier();
 	if (slot)
-		__sync_lock_test_and_set(slot, (__u64)hash << 32 | (id + 1));
+		*(volatile __u64 *)slot = (__u64)hash << 32 | (id + 1);
 }
 
 static __always_inline struct set_fill *fill_of(__u32 set)

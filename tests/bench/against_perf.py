@@ -1,4 +1,4 @@
-"""against_perf.py MEMTRACE [faults|slowdown|handler]...: memtrace beside perf, on one workload,
+"""against_perf.py MEMTRACE [added|faults|slowdown|handler]...: memtrace and perf on one workload,
 event and rate. Runs are interleaved, and each figure is a median with its range."""
 import ctypes
 import json
@@ -6,10 +6,12 @@ import os
 import re
 import statistics
 import struct
+import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from measure import build, compare, descriptors_of, heading, interleave, run, spread, verdict
@@ -19,15 +21,40 @@ from startup import TARGET as PYTHON_DICT
 ROUNDS = int(os.getenv("ROUNDS", 5))
 FAULTS = 3_000_000
 PAGES = 65536
+STORES = (1, 100)
+PERF_FAULTS = ("perf", "record", "-d", "-e", "page-faults", "-c", 1)
+ON_ONE_CPU = ("taskset", "-c", max(os.sched_getaffinity(0)))
 RATES = (1000, 10000)
 SPIN_SECONDS = 1
 HANDLER_GOAL = 500
 SYS_BPF, BPF_ENABLE_STATS = 321, 32
 
 
-def sweep_times(result):
-    """The workload's own seconds, and those of CPU time."""
-    return [int(word) / 1e9 for word in result.output.split()]
+def added_by(tool, work, sweep):
+    """The machine's speed drifts by more than a tool adds. So the workload takes turns on one CPU
+    with a twin that is not sampled, and this is the difference for a fault."""
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        there, back = Path(folder, "there"), Path(folder, "back")
+        os.mkfifo(there)
+        os.mkfifo(back)
+        with open(there, "r+b", buffering=0) as first_turn, \
+                subprocess.Popen([*map(str, sweep), back, there], stdout=subprocess.PIPE) as twin:
+            first_turn.write(b"x")
+            sampled = output_of(*tool, "--", *sweep, there, back)
+            return (int(sampled.split()[0]) - int(twin.stdout.read().split()[0])) / FAULTS
+
+
+def added(memtrace, work):
+    ours = (memtrace, "-e", "faults", "-c", 1, "--report-file", os.devnull)
+    tools = {"usual": ours, "whole": (*ours, "-s", "symbol_daddr"),
+             "perf": (*PERF_FAULTS, "--quiet", "-o", work / "perf.data")}
+    heading(f"Time added to each of {FAULTS:,} faults")
+    for stores in STORES:
+        sweep = (*ON_ONE_CPU, build(work, "sweep.c"), FAULTS, stores, PAGES, 1, 1)
+        times = interleave(ROUNDS, **{name: partial(added_by, tool, work, sweep)
+                                      for name, tool in tools.items()})
+        compare(f"at {stores} instruction(s)", times["usual"], times["perf"], "ns", 1 / 3)
+        compare("  keeping every address", times["whole"], times["perf"], "ns")
 
 
 def flood(memtrace, work, stores):
@@ -44,43 +71,36 @@ def flood(memtrace, work, stores):
 
     def with_perf():
         data.unlink(missing_ok=True)
-        record = run("perf", "record", "-d", "-e", "page-faults", "-c", 1, "-o", data, "--", *sweep)
+        record = run(*PERF_FAULTS, "-o", data, "--", *sweep)
         # Or the next run would share the machine with the writing of this one's file.
         os.sync()
         return (record, run("perf", "report", "--stdio", "-i", data, keeps_output=False),
                 run(memtrace, "report", "-i", data, keeps_output=False), data.stat().st_size)
 
-    runs = interleave(ROUNDS, alone=lambda: run(*sweep), live=with_memtrace,
+    runs = interleave(ROUNDS,  live=with_memtrace,
                       stored=lambda: with_memtrace("-o", store), perf=with_perf,
                       whole=lambda: with_memtrace("-o", store, "-s", "symbol_daddr"))
     (live, _), (stored, sizes) = zip(*runs["live"]), zip(*runs["stored"])
     whole, whole_sizes = zip(*runs["whole"])
     records, perf_reports, our_reports, perf_sizes = zip(*runs["perf"])
     (event,) = json.loads(output_of(memtrace, "report", "-i", data, "--format", "json"))["events"]
-    alone = [sweep_times(result)[0] * 1e9 / FAULTS for result in runs["alone"]]
-
-    def added(results):
-        return [sweep_times(result)[0] * 1e9 / FAULTS - statistics.median(alone)
-                for result in results]
 
     def own_cpu(results):
-        return [(result.cpu - sweep_times(result)[1]) * 1000 for result in results]
+        return [(result.cpu - int(result.output.split()[1]) / 1e9) * 1000 for result in results]
 
     def megabytes(results):
         return [result.megabytes for result in results]
 
     perf_cpu = [cpu + each.cpu * 1000 for cpu, each in zip(own_cpu(records), perf_reports)]
     perf_memory = list(map(max, megabytes(records), megabytes(perf_reports)))
-    heading(f"{FAULTS:,} faults at {stores} instruction(s), {spread(alone, 'ns')} each alone; "
+    heading(f"{FAULTS:,} faults at {stores} instruction(s); "
             f"perf kept {event['samples'] / FAULTS:.0%}")
-    compare("time added to a fault", added(live + stored), added(records), "ns", 1 / 3)
     for label, results in ("", live), (", with -o", stored):
         compare("CPU to the report" + label, own_cpu(results), perf_cpu, "ms", 1 / 20)
         compare("peak memory" + label, megabytes(results), perf_memory, "MB", 1 / 8, 1)
     compare("file", [size / 1e6 for size in sizes], [size / 1e6 for size in perf_sizes], "MB",
             1 / 100, 2)
-    compare("every address: time added", added(whole), added(records), "ns")
-    compare("  CPU to the report", own_cpu(whole), perf_cpu, "ms")
+    compare("every address: CPU", own_cpu(whole), perf_cpu, "ms")
     compare("  peak memory", megabytes(whole), perf_memory, "MB", None, 1)
     compare("  file", *([size / 1e6 for size in each] for each in (whole_sizes, perf_sizes)), "MB",
             None, 2)
@@ -90,13 +110,13 @@ def flood(memtrace, work, stores):
 
 
 def faults(memtrace, work):
-    for stores in 1, 100:
+    for stores in STORES:
         flood(memtrace, work, stores)
 
 
 def slowdown(memtrace, work):
     output_of("gcc", "-O2", ROOT / "tests/bench/lost_time.c", "-o", work / "lost_time")
-    spin = ("taskset", "-c", max(os.sched_getaffinity(0)), work / "lost_time", SPIN_SECONDS)
+    spin = (*ON_ONE_CPU, work / "lost_time", SPIN_SECONDS)
 
     def lost_under(*tool):
         return lambda: int(output_of(*tool, *spin)) / 1e7 / SPIN_SECONDS
@@ -164,7 +184,7 @@ def handler(memtrace, work):
 
 
 def main(memtrace, *parts):
-    for part in faults, slowdown, handler:
+    for part in added, faults, slowdown, handler:
         with tempfile.TemporaryDirectory() as work:
             os.environ.update(HOME=work, DEBUGINFOD_URLS="")
             if not parts or part.__name__ in parts:

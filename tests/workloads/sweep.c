@@ -2,8 +2,12 @@
  * sweep FAULTS STORES PAGES THREADS PROCESSES: that many page faults in all, each at one of STORES
  * instructions, on the next of PAGES pages. Each process has its own pages, and its threads divide
  * them. It prints the nanoseconds that it took, and those of CPU time.
+ *
+ * With two FIFOs after that, one thread waits for a byte from the first before each batch, and
+ * then writes one to the second. The nanoseconds are then those of its own turns.
  */
 #include <pthread.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -16,6 +20,29 @@
 
 static long batch, faults_each, store_count, pages_each;
 
+static int turn_from = -1, turn_to = -1;
+static long waited;
+
+static long nanoseconds(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static void await_turn(bool gives_one)
+{
+	long start = nanoseconds(CLOCK_MONOTONIC);
+	char byte = 0;
+
+	if (turn_from < 0)
+		return;
+	require(!gives_one || write(turn_to, &byte, 1) == 1, "write");
+	require(read(turn_from, &byte, 1) == 1, "read");
+	waited += nanoseconds(CLOCK_MONOTONIC) - start;
+}
+
 static void *sweep(void *memory)
 {
 	uint64_t state = (uintptr_t)memory;
@@ -24,6 +51,7 @@ static void *sweep(void *memory)
 		char *first = (char *)memory + page * PAGE;
 		long count = 0;
 
+		await_turn(done);
 		for (; count < batch && page < pages_each && done < faults_each; count++) {
 			state = next_random(state);
 			store_at(state % store_count, first + count * PAGE);
@@ -32,6 +60,7 @@ static void *sweep(void *memory)
 		}
 		require(madvise(first, count * PAGE, MADV_DONTNEED) == 0, "madvise");
 	}
+	require(turn_to < 0 || write(turn_to, "", 1) == 1, "write");
 	return NULL;
 }
 
@@ -48,14 +77,6 @@ static void run_threads(long count)
 		pthread_join(threads[i], NULL);
 }
 
-static long nanoseconds(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 static long time_of_children(void)
 {
 	struct rusage usage;
@@ -69,7 +90,11 @@ int main(int argc, char **argv)
 {
 	long start = nanoseconds(CLOCK_MONOTONIC), threads, processes;
 
-	require(argc == 6, "usage");
+	require(argc == 6 || argc == 8, "usage");
+	if (argc == 8) {
+		turn_from = open(argv[6], O_RDWR);
+		turn_to = open(argv[7], O_RDWR);
+	}
 	threads = atol(argv[4]);
 	processes = atol(argv[5]);
 	require(threads > 0 && processes > 0, "usage");
@@ -90,7 +115,7 @@ int main(int argc, char **argv)
 	run_threads(threads);
 	for (int status; wait(&status) > 0;)
 		require(status == 0, "a child");
-	printf("%ld %ld\n", nanoseconds(CLOCK_MONOTONIC) - start,
+	printf("%ld %ld\n", nanoseconds(CLOCK_MONOTONIC) - start - waited,
 	       nanoseconds(CLOCK_PROCESS_CPUTIME_ID) + time_of_children());
 	return 0;
 }
