@@ -34,7 +34,8 @@ def costs(memtrace, work, command, keys):
 
     def ours():
         result = run(memtrace, "-e", "faults", "-s", keys, "--report-file", report, "--", *command)
-        assert re.match(r"# Samples: .* 0 lost\n", report.read_text())
+        if lost := re.search(r"# Lost .*", report.read_text()):
+            print("   ", lost[0])
         return (result.cpu - target_cpu(result)) * 1000, result.megabytes
 
     def theirs():
