@@ -57,6 +57,13 @@ def failures(config):
     return count(config, "failed", "error") + (count(config, "skipped") if os.getenv("CI") else 0)
 
 
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--sanitized"):
+        plain = [item for item in items if item.get_closest_marker("plain_build")]
+        config.hook.pytest_deselected(items=plain)
+        items[:] = [item for item in items if item not in plain]
+
+
 def pytest_sessionfinish(session):
     if failures(session.config):
         session.exitstatus = session.exitstatus or 1

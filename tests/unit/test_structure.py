@@ -89,6 +89,7 @@ def test_each_external_name_has_a_user_outside_its_file(symbols):
     assert exported - used == set(), "remove these, or make them static"
 
 
+@pytest.mark.plain_build("the sanitizers put constant tables among the variables")
 def test_no_file_has_a_new_variable_of_the_whole_process(symbols):
     found = {}
     for symbol in symbols:

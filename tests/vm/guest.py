@@ -131,10 +131,14 @@ def paranoid_2_admits_capabilities_without_locked_memory(spawn):
 @check
 def module_code_has_its_names(spawn):
     """The working directory is shared through the 9p modules, and its attributes not cached."""
-    live = Live(memtrace, spawn, "-p", os.getpid(), "-s", "dso,symbol")
-    for _ in range(1500):
-        os.statvfs(".")
-    assert rows(live.interrupt().event(), dso="[9pnet]", symbol=re.compile("p9.*"))
+    def sampled():
+        live = Live(memtrace, spawn, "-p", os.getpid(), "-s", "dso,symbol")
+        for _ in range(1500):
+            os.statvfs(".")
+        return rows(live.interrupt().event(), dso="[9pnet]", symbol=re.compile("p9.*"))
+
+    # A run has about five samples there, and now and then none.
+    assert any(sampled() for _ in range(6))
 
 
 @check

@@ -208,7 +208,8 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 		event.sum->case_periods[verdict] +=
 			(double)row->event.verdicts[verdict] *
 			((double)row->event.period ?: thinning__mean_period(thinning));
-	event.running_sum = table__intern_id(&reader->running_sums, &event.sum);
+	event.running_sum =
+		table__intern_id(&reader->running_sums, &(uintptr_t){ (uintptr_t)event.sum });
 	event.is_first = reader->profile->events.len > known;
 	if (reader->sums_windows) {
 		event.sum->data_row_limit = MAX(event.sum->data_row_limit, reader->data_row_limit);

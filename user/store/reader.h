@@ -27,7 +27,7 @@ struct stored_event {
 
 /* Of the rows of one of the profile's events so far. Neither may wrap. */
 struct running_sum {
-	const struct event *key;
+	uintptr_t key; /* the event that is summed into */
 	u64 period, weight;
 };
 
