@@ -158,6 +158,18 @@ def test_full_disk(memtrace, line):
     assert_says(result, "No space left")
 
 
+def test_a_long_option_takes_the_next_word_as_its_value(memtrace, spawn):
+    target = spawn("sleep", 1000)
+    event = memtrace.event("--event", "faults", "--pid", target.pid, "--duration", "10ms")
+    assert event["name"] == "faults"
+    for command in (), ("report",), ("diff",), ("daemon",):
+        text = memtrace.run(*command, "--help").stdout
+        names = re.findall(r"^ +(?:-\w, )?(--[\w-]+) (?:\[\S+\])?[A-Z]", text, re.MULTILINE)
+        assert len(names) > 5
+        for name in names:
+            assert_says(memtrace.run(*command, name, status=2), name, "needs a value")
+
+
 def test_closed_stdout(memtrace):
     assert_says(memtrace.run("--", "true", prefix=redirected(">&-"), status=1), "standard output")
 
