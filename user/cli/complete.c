@@ -36,12 +36,6 @@ static const struct option_entry *find_option(char letter, const char *name)
 	return NULL;
 }
 
-/* As in `--data-type [TYPE]`. */
-static bool is_optional(const char *placeholder)
-{
-	return placeholder[0] == '[' && strcspn(placeholder, "]") + 1 == strlen(placeholder);
-}
-
 /* The option in a word that takes a value, or NULL. `value` is set if the word holds that too. */
 static const struct option_entry *option_in(const char *word, const char **value)
 {
@@ -53,7 +47,7 @@ static const struct option_entry *option_in(const char *word, const char **value
 		if (!entry || !entry->argument)
 			return NULL;
 		*value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
-		return *value || !is_optional(entry->argument) ? entry : NULL;
+		return *value || !option__has_optional_value(entry) ? entry : NULL;
 	}
 	for (const char *at = word + 1; *word == '-' && *at; at++) {
 		entry = find_option(*at, NULL);

@@ -30,10 +30,7 @@ static int argument_kind(const struct option_entry *entry)
 		return optional_argument;
 	if (!entry->argument)
 		return no_argument;
-	/* "[TYPE]" may be left out, but neither "PID[,PID]" nor "[ADDR:]PORT". */
-	return entry->argument[0] == '[' && strchr(entry->argument, ']')[1] == '\0'
-		       ? optional_argument
-		       : required_argument;
+	return option__has_optional_value(entry) ? optional_argument : required_argument;
 }
 
 static void build_tables(struct getopt_tables *tables)

@@ -81,6 +81,14 @@ struct option_entry {
 
 /* Entry `index` of the table, or NULL past its end. */
 const struct option_entry *options__at(size_t index);
+/* Whether its value may be left out: "[TYPE]" may, but neither "PID[,PID]" nor "[ADDR:]PORT". */
+static inline bool option__has_optional_value(const struct option_entry *entry)
+{
+	const char *value = entry->argument;
+
+	return value[0] == '[' && strcspn(value, "]") + 1 == strlen(value);
+}
+
 /* The commands that take an option. */
 u32 option__commands(const struct option_entry *entry);
 /* Makes the command after `--` the target. */
