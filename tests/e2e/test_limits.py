@@ -444,3 +444,18 @@ def test_a_date_far_ahead_at_the_start_empties_no_store(daemon, spawn):
         running.await_windows(2)
         assert "no windows for 400 d" in running.stop()
         assert running.sql("SELECT min(id) FROM windows") == [(1,)]
+
+
+def test_short_runs_each_night_keep_to_the_retention(daemon, spawn):
+    target = ("-e", "faults", "-p", spawn("cat").pid)
+    running = daemon(*target)
+    running.await_windows(3)
+    running.stop()
+    last = running.last_window()
+    with closing(sqlite3.connect(running.store)) as db, db:
+        db.execute("UPDATE windows SET start_time = start_time - (? - id) * 23 * 3600000000000",
+                   (last + 1,))
+    running = daemon(*target, "--retain", "1d")
+    running.await_windows(1)
+    assert "no windows for" not in running.stop()
+    assert running.sql("SELECT min(id) FROM windows") == [(last,)]

@@ -127,7 +127,7 @@ TEST(old_windows_expire_but_not_because_the_clock_leapt)
 	assert_sound();
 }
 
-TEST(a_gap_is_recent_until_an_hour_of_windows_follows_it)
+TEST(a_gap_is_recent_for_an_hour_after_its_end)
 {
 	IN_NEW_DIRECTORY;
 	struct host host = made_up_host(1, 2, 8);
@@ -143,6 +143,24 @@ TEST(a_gap_is_recent_until_an_hour_of_windows_follows_it)
 		append_windows(archive, &host, 1, BY_COMM);
 	}
 	assert_int_equal(archive__recent_gaps(archive, HOUR, host.time), 0);
+	/* The date is put right. */
+	assert_int_equal(archive__recent_gaps(archive, HOUR, host.time - 400 * DAY), HOUR);
+}
+
+TEST(of_the_gaps_between_short_runs_only_the_last_is_recent)
+{
+	IN_NEW_DIRECTORY;
+	struct host host = made_up_host(1, 2, 8);
+	AUTO_ARCHIVE *archive = must_open();
+
+	host.interval = 5 * MINUTE;
+	for (int run = 0; run < 4; run++) {
+		u64 gap = (run ? 1 : 400) * DAY - 5 * MINUTE;
+
+		append_windows(archive, &host, 1, BY_COMM);
+		host.time += gap;
+		assert_int_equal(archive__recent_gaps(archive, HOUR, host.time), gap);
+	}
 }
 
 TEST(the_files_stay_under_their_size_by_rolling_up_and_then_evicting)

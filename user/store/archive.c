@@ -86,15 +86,17 @@ u64 archive__recent_gaps(struct archive *archive, u64 span, u64 now)
 	struct sql *sql = &archive->file.sql;
 	sqlite3_stmt *windows =
 		SQL_BIND(sql, "SELECT start_time, span FROM windows ORDER BY id DESC");
-	u64 start = now, covered = 0;
+	u64 reached = now, gaps = 0;
 
-	while (covered < span && sql__next(sql, windows)) {
-		start = sqlite3_column_int64(windows, 0);
-		covered += sqlite3_column_int64(windows, 1);
+	while (now - reached < span && sql__next(sql, windows)) {
+		u64 start = sqlite3_column_int64(windows, 0);
+
+		gaps += reached - MIN(reached, start + sqlite3_column_int64(windows, 1));
+		reached = MIN(reached, start);
 	}
 	sqlite3_reset(windows);
 	sql__recover(sql);
-	return now - MIN(now, start + covered);
+	return gaps;
 }
 
 u64 archive__headroom(const struct archive *archive)

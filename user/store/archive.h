@@ -69,7 +69,7 @@ struct archive_stats {
 };
 
 struct archive_stats archive__stats(const struct archive *archive);
-/* How much of the time up to `now` no window covers, since the last `span` of windows began. */
+/* The whole length of the gaps between windows, or up to `now`, that ended within `span` of it. */
 u64 archive__recent_gaps(struct archive *archive, u64 span, u64 now);
 
 /* A number that the store keeps under a name, such as the last window pushed; else 0. */
