@@ -1,5 +1,5 @@
 /*
- * The text of /proc and /sys. A part stands for each file whose path ends in its name, and starts
+ * The files of /proc and /sys. A part stands for each file whose path ends in its name, and starts
  * the readers that have that name in the table. No real file is opened.
  */
 #include "fake_files.h"
@@ -7,6 +7,7 @@
 
 #include "collect/layouts.h"
 #include "collect/programs_stacks.h"
+#include "collect/residence.h"
 #include "collect/tracefs.h"
 #include "daemon/metrics_status.h"
 #include "host/hierarchies.h"
@@ -16,9 +17,11 @@
 #include "host/privileges.h"
 #include "host/smaps.h"
 #include "resolve/resolver.h"
+#include "symbols/kcore.h"
 #include "symbols/kernel_names.h"
 
 #define MAX_LOOKUPS 16
+#define OWN_DESCRIPTORS "/proc/self/fd/"
 #define BUILD_ID "00112233445566778899aabbccddeeff00112233"
 
 static const struct parts *files;
@@ -27,6 +30,10 @@ static int fake__open(const char *path, int flags UNUSED)
 {
 	size_t length = strlen(path);
 
+	/* An O_PATH descriptor is opened anew through its link. It came from here. */
+	if (text__starts_with(path, OWN_DESCRIPTORS) &&
+	    !strchr(path + strlen(OWN_DESCRIPTORS), '/'))
+		return dup((int)strtol(path + strlen(OWN_DESCRIPTORS), NULL, 10));
 	/* memtrace reads its own memory at the addresses that its own maps give. */
 	if (strstr(path, "/maps") && !text__starts_with(path, "/proc/5000000/"))
 		return -1;
@@ -92,6 +99,11 @@ static bool read_smaps(char *text UNUSED)
 	vec_for_each(paging, &pagings)
 		CHECK(paging->start < paging->end && paging->huge_bytes <= paging->resident_bytes);
 	return pagings.len;
+}
+
+static bool read_own_smaps(char *text UNUSED)
+{
+	return residence__mapped_bytes();
 }
 
 static bool read_statm(char *text UNUSED)
@@ -186,6 +198,34 @@ static bool read_kallsyms(char *text UNUSED)
 	return find_kernel_functions(NULL);
 }
 
+/* At both ends of each segment, and across them. */
+static bool read_kcore(char *text UNUSED)
+{
+	CLEANUP(kcore__free) struct kcore kcore = {};
+	bool found = false;
+	u8 bytes[8];
+
+	kcore__available(&kcore);
+	for (size_t i = 0; i < MIN(kcore.segments.len, MAX_LOOKUPS); i++) {
+		const struct segment *segment = &kcore.segments.items[i];
+		u64 start = segment->address, last = start + segment->file_size - sizeof(bytes);
+		const u64 addresses[] = { start - 1, start, last, last + 1 };
+
+		array_for_each(address, addresses) {
+			bool has_read = kcore__read(&kcore, *address, bytes, sizeof(bytes));
+			bool is_inside = false;
+
+			vec_for_each(other, &kcore.segments)
+				is_inside |= other->file_size >= sizeof(bytes) &&
+					     *address - other->address <=
+						     other->file_size - sizeof(bytes);
+			CHECK(is_inside || !has_read);
+			found |= has_read;
+		}
+	}
+	return found;
+}
+
 static bool read_printed_name(char *text)
 {
 	const u64 address = 0xffffffff81000010;
@@ -265,22 +305,15 @@ static const struct {
 	const char *part;
 	bool (*read)(char *text);
 } readers[] = {
-	{ "status", read_status },
-	{ "maps", read_maps },
-	{ "smaps", read_smaps },
-	{ "statm", read_statm },
-	{ "5000000/stat", read_process_stat },
-	{ "cgroup", read_cgroups },
-	{ "mountinfo", read_mounts },
-	{ "kallsyms", read_kallsyms },
-	{ "%pS", read_printed_name },
-	{ "online", read_online },
-	{ "cpuinfo", read_machine },
-	{ "index0/level", read_caches },
-	{ "cpu/type", read_pmu },
-	{ "lockdown", read_settings },
-	{ "notes", read_notes },
-	{ "uname", read_release },
+	{ "status", read_status },	  { "maps", read_maps },
+	{ "smaps", read_smaps },	  { "self/smaps", read_own_smaps },
+	{ "statm", read_statm },	  { "5000000/stat", read_process_stat },
+	{ "cgroup", read_cgroups },	  { "mountinfo", read_mounts },
+	{ "kallsyms", read_kallsyms },	  { "kcore", read_kcore },
+	{ "%pS", read_printed_name },	  { "online", read_online },
+	{ "cpuinfo", read_machine },	  { "index0/level", read_caches },
+	{ "cpu/type", read_pmu },	  { "lockdown", read_settings },
+	{ "notes", read_notes },	  { "uname", read_release },
 	{ "cmdline", read_command_line },
 };
 

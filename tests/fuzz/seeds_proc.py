@@ -28,6 +28,13 @@ VmFlags: rd wr mr mw me ac
 7f0000400000-7f0000600000 rw-p 00000000 00:00 0\x20
 AnonHugePages:      2048 kB
 """
+RINGS = """\
+7f0000000000-7f0000002000 rw-s 00000000 00:0f 1057                       anon_inode:bpf-map
+Rss:                   8 kB
+7f0000002000-7f0000005000 rw-s 00000000 00:0f 1057                       anon_inode:[perf_event]
+Size:                 12 kB
+Rss:                  12 kB
+"""
 KALLSYMS = """\
 ffffffff81000000 T _text
 ffffffff81000010 t __pfx_copy
@@ -46,6 +53,17 @@ def own(name, pattern):
     return "".join(re.findall(f"^.*(?:{pattern}).*\n", Path("/proc", name).read_text(), re.M)[:4])
 
 
+def kcore():
+    """A note, the kernel's text and a module's."""
+    segments = [(4, 0), (1, 0xffffffff81000000), (1, 0xffffffffc0000000)]
+    start = 64 + 56 * len(segments)
+    return b"".join([
+        struct.pack("<4s3B9xHHIQQQIHHH6x", b"\x7fELF", 2, 1, 1, 4, 62, 1, 0, 64, 0, 0, 64, 56,
+                    len(segments)),
+        *(struct.pack("<II6Q", kind, 7, start + 16 * i, address, 0, 16, 16, 4096)
+          for i, (kind, address) in enumerate(segments)), bytes(range(16 * len(segments)))])
+
+
 def make(memtrace, folder):
     stat = " ".join(["7 (a) b) R", *["1"] * 22, "4096 8192 12288 0\n"])
     seeds = {
@@ -53,6 +71,8 @@ def make(memtrace, folder):
                    "5000000/stat": stat},
         "maps": {"maps": MAPS},
         "smaps": {"smaps": SMAPS, "statm": own("self/statm", "")},
+        "rings": {"self/smaps": RINGS + SMAPS},
+        "kcore": {"kcore": kcore()},
         "mounts": {"cgroup": "2:cpu,cpuacct:/a:b\n1:name=systemd:/\n0::/a\n",
                    "mountinfo": MOUNTS + own("self/mountinfo", " - cgroup2|name=systemd")},
         "kallsyms": {"kallsyms": KALLSYMS, "%pS": "ext4_read+0x10/0x80 [ext4]"},

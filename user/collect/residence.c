@@ -12,7 +12,7 @@ static u64 settle(const volatile void *memory, u64 size)
 }
 
 /* Whether a ring counts depends on how the kernel maps it, so the kernel is asked. */
-static u64 resident_bytes(void)
+u64 residence__mapped_bytes(void)
 {
 	AUTO_FCLOSE FILE *file = file__open("/proc/self/smaps");
 	AUTO_FREE char *line = NULL;
@@ -42,6 +42,6 @@ struct residence residence__measure(const struct programs *programs,
 		residence.bytes += settle(ring->ring.page, PAGE_BYTES + ring->ring.size);
 	vec_for_each(region, &programs->regions)
 		settle(region->memory, region->size);
-	residence.mapped_bytes = resident_bytes();
+	residence.mapped_bytes = residence__mapped_bytes();
 	return residence;
 }

@@ -11,3 +11,5 @@ struct residence {
 
 struct residence residence__measure(const struct programs *programs,
 				    const struct attachment *attachment);
+/* How much of our resident size is mappings of BPF maps and perf rings. */
+u64 residence__mapped_bytes(void);
