@@ -117,8 +117,10 @@ int main(int argc, char **argv)
 	bool works = argc > 4 && (replay.archive = archive__open(argv[1], &replay.error));
 
 	for (int i = 4; works && i < argc; i++) {
-		vec_push(&replay.recordings, store__read(argv[i], &replay.error));
-		works = replay.recordings.items[i - 4];
+		struct excerpt all = { .data_row_limit = DEFAULT_DATA_ROW_LIMIT };
+
+		works = store__read_excerpts(argv[i], &all, 1, &replay.error);
+		vec_push(&replay.recordings, all.profile);
 	}
 	if (works) {
 		replay.samples = strtoull(argv[3], NULL, 10);

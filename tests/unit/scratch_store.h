@@ -58,10 +58,18 @@ static inline bool save(const char *path, const struct profile *profile, struct 
 	return draft && draft__commit(draft, profile, error);
 }
 
+static inline struct profile *read_all(const char *path, struct error *error)
+{
+	struct excerpt all = { .data_row_limit = DEFAULT_DATA_ROW_LIMIT };
+
+	store__read_excerpts(path, &all, 1, error);
+	return all.profile;
+}
+
 static inline struct profile *must_read(const char *path)
 {
 	struct error error;
-	struct profile *profile = store__read(path, &error);
+	struct profile *profile = read_all(path, &error);
 
 	if (!profile)
 		assert_string_equal(error.message, "");

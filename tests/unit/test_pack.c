@@ -124,7 +124,7 @@ TEST(a_damaged_packing_is_refused)
 		assert_int_equal(unlink("a") ?: sqlite3_open("whole", &whole), 0);
 		assert_int_equal(sqlite3_exec(whole, "VACUUM INTO 'a'", NULL, NULL, NULL), 0);
 		ask(*change);
-		assert_has(store__read("a", &error) ? *change : error.message, "a is damaged: ");
+		assert_has(read_all("a", &error) ? *change : error.message, "a is damaged: ");
 	}
 }
 
@@ -133,7 +133,7 @@ static void assert_refused_after(const char *change, const char *cause)
 	struct error error;
 
 	ask(change);
-	assert_null(store__read("a", &error));
+	assert_null(read_all("a", &error));
 	assert_has(error.message, cause);
 }
 

@@ -185,7 +185,7 @@ TEST(a_lack_of_memory_is_not_blamed_on_the_files)
 
 	assert_true(save_marked("a", 1));
 	sqlite3_hard_heap_limit64(sqlite3_memory_used() + 20000);
-	profile = store__read("a", &error);
+	profile = read_all("a", &error);
 	sqlite3_hard_heap_limit64(0);
 	sqlite3_soft_heap_limit64(0);
 	assert_null(profile);
@@ -291,7 +291,7 @@ TEST(a_store_that_breaks_a_rule_is_refused)
 	array_for_each(test, cases) {
 		must_save("a", profile);
 		sqlite3_close(open_and_run("a", test->change));
-		assert_null(store__read("a", &error));
+		assert_null(read_all("a", &error));
 		assert_has(error.message, "a is damaged: ");
 		assert_has(error.message, test->cause);
 	}
@@ -375,7 +375,7 @@ TEST(damaged_bytes_give_a_refusal_or_a_profile_that_merges)
 
 		assert_int_equal(pread(fd, &byte, 1, at), 1);
 		assert_int_equal(pwrite(fd, &changed, 1, at), 1);
-		damaged = store__read("a", &error);
+		damaged = read_all("a", &error);
 		if (damaged)
 			profile__merge(sum, damaged);
 		refusals += !damaged;
@@ -384,7 +384,7 @@ TEST(damaged_bytes_give_a_refusal_or_a_profile_that_merges)
 	assert_in_range(refusals, 30, 270);
 	for (size--; size > 0; size = size * 2 / 3) {
 		assert_int_equal(ftruncate(fd, size), 0);
-		assert_null(store__read("a", &error));
+		assert_null(read_all("a", &error));
 		assert_has(error.message, "cut short");
 	}
 }

@@ -46,6 +46,10 @@ BREACHES = [
 # Each of these belongs to the whole process, and its file says why.
 VARIABLES = {"custody.o": {"held", "stack"}, "locked_files.o": {"locked"},
              "text.o": {"once", "utf8_locale"}, "samplers.o": {"any_cpu"}}
+# Their own files call these, and they are external only for the tests.
+TESTED_INSIDES = {"binaries__table_bytes", "build__is_worth_reading", "gears__rate",
+                  "kernel_names__parse", "programs__has_vmap_fix", "residence__mapped_bytes",
+                  "savings__add", "window__length"}
 
 Symbol = namedtuple("Symbol", "file name kind section")
 
@@ -82,11 +86,18 @@ def symbols(request):
 
 def test_each_external_name_has_a_user_outside_its_file(symbols):
     used = {"main"} | {symbol.name for symbol in symbols if symbol.kind == "U"}
-    for path in ROOT.glob("tests/**/*.[ch]"):
-        used.update(re.findall(r"\b\w+__\w+", path.read_text()))
     exported = {symbol.name for symbol in symbols if symbol.kind in "BDRT"}
     assert "profile__new" in exported
-    assert exported - used == set(), "remove these, or make them static"
+    assert exported - used == TESTED_INSIDES, "remove these, or make them static"
+
+
+def test_what_is_external_for_the_tests_is_used_by_them_and_by_its_file(symbols):
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/**/*.[ch]"))
+    for symbol in symbols:
+        if symbol.name in TESTED_INSIDES:
+            source = ROOT / "user" / symbol.file.rpartition("/user/")[2]
+            call = symbol.name + "("
+            assert call in tests and source.with_suffix(".c").read_text().count(call) > 1, call
 
 
 @pytest.mark.plain_build("the sanitizers put constant tables among the variables")

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "collect/members.h"
 #include "collect/recipes.h"
+#include "host/state_files.h"
 #include "resolve/aging.h"
 #include "symbols/symtab.h"
 #include "symbols/upkeep.h"
@@ -218,8 +219,55 @@ TEST(cgroups_that_have_no_samples_are_dropped)
 			cgroups__forget(&cgroups);
 		assert_in_range(cgroups.paths.len, 2, 150);
 		assert_in_range(cgroups.chosen.len, 0, 150);
-		assert_int_equal(namer__count(cgroups.namer), cgroups.paths.len);
 	}
+}
+
+static void name_container(u32 id, const char *name)
+{
+	char path[PATH_MAX];
+	AUTO_FCLOSE FILE *file = NULL;
+
+	snprintf(path, sizeof(path), "var/lib/docker/containers/%064x/config.v2.json", id);
+	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0700);
+	}
+	file = fopen(path, "we");
+	assert_non_null(file);
+	fprintf(file, "{\"Name\": \"%s\"}", name);
+}
+
+static void assert_named(struct cgroups *cgroups, u32 id, const char *name)
+{
+	struct container_names names;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/docker-%064x.scope", id);
+	namer__get(cgroups->namer, path, &names);
+	assert_string_equal(names.name, name);
+}
+
+TEST(the_name_of_a_container_goes_with_its_cgroup)
+{
+	IN_NEW_DIRECTORY;
+	CLEANUP(cgroups__free) struct cgroups cgroups = {};
+
+	setenv(HOST_ROOT_VARIABLE, directory, true);
+	name_container(1, "busy");
+	name_container(2, "idle");
+	cgroups__init(&cgroups);
+	for (u32 id = 1; id < 200; id++)
+		tell_of_container(&cgroups, id);
+	namer__settle(cgroups.namer);
+	unsetenv(HOST_ROOT_VARIABLE);
+	assert_named(&cgroups, 2, "idle");
+	for (int window = 0; window < 2; window++) {
+		assert_non_null(cgroups__path(&cgroups, 1, 0));
+		tell_of_container(&cgroups, 1);
+		cgroups__forget(&cgroups);
+	}
+	assert_named(&cgroups, 1, "busy");
+	assert_named(&cgroups, 2, "000000000000");
 }
 
 /* A sample just after `mov DISPLACEMENT(%rdi), %rax`, in code of no file. */

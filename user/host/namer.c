@@ -251,11 +251,6 @@ void namer__forget(struct namer *namer)
 	pthread_mutex_unlock(&namer->lock);
 }
 
-u32 namer__count(const struct namer *namer)
-{
-	return namer->asked.len;
-}
-
 void namer__free(struct namer **pointer)
 {
 	struct namer *namer = *pointer;

@@ -22,5 +22,3 @@ void namer__get(struct namer *namer, const char *cgroup, struct container_names 
 /* Saves a cgroup's names from the next namer__forget(), which drops all others. */
 void namer__keep(struct namer *namer, const char *cgroup);
 void namer__forget(struct namer *namer);
-/* How many containers it knows, or is looking for. */
-u32 namer__count(const struct namer *namer);

@@ -1,5 +1,4 @@
 /* The ranges that a command asks of a store's file. */
-#include "profile/event.h"
 #include "profile/span.h"
 #include "store/effort.h"
 #include "store/open.h"
@@ -115,12 +114,4 @@ bool store__read_excerpts(const char *path, struct excerpt *excerpts, size_t cou
 			return succeeded;
 	}
 	return fail(error, "cannot read %s: it keeps changing (try again later)", path);
-}
-
-struct profile *store__read(const char *path, struct error *error)
-{
-	struct excerpt all = { .data_row_limit = DEFAULT_DATA_ROW_LIMIT };
-
-	store__read_excerpts(path, &all, 1, error);
-	return all.profile;
 }

@@ -20,8 +20,6 @@
 
 /* Whether a file that begins with these 8 bytes is meant to be a SQLite database. */
 bool store__has_magic(const u8 bytes[8]);
-/* All that a store holds, or NULL. It writes nothing, and needs only to read the file. */
-struct profile *store__read(const char *path, struct error *error);
 
 /* How the error starts when a range, or a whole store, has no window. */
 #define NO_WINDOWS_PHRASE "nothing was sampled"
@@ -37,7 +35,7 @@ struct excerpt {
 /*
  * Reads each excerpt's profile from one snapshot, or none. A window belongs to the range that has
  * its middle; a range that has no middle gets the windows that overlap it. It fails if two
- * excerpts would share a window.
+ * excerpts would share a window. It writes nothing, and needs only to read the file.
  */
 bool store__read_excerpts(const char *path, struct excerpt *excerpts, size_t count,
 			  struct error *error);
