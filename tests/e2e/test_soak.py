@@ -37,7 +37,7 @@ def soak(memtrace, spawn, tmp_path):
 def test_a_short_soak_passes(soak):
     process = soak("--minutes", 0.03, "--kills", 4)
     output = process.stdout.read()
-    assert process.wait(TIMEOUT) == 0 and output.endswith("\n9 passed, 0 failed\n"), output
+    assert process.wait(TIMEOUT) == 0 and output.endswith("\n11 passed, 0 failed\n"), output
 
 
 def test_an_interrupted_soak_fails_and_cleans_up(soak):

@@ -18,6 +18,13 @@ FROM extents x CROSS JOIN code_rows r JOIN contexts c ON c.id = r.context_id
   JOIN locations l ON l.id = r.location_id
 WHERE x.window_id = ? AND x.name = 'code_rows' AND r.id BETWEEN x.first_id AND x.last_id
   AND (l.symbol = 'touch' OR l.symbol GLOB 'work_[0-9]*') GROUP BY 1, 2, 3"""
+JOBS = """
+SELECT c.comm, c.container_id,
+  sum(r.samples * (l.symbol IS NULL AND NOT r.kernel AND coalesce(o.name, '') NOT GLOB '*.so*'))
+FROM extents x CROSS JOIN code_rows r JOIN contexts c ON c.id = r.context_id
+  JOIN locations l ON l.id = r.location_id JOIN objects o ON o.id = l.object_id
+WHERE x.window_id = ? AND x.name = 'code_rows' AND r.id BETWEEN x.first_id AND x.last_id
+GROUP BY 1, 2"""
 
 
 @contextmanager
@@ -48,6 +55,11 @@ def windows_after(db, last=0):
 def named_rows(db, window):
     """(comm, container, symbol, samples) for the functions of the churn."""
     return db.execute(NAMED_ROWS, (window.id,)).fetchall()
+
+
+def jobs_in(db, window):
+    """(comm, container, samples that have no symbol, and are in no library) for all who ran."""
+    return db.execute(JOBS, (window.id,)).fetchall()
 
 
 def sum_of(windows):

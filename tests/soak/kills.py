@@ -25,6 +25,8 @@ CREATION_CALLS = ("fsync", "rename", "pwrite64")
 # Opening a store takes under 20 writes, and a transaction or a checkpoint 40 to 200.
 OPENING_WRITES = 16
 MOST_WRITES = {"commit": 500, "roll-up": 120, "retention": 200}
+# A moment that no kill has hit yet is tried so often, each time earlier.
+TRIES = 6
 # Seconds of patience, after which a daemon is killed wherever it is.
 CHORE_PATIENCE, COMMIT_PATIENCE = 1, 5
 
@@ -91,14 +93,15 @@ class Killer:
         self.spawn, self.store = Spawner(), None
         self.options = ("--cgroup", engine.top, "-e", "faults", "-c", 1, "--budget", 10)
         self.start_up_seconds = 0.5
-        self.hits, self.counts = Counter(), Counter()
+        self.aimed_at, self.hits, self.counts = set(), Counter(), Counter()
 
-    def trap(self, moment):
+    def trap(self, moment, misses):
         """A prefix: strace sends SIGKILL at a certain system call of the thread that stores."""
         if moment == "creation":
             call, nth = self.chance.choice(CREATION_CALLS), 1
         else:
-            call, nth = "pwrite64", self.chance.randint(OPENING_WRITES, MOST_WRITES[moment])
+            most = max(MOST_WRITES[moment] >> misses, 2 * OPENING_WRITES)
+            call, nth = "pwrite64", self.chance.randint(OPENING_WRITES, most)
         return ("strace", "-D", "-o", self.trace, "-e", f"trace={call}", "-e",
                 f"inject={call}:signal=KILL:when={nth}")
 
@@ -125,17 +128,18 @@ class Killer:
                 self.start_up_seconds = sampling - began
             time.sleep(0.01)
 
-    def kill_at(self, moment):
+    def kill_at(self, moment, misses):
         retain, share = self.retain_for(moment), self.chance.random()
+        due = time.time_ns() - retain
         stacks = ("-g",) if self.chance.random() < 0.3 else ()
-        prefix = self.trap(moment) if moment not in ("start-up", "any time") else ()
+        prefix = self.trap(moment, misses) if moment not in ("start-up", "any time") else ()
         with self.log.open("w") as log:
             process = self.spawn(*prefix, *self.memtrace.command(
                 "daemon", "--store", self.store.path, *self.options, *stacks, "--retain",
                 f"{retain // SECOND}s", "--interval", "1h" if moment in CHORES else "100ms"),
                 stdout=subprocess.DEVNULL, stderr=log, start_new_session=True)
         if moment == "start-up":
-            time.sleep(share * self.start_up_seconds)
+            time.sleep(share * self.start_up_seconds / 4 ** misses)
         else:
             self.run_for(process, share * 1.5 if not prefix else
                          CHORE_PATIENCE if moment in CHORES else COMMIT_PATIENCE)
@@ -143,13 +147,28 @@ class Killer:
         self.spawn.kill_all()
         assert process.returncode == -signal.SIGKILL, self.log.read_text()
         assert "cannot" not in self.log.read_text(), self.log.read_text()
-        self.hits[self.place_of(moment, is_trapped)] += 1
         self.store.check(self.memtrace, time.time_ns() - retain)
+        self.hits[self.place_of(moment, is_trapped, due)] += 1
 
-    def place_of(self, moment, is_trapped):
-        if moment != "creation" and "sampling into " not in self.log.read_text():
-            return "start-up"
-        return moment if is_trapped else "any time"
+    def place_of(self, moment, is_trapped, due):
+        """A chore was hit only if it is left undone."""
+        if "sampling into " not in self.log.read_text():
+            return "creation" if moment == "creation" and is_trapped else "start-up"
+        if is_trapped and moment in CHORES:
+            if any(window.end <= due for window in self.store.held):
+                return "retention"
+            if self.store.count_fresh():
+                return "roll-up"
+        return "commit" if is_trapped and moment == "commit" else "any time"
+
+    def aim_at(self, moment):
+        self.aimed_at.add(moment)
+        for misses in range(1 if moment == "creation" else TRIES):
+            if moment in CHORES and self.store.count_fresh() < FRESH_WINDOWS:
+                self.add_windows(FRESH_WINDOWS)
+            self.kill_at(moment, misses)
+            if self.hits[moment]:
+                return
 
     def add_windows(self, count):
         """A daemon that is left in peace must find the store good."""
@@ -164,9 +183,7 @@ class Killer:
         for turn in range(kills):
             moment = MOMENTS[(turn - 1) % len(MOMENTS)] if turn else "creation"
             try:
-                if moment in CHORES and self.store.count_fresh() < FRESH_WINDOWS:
-                    self.add_windows(FRESH_WINDOWS)
-                self.kill_at(moment)
+                self.aim_at(moment)
             except (AssertionError, sqlite3.Error) as failure:
                 raise AssertionError(f"kill {turn + 1}, at {moment}") from failure
         self.add_windows(1)
@@ -188,4 +205,6 @@ def run(memtrace, churn, kills, seed, verdicts, stack):
         churn.check()
         verdicts.add(not failures, f"{count} kills leave a sound store with every committed window",
                      failures)
-    print(f"kills: {dict(killer.hits)}; {dict(killer.counts)}")
+    missed = sorted(killer.aimed_at - set(+killer.hits))
+    verdicts.add(not missed, f"each moment that was aimed at was hit: {dict(killer.hits)}", missed)
+    print(f"the killed stores: {dict(killer.counts)}")

@@ -1,6 +1,6 @@
 """The long run: two daemons watch the churn, and each of their windows is read as it comes."""
 import time
-from collections import Counter, namedtuple
+from collections import Counter, defaultdict, namedtuple
 from datetime import datetime, timezone
 from itertools import accumulate
 
@@ -31,6 +31,7 @@ class Watched:
         self.name, self.daemon, self.url = name, daemon, daemon.url
         self.windows, self.readings = [], []
         self.touches, self.beats, self.names = Counter(), Counter(), Counter()
+        self.seen_in, self.nameless = defaultdict(set), Counter()
 
     def follow(self):
         with books.snapshot(self.daemon.store) as db:
@@ -38,6 +39,9 @@ class Watched:
                 self.windows.append(window)
                 for row in books.named_rows(db, window):
                     self.count(window, *row)
+                for comm, container, nameless in books.jobs_in(db, window):
+                    self.seen_in[comm, container].add(window.id)
+                    self.nameless[comm, container] += nameless
 
     def last_id(self):
         return self.windows[-1].id if self.windows else 0
@@ -114,14 +118,25 @@ def judge_ledger(one, verdicts):
                  "next", wrong)
 
 
+def lost_around(one, jobs):
+    """A skipped fault is counted at the next sample, and a job's first ones may be skipped."""
+    near = {seen + step for job in jobs for seen in one.seen_in[job] for step in (-1, 0, 1)}
+    return sum(books.lost(window.totals) for window in one.windows if window.id in near)
+
+
 def judge_jobs(one, known, verdicts):
-    """The kernel may skip a fault, which the ledger must then have."""
+    """The kernel may skip a fault, which the ledger must then have at the time of its job."""
     extra, missing = one.touches - known, known - one.touches
-    lost = books.lost(books.sum_of(one.windows))
-    verdicts.add(not extra and missing.total() <= lost,
-                 f"faults: {len(known)} processes took {known.total()} known faults; by name and "
-                 f"container {extra.total()} are too many, {missing.total()} missing, {lost} lost",
-                 [*extra.items(), *missing.items()])
+    misnamed = extra + (missing & one.nameless)
+    verdicts.add(not misnamed, f"faults: {len(known)} processes took {known.total()} known faults; "
+                 f"{misnamed.total()} have no function's name, or another's comm or container",
+                 list(misnamed.items()))
+    lost = lost_around(one, missing)
+    unexplained = [(job, count) for job, count in missing.items()
+                   if count > lost_around(one, [job])]
+    verdicts.add(not unexplained and missing.total() <= lost,
+                 f"faults: {missing.total()} of those are missing, and {lost} samples were lost "
+                 "while their processes ran", unexplained or list(missing.items()))
 
 
 def judge_beats(one, bursts, verdicts):
