@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -22,6 +23,9 @@
 #define MAX_SECTION_BYTES (32 << 20)
 /* What a pipe may bring before the samples, and again after them. */
 #define MAX_FEATURE_BYTES (256 << 20)
+/* How much of a folder's free room the copy of a pipe may take. */
+#define SPOOL_PERCENT 90
+#define UNFINISHED_SPOOL_PERCENT 50
 
 struct section {
 	u64 offset;
@@ -205,6 +209,15 @@ static bool read_file(const struct opening *opening, struct stream *stream)
 	return true;
 }
 
+/* A file system that tells no size, such as ramfs, sets no bound. */
+static u64 free_room(const char *folder)
+{
+	struct statvfs disk;
+
+	return statvfs(folder, &disk) == 0 && disk.f_blocks ? disk.f_bavail * disk.f_frsize
+							    : UINT64_MAX;
+}
+
 /* A file's names and build ids come after its samples, so one that arrives by pipe is copied. */
 static bool spool(struct opening *opening, const u8 *start, struct input *input)
 {
@@ -213,7 +226,8 @@ static bool spool(struct opening *opening, const u8 *start, struct input *input)
 	u8 header[FEATURELESS_HEADER_BYTES];
 	struct cursor place = cursor__over(header + DATA_SECTION_AT, SECTION_BYTES);
 	struct section data;
-	int fd;
+	int fd, percent;
+	u64 length, room;
 
 	memcpy(header, start, PIPE_HEADER_BYTES);
 	if (pipe__read_all(opening->fd, header + PIPE_HEADER_BYTES, rest) != (ssize_t)rest)
@@ -222,9 +236,10 @@ static bool spool(struct opening *opening, const u8 *start, struct input *input)
 	if (data.offset < sizeof(header) || data.offset > MAX_FEATURE_BYTES)
 		return bad_header(opening);
 	/* An unfinished file does not say how long it is. */
-	fd = pipe__spool(opening->fd, header, sizeof(header),
-			 data.offset + MIN(data.size ?: INT64_MAX, INT64_MAX) + MAX_FEATURE_BYTES,
-			 folder);
+	length = data.offset + MIN(data.size ?: INT64_MAX, INT64_MAX) + MAX_FEATURE_BYTES;
+	percent = data.size ? SPOOL_PERCENT : UNFINISHED_SPOOL_PERCENT;
+	room = free_room(folder) / 100 * percent;
+	fd = pipe__spool(opening->fd, header, sizeof(header), MIN(length, room), folder);
 	if (fd < 0)
 		return fail(opening->error,
 			    "cannot copy %s to a temporary file in %s: %s; set TMPDIR, or name the "
@@ -233,7 +248,11 @@ static bool spool(struct opening *opening, const u8 *start, struct input *input)
 	opening->size = lseek(fd, 0, SEEK_END);
 	opening->fd = input->stream.fd = fd;
 	input->owns_fd = input->stream.seekable = true;
-	return true;
+	return opening->size <= room ||
+	       fail(opening->error,
+		    "cannot copy %s to a temporary file in %s: it takes over %d%% of the free room "
+		    "there (%s); set TMPDIR, or name the file itself",
+		    opening->name, folder, percent, units__bytes(room).text);
 }
 
 static bool read_input(struct opening *opening, struct input *input)
