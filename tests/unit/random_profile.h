@@ -329,9 +329,10 @@ static inline void make_event(struct maker *maker, enum event_kind kind)
 	event->period = random_below(seed, 2) ? 1000 : random_edge(seed);
 	event->reservoir.capacity = ACCESS_CAPACITY;
 	event->has_expected = random_below(seed, 4);
-	event->expected = event->has_expected ? random_edge(seed) / maker->plan.parts : 0;
+	event->expected =
+		event->has_expected ? random_edge(seed) / maker->plan.parts / ARRAY_SIZE(names) : 0;
 	array_for_each(count, event->lost)
-		*count = random_edge(seed) / maker->plan.parts;
+		*count = take_from(&maker->cost_room, seed);
 	array_for_each(count, event->verdicts)
 		*count = random_edge(seed) / maker->plan.parts;
 	for (u32 cpus = kind == EVENT_MEMORY ? random_below(&host, 4) : 0; cpus; cpus--)

@@ -186,6 +186,18 @@ static const char *read_mapping(struct reader *reader, struct stored *row, u32 n
 		       : NULL;
 }
 
+/* Reports add losses to samples, so the two share a bound. */
+static bool add_ledger(struct reader *reader, const struct event *event)
+{
+	bool wraps = __builtin_add_overflow(reader->expected, event->expected, &reader->expected) ||
+		     __builtin_add_overflow(reader->lost_addresses, event->lost_addresses,
+					    &reader->lost_addresses);
+
+	array_for_each(lost, event->lost)
+		wraps |= __builtin_add_overflow(reader->samples, *lost, &reader->samples);
+	return !wraps;
+}
+
 static const char *read_event(struct reader *reader, struct stored *row, u32 number UNUSED)
 {
 	const struct stored_window *window = &reader->windows.items[row->owner];
@@ -195,6 +207,8 @@ static const char *read_event(struct reader *reader, struct stored *row, u32 num
 				      .priority_limit = row->event.reservoir.limit,
 				      .period_ratio = thinning ? thinning->period_ratio : 1 };
 
+	if (!add_ledger(reader, &row->event))
+		return "has too many lost or expected samples";
 	if (thinning) {
 		row->event.reservoir.limit = thinning->limit;
 		row->event.weighted_period = event.weighted_period = thinning->weighted_period;

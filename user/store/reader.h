@@ -72,9 +72,9 @@ struct reader {
 	VEC(struct stored_event) events;
 	VEC(struct stored_code_row) code_rows;
 	vec_text source_files;
-	vec_u32 depths;			    /* by frame */
-	VEC(sqlite3_value *) packed_values; /* by id */
-	u64 samples, records, cycles;
+	vec_u32 depths;						/* by frame */
+	VEC(sqlite3_value *) packed_values;			/* by id */
+	u64 samples, expected, lost_addresses, records, cycles; /* sums that may not wrap */
 	struct table running_sums;
 	const vec_window *chosen; /* by id; NULL for all */
 	struct profile *unwanted; /* where every row is read, it takes those of the other windows */
