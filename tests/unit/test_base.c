@@ -89,6 +89,25 @@ TEST(lists_keep_cpp_names_whole)
 	assert_string_equal(items.items[1], "map<int, long>::at");
 	assert_string_equal(items.items[2], "operator<");
 	assert_string_equal(items.items[3], "b");
+	text__split_list("map<int, long>::operator<,f(a, b)", &items);
+	assert_int_equal(items.len, 6);
+	assert_string_equal(items.items[4], "map<int, long>::operator<");
+	assert_string_equal(items.items[5], "f(a, b)");
+}
+
+/* To look for the end of each bracket would take minutes. */
+TEST(a_list_of_many_open_brackets_is_split_in_one_pass)
+{
+	const size_t count = 500000;
+	AUTO_FREE char *list = alloc__zeroed(2 * count + 1, 1);
+	CLEANUP(vec_string__free) vec_string items = {};
+	clock_t began = clock();
+
+	for (size_t i = 0; i < 2 * count; i++)
+		list[i] = "<,"[i % 2];
+	text__split_list(list, &items);
+	assert_int_equal(items.len, count);
+	assert_in_range(clock() - began, 0, 20 * CLOCKS_PER_SEC);
 }
 
 TEST(a_writer_never_overruns)

@@ -178,11 +178,29 @@ char *text__shorten(const char *text, size_t width)
 					   : 0);
 }
 
-/* Where the item at `list` ends. Brackets that never close, as in operator<, hide nothing. */
-static const char *item_end(const char *list)
+/* A copy with blanks for the brackets that never close, as in operator<: those hide no comma. */
+static char *without_open_brackets(const char *list)
+{
+	char *copy = alloc__string(list);
+	size_t closers = 0;
+
+	for (size_t at = strlen(copy); at--;) {
+		bool opens = copy[at] == '<' || copy[at] == '(';
+
+		if (opens && !closers)
+			copy[at] = ' ';
+		else if (opens)
+			closers--;
+		else
+			closers += copy[at] == '>' || copy[at] == ')';
+	}
+	return copy;
+}
+
+static size_t item_length(const char *list)
 {
 	const char *at = list;
-	int depth = 0;
+	size_t depth = 0;
 
 	for (; *at && (*at != ',' || depth); at++) {
 		if (*at == '<' || *at == '(')
@@ -190,13 +208,16 @@ static const char *item_end(const char *list)
 		else if ((*at == '>' || *at == ')') && depth)
 			depth--;
 	}
-	return depth ? strchrnul(list, ',') : at;
+	return at - list;
 }
 
 void text__split_list(const char *list, vec_string *items)
 {
-	while (*list) {
-		const char *end = item_end(list), *next = *end ? end + 1 : end;
+	AUTO_FREE char *balanced = without_open_brackets(list);
+
+	for (const char *start = list; *list;) {
+		const char *end = list + item_length(balanced + (list - start));
+		const char *next = *end ? end + 1 : end;
 
 		while (list < end && isspace((u8)*list))
 			list++;
