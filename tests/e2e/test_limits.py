@@ -1,7 +1,9 @@
 """Input at each limit of docs/limits.md is taken, and past it is refused cheaply and by name."""
 import json
 import os
+import pty
 import re
+import shutil
 import sqlite3
 import struct
 import subprocess
@@ -14,9 +16,10 @@ import pytest
 
 import perfdata
 from daemon import daemon_fixture  # noqa: F401
-from harness import ROOT, checked_report
+from harness import ROOT, TIMEOUT, checked_report
 from perfdata import BASIC_FIELDS, MEMORY_FIELDS, Event, Recording
 from runtime_state import Host
+from serving import body_of, connect, fetch
 
 MIB = 1 << 20
 UNITS = {"KiB": 1 << 10, "MiB": MIB, "GiB": 1 << 30}
@@ -28,23 +31,27 @@ NO_PID = 2**22 + 1
 CPU_SECONDS = 20
 
 
-def limit(what, which=0):
-    """A figure of the one row of the manual that begins so."""
+def row_of(what):
+    """The one row of the manual that begins so."""
     (row,) = [row for row in ROWS if row[0][2:] == what] or \
              [row for row in ROWS if row[0][2:].startswith(what)]
-    number, unit = re.findall(r"(\d(?:[\d,]*\d)?) ?([KMG]iB)?", row[1])[which]
+    return row
+
+
+def limit(what, which=0):
+    number, unit = re.findall(r"(\d(?:[\d,]*\d)?) ?([KMG]iB)?", row_of(what)[1])[which]
     return int(number.replace(",", "")) * UNITS.get(unit, 1)
 
 
 @pytest.fixture
 def capped(memtrace, request, tmp_path):
     """Runs memtrace in `tmp_path`, with `memory` MiB for its data."""
-    def run(*args, memory=64, more_caps=(), **options):
+    def run(*args, memory=64, more_caps=(), inside=(), **options):
         caps = [f"--cpu={CPU_SECONDS}", f"--fsize={512 * MIB}", *more_caps]
         if not request.config.getoption("sanitized"):
             caps.append(f"--data={memory * MIB}")
-        return memtrace.run(*args, prefix=("prlimit", "--stack=8388608", *caps), cwd=tmp_path,
-                            **options)
+        return memtrace.run(*args, prefix=(*inside, "prlimit", "--stack=8388608", *caps),
+                            cwd=tmp_path, **options)
 
     return run
 
@@ -104,6 +111,38 @@ def test_an_option(capped, what):
 
     assert "'last'" in complaint(most)
     assert re.search(rf"(most|to|over|set) {most}(?!\d)", complaint(most + 1))
+
+
+def test_the_option_that_the_daemon_lacks(capped):
+    most = limit("`--alloc-sample`")
+    for count, words in ((most, "'last'"), (most + 1, f"to {most},")):
+        assert words in capped("record", "--alloc-sample", count, "--freq", "last", status=2).stderr
+
+
+def test_the_options_that_have_a_least_value(capped):
+    size, least, most = limit("`--max-size`"), *re.findall(r"[\d.]+", row_of("`--budget`")[1])
+    for option, inside, outside, words in (
+            ("--max-size", size, size - 1, f"{size // MIB}M or more"),
+            ("--budget", least, least[:-1] + "099", f"from {least} "),
+            ("--budget", most, most + ".01", f"to {most},")):
+        assert "'last'" in capped("daemon", option, inside, "--freq", "last", status=2).stderr
+        assert words in capped("daemon", option, outside, status=2).stderr
+
+
+def test_the_keys_for_one_action(memtrace, tmp_path):
+    """The file is read in order, so the last line's complaint shows that the first passed."""
+    most, path = limit("keys for one action"), tmp_path / "memtrace/keys"
+    path.parent.mkdir()
+    data = one_sample().write(tmp_path / "perf.data")
+    master, slave = pty.openpty()
+    with open(master, "rb"), open(slave, "wb") as tty:
+        for count, words in ((most, ":2: unknown action"), (most + 1, f"at most {most} keys")):
+            path.write_text("up =" + "".join(f" F{i + 1}" for i in range(count)) + "\nwrong = x")
+            result = subprocess.run(
+                memtrace.command("report", "-i", data, "--tui"), stdin=tty, stdout=tty,
+                stderr=subprocess.PIPE, text=True, timeout=TIMEOUT,
+                env=os.environ | {"TERM": "xterm", "XDG_CONFIG_HOME": str(tmp_path)})
+            assert result.returncode == 1 and words in result.stderr
 
 
 # Each makes the daemon fail before it samples: if not for the file, then for the pid.
@@ -192,6 +231,26 @@ def test_a_pipe_that_never_ends(capped, spawn, tmp_path, pipe):
     assert found == {"server": 1}
 
 
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_the_copy_of_a_pipe_leaves_room(capped, spawn, tmp_path, is_finished):
+    percent, room = limit("the copy of such a file", 0 if is_finished else 1), 4 * MIB
+    start, most = bytearray(one_sample().to_bytes()), room // 100 * percent
+    if not is_finished:
+        start[48:56] = bytes(8)
+    (tmp_path / "small").mkdir()
+    small = dict(env=os.environ | {"TMPDIR": "small"}, inside=(
+        "unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size={room} none small && exec "$@"',
+        "sh"))
+
+    def piped(size):
+        return spawn("cat", sparse(tmp_path / f"{size}.data", size, start)).stdout
+
+    assert reported(capped, "-", "comm", stdin=piped(most), **small)[0] == {"server": 1}
+    for size in (most + 1, 1 << 40):
+        assert f"over {percent}% of the free room" in capped(
+            "report", "-i", "-", stdin=piped(size), status=1, **small).stderr
+
+
 def test_zstd_data_that_expands_without_bound(capped, tmp_path):
     recording = one_sample()
     filler = recording.framed(perfdata.FINISHED_INIT, bytes(65520)) * 256
@@ -263,6 +322,51 @@ def test_a_diff_of_many_events(capped, tmp_path):
     path.write_bytes(piped_events(limit("events") // 2, lambda _: 1))
     diff = json.loads(capped("diff", path, path, "--format", "json", memory=256).stdout)
     assert len(diff["events"]) == limit("events") // 2
+
+
+# Stores and their stacks
+
+def changed_store(tmp_path, script):
+    path = shutil.copyfile(ROOT / "tests/fixtures/format-4.db", tmp_path / "changed.db")
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script)
+    return path
+
+
+def numbers(count):
+    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {count})"
+
+
+@pytest.mark.parametrize("table, column, words", [
+    ("code_rows", "period", "too much period or weight"),
+    ("events", "lost_dropped", "too many")])
+def test_the_sums_of_a_store(capped, tmp_path, table, column, words):
+    path = changed_store(tmp_path, f"UPDATE {table} SET {column} = -1")
+    assert words in capped("report", "-i", path, status=1).stderr
+
+
+def test_names_that_outgrow_their_store(capped, tmp_path):
+    """A column's default is stored once, and read for each row: a gigabyte here."""
+    path = changed_store(tmp_path, f"""
+        ALTER TABLE notes DROP COLUMN note; DELETE FROM notes;
+        {numbers(10000)} INSERT INTO notes SELECT i, 1 FROM n;
+        ALTER TABLE notes ADD COLUMN note DEFAULT '{"n" * 100000}'""")
+    assert "notes yields more than" in capped("report", "-i", path, status=1).stderr
+
+
+def test_the_depth_of_a_stored_stack(capped, tmp_path):
+    def with_stack(depth):
+        return changed_store(tmp_path, f"""
+            CREATE TEMP TABLE last AS SELECT max(id) AS id FROM frames;
+            CREATE TEMP TABLE code AS SELECT location_id FROM code_rows WHERE NOT kernel LIMIT 1;
+            {numbers(depth)} INSERT INTO frames
+              SELECT id + i, location_id, iif(i > 1, id + i - 1, NULL) FROM n, last, code;
+            UPDATE code_rows SET frame_id = (SELECT max(id) FROM frames) WHERE id = 1""")
+
+    most = limit("frames in a store")
+    folded = capped("report", "-i", with_stack(most), "--format", "folded").stdout
+    assert max(line.count(";") for line in folded.splitlines()) >= most
+    assert "deeper than any stack" in capped("report", "-i", with_stack(most + 1), status=1).stderr
 
 
 # Programs
@@ -459,3 +563,50 @@ def test_short_runs_each_night_keep_to_the_retention(daemon, spawn):
     running.await_windows(1)
     assert "no windows for" not in running.stop()
     assert running.sql("SELECT min(id) FROM windows") == [(last,)]
+
+
+# HTTP
+
+def test_requests(daemon, spawn, request):
+    caps = () if request.config.getoption("sanitized") else ("prlimit", f"--data={1024 * MIB}")
+    url = daemon("-e", "faults", "-p", spawn("cat").pid, "--listen", 0, prefix=caps).url
+    starts = ("GET /healthz?{} HTTP/1.1", "GET /healthz HTTP/1.1\r\nA: {}")
+    about = limit("a request's line")
+    for size, statuses in ((about * 3 // 4, (200, 200)), (about, (414, 431))):
+        for status, start in zip(statuses, starts):
+            sent = start.format("a" * size) + "\r\nHost: localhost\r\n\r\n"
+            with connect(url, sent.encode()) as client:
+                assert client.recv(12) == f"HTTP/1.1 {status}".encode()
+    most = limit("`seconds` of a profile")
+    answer = fetch(url, f"/debug/pprof/profile?seconds={most + 1}")
+    assert answer.status == 400 and re.search(rf"\b{most}\b", answer.body.decode())
+    assert body_of(url, "/healthz") == b"ok\n"
+
+
+# Output
+
+def test_a_long_list_of_script(capped, tmp_path):
+    recording = Recording(Event(fields=BASIC_FIELDS + " branch_stack"))
+    recording.sample(pid=PID, ip=CODE, branch_stack=[perfdata.branch(CODE, CODE + 64)] * 1000)
+    script = ("script", "-i", recording.write(tmp_path / "perf.data"), "-F", "brstack")
+    line = capped(*script).stdout.splitlines()[-1].strip()
+    assert line.endswith(" ...") and 4100 < len(line) < 4300
+    assert capped(*script, "--format", "json").stdout.count(f"{CODE + 64:#x}") == 1000
+
+
+def test_the_parts_of_a_page(capped, tmp_path):
+    most = limit("events on a page")
+    recording = Recording(*(Event(f"event{i}", config=i) for i in range(most + 1)))
+    recording.comm(PID, "server")
+    for event in recording.events:
+        recording.sample(event, pid=PID, ip=CODE)
+    for i in range(limit("rows of the first table", 1)):
+        recording.sample(pid=PID, ip=CODE + 16 + i)
+    path = recording.write(tmp_path / "perf.data")
+    for which, options in enumerate(((), ("--limit", 1000000))):
+        page = capped("report", "-i", path, "-s", "symbol_iaddr", "--format", "html", *options,
+                      memory=256).stdout
+        data = json.loads(re.search(r'id="data">(.*)</script>', page, re.S)[1])
+        assert len(data["events"]) == most
+        rows = data["events"][0]["tables"][0]["rows"]
+        assert len(rows) == limit("rows of the first table", which)
