@@ -131,6 +131,7 @@ static __always_inline struct extent find_extent(struct scratch *scratch, struct
 {
 	const struct sample *sample = &scratch->raw.sample;
 	const struct extent_list *list;
+	struct extent latest;
 
 	if (sample->data_flags & DATA_HEAP)
 		return scratch->raw.heap;
@@ -142,8 +143,10 @@ static __always_inline struct extent find_extent(struct scratch *scratch, struct
 	list = element(&mt_extents, sample->key.pid % EXTENT_LISTS);
 	if (!list || list->pid != sample->key.pid)
 		return (struct extent){};
-	if (!extent__has(listed_extent(list, scratch->extent), sample->address))
-		scratch->extent = search_extents(sample->key.pid, sample->address);
+	latest = listed_extent(list, scratch->extent);
+	if (extent__has(&latest, sample->address))
+		return latest;
+	scratch->extent = search_extents(sample->key.pid, sample->address);
 	return listed_extent(list, scratch->extent);
 }
 
@@ -253,7 +256,7 @@ static __always_inline bool count_address(struct scratch *scratch, struct code_e
 	if (key->grain != GRAIN_BYTE) {
 		struct extent extent = find_extent(scratch, key);
 
-		if (!extent__has(extent, sample->address)) {
+		if (!extent__has(&extent, sample->address)) {
 			if ((sample->data_flags & DATA_ANONYMOUS) &&
 			    scratch->mapping.naming == NAMING_UNASKED)
 				scratch->mapping.naming = NAMING_ASKED;
@@ -314,7 +317,7 @@ __noinline int aggregate(struct scratch *scratch)
 		return false;
 	sample = &scratch->raw.sample;
 	if (sample->has_address)
-		sample__mark_heap(sample, scratch->raw.heap);
+		sample__mark_heap(sample, &scratch->raw.heap);
 	/* Only the ring tells whether a sample came before a free or after it. */
 	if (settings.probes_allocator && sample->has_address && READ_ONCE(control.tracks_allocs) &&
 	    hand_up_sample(sample))

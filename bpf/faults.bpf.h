@@ -52,7 +52,7 @@ static __always_inline __u8 backing_flags(struct subject subject, const struct s
 	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_find_vma))
 		return 0;
 	if (known->image != found.image || known->changes != changes ||
-	    !extent__has(known->extent, sample->address)) {
+	    !extent__has(&known->extent, sample->address)) {
 		bpf_find_vma(subject.task, sample->address, copy_mapping, &found, 0);
 		*known = found;
 	} else if (known->naming == NAMING_ASKED) {
@@ -128,8 +128,8 @@ static __always_inline bool continue_run(struct bpf_perf_event_data *ctx, struct
 
 	if (takes_stacks() || settings.probes_allocator || settings.continuous || !counts_changes())
 		return false;
-	if (!extent__has(known->region, address) ||
-	    !extent__has(scratch->mapping.extent, address) || known->jiffies != bpf_jiffies64() ||
+	if (!extent__has(&known->region, address) ||
+	    !extent__has(&scratch->mapping.extent, address) || known->jiffies != bpf_jiffies64() ||
 	    !is_like_latest(ctx, subject, scratch) || set != set_for(sample) ||
 	    known->resets != READ_ONCE(fill_of(set)->resets))
 		return false;

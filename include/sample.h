@@ -111,13 +111,14 @@ struct extent {
 	__u64 end;
 };
 
-static inline int extent__has(struct extent extent, __u64 address)
+/* clang 14 copies a struct that is passed by value one byte at a time, so BPF passes pointers. */
+static inline int extent__has(const struct extent *extent, __u64 address)
 {
-	return extent.start <= address && address < extent.end;
+	return extent->start <= address && address < extent->end;
 }
 
 /* perf's first record of a heap calls it anonymous memory, so BPF reads its bounds instead. */
-static inline void sample__mark_heap(struct sample *sample, struct extent heap)
+static inline void sample__mark_heap(struct sample *sample, const struct extent *heap)
 {
 	if (extent__has(heap, sample->address))
 		sample->data_flags |= DATA_HEAP;

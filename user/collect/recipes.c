@@ -346,7 +346,7 @@ struct sample recipes__complete(struct recipes *recipes, const struct raw_sample
 		}
 	}
 	recipe__apply(&recipe, &raw->registers, &sample);
-	sample__mark_heap(&sample, raw->heap);
+	sample__mark_heap(&sample, &raw->heap);
 	return sample;
 }
 
