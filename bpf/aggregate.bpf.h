@@ -281,7 +281,7 @@ static __always_inline bool count_address(struct scratch *scratch, struct code_e
 		known->jiffies = bpf_jiffies64();
 		known->set = set;
 		known->resets = fill_of(set)->resets;
-		known->code = key->code;
+		known->key = *key;
 	} else {
 		known->region.end = 0;
 		/* A race costs only a little more of the quota. */

@@ -212,6 +212,11 @@ static __always_inline __u32 generation_of(const struct mm_struct *mm, __u64 ima
 	return known->generation;
 }
 
+static __always_inline __u8 mode_flag(const struct bpf_perf_event_data *ctx)
+{
+	return ctx->regs.cs & 3 ? 0 : CODE_KERNEL;
+}
+
 /* Starts a sample with all that does not depend on the source. False if it is not wanted. */
 static __always_inline bool describe_context(struct bpf_perf_event_data *ctx,
 					     struct subject subject, __u8 event,
@@ -245,7 +250,7 @@ static __always_inline bool describe_context(struct bpf_perf_event_data *ctx,
 		.event = event,
 	};
 	key->iaddr = ctx->regs.rip;
-	key->flags = ctx->regs.cs & 3 ? 0 : CODE_KERNEL;
+	key->flags = mode_flag(ctx);
 	key->image = image;
 	key->cgroup = scratch->cgroups.key;
 	key->tid = settings.key_by_tid ? tid : 0;

@@ -91,7 +91,7 @@ static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, stru
 		backing_flags(subject, sample, scratch->space.changes, &scratch->mapping);
 }
 
-/* Whether a minor fault differs from this CPU's latest sample only in its address and time. */
+/* Whether a minor fault differs from this CPU's latest sample only in its addresses and time. */
 static __always_inline bool is_like_latest(struct bpf_perf_event_data *ctx, struct subject subject,
 					   const struct scratch *scratch)
 {
@@ -99,8 +99,8 @@ static __always_inline bool is_like_latest(struct bpf_perf_event_data *ctx, stru
 	const struct mm_struct *mm = subject.mm;
 	__u64 comm[2];
 
-	if (latest->key.iaddr != ctx->regs.rip || latest->period != ctx->sample_period ||
-	    (latest->key.flags & ~CODE_KERNEL) != CODE_MINOR_FAULT)
+	if (latest->period != ctx->sample_period ||
+	    latest->key.flags != (mode_flag(ctx) | CODE_MINOR_FAULT))
 		return false;
 	copy_comm(subject.task, comm);
 	return scratch->fault.thread == subject.task->pid &&
@@ -111,14 +111,25 @@ static __always_inline bool is_like_latest(struct bpf_perf_event_data *ctx, stru
 	       scratch->fault.flushes == count_flushes(mm);
 }
 
+/* Moves a run to the entries of another instruction. False if it has none for that region. */
+static __always_inline bool switch_entries(struct known_entries *known, struct code_key *key,
+					   __u64 iaddr)
+{
+	key->iaddr = iaddr;
+	return peek(&mt_code_index, &mt_code, known->set, settings.code_capacity, key, sizeof(*key),
+		    &known->key.code) &&
+	       peek(&mt_data_index, &mt_data, known->set, settings.data_capacity, &known->key,
+		    sizeof(known->key), &known->data);
+}
+
 /*
- * Most faults come in runs, as one instruction fills one region. They go into the entries of the
- * fault before, whose time they keep for up to a tick: no mapping has changed since.
+ * Most faults come in runs, as one thread fills one region. They take the context of the fault
+ * before, and its time for up to a tick: no mapping has changed since.
  */
 static __always_inline bool continue_run(struct bpf_perf_event_data *ctx, struct subject subject,
 					 struct scratch *scratch)
 {
-	const struct known_entries *known = &scratch->entries;
+	struct known_entries *known = &scratch->entries;
 	struct sample *sample = &scratch->raw.sample;
 	__u32 set = known->set;
 	__u64 address = ctx->addr;
@@ -133,13 +144,16 @@ static __always_inline bool continue_run(struct bpf_perf_event_data *ctx, struct
 	    !is_like_latest(ctx, subject, scratch) || set != set_for(sample) ||
 	    known->resets != READ_ONCE(fill_of(set)->resets))
 		return false;
-	code = element(&mt_code, set * settings.code_capacity + known->code);
+	if (sample->key.iaddr != ctx->regs.rip &&
+	    !switch_entries(known, &sample->key, ctx->regs.rip))
+		return false;
+	code = element(&mt_code, set * settings.code_capacity + known->key.code);
 	data = element(&mt_data, set * settings.data_capacity + known->data);
 	if (!code || !data)
 		return false;
 	sample->address = address;
 	add_address(data, sample);
-	access = offer_to_reservoir(sample, known->code, set, code->totals.samples);
+	access = offer_to_reservoir(sample, known->key.code, set, code->totals.samples);
 	if (access)
 		access->time = bpf_ktime_get_ns();
 	add_sample(&code->totals, &code->times, sample);

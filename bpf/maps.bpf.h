@@ -104,7 +104,7 @@ struct known_entries {
 	__u64 jiffies;
 	__u32 set;
 	__u32 resets; /* of that set */
-	__u32 code;
+	struct data_key key;
 	__u32 data;
 };
 
