@@ -40,16 +40,12 @@ static __always_inline bool proof_holds(struct scratch *scratch)
 }
 
 /* Copies the sample's recipe into the scratch area, if it has a current one. */
-__noinline int fetch_recipe(struct scratch *scratch)
+static __always_inline bool fetch_recipe(struct scratch *scratch)
 {
-	__u32 pid, first;
-	__u64 ip;
+	__u32 pid = recipe__owner(&scratch->raw.sample);
+	__u64 ip = scratch->raw.registers.ip;
+	__u32 first = recipe__first_slot(pid, ip, settings.recipe_slots);
 
-	if (!scratch)
-		return false;
-	pid = recipe__owner(&scratch->raw.sample);
-	ip = scratch->raw.registers.ip;
-	first = recipe__first_slot(pid, ip, settings.recipe_slots);
 	for (__u32 way = 0; way < RECIPE_WAYS; way++) {
 		struct recipe *slot = element(&mt_recipes, first + way);
 		__u32 sequence;
@@ -69,14 +65,11 @@ __noinline int fetch_recipe(struct scratch *scratch)
 	return false;
 }
 
-__noinline int apply_recipe(struct scratch *scratch)
+static __always_inline void apply_recipe(struct scratch *scratch)
 {
-	if (!scratch)
-		return 0;
 	recipe__apply(&scratch->recipe, &scratch->raw.registers, &scratch->raw.sample);
 	if (takes_stacks())
 		sample__keep_address(&scratch->raw.sample, &scratch->raw.registers);
-	return 0;
 }
 
 /* The code goes with the sample: it may be rewritten or gone before user space looks. */
