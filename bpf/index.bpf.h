@@ -11,16 +11,18 @@
 
 #define MAX_PROBES 8
 #define NO_ENTRY 0xffffffffU
+/* A smaller table would wake user space at nearly every sample, and can wait for the tick. */
+#define ENTRIES_WORTH_A_WAKE 128
 
 /* Takes `count` entries, and rings when that makes the table due for a drain. */
 static __always_inline __u32 claim_run(__u32 *fill, __u32 count, __u32 capacity, __u32 due_ratio)
 {
-	__u32 id;
+	__u32 due = capacity / due_ratio, id;
 
 	if (READ_ONCE(*fill) >= capacity)
 		return NO_ENTRY;
 	id = __sync_fetch_and_add(fill, count);
-	if (capacity / due_ratio - id < count)
+	if (due - id < count && (settings.continuous || due >= ENTRIES_WORTH_A_WAKE))
 		ring_bell();
 	return id + count <= capacity ? id : NO_ENTRY;
 }

@@ -175,12 +175,7 @@ static __always_inline __u64 news_flags(void)
 	return BPF_RB_FORCE_WAKEUP;
 }
 
-/* Whether user space may look too late at a table that has become due. */
-static __always_inline bool is_asleep(void)
-{
-	return settings.continuous || READ_ONCE(control.is_calm);
-}
-
+/* A burst of faults fills a table in less than user space's tick. */
 __noinline int ring_bell(void)
 {
 	struct {
@@ -189,8 +184,7 @@ __noinline int ring_bell(void)
 	} bell = { .kind = NEWS_BELL };
 
 	_Static_assert(sizeof(bell) == NEWS_HEADER_BYTES, "the start of struct news");
-	if (is_asleep())
-		bpf_ringbuf_output(&mt_news, &bell, sizeof(bell), BPF_RB_FORCE_WAKEUP);
+	bpf_ringbuf_output(&mt_news, &bell, sizeof(bell), BPF_RB_FORCE_WAKEUP);
 	return 0;
 }
 

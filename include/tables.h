@@ -200,8 +200,7 @@ struct control {
 	__u32 awaits_miss;  /* likewise the next fault that lacks an unwind rule */
 	__u64 vmap_lock;    /* its address, or one of the two below */
 	__u32 walks_allocs; /* see alloc_chains.h; not yet while the traps are timed */
-	__u32 is_calm;	    /* user space has lengthened its tick */
-	__u32 unused[2];
+	__u32 unused[3];
 	struct set_fill fills[MAX_SETS];
 	__u32 grain_hints[GRAIN_HINTS];
 };

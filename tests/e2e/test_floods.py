@@ -47,6 +47,25 @@ def test_few_faults_or_a_view_of_addresses_keep_them(memtrace, build, tmp_path, 
     assert len(rows(event, symbol="touch")) == min(count, 4096)
 
 
+@pytest.mark.quiet("memtrace must drain while the command runs")
+@pytest.mark.parametrize("calm", [0, 0.7], ids=["at_once", "after_a_calm"])
+def test_a_store_keeps_each_address_of_a_burst_under_the_limit(memtrace, build, tmp_path, calm):
+    store, count = tmp_path / "a.db", 50000
+    memtrace.run("record", *FAULTS, "-o", store, "--", "sh", "-c", f'sleep {calm}; exec "$@"', "-",
+                 build("sweep.c"), count, 1, count, 1, 1)
+    found = rows(addresses_in(memtrace, store), symbol="site_0")
+    assert len(found) >= count and not any("granularity" in row for row in found)
+
+
+@pytest.mark.quiet("memtrace must drain while the command runs")
+def test_instructions_stay_apart_in_a_flood(memtrace, build):
+    """Each of the workload's functions stores to a known share of one region's pages."""
+    event = memtrace.event(*FAULTS, "-s", "symbol,variable", "--", build("pages_woven.c"), 50)
+    assert {row["symbol"]: row["samples"] for row in rows(event, variable="[anon]")
+            if row["symbol"].startswith("site_")} == {f"site_{n}": 50 * 100 * (n + 1)
+                                                      for n in range(4)}
+
+
 @pytest.mark.parametrize("where", ["program", "library"])
 @pytest.mark.quiet("memtrace must drain while the command runs")
 def test_adjacent_variables_stay_exact_in_a_flood(memtrace, build, tmp_path, where):

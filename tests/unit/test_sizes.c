@@ -42,3 +42,12 @@ TEST(at_most_32_cpus_share_a_table)
 		assert_int_equal(settings.shared_walkers != 0, cpus > MAX_WALKERS);
 	}
 }
+
+TEST(a_size_that_is_asked_for_is_that_of_each_shard)
+{
+	struct capture_options options = { .table_size = 32768 };
+	struct settings settings = config_for(256, SOURCE_FAULTS, options).settings;
+
+	assert_int_equal(settings.code_capacity, 32768);
+	assert_int_equal(settings.data_capacity, 32768);
+}

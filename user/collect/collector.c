@@ -122,7 +122,6 @@ static void drop_ended_process(struct collector *collector, size_t index)
 static u64 tick_of(struct collector *collector, u64 now)
 {
 	u64 stirrings = collector->attachment.sideband.stirrings + collector->stirrings;
-	struct control *control = collector->programs.control;
 	bool is_calm;
 
 	if (stirrings != collector->noted_stirrings)
@@ -130,9 +129,6 @@ static u64 tick_of(struct collector *collector, u64 now)
 	collector->noted_stirrings = stirrings;
 	is_calm = now >= collector->calm_from && !collector->tracker &&
 		  !collector->options->stacks && !collector->resolver.jit.processes.len;
-	/* Every CPU reads that cache line. */
-	if (control->is_calm != is_calm)
-		control->is_calm = is_calm;
 	return is_calm ? CALM_TICK : TICK;
 }
 
@@ -321,6 +317,7 @@ struct profile *collector__cut(struct collector *collector)
 	next->info.start_time = start_time_after(collector, window);
 	next->info.clock_start = window->info.clock_start + window->info.duration;
 	resolver__move_to(&collector->resolver, next);
+	collector->drain.flood = flood__of(collector->options);
 	drain__publish_limits(&collector->drain);
 	return window;
 }

@@ -75,7 +75,7 @@ static void divide(u32 *capacity, u32 shards)
 /* Each CPU has an equal part of a rate, but one alone can bring a whole burst of faults. */
 static void divide_among_shards(const struct capture_options *options, struct settings *settings)
 {
-	if (settings->fault_event == NO_EVENT || options->continuous || options->table_size) {
+	if (settings->fault_event == NO_EVENT || options->continuous) {
 		divide(&settings->code_capacity, settings->shard_count);
 		divide(&settings->data_capacity, settings->shard_count);
 		divide(&settings->access_capacity, settings->shard_count);
@@ -88,15 +88,13 @@ struct program_config sizes__choose(const struct plan *plan, const struct target
 {
 	u64 rate = plan->samples_per_second;
 	bool many_processes = !target__is_listed(target);
-	bool is_thinned = !options->shows_addresses && plan->chosen.len == 1 &&
-			  plan__event(plan, SOURCE_FAULTS) != NO_EVENT;
 	u32 v1_hierarchy =
 		target->cgroup.hierarchy ?: hierarchies__telling_v1(&target->hierarchies);
 	struct program_config config = {
 		.ring_bytes = power_of_two_within(rate * 64, 1 << 20, 4 << 20),
 		.settings = {
 			.code_capacity = power_of_two_within(rate / 4, 4096, MAX_CODE_CAPACITY),
-			.data_capacity = options->wants_addresses && !is_thinned ? 32768 : 8192,
+			.data_capacity = options->wants_addresses ? 32768 : 8192,
 			.access_capacity = 8192,
 			.block_capacity = plan->block_capacity,
 			.recipe_slots = RECIPE_WAYS,
@@ -135,10 +133,10 @@ struct program_config sizes__choose(const struct plan *plan, const struct target
 	if (options->allocs)
 		config.ring_bytes = options->stacks ? 2 * ALLOCS_RING_BYTES : ALLOCS_RING_BYTES;
 	config.settings.ring_wakeup_bytes = config.ring_bytes / (options->continuous ? 4 : 16);
+	divide_among_shards(options, &config.settings);
 	if (options->table_size)
 		config.settings.code_capacity = config.settings.data_capacity =
 			power_of_two_within(options->table_size, MIN_TABLE_SIZE, MAX_TABLE_SIZE);
-	divide_among_shards(options, &config.settings);
 	if (options->stacks)
 		config.settings.stack_capacity =
 			BLOCKS_PER_CODE_ENTRY * config.settings.code_capacity;

@@ -9,7 +9,8 @@
 #include "pipeline/stop_signals.h"
 #include "symbols/kernel_names.h"
 
-#define DRAIN_NICE (-10)
+/* At -10, a hundred busy threads on two CPUs keep the drain waiting until a table overflows. */
+#define DRAIN_NICE (-20)
 
 void capture__init(struct capture *capture)
 {

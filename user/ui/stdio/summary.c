@@ -232,7 +232,8 @@ static void add_coarseness(vec_string *notes, const struct hist *hist)
 			   " samples are known only by line, page, variable or region%s.",
 			   (u64)coarse.samples,
 			   hist->event->kind == EVENT_FAULTS && !hist->event->imported
-				   ? " (to keep more addresses, sample with --table-size 32768)"
+				   ? " (to keep more addresses, sample with --table-size 65536 or "
+				     "more)"
 				   : "");
 }
 
