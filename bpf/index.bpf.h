@@ -11,8 +11,8 @@
 
 #define MAX_PROBES 8
 #define NO_ENTRY 0xffffffffU
-/* A smaller table would wake user space at nearly every sample, and can wait for the tick. */
-#define ENTRIES_WORTH_A_WAKE 128
+/* A table that is due sooner would keep waking user space, and waits for its tick. */
+#define ENTRIES_WORTH_A_WAKE 512
 
 /* Takes `count` entries, and rings when that makes the table due for a drain. */
 static __always_inline __u32 claim_run(__u32 *fill, __u32 count, __u32 capacity, __u32 due_ratio)

@@ -62,6 +62,7 @@ def children_of(pid):
 def run(*command, keeps_output=True):
     """Memory is that of the largest process, or of the command with its BPF objects if larger.
 
+    Only a run with a program after `--` is watched for those, since the watching takes a CPU.
     It runs under GNU time, since a child of this script would start with the script's peak."""
     def spent():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -73,10 +74,12 @@ def run(*command, keeps_output=True):
                                    stdout=output if keeps_output else subprocess.DEVNULL,
                                    stderr=errors)
         exit_fd = os.pidfd_open(process.pid)
-        while not select.select([exit_fd], [], [], START_POLL
-                                if time.monotonic() < start + START_SECONDS else LATER_POLL)[0]:
+        while "--" in command and not select.select(
+                [exit_fd], [], [],
+                START_POLL if time.monotonic() < start + START_SECONDS else LATER_POLL)[0]:
             with suppress(OSError, IndexError):
                 most = max(most, bytes_held(children_of(process.pid)[0]))
+        select.select([exit_fd], [], [])
         seconds = time.monotonic() - start
         os.close(exit_fd)
         errors.seek(0)
