@@ -25,7 +25,7 @@ STORES = (1, 100)
 PERF_FAULTS = ("perf", "record", "-d", "-e", "page-faults", "-c", 1)
 ON_ONE_CPU = ("taskset", "-c", max(os.sched_getaffinity(0)))
 RATES = (1000, 10000)
-SPIN_SECONDS = 1
+SPIN_SECONDS = 6
 HANDLER_GOAL = 500
 SYS_BPF, BPF_ENABLE_STATS = 321, 32
 
@@ -115,23 +115,22 @@ def faults(memtrace, work):
 
 
 def slowdown(memtrace, work):
+    """The loops of one round share a CPU, so the machine's drift is the same for all of them."""
     output_of("gcc", "-O2", ROOT / "tests/bench/lost_time.c", "-o", work / "lost_time")
     spin = (*ON_ONE_CPU, work / "lost_time", SPIN_SECONDS)
 
-    def lost_under(*tool):
-        return lambda: int(output_of(*tool, *spin)) / 1e7 / SPIN_SECONDS
+    def added_by_each(tools):
+        loops = [subprocess.Popen(list(map(str, (*tool, *spin))), stdout=subprocess.PIPE)
+                 for tool in ((), *tools)]
+        alone, *sampled = (float(loop.communicate()[0]) for loop in loops)
+        return [100 * (share - alone) for share in sampled]
 
     heading("The share of its time that a loop of loads loses to the timer")
     for rate in RATES:
-        lost = interleave(
-            3 * ROUNDS, alone=lost_under(),
-            ours=lost_under(memtrace, "-e", "stall", "--freq", rate, "--report-file", os.devnull,
-                            "--"),
-            perf=lost_under("perf", "record", "--quiet", "--no-bpf-event", "-N", "-e", "cpu-clock",
-                            "-F", rate, "-o", work / "perf.data", "--"))
-        alone = statistics.median(lost["alone"])
-        compare(f"at {rate:,} Hz", *([each - alone for each in lost[name]]
-                                     for name in ("ours", "perf")), "%", 1, 2)
+        tools = ((memtrace, "-e", "stall", "--freq", rate, "--report-file", os.devnull, "--"),
+                 ("perf", "record", "--quiet", "--no-bpf-event", "-N", "-e", "cpu-clock",
+                  "-F", rate, "-o", work / "perf.data", "--"))
+        compare(f"at {rate:,} Hz", *zip(*(added_by_each(tools) for _ in range(ROUNDS))), "%", 1, 2)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 /*
- * lost_time SECONDS: follows a list that fits a cache, and prints the nanoseconds that interrupts
- * took from it.
+ * lost_time SECONDS: follows a list that fits a cache, and prints the share of its turns on the CPU
+ * that interrupts took.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static long now(void)
 
 int main(int argc, char **argv)
 {
-	long last, end, lost = 0;
+	long last, end, lost = 0, turns = 0;
 	unsigned node = 0;
 
 	for (unsigned i = 0; i < NODES; i++)
@@ -39,8 +39,10 @@ int main(int argc, char **argv)
 		gap = now() - last;
 		if (gap > SHORTEST_GAP && gap < LONGEST_GAP)
 			lost += gap;
+		if (gap < LONGEST_GAP)
+			turns += gap;
 		last += gap;
 	}
-	printf("%ld\n", lost);
+	printf("%f\n", (double)lost / (double)turns);
 	return 0;
 }
