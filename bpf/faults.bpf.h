@@ -76,12 +76,19 @@ static __always_inline bool follows_flush(const struct sample *sample, struct su
 	       2ULL * (latest->flushes - before.flushes) > sample->period;
 }
 
+/* With no branch, which would double the verifier's work. */
+static __always_inline __u8 kind_of_fault(const struct scratch *scratch)
+{
+	_Static_assert(CODE_MAJOR_FAULT == CODE_MINOR_FAULT << 1, "the next bit");
+	return CODE_MINOR_FAULT << scratch->is_major;
+}
+
 static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, struct subject subject,
-					   __u8 kind, struct scratch *scratch)
+					   struct scratch *scratch)
 {
 	struct sample *sample = &scratch->raw.sample;
 
-	sample->key.flags |= kind;
+	sample->key.flags |= kind_of_fault(scratch);
 	if (follows_flush(sample, subject, &scratch->fault))
 		sample->key.flags |= CODE_AFTER_FLUSH;
 	/* Software events always fill in the address. */
@@ -91,7 +98,7 @@ static __always_inline void describe_fault(struct bpf_perf_event_data *ctx, stru
 		backing_flags(subject, sample, scratch->space.changes, &scratch->mapping);
 }
 
-/* Whether a minor fault differs from this CPU's latest sample only in its addresses and time. */
+/* Whether a fault differs from this CPU's latest sample only in its addresses and time. */
 static __always_inline bool is_like_latest(struct bpf_perf_event_data *ctx, struct subject subject,
 					   const struct scratch *scratch)
 {
@@ -100,7 +107,7 @@ static __always_inline bool is_like_latest(struct bpf_perf_event_data *ctx, stru
 	__u64 comm[2];
 
 	if (latest->period != ctx->sample_period ||
-	    latest->key.flags != (mode_flag(ctx) | CODE_MINOR_FAULT))
+	    latest->key.flags != (mode_flag(ctx) | kind_of_fault(scratch)))
 		return false;
 	copy_comm(subject.task, comm);
 	return scratch->fault.thread == subject.task->pid &&

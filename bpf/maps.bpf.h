@@ -114,8 +114,9 @@ struct scratch {
 	struct known_ids ids;
 	struct known_space space;
 	struct known_mapping mapping;
-	__u64 extent; /* the number of the latest that was found in its list */
-	__u64 walker; /* the shared one that this sample has borrowed */
+	__u64 extent;	/* the number of the latest that was found in its list */
+	__u64 walker;	/* the shared one that this sample has borrowed */
+	__u64 is_major; /* the fault that is being handled */
 	struct latest_fault fault;
 	struct known_entries entries;
 	struct known_cgroups cgroups;
@@ -130,6 +131,14 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct scratch));
 } mt_scratch SEC(".maps");
+
+/* Its one program is mt_fault. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} mt_fault_jump SEC(".maps");
 
 const volatile struct settings settings = {};
 struct control control __attribute__((aligned(64))) = {};

@@ -9,10 +9,9 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 enum program {
-	PROGRAM_TIMER = BEAT_TIMER,
-	PROGRAM_MINOR_FAULT = BEAT_MINOR_FAULT,
-	PROGRAM_MAJOR_FAULT = BEAT_MAJOR_FAULT,
-	PROGRAM_HARDWARE = BEAT_COUNT,
+	PROGRAM_TIMER,
+	PROGRAM_FAULT,
+	PROGRAM_HARDWARE,
 	PROGRAM_BRANCHES, /* takes no sample, only its branch records */
 };
 
@@ -25,7 +24,7 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 	struct sample *sample = &scratch->raw.sample;
 	struct subject subject = current_subject();
 
-	if (program == PROGRAM_MINOR_FAULT && continue_run(ctx, subject, scratch))
+	if (program == PROGRAM_FAULT && continue_run(ctx, subject, scratch))
 		return COUNTER_SEEN;
 	scratch->entries.region.end = 0;
 	if (!describe_context(ctx, subject, event, scratch))
@@ -33,8 +32,7 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 	if (program == PROGRAM_BRANCHES)
 		return COUNTER_SEEN;
 	borrow_walker(scratch);
-	if (program != PROGRAM_MINOR_FAULT && program != PROGRAM_MAJOR_FAULT &&
-	    is_in_trampoline(sample->key.iaddr)) {
+	if (program != PROGRAM_FAULT && is_in_trampoline(sample->key.iaddr)) {
 		describe_op(ctx, NULL, sample);
 		take_no_stack(takes_stacks() ? CUT_NO_RULE : CUT_NONE);
 	} else if (program == PROGRAM_TIMER) {
@@ -52,9 +50,7 @@ static __always_inline enum counter take_sample(struct bpf_perf_event_data *ctx,
 		else
 			take_no_stack(CUT_NONE);
 	} else {
-		describe_fault(ctx, subject,
-			       program == PROGRAM_MINOR_FAULT ? CODE_MINOR_FAULT : CODE_MAJOR_FAULT,
-			       scratch);
+		describe_fault(ctx, subject, scratch);
 		take_stack(ctx, sample, false);
 	}
 	return aggregate(scratch) ? COUNTER_SEEN : COUNTER_TABLE_FULL;
@@ -68,7 +64,7 @@ static __always_inline __u64 start_timing(void)
 static __always_inline void count_cost(struct program_costs *costs, enum program program,
 				       __u64 start)
 {
-	if (program == PROGRAM_MINOR_FAULT || program == PROGRAM_MAJOR_FAULT) {
+	if (program == PROGRAM_FAULT) {
 		costs->faults++;
 	} else {
 		costs->interrupts++;
@@ -120,8 +116,14 @@ static __always_inline int handle(struct bpf_perf_event_data *ctx, enum program 
 		if (outcome != COUNTER_SEEN)
 			cpu->counts[event][outcome & (COUNTER_COUNT - 1)]++;
 	}
-	if (program < PROGRAM_HARDWARE)
-		count_skipped(ctx, &cpu->beats[program], outcome != COUNTER_NOT_TARGET);
+	if (program == PROGRAM_TIMER)
+		count_skipped(ctx, &cpu->beats[BEAT_TIMER], outcome != COUNTER_NOT_TARGET);
+	if (program == PROGRAM_FAULT) {
+		count_skipped(ctx,
+			      &cpu->beats[scratch->is_major ? BEAT_MAJOR_FAULT : BEAT_MINOR_FAULT],
+			      outcome != COUNTER_NOT_TARGET);
+		scratch->is_major = false;
+	}
 	if (keeps_branches && outcome != COUNTER_NOT_TARGET)
 		add_branches(ctx, &scratch->raw.sample, &cpu->branches);
 	if (settings.continuous)
@@ -139,15 +141,24 @@ int mt_timer(struct bpf_perf_event_data *ctx)
 }
 
 SEC("perf_event")
-int mt_minor_fault(struct bpf_perf_event_data *ctx)
+int mt_fault(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_MINOR_FAULT, settings.fault_event, NULL, false);
+	return handle(ctx, PROGRAM_FAULT, settings.fault_event, NULL, false);
 }
 
+/* It jumps into the program above: to verify a second copy takes a fifth of the start. */
 SEC("perf_event")
 int mt_major_fault(struct bpf_perf_event_data *ctx)
 {
-	return handle(ctx, PROGRAM_MAJOR_FAULT, settings.fault_event, NULL, false);
+	struct scratch *scratch = element(&mt_scratch, 0);
+
+	if (!scratch)
+		return 0;
+	scratch->is_major = true;
+	bpf_tail_call(ctx, &mt_fault_jump, 0);
+	/* Only once memtrace has gone, which empties that map. */
+	scratch->is_major = false;
+	return 0;
 }
 
 SEC("perf_event")

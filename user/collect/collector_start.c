@@ -6,8 +6,8 @@
 #include "host/privileges.h"
 
 /* For the programs, their maps, the standard streams and files open for a moment. */
-#define RESERVED_DESCRIPTORS 44
-#define DESCRIPTORS_TO_LOAD 26
+#define RESERVED_DESCRIPTORS 45
+#define DESCRIPTORS_TO_LOAD 27
 #define DESCRIPTORS_FOR_STACKS 5
 #define DESCRIPTORS_TO_OPEN_BINARY 6
 #define MAX_OPEN_BINARIES 4096

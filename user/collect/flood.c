@@ -12,10 +12,11 @@
 
 struct flood flood__of(const struct capture_options *options)
 {
+	u64 first = options->wants_addresses ? FAULTS_OF_STORE : FAULTS_OF_REPORT;
+
 	if (options->shows_addresses || options->table_size || options->continuous)
 		return (struct flood){};
-	return (struct flood){ .next_thinning = options->wants_addresses ? FAULTS_OF_STORE
-									 : FAULTS_OF_REPORT };
+	return (struct flood){ .first_thinning = first };
 }
 
 /* A debug file may yet name the variables there, which takes their addresses. */
@@ -44,10 +45,10 @@ void flood__check(struct flood *flood, const struct profile *profile, struct eve
 {
 	struct reservoir *reservoir = &event->reservoir;
 
-	if (!flood->next_thinning)
+	if (!flood->first_thinning || flood->faults < flood->first_thinning)
 		return;
 	/* In large steps, which cost far less than one for each new access. */
-	while (flood->faults >= FAULTS_OF_STORE && reservoir->accesses.len > ACCESSES)
+	while (reservoir->accesses.len > ACCESSES)
 		reservoir__lower_limit(reservoir, reservoir->limit / 3 * 2);
 	if (flood->faults < flood->next_thinning)
 		return;

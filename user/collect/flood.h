@@ -9,7 +9,8 @@
 
 struct flood {
 	u64 faults;
-	u64 next_thinning; /* at so many; 0 for never */
+	u64 first_thinning; /* at so many; 0 for never */
+	u64 next_thinning;
 };
 
 struct flood flood__of(const struct capture_options *options);

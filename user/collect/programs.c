@@ -25,7 +25,7 @@ static struct bpf_program *program_of(const struct programs *programs, enum prog
 {
 	struct bpf_program *const by_id[PROGRAM_COUNT] = {
 		[PROGRAM_TIMER] = programs->skeleton->progs.mt_timer,
-		[PROGRAM_MINOR_FAULT] = programs->skeleton->progs.mt_minor_fault,
+		[PROGRAM_MINOR_FAULT] = programs->skeleton->progs.mt_fault,
 		[PROGRAM_MAJOR_FAULT] = programs->skeleton->progs.mt_major_fault,
 		[PROGRAM_PEBS_LOAD] = programs->skeleton->progs.mt_pebs_load,
 		[PROGRAM_PEBS_STORE] = programs->skeleton->progs.mt_pebs_store,
@@ -77,6 +77,7 @@ static void configure(struct programs *programs)
 	bpf_map__set_max_entries(skeleton->maps.mt_recipes, config->settings.recipe_slots);
 	bpf_map__set_max_entries(skeleton->maps.mt_ring, config->ring_bytes);
 	bpf_map__set_autocreate(skeleton->maps.mt_stamps, config->settings.continuous);
+	bpf_map__set_autocreate(skeleton->maps.mt_fault_jump, config->used[PROGRAM_MAJOR_FAULT]);
 	configure_blocks(skeleton, sets * config->settings.block_capacity);
 	configure_probes(skeleton, config->settings.probes_allocator, programs->possible_cpus);
 	if (config->settings.lists_pids)
@@ -183,6 +184,15 @@ static bool map_tables(struct programs *programs)
 	       map_stacks(programs);
 }
 
+static bool join_fault_programs(const struct programs *programs)
+{
+	int fd = programs__fd(programs, PROGRAM_MINOR_FAULT);
+
+	return !programs->config.used[PROGRAM_MAJOR_FAULT] ||
+	       bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.mt_fault_jump), &(u32){ 0 },
+				   &fd, BPF_ANY) == 0;
+}
+
 /* Runs a program that is attached to nothing, and returns its result, or -1. */
 static int run_by_hand(const struct bpf_program *program, u64 argument)
 {
@@ -267,7 +277,8 @@ bool programs__load(struct programs *programs, const struct program_config *conf
 		return explain_failure(config, errno, error);
 	configure(programs);
 	if (memtrace_bpf__load(programs->skeleton) < 0 || !map_tables(programs) ||
-	    !identify(programs) || !watch_tasks(programs->skeleton))
+	    !join_fault_programs(programs) || !identify(programs) ||
+	    !watch_tasks(programs->skeleton))
 		return explain_failure(config, errno, error);
 	return true;
 }
