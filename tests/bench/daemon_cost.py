@@ -38,7 +38,7 @@ def interrupt_cost(memtrace, work):
     for _ in range(7):
         sampled = output_of(memtrace, "-e", "stall", "--freq", PROBE_HZ, "--report-file",
                             os.devnull, "--", *spin)
-        costs.append((int(sampled) - int(output_of(*spin))) / 1e9 / (2 * PROBE_HZ))
+        costs.append((float(sampled) - float(output_of(*spin))) / PROBE_HZ)
     return statistics.median(costs), min(costs), max(costs)
 
 
