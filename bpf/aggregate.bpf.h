@@ -305,7 +305,7 @@ static __always_inline __u32 own_code_entry(struct sample *sample, __u32 set)
 		       : code_entry_for(sample, set, true);
 }
 
-/* Counts a sample in the tables, or hands it to user space. False if the code table is full. */
+/* Counts a sample in the tables, or hands it to user space. False if neither has room. */
 __noinline int aggregate(struct scratch *scratch)
 {
 	struct data_key key = {};
@@ -332,12 +332,10 @@ __noinline int aggregate(struct scratch *scratch)
 			return true;
 		sample->key.stack = CUT_NO_ROOM;
 		id = code_entry_for(sample, set, true);
-		if (id == NO_ENTRY)
-			return hand_up_sample(sample);
 	}
 	code = id == NO_ENTRY ? NULL : element(&mt_code, set * settings.code_capacity + id);
 	if (!code)
-		return false;
+		return hand_up_sample(sample);
 
 	key.code = id;
 	key.latency = sample->weight ? bucket_of(sample->weight) : 0;

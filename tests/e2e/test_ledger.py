@@ -1,5 +1,6 @@
 """Every sample is in a row, in other_samples, or in a loss counter."""
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -83,19 +84,30 @@ def test_major_faults_are_told_from_minor(memtrace, build):
     assert_complete(event)
 
 
-@pytest.mark.parametrize("size", [2, 3, 8, 64])
-def test_tiny_tables_balance_for_faults(memtrace, build, spawn, size):
+@pytest.mark.parametrize("size, drains", [(2, False), (2, True), (3, True), (8, True), (64, True)])
+def test_tiny_tables_balance_for_faults(memtrace, build, spawn, size, drains):
     target = spawn.ready(build("pages.c"), "-w", 10000, 4)
     live = Live(memtrace, spawn, "-p", target.pid, *FAULTS, "-s", "symbol,tid,variable",
                 "--table-size", size)
-    by_getrusage = work(target)
+    with nullcontext() if drains else stopped(live):
+        by_getrusage = work(target)
     event = live.interrupt().event()
     assert accounted(event) == event["expected_samples"]
     # The workload takes a few faults around its calls to getrusage.
     assert by_getrusage <= accounted(event) <= by_getrusage + 20
     assert event["lost"]["skipped"] == 0
     assert 40000 - event["lost"]["table_full"] <= samples(event, symbol="touch") <= 40000
-    assert size > 2 or event["lost"]["table_full"] > 0
+    assert drains or event["lost"]["table_full"] > 0
+
+
+def test_the_ring_takes_what_a_full_table_cannot(memtrace, build, spawn):
+    target = spawn.ready(build("pages.c"), "-w", 1000, 4)
+    live = Live(memtrace, spawn, "-p", target.pid, *FAULTS, "-s", "symbol,tid", "--table-size", 2)
+    with stopped(live):
+        work(target)
+    event = live.interrupt().event()
+    assert [row["samples"] for row in rows(event, symbol="touch")] == [1000] * 4
+    assert_complete(event)
 
 
 @pytest.mark.parametrize("size", [2, 16])
@@ -105,12 +117,13 @@ def test_tiny_tables_balance_for_stall(memtrace, build, size):
                            build("spin.c"), 200, 4, prefix=STEADY_TIMER)
     assert_stall_balances(event, threads=4)
     assert accounted(event) >= 0.9 * 800
-    assert size > 2 or event["lost"]["table_full"] > 0
+    assert event["lost"]["table_full"] == 0
     assert rows(event, symbol="spin")
 
 
 def test_text_names_a_loss_and_its_cure(memtrace, build):
-    text = memtrace.run(*FAULTS, "--table-size", 2, "--", build("pages.c"), 1000).stdout
+    text = memtrace.run(*FAULTS, "--table-size", 2, "--", "sh", "-c",
+                        'kill -STOP $PPID; "$0" 20000; kill -CONT $PPID', build("pages.c")).stdout
     lost = text.splitlines()[0].split()[-2]
     assert int(lost) > 0
     assert f"# Lost {lost} samples: the code table was full (raise --table-size)." in text

@@ -127,12 +127,10 @@ def time_without_a_counter_shows(pmu, spawn):
 
 
 @on("classic")
-def a_full_table_is_counted_in_nmi(pmu, spawn):
+def a_full_table_loses_nothing_in_nmi(pmu, spawn):
     steps = [replace(sample, count=40) for sample in MIX]
     events = events_of(pmu, steps, "-c", 1000, "--table-size", 2, "-s", "symbol")
-    assert sum(event["lost"]["table_full"] for event in events) > 0
-    assert [event["expected_samples"] for event in events] == [count(steps, "load"),
-                                                               count(steps, "store")]
+    assert [event["samples"] for event in events] == [count(steps, "load"), count(steps, "store")]
     assert_ledger_holds(*events)
 
 
