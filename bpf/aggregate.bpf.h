@@ -127,7 +127,7 @@ static __always_inline struct extent listed_extent(const struct extent_list *lis
 }
 
 /* The variable or mapping around the sample's address; some other if nobody has told us. */
-static __always_inline struct extent find_extent(struct scratch *scratch, struct data_key *key)
+static __always_inline struct extent find_extent(struct scratch *scratch)
 {
 	const struct sample *sample = &scratch->raw.sample;
 	const struct extent_list *list;
@@ -136,10 +136,8 @@ static __always_inline struct extent find_extent(struct scratch *scratch, struct
 	if (sample->data_flags & DATA_HEAP)
 		return scratch->raw.heap;
 	/* A growing program is done with each new mapping before user space has heard of it. */
-	if ((sample->data_flags & DATA_ANONYMOUS) && scratch->mapping.naming == NAMING_NONE) {
-		key->flags |= DATA_ONE_MAPPING;
+	if ((sample->data_flags & DATA_ANONYMOUS) && scratch->mapping.naming == NAMING_NONE)
 		return scratch->mapping.extent;
-	}
 	list = element(&mt_extents, sample->key.pid % EXTENT_LISTS);
 	if (!list || list->pid != sample->key.pid)
 		return (struct extent){};
@@ -254,7 +252,7 @@ static __always_inline bool count_address(struct scratch *scratch, struct code_e
 	key->grain = choose_grain(code, sample->event, set);
 	key->address = sample->address & grain__mask(key->grain);
 	if (key->grain != GRAIN_BYTE) {
-		struct extent extent = find_extent(scratch, key);
+		struct extent extent = find_extent(scratch);
 
 		if (!extent__has(&extent, sample->address)) {
 			if ((sample->data_flags & DATA_ANONYMOUS) &&

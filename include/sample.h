@@ -49,8 +49,6 @@ enum data_flag {
 	DATA_ANONYMOUS = 16, /* known to be in no file; other addresses may be so too */
 	DATA_FOLDED = 32, /* the anchor is a displacement, into which any constant may be folded */
 	DATA_FILE = 64,	  /* known to be in a file; other addresses may be so too */
-	DATA_ONE_MAPPING =
-		128, /* of a coarse entry: all its addresses were in one anonymous mapping */
 };
 
 /* How much of a data address a row keeps. A region is one variable, or else one mapping. */

@@ -89,6 +89,14 @@ def test_mappings_at_one_address_stay_apart_in_a_flood(memtrace, build, tmp_path
         {"[anon]": 60 * 1000, "data": 60 * 500}
 
 
+@pytest.mark.quiet("memtrace must drain while the command runs")
+def test_a_block_that_realloc_keeps_moving_stays_named_in_a_flood(memtrace, build):
+    for _ in range(4):
+        event = memtrace.event(*FAULTS, "-s", "symbol,variable", "--", build("pages_grown.c"), 100)
+        assert {row["variable"]: row["samples"] for row in rows(event, symbol="touch")} == \
+            {"[anon]": 100 * 1000}
+
+
 def test_a_file_over_untouched_memory_is_named(memtrace, build, tmp_path):
     """That takes no flush of the TLBs."""
     if tuple(map(int, os.uname().release.split(".")[:2])) < (6, 4):

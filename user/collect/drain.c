@@ -128,8 +128,11 @@ static bool has_one_name(struct drain *drain, const struct code_target *target,
 
 	if (entry->high == entry->low || entry->high < lowest->extent.end || (flags & DATA_HEAP))
 		return true;
-	/* Where mremap has been, the kernel knows the bounds and the records do not. */
-	return (flags & DATA_ONE_MAPPING) &&
+	/*
+	 * Where mremap has been, the records lack the bounds. But BPF keeps such an entry within
+	 * one anonymous mapping, where only the start can be a .bss.
+	 */
+	return (flags & DATA_ANONYMOUS) &&
 	       profile__place(drain->resolver->profile, lowest->place)->key.kind != PLACE_STATIC &&
 	       find_datum(drain, target, entry->high, flags, entry->times, NULL).place ==
 		       lowest->place;

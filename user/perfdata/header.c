@@ -218,6 +218,14 @@ static u64 free_room(const char *folder)
 							    : UINT64_MAX;
 }
 
+static bool takes_too_much(const struct opening *opening, const char *folder, int percent, u64 room)
+{
+	return fail(opening->error,
+		    "cannot copy %s to a temporary file in %s: it takes over %d%% of the free room "
+		    "there (%s); set TMPDIR, or name the file itself",
+		    opening->name, folder, percent, units__bytes(room).text);
+}
+
 /* A file's names and build ids come after its samples, so one that arrives by pipe is copied. */
 static bool spool(struct opening *opening, const u8 *start, struct input *input)
 {
@@ -239,6 +247,8 @@ static bool spool(struct opening *opening, const u8 *start, struct input *input)
 	length = data.offset + MIN(data.size ?: INT64_MAX, INT64_MAX) + MAX_FEATURE_BYTES;
 	percent = data.size ? SPOOL_PERCENT : UNFINISHED_SPOOL_PERCENT;
 	room = free_room(folder) / 100 * percent;
+	if (data.size > room)
+		return takes_too_much(opening, folder, percent, room);
 	fd = pipe__spool(opening->fd, header, sizeof(header), MIN(length, room), folder);
 	if (fd < 0)
 		return fail(opening->error,
@@ -248,11 +258,7 @@ static bool spool(struct opening *opening, const u8 *start, struct input *input)
 	opening->size = lseek(fd, 0, SEEK_END);
 	opening->fd = input->stream.fd = fd;
 	input->owns_fd = input->stream.seekable = true;
-	return opening->size <= room ||
-	       fail(opening->error,
-		    "cannot copy %s to a temporary file in %s: it takes over %d%% of the free room "
-		    "there (%s); set TMPDIR, or name the file itself",
-		    opening->name, folder, percent, units__bytes(room).text);
+	return opening->size <= room || takes_too_much(opening, folder, percent, room);
 }
 
 static bool read_input(struct opening *opening, struct input *input)

@@ -227,14 +227,13 @@ static void add_coarseness(vec_string *notes, const struct hist *hist)
 			totals__add(&coarse, &row->totals);
 	}
 	if (coarse.samples)
-		notes__add(notes,
-			   "%" PRIu64
-			   " samples are known only by line, page, variable or region%s.",
-			   (u64)coarse.samples,
-			   hist->event->kind == EVENT_FAULTS && !hist->event->imported
-				   ? " (to keep more addresses, sample with --table-size 65536 or "
-				     "more)"
-				   : "");
+		notes__add(
+			notes,
+			"%" PRIu64 " samples are known only by line, page, variable or region%s.",
+			(u64)coarse.samples,
+			hist->event->kind == EVENT_FAULTS && !hist->event->imported
+				? " (a run with --table-size 65536 keeps up to 524,288 addresses)"
+				: "");
 }
 
 static void add_footprint_notes(vec_string *notes, const struct hist *hist)
