@@ -1,8 +1,9 @@
 """A recording of workloads/browsed.S, whose every sample is known."""
 import functools
+from pathlib import Path
 
 import objdump
-from harness import tool_output
+from harness import SHARE
 from perfdata import Event, Recording
 
 PID, CODE = 10, 0x400000
@@ -18,9 +19,10 @@ SAMPLES = {"main+0xd": 600, "main+0x8c": 300, "main+0xa": 79, "main+0x11": 20, "
 
 @functools.cache
 def program(build):
-    source = build.directory / "story.c"
-    tool_output("mkdir", "-p", build.directory)
-    tool_output("sh", "-c", 'printf "%s\\n" "$@" >"$0"', source, *SOURCE)
+    # A guest can write only to its share.
+    source = Path(SHARE or build.directory) / "story.c"
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text("".join(line + "\n" for line in SOURCE), encoding="utf-8")
     return build("browsed.S", f'-DSOURCE="{source}"', f"-Wl,--build-id=0x{BUILD_ID}")
 
 

@@ -335,12 +335,14 @@ def assembled(tmp_path_factory):
     return path, [f"a.so+{start:#x}" for start in starts]
 
 
+@pytest.mark.real_cpu("it compiles a file of its own")
 def test_a_go_function_goes_by_its_last_names(memtrace, assembled):
     for typed, name in (("main", "main.main"), ("Walk", "main.(*T).Walk"),
                         ("(*T).Walk", "main.(*T).Walk"), ("b.Sum", "a/b.Sum[go.shape.int]")):
         assert [each["symbol"] for each in functions(memtrace, assembled[0], typed)] == [name]
 
 
+@pytest.mark.real_cpu("it compiles a file of its own")
 def test_a_target_tells_its_function_from_a_namesake(memtrace, assembled):
     path, (hot, cold, *_, nameless) = assembled
     assert [line["text"] for line in lines_of(memtrace, path, hot)] == [
@@ -353,6 +355,7 @@ def test_a_target_tells_its_function_from_a_namesake(memtrace, assembled):
     assert f"{cold}  parse(int) [clone .cold] in" in candidates
 
 
+@pytest.mark.real_cpu("it compiles a file of its own")
 def test_x87_subtracts_and_divides_in_the_assembler_s_order(memtrace, assembled):
     assert [line["text"].split()[0] for line in lines_of(memtrace, assembled[0], "main.main")] == [
         instruction.split()[0] for instruction in X87]

@@ -68,6 +68,7 @@ def test_offsets_sizes_and_holes_are_the_compilers(build, stored):
         ("ready", 0, 1), ("level", 1, 4), (None, 5, 3)]
 
 
+@pytest.mark.real_cpu("an emulated `lock add` faults twice")
 def test_each_member_has_its_faults_and_namesakes_stay_apart(memtrace, stored):
     assert [{member["path"]: member["samples"] for member in each["members"] if member["samples"]}
             for each in stored.live["types"]] == [
@@ -79,6 +80,7 @@ def test_each_member_has_its_faults_and_namesakes_stay_apart(memtrace, stored):
         assert layouts(memtrace, "-i", stored.path, *spelling)["types"] == stored.live["types"]
 
 
+@pytest.mark.real_cpu("an emulated `lock add` faults twice")
 def test_text_reads_like_the_declaration(memtrace, stored):
     text = memtrace.run("annotate", stored.path, "--data-type", "record").stdout
     assert "struct record (one of several of this name): 450 samples," in text
@@ -92,6 +94,7 @@ def test_text_reads_like_the_declaration(memtrace, stored):
     assert "assume an object that starts on a 64-byte boundary" in text
 
 
+@pytest.mark.real_cpu("an emulated `lock add` faults twice")
 def test_limits_filters_and_what_has_no_type(memtrace, stored):
     def run(*options):
         return layouts(memtrace, "-i", stored.path, "--data-type", *options)

@@ -21,7 +21,7 @@ KERNELS = ("6.1", "6.12")
 KERNEL_ARGUMENTS = ("clearcpuid=erms,fsrm,smap,pku init_on_alloc=0 hardened_usercopy=off "
                     "randomize_kstack_offset=off norandmaps nowatchdog")
 # What a guest may ask this machine to run; see harness.tool_output.
-TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump", "objcopy")
+TOOLS = ("mkdir", "gcc", "g++", "clang", "rustc", "nm", "objdump", "objcopy", "readelf")
 # These run compilers on a test's own files, which the host cannot do for a guest.
 # The last downloads Prometheus. JIT maps need a /tmp that can be written.
 HOST_ONLY = ("tests/e2e/test_jit.py",
