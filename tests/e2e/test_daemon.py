@@ -156,6 +156,7 @@ def test_a_second_daemon_is_refused(daemon, memtrace, idle, tmp_path):
     running.stop()
 
 
+@pytest.mark.real_cpu("under emulation that budget buys one sample")
 def test_a_small_budget_lowers_the_rate_and_periods_keep_the_time(daemon, spawn, build, tmp_path):
     config = tmp_path / "daemon.conf"
     config.write_text("budget = 100\n")

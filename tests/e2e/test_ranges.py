@@ -64,6 +64,7 @@ def test_what_changed_with_the_deploy(memtrace, daemon, engine, build):
     assert all_samples(parts[0]) + all_samples(parts[1]) == all_samples(parts[2])
 
 
+@pytest.mark.real_cpu("few emulated timer samples follow an access")
 def test_every_view_takes_a_range(memtrace, daemon, spawn, build):
     running = daemon("-p", spawn(build("diff_phases.c"), FOREVER, 1).pid, "-e", "stall")
     await_samples(running, 2, 10)
