@@ -74,6 +74,7 @@ def sampling(path, name, folder):
     return debug_info.recording_of(path, [objdump.symbol(path, name).address], folder / "perf.data")
 
 
+@pytest.mark.real_cpu("it runs binutils on files of its own")
 def test_all_of_libc_decodes_as_objdump_does(memtrace, tmp_path):
     libc = Path(output_of("gcc", "-print-file-name=libc.so.6").strip()).resolve()
     frames = tool_output("objdump", "--dwarf=frames-interp,no-follow-links", libc)

@@ -204,6 +204,7 @@ def test_a_store_that_has_an_objects_types_does_not_read_them_again(memtrace, bu
     assert records(types_after_forgetting("1")) == records(live["types"])
 
 
+@pytest.mark.real_cpu("it runs binutils on files of its own")
 def test_a_default_report_reads_no_debug_info_for_a_stray_sample(memtrace, build, tmp_path):
     """The note on a missing .dwo file shows whether the library's DWARF was read."""
     library = tmp_path / "twin.so"

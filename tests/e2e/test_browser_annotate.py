@@ -208,6 +208,7 @@ def test_a_function_of_100_000_lines(annotate):
 
 
 @pytest.mark.parametrize("length", [20, 200], ids=["long", "huge"])
+@pytest.mark.real_cpu("it runs binutils on files of its own")
 def test_a_long_name_leaves_room_for_offsets_and_figures(annotate, build, tmp_path, length):
     name, program = f"first{'_名' * length}_last", tmp_path / "browsed"
     tool_output("objcopy", "--redefine-sym", f"main={name}", browsed.program(build), program)

@@ -73,6 +73,7 @@ def test_locales(terminal, command, locale, source, arrow):
     tui.wait(selected(source))
 
 
+@pytest.mark.real_cpu("it runs binutils on files of its own")
 def test_hostile_names_are_escaped(memtrace, terminal, build, tmp_path):
     program = tmp_path / "表\x1b[2J"
     tool_output("objcopy", "--redefine-sym", "busy=忙\x1b]2;x\x07\u202e", browsed.program(build),

@@ -126,6 +126,7 @@ def test_only_an_exact_instruction_has_a_type(memtrace, program, tmp_path, event
     assert reported(memtrace, "-i", data) == expected
 
 
+@pytest.mark.real_cpu("it runs binutils on files of its own")
 def test_damaged_dwarf_costs_only_its_own_types(memtrace, program, tmp_path):
     chance, files = random.Random(7), [precise_samples(program, tmp_path / "data")]
     bounds = [section(program, f".debug_{name}") for name in ("info", "abbrev", "info", "loclists")]
